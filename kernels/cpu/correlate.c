@@ -1,10 +1,14 @@
 /* Products of X's columns with a few residuals, in one pass over X at the speed of memory. */
 #include "cpu/reader.h"
 
+#include <string.h>
+
 enum {
-    RUN = 512,  /* rows whose residuals stay in L1 while columns go by */
-    SPAN = 384, /* columns whose sums stay in L1 while rows go by */
-    BAND = 16   /* rows read side by side */
+    RUN = 512,   /* rows whose residuals stay in L1 while columns go by */
+    SPAN = 384,  /* columns whose sums stay in L1 while rows go by */
+    BAND = 16,   /* rows read side by side */
+    PIECE = 64,  /* rows of a span that stay in L2 */
+    AT_ONCE = 32 /* residuals that share one reading of X */
 };
 
 typedef struct {
@@ -162,6 +166,28 @@ LG_INLINE void correlate_span(lg_region r, lassogrid_type type, const double *ce
     }
 }
 
+/* Takes the span in pieces that stay in L2 while each tile of residuals goes by. */
+static void correlate_pieces(lg_region span, const double *centre, lg_matrix residuals,
+                             double sums[AT_ONCE][SPAN]) {
+    const int64_t height = residuals.cols <= TILE_COLS ? span.rows
+                           : span.x->row_stride == 1   ? RUN
+                                                       : PIECE;
+    for (int64_t row = 0; row < span.rows; row += height) {
+        lg_region piece = span;
+        piece.first_row += row;
+        piece.rows = lg_imin(height, span.rows - row);
+        for (int64_t k = 0; k < residuals.cols; k += TILE_COLS) {
+            const lg_matrix some =
+                lg_part(residuals, row, k, piece.rows, lg_imin(TILE_COLS, residuals.cols - k));
+            if (span.x->type == LASSOGRID_FLOAT32) {
+                correlate_span(piece, LASSOGRID_FLOAT32, centre, some, sums + k);
+            } else {
+                correlate_span(piece, LASSOGRID_FLOAT64, centre, some, sums + k);
+            }
+        }
+    }
+}
+
 void LG_ISA(lg_correlate)(lg_region region, const double *centre, const double *scale,
                           lg_matrix residuals, lg_matrix out) {
     static const double zeros[SPAN];
@@ -169,16 +195,12 @@ void LG_ISA(lg_correlate)(lg_region region, const double *centre, const double *
         lg_region span = region;
         span.first_col += col;
         span.cols = lg_imin(SPAN, region.cols - col);
-        const double *middle = centre ? centre + span.first_col : zeros;
-        for (int64_t first = 0; first < residuals.cols; first += TILE_COLS) {
+        for (int64_t first = 0; first < residuals.cols; first += AT_ONCE) {
             const lg_matrix some =
-                lg_columns(residuals, first, lg_imin(TILE_COLS, residuals.cols - first));
-            _Alignas(64) double sums[TILE_COLS][SPAN] = {{0}};
-            if (region.x->type == LASSOGRID_FLOAT32) {
-                correlate_span(span, LASSOGRID_FLOAT32, middle, some, sums);
-            } else {
-                correlate_span(span, LASSOGRID_FLOAT64, middle, some, sums);
-            }
+                lg_columns(residuals, first, lg_imin(AT_ONCE, residuals.cols - first));
+            _Alignas(64) double sums[AT_ONCE][SPAN];
+            memset(sums, 0, (size_t)lg_round_up(some.cols, TILE_COLS) * sizeof *sums);
+            correlate_pieces(span, centre ? centre + span.first_col : zeros, some, sums);
             for (int64_t k = 0; k < some.cols; k++) {
                 double *to = lg_column(out, first + k) + col;
                 for (int64_t j = 0; j < span.cols; j++) {

@@ -26,6 +26,10 @@ int64_t lg_memory_within(int64_t memory);
 /* OpenBLAS has buffers for this many simultaneous calls. */
 enum { LG_BLAS_CALLERS = 64 };
 
+/* Keeps an OpenBLAS that has threads of its own to one, until every hold has been let go. The
+ * OpenMP flavour needs none of this, but a process may have loaded the other one first. */
+void lg_hold_blas_threads(bool hold);
+
 /* The version and the kernels in use, such as "OpenBLAS 0.3.21 (SkylakeX)". */
 void lg_describe_blas(char *text, size_t size);
 

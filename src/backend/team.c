@@ -4,6 +4,7 @@
  * claim parts. The caller does what nobody else has claimed, and waits only for parts under way. */
 #include "backend/team.h"
 
+#include "backend/host.h"
 #include "backend/quota.h"
 
 #include <math.h>
@@ -121,7 +122,9 @@ static bool lead(crew *c, bool (*body)(void *context), void *context) {
     const int blas_threads = omp_get_max_threads();
     omp_set_num_threads(1);
     callers_crew = c;
+    lg_hold_blas_threads(true);
     const bool done = body(context);
+    lg_hold_blas_threads(false);
     callers_crew = outer;
     omp_set_num_threads(blas_threads);
     return done;

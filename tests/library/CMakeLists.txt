@@ -1,7 +1,7 @@
 # Tests of the public interface. They run on the device named by LASSOGRID_TEST_DEVICE.
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-set(inside_tests test_lanes.c test_routes.c test_selection_steps.c test_subset_steps.c)
+set(inside_tests test_lanes.c test_routes.c test_selection_steps.c test_subset_steps.c test_teams.c)
 foreach(name IN LISTS inside_tests)
   list(FILTER sources EXCLUDE REGEX /${name})
 endforeach()
@@ -28,6 +28,8 @@ endif()
 add_executable(core_tests brute_force.c data.c referee.c selection.c ${inside_tests})
 target_link_libraries(core_tests PRIVATE lassogrid_core PkgConfig::CRITERION)
 target_link_options(core_tests PRIVATE
-  LINKER:--wrap=lg_cpu_open,--wrap=lg_iterate_on_data,--wrap=posix_memalign,--wrap=realloc)
+  LINKER:--wrap=lg_cpu_open,--wrap=lg_iterate_on_data,--wrap=posix_memalign,--wrap=realloc
+  LINKER:--wrap=openblas_get_parallel,--wrap=openblas_get_num_threads
+  LINKER:--wrap=openblas_set_num_threads)
 set_target_properties(core_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_test(NAME library_core COMMAND core_tests)

@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+enum { MANY_THREADS = 4 };
+
 /* Panels are claimed in order. Each needs the reflections that the ones before it make, and can
  * apply most of them while the last are still being made. */
 typedef struct {
@@ -14,15 +16,14 @@ typedef struct {
     const int32_t *dropped;
     int64_t count, size; /* rows dropped, and kept from the first of those on */
     lg_matrix reflectors;
-    double *spills;                         /* one for each part */
+    double *spills, *copies;                /* one for each part; copies may be NULL */
     _Atomic int64_t claimed, moved, folded; /* columns */
 } dropping;
 
-/* Moves old column `from`, with `gone` dropped before it, to its new place. */
-static void move_column(const dropping *d, int64_t from, int64_t gone, double *spilt,
+/* Copies what is kept of old column `from`, which has `gone` dropped before it. */
+static void move_column(const dropping *d, int64_t from, int64_t gone, double *to, double *spilt,
                         int64_t spill_step) {
     const double *old = lg_column(d->factor, from);
-    double *to = lg_column(d->factor, from - gone);
     for (int64_t i = 0, row = 0; i <= gone; i++) {
         const int64_t end = i < gone ? d->dropped[i] : from + 1;
         memcpy(to + row - i, old + row, (size_t)(end - row) * sizeof(double));
@@ -34,15 +35,15 @@ static void move_column(const dropping *d, int64_t from, int64_t gone, double *s
 }
 
 /* Returns the number of spilt rows that reach the panel's last column. */
-static int64_t move_panel(const dropping *d, int64_t first, int64_t cols, lg_matrix spill) {
+static int64_t move_panel(const dropping *d, int64_t first, lg_matrix to, lg_matrix spill) {
     int64_t gone = 0;
     lg_cpu_clear(spill);
-    for (int64_t j = 0; j < cols; j++) {
+    for (int64_t j = 0; j < to.cols; j++) {
         const int64_t place = d->dropped[0] + first + j;
         while (gone < d->count && d->dropped[gone] <= place + gone) {
             gone++;
         }
-        move_column(d, place + gone, gone, spill.data + j, spill.ld);
+        move_column(d, place + gone, gone, lg_column(to, j), spill.data + j, spill.ld);
     }
     return gone;
 }
@@ -52,6 +53,25 @@ static int64_t wait_for(const _Atomic int64_t *counter, int64_t least) {
         lg_wait_a_moment(&waits);
     }
     return *counter;
+}
+
+/* A panel's new place is where earlier ones were, so it waits until those have been read. With many
+ * threads that chain would set the pace, so each reads its panel into room of its own first. */
+static int64_t move_in_turn(dropping *d, int part, int64_t first, int64_t cols, lg_matrix spill) {
+    const int64_t left = d->dropped[0] + first, rows = d->factor.rows;
+    const lg_matrix place = lg_columns(d->factor, left, cols);
+    if (!d->copies) {
+        wait_for(&d->moved, first);
+    }
+    const lg_matrix to =
+        d->copies ? lg_dense(d->copies + part * rows * LG_PANEL_MAX, rows, cols) : place;
+    const int64_t spilt = move_panel(d, first, to, spill);
+    wait_for(&d->moved, first);
+    d->moved = first + cols;
+    for (int64_t j = 0; d->copies && j < cols; j++) {
+        memcpy(lg_column(place, j), lg_column(to, j), (size_t)(left + j + 1) * sizeof(double));
+    }
+    return spilt;
 }
 
 /* Reflections for the kept rows before this one do not reach spilt row `index`. */
@@ -66,9 +86,7 @@ static void drop_part(void *job, int part, int parts) {
     const lg_matrix spill = lg_dense(d->spills + part * width * d->count, width, d->count);
     for (int64_t first = 0; (first = atomic_fetch_add(&d->claimed, width)) < d->size;) {
         const int64_t cols = lg_imin(width, d->size - first), end = first + cols;
-        wait_for(&d->moved, first);
-        const int64_t spilt = move_panel(d, first, cols, spill);
-        d->moved = end;
+        const int64_t spilt = move_in_turn(d, part, first, cols, spill);
         const lg_matrix panel = lg_part(d->factor, corner, corner + first, end, cols);
         for (int64_t row = 0, reached = 1; row < end;) {
             while (reached < spilt && first_row_reaching(d, reached) <= row) {
@@ -90,15 +108,17 @@ void lg_cpu_cholesky_drop(lg_backend *backend, lg_matrix factor, const int32_t *
     const double flops = (double)count * (double)size * (double)size;
     const int team = lg_cpu_team(backend, flops + LG_COPY_COST * (double)size * (double)size);
     const int64_t spills = (int64_t)team * LG_PANEL_MAX * count;
-    double *scratch = lg_cpu_scratch(lg_cpu_of(backend), spills + (count + 1) * size);
+    const int64_t copies = team >= MANY_THREADS ? (int64_t)team * LG_PANEL_MAX * factor.rows : 0;
+    double *scratch = lg_cpu_scratch(lg_cpu_of(backend), spills + copies + (count + 1) * size);
     if (scratch && size > 0) {
         dropping job = {.kernels = lg_cpu_of(backend)->kernels,
                         .factor = factor,
                         .dropped = dropped,
                         .count = count,
                         .size = size,
-                        .reflectors = lg_dense(scratch + spills, count + 1, size),
-                        .spills = scratch};
+                        .reflectors = lg_dense(scratch + spills + copies, count + 1, size),
+                        .spills = scratch,
+                        .copies = copies > 0 ? scratch + spills : NULL};
         lg_run(team, drop_part, &job);
         backend->flops += flops;
     }

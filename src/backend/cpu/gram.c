@@ -42,25 +42,63 @@ static void add_inner(lg_matrix c, const double *a, const double *b, lg_matrix p
     }
 }
 
-/* Where part `part` begins, when a triangle is cut into strips of equal area. */
-static int64_t strip_start(int64_t size, int part, int parts) {
-    return lg_imin(size, lg_round_up((int64_t)((double)size * sqrt((double)part / parts)), 8));
+/* BLAS packs a part's rows and columns, so parts have equal areas and are as square as can be. The
+ * new columns' upper triangle is cut into strips, and each of those between rows. */
+typedef struct {
+    lg_range rows, cols;
+} patch;
+
+static int64_t edge_near(double place, int64_t end) {
+    return lg_imin(end, lg_round_up((int64_t)lg_max(place - 3, 0), 8));
+}
+
+static int64_t strip_edge(lg_matrix sums, int part, int parts) {
+    const int64_t known = sums.rows - sums.cols;
+    const double squares =
+        lg_mix(pow((double)known, 2), pow((double)sums.rows, 2), (double)part / parts);
+    return part == parts ? sums.cols : edge_near(sqrt(squares) - (double)known, sums.cols);
+}
+
+static int64_t row_edge(int64_t height, int64_t width, int part, int parts) {
+    const double corner = 0.5 * (double)(width * width);
+    const double area = (double)(height * width) - corner, below = area * (parts - part) / parts;
+    return part == parts || width == 0 ? height
+           : below > corner            ? edge_near((area - below) / (double)width, height)
+                                       : edge_near((double)height - sqrt(2 * below), height);
+}
+
+static patch patch_of(lg_matrix sums, int part, int parts) {
+    const double known = (double)(sums.rows - sums.cols), fresh = (double)sums.cols;
+    const double area = fresh * (known + fresh / 2);
+    const int strips = (int)lg_max(1, round(fresh / sqrt(area / parts)));
+    int first = 0, end = 0; /* the strip's parts */
+    for (int strip = 1; end <= part; strip++) {
+        const double edge = fresh * strip / strips;
+        first = end;
+        end = (int)(parts * edge * (known + edge / 2) / area + 0.501);
+    }
+    const int64_t left = strip_edge(sums, first, parts),
+                  width = strip_edge(sums, end, parts) - left;
+    const int64_t height = sums.rows - sums.cols + left + width;
+    const int64_t top = row_edge(height, width, part - first, end - first);
+    return (patch){{top, row_edge(height, width, part - first + 1, end - first) - top},
+                   {left, width}};
 }
 
 /* Adds one part of the panel's products to the upper triangle of the new columns. */
 static void add_panel(lg_matrix sums, lg_matrix panel, int part, int parts) {
-    const int64_t known = sums.rows - sums.cols;
-    const double *fresh = lg_column(panel, known);
-    const lg_range old = lg_share(known, 8, part, parts);
-    add_inner(lg_rows(sums, old.first, old.count), lg_column(panel, old.first), fresh, panel);
-
-    const int64_t first = strip_start(sums.cols, part, parts);
-    const int64_t width = strip_start(sums.cols, part + 1, parts) - first;
-    const double *strip = lg_column(panel, known + first);
-    add_inner(lg_part(sums, known, first, first, width), fresh, strip, panel);
-    if (width > 0) {
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)width, (int)panel.rows, 1, strip,
-                    (int)panel.ld, 1, lg_column(sums, first) + known + first, (int)sums.ld);
+    const patch p = patch_of(sums, part, parts);
+    const int64_t known = sums.rows - sums.cols, bottom = p.rows.first + p.rows.count;
+    const int64_t left = known + p.cols.first, right = left + p.cols.count;
+    const int64_t corner = lg_imin(lg_imax(p.rows.first, left), bottom), side = bottom - corner;
+    add_inner(lg_part(sums, p.rows.first, p.cols.first, corner - p.rows.first, p.cols.count),
+              lg_column(panel, p.rows.first), lg_column(panel, left), panel);
+    if (side > 0) {
+        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)side, (int)panel.rows, 1,
+                    lg_column(panel, corner), (int)panel.ld, 1,
+                    lg_column(sums, corner - known) + corner, (int)sums.ld);
+        add_inner(lg_part(sums, corner, bottom - known, side, right - bottom),
+                  lg_column(panel, corner), lg_column(panel, bottom), panel);
     }
 }
 
@@ -100,6 +138,15 @@ static void clear_part(void *job, int part, int parts) {
     const lg_range cols =
         g->private_sums ? (lg_range){0, sums.cols} : lg_share(sums.cols, 1, part, parts);
     lg_cpu_clear(lg_columns(sums, cols.first, cols.count));
+}
+
+static void total_part(void *job, int part, int parts) {
+    const growing *g = job;
+    const lg_range cols = lg_share(g->gram.cols - g->known, 1, part, parts);
+    for (int other = 1; other < parts; other++) {
+        lg_cpu_add(lg_columns(sums_of(g, 0), cols.first, cols.count),
+                   lg_columns(sums_of(g, other), cols.first, cols.count));
+    }
 }
 
 static void mirror_part(void *job, int part, int parts) {
@@ -205,9 +252,7 @@ static void add_streamed(lg_panel_design *d, growing *g, int team, double flops)
             backend->config.poll(backend->config.poll_context);
         }
     }
-    for (int part = 1; apart && part < team; part++) {
-        lg_cpu_add(sums_of(g, 0), sums_of(g, part));
-    }
+    lg_run(apart && team > 1 ? team : 0, total_part, g);
 }
 
 void lg_panel_extend_gram(lg_design *design, const int32_t *features, int64_t known,

@@ -26,12 +26,20 @@ static void product_part(void *job, int part, int parts) {
     }
 }
 
+/* BLAS packs a part's share of a and of b, so the parts form a grid of near squares. */
 static void inner_part(void *job, int part, int parts) {
     const product *p = job;
-    const lg_range cols = lg_share(p->c.cols, LG_GROUP, part, parts);
-    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)p->c.rows, (int)cols.count,
-                (int)p->a.rows, -1, p->a.data, (int)p->a.ld, lg_column(p->b, cols.first),
-                (int)p->b.ld, 1, lg_column(p->c, cols.first), (int)p->c.ld);
+    int down = 1;
+    for (int more = 2; more <= parts; more++) {
+        const bool squarer = p->c.cols * more * down < p->c.rows * parts;
+        down = parts % more == 0 && squarer ? more : down;
+    }
+    const lg_range rows = lg_share(p->c.rows, LG_GROUP, part % down, down);
+    const lg_range cols = lg_share(p->c.cols, LG_GROUP, part / down, parts / down);
+    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)rows.count, (int)cols.count,
+                (int)p->a.rows, -1, lg_column(p->a, rows.first), (int)p->a.ld,
+                lg_column(p->b, cols.first), (int)p->b.ld, 1,
+                lg_column(p->c, cols.first) + rows.first, (int)p->c.ld);
 }
 
 static void run_product(lg_backend *backend, lg_task *task, product job, int most_threads) {
