@@ -4,6 +4,8 @@
 #include <string.h>
 
 enum { ROW_FIELDS = 7 }; /* lambdas to gap */
+/* Room that is never used costs only addresses, but those can be limited too. */
+enum { GUESSED_GROWTH = 8, MOST_GUESSED = 1 << 24 };
 
 lassogrid_result *lg_new_result(int64_t n_lambdas, int64_t n_features, double tol,
                                 lassogrid_error *error) {
@@ -57,6 +59,16 @@ bool lg_reserve_coefficients(lassogrid_result *result, int64_t more, lassogrid_e
                        (double)needed * 12 / 1e9);
     }
     return resize_coefficients(result, lg_imax(needed, 2 * result->coef_capacity), error);
+}
+
+bool lg_reserve_rows(lassogrid_result *result, lassogrid_error *error) {
+    const int64_t needed = result->coef_start[result->count];
+    if (needed <= result->coef_capacity) {
+        return true;
+    }
+    const int64_t each = lg_imin(GUESSED_GROWTH * result->most_nonzeros, result->view.n_features);
+    const int64_t guess = (result->view.n_lambdas - result->count) * each;
+    return lg_reserve_coefficients(result, lg_imin(guess, MOST_GUESSED), error);
 }
 
 void lg_add_row(lassogrid_result *result, const lg_problem *problem, const lg_point *point,

@@ -28,6 +28,10 @@ lassogrid_result *lg_new_result(int64_t n_lambdas, int64_t n_features, double to
 /* Makes room for `more` coefficients after those of the rows so far. */
 bool lg_reserve_coefficients(lassogrid_result *result, int64_t more, lassogrid_error *error);
 
+/* Makes room for the coefficients of the rows so far. If that takes more, it provides for the rows
+ * to come too, since moving a large result is slow. */
+bool lg_reserve_rows(lassogrid_result *result, lassogrid_error *error);
+
 /* Adds a row with `nonzeros` coefficients, which the caller writes. `centred_fit` is the sum of
  * coefficient × column centre. */
 void lg_add_row(lassogrid_result *result, const lg_problem *problem, const lg_point *point,

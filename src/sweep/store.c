@@ -24,9 +24,37 @@ static int32_t *order_slots(lg_sweep *sweep) {
     return order;
 }
 
+typedef struct {
+    const lg_problem *problem;
+    const int32_t *features; /* by place */
+    int64_t count;
+    const packed_points *points;
+} converting;
+
+/* From places to features, and to the user's units. */
+static void convert_part(void *job, int part, int parts) {
+    const converting *c = job;
+    const lg_problem *problem = c->problem;
+    const packed_points *p = c->points;
+    const double rounding = DBL_EPSILON * sqrt((double)problem->rows) / problem->y_norm;
+    const lg_range points = lg_share(c->count, 1, part, parts);
+    for (int64_t i = points.first; i < points.first + points.count; i++) {
+        double fit = 0, size = fabs(problem->y_centre);
+        for (int64_t at = p->start[i]; at < p->start[i + 1]; at++) {
+            const int32_t feature = c->features[p->features[at]];
+            const double value = p->values[at] * problem->weight_unit[feature];
+            p->features[at] = feature;
+            p->values[at] = value;
+            fit += value * problem->centre[feature];
+            size += fabs(value * problem->centre[feature]);
+        }
+        p->centred_fit[i] = fit;
+        p->slack[i] = rounding * size;
+    }
+}
+
 static bool pack_points(lg_sweep *sweep, packed_points *p) {
     const lg_window *window = &sweep->window;
-    const lg_problem *problem = sweep->problem;
     const int64_t count = window->count - 1, slots = window->w.rows;
     const int32_t *order = order_slots(sweep);
     p->start = lg_host_room(&sweep->pool, &sweep->host[1], 3 * count + 1, sizeof(double));
@@ -45,19 +73,8 @@ static bool pack_points(lg_sweep *sweep, packed_points *p) {
                                    p->start, p->features, p->values)) {
         return false;
     }
-    const double rounding = DBL_EPSILON * sqrt((double)problem->rows) / problem->y_norm;
-    for (int64_t i = 0; i < count; i++) {
-        double fit = 0, size = fabs(problem->y_centre);
-        for (int64_t at = p->start[i]; at < p->start[i + 1]; at++) {
-            const int32_t feature = order[slots + p->features[at]];
-            p->features[at] = feature;
-            p->values[at] *= problem->weight_unit[feature];
-            fit += p->values[at] * problem->centre[feature];
-            size += fabs(p->values[at] * problem->centre[feature]);
-        }
-        p->centred_fit[i] = fit;
-        p->slack[i] = rounding * size;
-    }
+    lg_run(lg_team(sweep->backend->config.threads, 50 * (double)p->start[count]), convert_part,
+           &(converting){sweep->problem, order + slots, count, p});
     return true;
 }
 
@@ -128,7 +145,7 @@ bool lg_store_window(lg_sweep *sweep) {
     add_rows(sweep, &points, blends, rows);
     sweep->stored += rows;
     const int64_t added = result->coef_start[result->count] - result->coef_start[job.first_row];
-    if (!lg_reserve_coefficients(result, 0, &sweep->job->error)) {
+    if (!lg_reserve_rows(result, &sweep->job->error)) {
         return false;
     }
     lg_run(lg_team(sweep->backend->config.threads, 50 * (double)added), fill_part, &job);
