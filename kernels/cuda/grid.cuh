@@ -13,6 +13,13 @@ constexpr int64_t MAX_GRID_Y = 65535;
 /* Enough work to pay for a thread's indexing and its part in a reduction. */
 constexpr int64_t ROWS_PER_THREAD = 4;
 
+/* For loops over an array that must stay in registers. */
+#ifdef __CUDACC__
+#define LG_UNROLL _Pragma("unroll")
+#else
+#define LG_UNROLL
+#endif
+
 struct shape {
     dim3 grid, block;
 };

@@ -82,6 +82,13 @@ cudaError_t lg_launch_append_row(cudaStream_t stream, lg_matrix to, lg_matrix fr
 cudaError_t lg_launch_fold_row(cudaStream_t stream, lg_matrix to, lg_matrix from,
                                const double *tail);
 
+/* ---- solve.cu ---- */
+
+enum { LG_SOLVE_ROWS = 256 };
+/* b = T⁻¹·b, for 1 to LG_SOLVE_ROWS rows. T is the diagonal of `triangle` and one side of it. */
+cudaError_t lg_launch_substitute(cudaStream_t stream, lg_matrix triangle, lg_region region,
+                                 lg_matrix b);
+
 /* ---- fista.cu ---- */
 
 cudaError_t lg_launch_fista_step(cudaStream_t stream, lg_block block);

@@ -79,10 +79,9 @@ static bool run_on(lg_call *call, lg_device device, bool (*body)(void *context),
     if (!call->backend) {
         return false;
     }
-    call->on_gpu = device.kind == LG_DEVICE_CUDA;
     const double values =
         (double)call->sweeps * (call->size.values + 8 * (double)job->options->n_lambdas);
-    const bool alone = call->on_gpu || values < FEWEST_VALUES_TO_SHARE;
+    const bool alone = values < FEWEST_VALUES_TO_SHARE;
     const bool done = run_streamed(call, alone ? 1 : call->threads, body, context);
     call->backend->ops->close(call->backend);
     return done;

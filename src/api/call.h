@@ -14,7 +14,6 @@ typedef struct {
     int64_t sweeps;     /* about how many the call makes */
     lg_backend *backend;
     int threads;
-    bool on_gpu;
     bool is_optional; /* `auto` chose the GPU */
 } lg_call;
 
@@ -35,7 +34,8 @@ bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context);
  * gives it one for the rest. */
 static inline bool lg_after_staging(const lg_call *call, bool (*body)(void *context),
                                     void *context) {
-    return call->on_gpu ? lg_with_crew(call->threads, body, context) : body(context);
+    (void)call;
+    return body(context);
 }
 
 /* Copies out the job's error, unless `error` is NULL, and returns its status. */

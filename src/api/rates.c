@@ -92,7 +92,7 @@ static bool measure(void *context) {
 static void measure_on(lg_device device, int threads, trial *t, lassogrid_error *error) {
     t->backend = lg_open_backend(device, (lg_backend_config){.threads = threads, .error = error});
     if (t->backend) {
-        lg_with_crew(device.kind == LG_DEVICE_CUDA ? 1 : threads, measure, t);
+        lg_with_crew(threads, measure, t);
         t->backend->ops->close(t->backend);
     }
 }

@@ -12,7 +12,7 @@
 #define LG_BACKEND_H
 
 #include "arithmetic.h"
-#include "lassogrid.h"
+#include "backend/team.h"
 
 #include <stddef.h>
 
@@ -113,6 +113,8 @@ typedef struct {
     void (*poll)(void *context);
     void *poll_context;
     bool device_wraps; /* `device` counts modulo the GPUs visible */
+    /* lg_run, for a module, which cannot see the library's. lg_open_backend sets it. */
+    void (*run)(int parts, lg_task *task, void *job);
 } lg_backend_config;
 
 /* Nominal figures for the cost model. They are not measured, so that a sweep is repeatable. */
@@ -211,7 +213,7 @@ lg_rates lg_cpu_rates(int threads);
 lg_backend *lg_cpu_open(const lg_backend_config *config);
 
 /* The CUDA module's only export. It refuses a library built with another LG_BACKEND_ABI. */
-enum { LG_BACKEND_ABI = 2 };
+enum { LG_BACKEND_ABI = 3 };
 #define LG_CUDA_MODULE "liblassogrid_cuda.so"
 typedef lg_backend *lg_module_entry(int abi, const lg_backend_config *config);
 LASSOGRID_API lg_module_entry lassogrid_cuda_open;

@@ -59,6 +59,7 @@ bool lg_has_gpu_driver(void) { return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LO
 lg_backend *lg_open_backend(lg_device device, lg_backend_config config) {
     config.device = device.index;
     config.device_wraps = device.wraps;
+    config.run = lg_run;
     if (device.kind != LG_DEVICE_CUDA) {
         return lg_cpu_open(&config);
     }

@@ -9,6 +9,8 @@ static const double STRETCH_SECONDS = 2e-5;  /* on the host, plus ... */
 static const double SLOT_SECONDS = 3e-8;     /* ... this for each feature of the working set */
 static const double HOST_FLOPS = 1e10;       /* in the homotopy's rank-one updates */
 static const double EXACT_ITERATIONS = 300, ROUGH_ITERATIONS = 60; /* of FISTA */
+static const double EXACT_ITERATIONS_ON_GPU =
+    150;                                      /* at `latency` each; a graph makes them cheaper */
 static const double FISTA_ELEMENT_BYTES = 16; /* a step's cost, as traffic from main memory */
 static const double PROGRESS_POWER = 0.85;    /* progress grows more slowly than the open set */
 static const double CANDIDATES_PER_ROOT = 2;
@@ -27,9 +29,10 @@ enum { FAR_WIDER = 20 };
 
 static double elimination_seconds(const lg_rates *rates, const lg_workload *load, double open) {
     const double k = (double)load->active, working = (double)load->working;
-    /* A GPU drops settled features by factoring much of the matrix again. */
+    /* A GPU drops settled features by factoring much of the matrix again. That and the triangular
+     * solves are chains of small kernels. */
     const double refactoring =
-        rates->bus > 0 ? k * k * k / 3 / rates->flops + k / 16 * rates->latency : 0;
+        rates->bus > 0 ? k * k * k / 3 / rates->flops + k / 8 * rates->latency : 0;
     return refactoring + STRETCH_SECONDS + SLOT_SECONDS * working +
            STRETCH_OPERATIONS * rates->latency + 8 * (2 * k * k + working * k) / rates->bytes +
            (k * k * open + 2 * k * open * open) / rates->flops;
@@ -46,9 +49,9 @@ static double fista_seconds(const lg_rates *rates, const lg_workload *load, doub
                              points * open * FISTA_ELEMENT_BYTES / rates->bytes;
     /* Unlike the homotopy, FISTA has every λ of the grid recovered and certified on its own. */
     const double k = (double)load->active;
+    const double exact = rates->bus > 0 ? EXACT_ITERATIONS_ON_GPU : EXACT_ITERATIONS;
     const double certify = points * k * (k + 2 * (double)load->working) / rates->flops;
-    return (load->may_homotopy ? EXACT_ITERATIONS + certify / iteration : ROUGH_ITERATIONS) *
-           iteration;
+    return (load->may_homotopy ? exact + certify / iteration : ROUGH_ITERATIONS) * iteration;
 }
 
 lg_plan lg_plan_stretch(const lg_rates *rates, const lg_workload *workload) {
@@ -64,6 +67,9 @@ lg_plan lg_plan_stretch(const lg_rates *rates, const lg_workload *workload) {
         if (cost < least) {
             least = cost;
             best = (lg_plan){SIZES[i], fista < homotopy};
+        }
+        if (SIZES[i] >= workload->working) {
+            break;
         }
     }
     return best;

@@ -45,7 +45,7 @@ lg_backend *try_to_open(const char *name) {
         return NULL;
     }
     const lg_backend_config config = {
-        .device = device.index, .threads = TEST_THREADS, .error = &failure};
+        .device = device.index, .threads = TEST_THREADS, .error = &failure, .run = lg_run};
     return device.kind == LG_DEVICE_CUDA
                ? ((lg_module_entry *)module_symbol("lassogrid_cuda_open"))(LG_BACKEND_ABI, &config)
                : lg_cpu_open(&config);

@@ -145,9 +145,10 @@ Test(algebra, cholesky_drop_when_the_product_is_singular_to_rounding) {
 }
 
 Test(algebra, solve) {
-    const int64_t widths[] = {0, 1, 37};
-    for (size_t k = 0; k < COUNT(FACTOR_SIZES); k++) {
-        const lg_matrix r = random_factor(FACTOR_SIZES[k]);
+    /* A GPU takes 256 rows at a time. */
+    const int64_t sizes[] = {0, 1, 2, 33, 150, 256, 531}, widths[] = {0, 1, 37};
+    for (size_t k = 0; k < COUNT(sizes); k++) {
+        const lg_matrix r = random_factor(sizes[k]);
         const pair factor = with_nan_below(r);
         for (size_t variant = 0; variant < 2 * COUNT(widths); variant++) {
             const bool transposed = variant % 2;

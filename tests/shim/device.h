@@ -43,6 +43,10 @@ inline double __shfl_down_sync(unsigned mask, double value, unsigned distance) {
     return source < shim::WARP_SIZE ? lanes[source] : value;
 }
 
+inline double __shfl_sync(unsigned mask, double value, int source) {
+    return shim::exchange(mask, value)[source];
+}
+
 inline unsigned __ballot_sync(unsigned mask, bool vote) {
     const double *lanes = shim::exchange(mask, vote ? 1 : 0);
     unsigned votes = 0;

@@ -92,21 +92,6 @@ cublasStatus_t cublasDgemm_64(cublasHandle_t handle, cublasOperation_t transa,
     });
 }
 
-cublasStatus_t cublasDtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
-                              cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n,
-                              const double *alpha, const double *A, int64_t lda, double *B,
-                              int64_t ldb) {
-    require(side == CUBLAS_SIDE_LEFT, "the shim solves from the left");
-    return run_blas(handle, 1, 1.0 * m * m * n, [=, scale = *alpha] {
-        require_matrix(A, m, m, lda);
-        require_matrix(B, m, n, ldb);
-        cblas_dtrsm(CblasColMajor, CblasLeft,
-                    uplo == CUBLAS_FILL_MODE_UPPER ? CblasUpper : CblasLower, cblas_of(trans),
-                    diag == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit, m, n, scale, A, lda, B,
-                    ldb);
-    });
-}
-
 cublasStatus_t cublasDscal_64(cublasHandle_t handle, int64_t n, const double *alpha, double *x,
                               int64_t incx) {
     return run_blas(handle, 1, 0, [=, scale = *alpha] {

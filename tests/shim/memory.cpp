@@ -121,23 +121,21 @@ cudaError_t cudaFree(void *devPtr) {
     return guard.status();
 }
 
-cudaError_t cudaMallocHost(void **ptr, size_t size) {
+cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags) {
     const call guard;
     require_no_capture();
+    require(flags == cudaHostRegisterDefault, "the shim pins memory in the default way only");
     if (!guard || !acquire()) {
         return guard ? cudaErrorMemoryAllocation : guard.status();
     }
-    char *data = new char[size];
-    memset(data, NAN_BYTE, size);
-    pinned_blocks[data] = size;
-    *ptr = data;
+    memset(ptr, NAN_BYTE, size);
+    pinned_blocks[static_cast<char *>(ptr)] = size;
     return cudaSuccess;
 }
 
-cudaError_t cudaFreeHost(void *ptr) {
+cudaError_t cudaHostUnregister(void *ptr) {
     const call guard;
     forget(pinned_blocks, ptr);
-    delete[] static_cast<char *>(ptr);
     return guard.status();
 }
 
@@ -157,7 +155,7 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpy
         (up ? counted.bytes_up : counted.bytes_down) += (int64_t)count;
         queue(stream, [=] {
             require(on_device(up ? dst : src, count), "a copy stays within its allocation");
-            require(!up || within(pinned_blocks, src, count), "uploads come from pinned memory");
+            require(within(pinned_blocks, up ? src : dst, count), "copies use pinned memory");
             memcpy(dst, src, count);
         });
     }

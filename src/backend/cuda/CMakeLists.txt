@@ -38,7 +38,6 @@ if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cusolver
     "CUDA 12 or later with cuBLAS, cuSOLVER and cuSPARSE not found: building for the CPU only")
   return()
 endif()
-find_package(OpenMP REQUIRED COMPONENTS C)
 
 # The host code on its own, for the module and for the tests' stand-in. The library's private
 # functions are hidden from a module, so it has its own copy of those that it needs.
@@ -46,11 +45,12 @@ add_library(lassogrid_cuda_host OBJECT
   check.c columns.c coo.c dense.c factor.c feed.c iterate.c memory.c open.c products.c selection.c
   sparse.c transfer.c ../compressed.c ../host.c)
 target_include_directories(lassogrid_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(lassogrid_cuda_host PUBLIC lassogrid_headers PRIVATE OpenMP::OpenMP_C m)
-# Unloading would pull the CUDA and OpenMP runtimes from under their threads.
+target_link_libraries(lassogrid_cuda_host PUBLIC lassogrid_headers PRIVATE m)
+target_compile_options(lassogrid_cuda_host PRIVATE -fopenmp-simd)
+# Unloading would pull the CUDA runtime from under its threads.
 target_link_options(lassogrid_cuda_host INTERFACE LINKER:-z,nodelete)
 
-set(kernels certify.cu fista.cu move.cu pack.cu sparse.cu stage.cu transpose.cu)
+set(kernels certify.cu fista.cu move.cu pack.cu solve.cu sparse.cu stage.cu transpose.cu)
 list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/kernels/cuda/)
 add_library(lassogrid_cuda MODULE ${kernels})
 target_link_libraries(lassogrid_cuda PRIVATE

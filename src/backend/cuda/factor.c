@@ -162,14 +162,24 @@ void lg_cuda_cholesky_drop(lg_backend *backend, lg_matrix factor, const int32_t 
     refactor(cuda, leading(tail, tail.cols - count));
 }
 
+/* In blocks, since cuBLAS's TRSM is a far longer chain of small kernels. */
 void lg_cuda_solve(lg_backend *backend, lg_matrix factor, bool transposed, lg_matrix b) {
     lg_cuda *cuda = lg_cuda_enter(backend);
-    const double one = 1;
-    if (b.rows > 0 && b.cols > 0 &&
-        LG_CUBLAS(cuda,
-                  cublasDtrsm_64(cuda->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER,
-                                 transposed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT,
-                                 b.rows, b.cols, &one, factor.data, factor.ld, b.data, b.ld))) {
-        backend->flops += (double)b.rows * (double)b.rows * (double)b.cols;
+    const int64_t blocks = b.cols > 0 ? (b.rows + LG_SOLVE_ROWS - 1) / LG_SOLVE_ROWS : 0;
+    for (int64_t k = 0; k < blocks; k++) {
+        const int64_t top = (transposed ? k : blocks - 1 - k) * LG_SOLVE_ROWS;
+        const int64_t size = lg_imin(LG_SOLVE_ROWS, b.rows - top), end = top + size;
+        const lg_matrix corner = lg_part(factor, top, top, size, size), x = lg_rows(b, top, size);
+        if (transposed) {
+            LG_CUDA(cuda, lg_launch_transpose(cuda->stream, corner, corner, LG_BELOW_DIAGONAL));
+            LG_CUDA(cuda, lg_launch_substitute(cuda->stream, corner, LG_BELOW_DIAGONAL, x));
+            lg_cuda_gemm(cuda, lg_rows(b, end, b.rows - end), -1, CUBLAS_OP_T,
+                         lg_part(factor, top, end, size, b.rows - end), x, 1);
+        } else {
+            LG_CUDA(cuda, lg_launch_substitute(cuda->stream, corner, LG_ABOVE_DIAGONAL, x));
+            lg_cuda_gemm(cuda, lg_rows(b, 0, top), -1, CUBLAS_OP_N,
+                         lg_part(factor, 0, top, top, size), x, 1);
+        }
+        backend->flops += (double)(size * size * b.cols);
     }
 }

@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Copying this much takes about as long as waking a thread. */
-enum { BYTES_PER_THREAD = 64 << 10 };
-
 /* Part of X as lines along its shorter stride: rows if X is row-major, else columns. */
 typedef struct {
     const char *data;
@@ -23,7 +20,7 @@ void lg_feed_open(lg_feed *feed, lg_cuda *cuda, const lassogrid_matrix *x) {
 
     const int64_t tile_bytes = feed->tile_values * feed->value_bytes;
     feed->landing = lg_cuda_scratch(cuda, LG_PANEL, feed->slots * tile_bytes);
-    LG_CUDA(cuda, cudaMallocHost((void **)&feed->pinned, (size_t)(feed->buffers * tile_bytes)));
+    feed->pinned = lg_cuda_pin(cuda, &cuda->tiles, feed->buffers * tile_bytes);
     LG_CUDA(cuda, cudaStreamCreateWithFlags(&feed->stream, cudaStreamNonBlocking));
     for (int64_t slot = 0; slot < feed->slots; slot++) {
         LG_CUDA(cuda, cudaEventCreateWithFlags(&feed->copied[slot], cudaEventDisableTiming));
@@ -47,9 +44,6 @@ void lg_feed_close(lg_feed *feed) {
     }
     destroy_events(cuda, feed->copied);
     destroy_events(cuda, feed->placed);
-    if (feed->pinned != NULL) {
-        LG_CUDA_ALWAYS(cuda, cudaFreeHost(feed->pinned));
-    }
 }
 
 static void copy_values(char *to, const char *from, int64_t count, int64_t step, int64_t size) {
@@ -66,22 +60,24 @@ static void copy_values(char *to, const char *from, int64_t count, int64_t step,
     }
 }
 
+typedef struct {
+    char *buffer;
+    lines tile;
+    int64_t value_bytes;
+} filling;
+
 /* Threads take equal shares of the values, wherever the lines end. */
-static void fill(const lg_feed *feed, char *buffer, lines tile) {
-    const int64_t size = feed->value_bytes;
-    const int64_t values = tile.length * tile.count;
+static void fill_part(void *job, int part, int parts) {
+    const filling *f = job;
+    const lines tile = f->tile;
+    const int64_t values = tile.length * tile.count, size = f->value_bytes;
     const int64_t length = tile.pitch == tile.length * tile.step ? values : tile.length;
-    const int threads =
-        (int)lg_imin(feed->cuda->base.config.threads, 1 + values * size / BYTES_PER_THREAD);
-#pragma omp parallel for num_threads(threads)
-    for (int share = 0; share < threads; share++) {
-        const int64_t end = values * (share + 1) / threads;
-        for (int64_t at = values * share / threads; at < end;) {
-            const int64_t run = lg_imin(length - at % length, end - at);
-            const char *from = tile.data + at / length * tile.pitch + at % length * tile.step;
-            copy_values(buffer + at * size, from, run, tile.step, size);
-            at += run;
-        }
+    const lg_range share = lg_share(values, 1, part, parts);
+    for (int64_t at = share.first, end = at + share.count; at < end;) {
+        const int64_t run = lg_imin(length - at % length, end - at);
+        const char *from = tile.data + at / length * tile.pitch + at % length * tile.step;
+        copy_values(f->buffer + at * size, from, run, tile.step, size);
+        at += run;
     }
 }
 
@@ -97,7 +93,8 @@ static void send_tile(lg_feed *feed, lg_matrix to, lines tile, bool by_rows) {
             return;
         }
     }
-    fill(feed, buffer, tile);
+    lg_cuda_share(cuda, to.rows * to.cols * feed->value_bytes, fill_part,
+                  &(filling){buffer, tile, feed->value_bytes});
     if (feed->tiles >= feed->slots) {
         LG_CUDA(cuda, cudaStreamWaitEvent(feed->stream, feed->placed[slot], 0));
     }

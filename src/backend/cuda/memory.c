@@ -1,6 +1,8 @@
 /* Device memory: the driver's buffers and the back end's own. */
 #include "backend/cuda/operations.h"
 
+#include <sys/mman.h>
+
 #define MIB ((int64_t)1 << 20)
 
 /* These sizes are for a card with FULL_CARD or more, and shrink in proportion on a smaller one. */
@@ -12,6 +14,8 @@
 
 #define LEAST_BUFFER ((int64_t)16 << 10) /* cuBLAS's least safe workspace */
 #define LEAST_SPARE (MIB / 2)
+#define PAGE 4096
+#define HUGE_PAGE (2 * MIB)
 #define GRANULE 256 /* the alignment of cudaMalloc, and of a cuBLAS workspace */
 
 static int64_t sized(const lg_cuda *cuda, int64_t nominal) {
@@ -41,14 +45,52 @@ static void free_device_memory(lg_cuda *cuda, void *data) {
     }
 }
 
+static void touch_part(void *job, int part, int parts) {
+    const lg_cuda_buffer *buffer = job;
+    const lg_range bytes = lg_share(buffer->bytes, HUGE_PAGE, part, parts);
+    for (int64_t at = 0; at < bytes.count; at += PAGE) {
+        buffer->data[bytes.first + at] = 0;
+    }
+}
+
+static void unpin(lg_cuda *cuda, lg_cuda_buffer *buffer) {
+    if (buffer->data != NULL) {
+        LG_CUDA_ALWAYS(cuda, cudaHostUnregister(buffer->data));
+        munmap(buffer->data, (size_t)buffer->bytes);
+    }
+    *buffer = (lg_cuda_buffer){0};
+}
+
+/* cudaMallocHost clears and pins small pages on one thread, which takes several times as long. */
+char *lg_cuda_pin(lg_cuda *cuda, lg_cuda_buffer *buffer, int64_t bytes) {
+    if (bytes <= buffer->bytes || !lg_cuda_healthy(cuda)) {
+        return buffer->data;
+    }
+    unpin(cuda, buffer);
+    const size_t size = (size_t)bytes;
+    lg_cuda_buffer fresh = {
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), bytes};
+    if (fresh.data == MAP_FAILED) {
+        lg_record_failure(cuda->base.config.error, LASSOGRID_NO_MEMORY, "out of host memory");
+        return NULL;
+    }
+    (void)madvise(fresh.data, size, MADV_HUGEPAGE);
+    lg_cuda_share(cuda, bytes, touch_part, &fresh);
+    if (LG_CUDA(cuda, cudaHostRegister(fresh.data, size, cudaHostRegisterDefault))) {
+        *buffer = fresh;
+    } else {
+        munmap(fresh.data, size);
+    }
+    return buffer->data;
+}
+
 bool lg_cuda_open_memory(lg_cuda *cuda) {
     const int64_t workspace = sized(cuda, BLAS_WORKSPACE);
     cuda->panel_bytes = sized(cuda, PANEL);
     cuda->spare_bytes = lg_imax(sized(cuda, SPARE), LEAST_SPARE);
-    cuda->ring.bytes = sized(cuda, RING);
     cuda->blas_workspace = device_memory(cuda, workspace);
     LG_CUBLAS(cuda, cublasSetWorkspace(cuda->blas, cuda->blas_workspace, (size_t)workspace));
-    return LG_CUDA(cuda, cudaMallocHost((void **)&cuda->ring.data, (size_t)cuda->ring.bytes));
+    return lg_cuda_pin(cuda, &cuda->ring, sized(cuda, RING)) != NULL;
 }
 
 void lg_cuda_close_memory(lg_cuda *cuda) {
@@ -56,9 +98,8 @@ void lg_cuda_close_memory(lg_cuda *cuda) {
         free_device_memory(cuda, cuda->scratch[which].data);
     }
     free_device_memory(cuda, cuda->blas_workspace);
-    if (cuda->ring.data != NULL) {
-        LG_CUDA_ALWAYS(cuda, cudaFreeHost(cuda->ring.data));
-    }
+    unpin(cuda, &cuda->ring);
+    unpin(cuda, &cuda->tiles);
 }
 
 void *lg_cuda_scratch(lg_cuda *cuda, lg_scratch which, int64_t bytes) {

@@ -46,13 +46,20 @@ typedef struct {
     cusparseHandle_t sparse; /* NULL until a sparse design needs it */
     lg_cuda_buffer scratch[LG_SCRATCH_COUNT];
     int64_t panel_bytes;
-    int64_t spare_bytes; /* kept from the driver for the other scratch and NVIDIA's libraries */
-    lg_cuda_buffer ring; /* pinned host memory on its way to the device ... */
-    int64_t ring_used;   /* ... of which this much may not have been read yet */
+    int64_t spare_bytes;  /* kept from the driver for the other scratch and NVIDIA's libraries */
+    lg_cuda_buffer ring;  /* pinned host memory on its way to or from the device ... */
+    int64_t ring_used;    /* ... of which this much may not have been read yet */
+    lg_cuda_buffer tiles; /* pinned, for the feed */
     lg_replay replay;
 } lg_cuda;
 
 static inline bool lg_cuda_healthy(const lg_cuda *cuda) { return lg_healthy(&cuda->base); }
+
+/* Shares out a task that moves this many bytes of host memory. */
+static inline void lg_cuda_share(const lg_cuda *cuda, int64_t bytes, lg_task *task, void *job) {
+    const lg_backend_config *config = &cuda->base.config;
+    config->run(lg_team(config->threads, (double)bytes), task, job);
+}
 
 /* ---- check.c ---- */
 
@@ -91,6 +98,8 @@ void lg_cuda_close_memory(lg_cuda *cuda);
 
 /* At least `bytes` of a scratch buffer, or NULL. */
 void *lg_cuda_scratch(lg_cuda *cuda, lg_scratch which, int64_t bytes);
+/* Makes a buffer of pinned host memory hold at least `bytes`. Nothing queued may be using it. */
+char *lg_cuda_pin(lg_cuda *cuda, lg_cuda_buffer *buffer, int64_t bytes);
 /* A dense matrix in LG_PANEL. */
 lg_matrix lg_cuda_panel(lg_cuda *cuda, int64_t rows, int64_t cols);
 /* How many rows or columns of this length a panel should hold: at least 1. */

@@ -4,24 +4,45 @@
 
 #include <string.h>
 
+enum { CACHE_LINE = 64, SHORT_COPY = 256 << 10 };
+
 bool lg_cuda_wait(lg_cuda *cuda) {
     cuda->ring_used = 0;
     return LG_CUDA(cuda, cudaStreamSynchronize(cuda->stream));
 }
 
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t bytes;
+} copying;
+
+static void copy_part(void *job, int part, int parts) {
+    const copying *c = job;
+    const lg_range bytes = lg_share(c->bytes, CACHE_LINE, part, parts);
+    memcpy(c->to + bytes.first, c->from + bytes.first, (size_t)bytes.count);
+}
+
+/* Takes as much of the ring as it can, up to `bytes`. It waits only when the ring is full. */
+static lg_cuda_buffer take_ring(lg_cuda *cuda, int64_t bytes) {
+    if (cuda->ring_used == cuda->ring.bytes) {
+        lg_cuda_wait(cuda);
+    }
+    const lg_cuda_buffer piece = {cuda->ring.data + cuda->ring_used,
+                                  lg_imin(bytes, cuda->ring.bytes - cuda->ring_used)};
+    cuda->ring_used += lg_round_up(piece.bytes, CACHE_LINE);
+    return piece;
+}
+
 void lg_cuda_send(lg_cuda *cuda, void *to, const void *from, int64_t bytes) {
     for (int64_t done = 0; done < bytes && lg_cuda_healthy(cuda);) {
-        if (cuda->ring_used == cuda->ring.bytes && !lg_cuda_wait(cuda)) {
-            return;
-        }
+        const lg_cuda_buffer piece = take_ring(cuda, bytes - done);
         const double began = lg_seconds();
-        const int64_t piece = lg_imin(bytes - done, cuda->ring.bytes - cuda->ring_used);
-        char *pinned = cuda->ring.data + cuda->ring_used;
-        memcpy(pinned, (const char *)from + done, (size_t)piece);
-        LG_CUDA(cuda, cudaMemcpyAsync((char *)to + done, pinned, (size_t)piece,
+        lg_cuda_share(cuda, piece.bytes, copy_part,
+                      &(copying){piece.data, (const char *)from + done, piece.bytes});
+        LG_CUDA(cuda, cudaMemcpyAsync((char *)to + done, piece.data, (size_t)piece.bytes,
                                       cudaMemcpyHostToDevice, cuda->stream));
-        cuda->ring_used += piece;
-        done += piece;
+        done += piece.bytes;
         cuda->base.transfer_seconds += lg_seconds() - began;
     }
 }
@@ -38,14 +59,20 @@ const void *lg_cuda_list(lg_cuda *cuda, lg_scratch which, const void *from, int6
 }
 
 bool lg_cuda_receive(lg_cuda *cuda, void *to, const void *from, int64_t bytes) {
-    /* The first wait keeps the kernels' time out of transfer_seconds. */
-    if (bytes > 0 && lg_cuda_wait(cuda)) {
-        const double began = lg_seconds();
-        LG_CUDA(cuda,
-                cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDeviceToHost, cuda->stream));
-        lg_cuda_wait(cuda);
-        cuda->base.transfer_seconds += lg_seconds() - began;
+    /* This wait keeps the kernels' time out of transfer_seconds. A short copy is not worth it. */
+    const bool timed = bytes > SHORT_COPY && lg_cuda_wait(cuda);
+    const double began = lg_seconds();
+    for (int64_t done = 0; done < bytes && lg_cuda_healthy(cuda);) {
+        const lg_cuda_buffer piece = take_ring(cuda, bytes - done);
+        LG_CUDA(cuda, cudaMemcpyAsync(piece.data, (const char *)from + done, (size_t)piece.bytes,
+                                      cudaMemcpyDeviceToHost, cuda->stream));
+        if (lg_cuda_wait(cuda)) {
+            lg_cuda_share(cuda, piece.bytes, copy_part,
+                          &(copying){(char *)to + done, piece.data, piece.bytes});
+        }
+        done += piece.bytes;
     }
+    cuda->base.transfer_seconds += timed ? lg_seconds() - began : 0;
     return lg_cuda_healthy(cuda);
 }
 
