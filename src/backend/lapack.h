@@ -16,9 +16,8 @@ void dlaqps_(const int *m, const int *n, const int *offset, const int *nb, int *
              const int *lda, int *jpvt, double *tau, double *vn1, double *vn2, double *auxv,
              double *f, const int *ldf);
 
-/* nb columns of a reduction to tridiagonal form. */
-void dlatrd_(const char *uplo, const int *n, const int *nb, double *a, const int *lda, double *e,
-             double *tau, double *w, const int *ldw);
+/* A reflection that zeroes x. */
+void dlarfg_(const int *n, double *alpha, double *x, const int *incx, double *tau);
 /* A block of reflections as one, and its product with a matrix. */
 void dlarft_(const char *direct, const char *storev, const int *n, const int *k, const double *v,
              const int *ldv, const double *tau, double *t, const int *ldt);

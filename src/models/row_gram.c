@@ -95,6 +95,22 @@ static void sum_on_host(lg_selection all, lg_matrix gram, lg_pool *pool, lg_buff
     backend->flops += (double)(rows * rows) * (double)all.count;
 }
 
+typedef struct {
+    lg_selection columns;
+    lg_matrix out;
+} transposing;
+
+static void transpose_part(void *job, int part, int parts) {
+    enum { ROWS = 16 }; /* whose cache lines last from one column to the next */
+    const transposing *t = job;
+    const lg_range mine = lg_share(t->out.cols, ROWS, part, parts);
+    const int64_t step =
+        t->columns.problem->x->row_stride == 1 || t->columns.problem->x->store ? mine.count : ROWS;
+    for (int64_t row = mine.first, end = row + mine.count; row < end; row += step) {
+        lg_read_columns(t->columns, row, lg_columns(t->out, row, lg_imin(step, end - row)), true);
+    }
+}
+
 /* The device has Z already, so it is sent only the transposes. */
 static void sum_on_device(lg_selection all, lg_matrix gram, lg_pool *pool, lg_buffer rooms[3]) {
     lg_backend *backend = pool->backend;
@@ -109,8 +125,9 @@ static void sum_on_device(lg_selection all, lg_matrix gram, lg_pool *pool, lg_bu
         for (int64_t j = 0; j < count; j++) {
             factors[j] = -all.factors[first + j] * all.factors[first + j];
         }
-        lg_read_columns((lg_selection){all.problem, all.features + first, factors, count}, 0,
-                        lg_dense(factors + width, count, rows), true);
+        transposing job = {{all.problem, all.features + first, factors, count},
+                           lg_dense(factors + width, count, rows)};
+        lg_run(lg_team(backend->config.threads, 50 * (double)(count * rows)), transpose_part, &job);
         backend->ops->upload(backend, lg_rows(panel, 0, count), factors + width);
         design->ops->subtract_fit(design, all.features + first, lg_rows(panel, 0, count), sums);
     }

@@ -103,6 +103,16 @@ Test(algebra, cholesky_stops_at_a_column_that_nearly_repeats_another) {
     assert_factors_up_to(a, 1e-10, 40);
 }
 
+/* The CPU takes a large matrix a corner at a time. */
+Test(algebra, cholesky_of_a_large_matrix) {
+    const lg_matrix a = gram_pair(400).host;
+    assert_factors_up_to(a, 1e-8, 400);
+    AT(a, 300, 300) = 0;
+    assert_factors_up_to(a, 1e-8, 300);
+    AT(a, 100, 100) = 0;
+    assert_factors_up_to(a, 1e-8, 100);
+}
+
 /* A well-conditioned factor whose rows have either sign. */
 static lg_matrix random_factor(int64_t size) {
     const lg_matrix r = zeros(size, size);

@@ -58,5 +58,7 @@ lg_design *lg_cpu_open_sparse(lg_backend *backend, const lg_sparse *x);
 /* On the calling thread. */
 void lg_cpu_clear(lg_matrix m);
 void lg_cpu_add(lg_matrix to, lg_matrix from);
+/* One part of sums += alpha·panelᵀ·panel, where `sums` is the last columns of an upper triangle. */
+void lg_cpu_add_upper(lg_matrix sums, double alpha, lg_matrix panel, int part, int parts);
 
 #endif

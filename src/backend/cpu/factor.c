@@ -2,20 +2,49 @@
 #include "backend/cpu/cpu.h"
 #include "backend/lapack.h"
 
-bool lg_cpu_cholesky(lg_backend *backend, lg_matrix a, double min_pivot, int64_t *good) {
+/* Columns that one thread factors, before the team takes them out of the rest. */
+enum { CORNER = 192 };
+
+static int64_t factor_corner(lg_backend *backend, lg_matrix a, double min_pivot) {
     const int size = (int)a.rows, ld = (int)a.ld;
     int failed_at = 0;
-    *good = 0;
-    if (!lg_healthy(backend) || size == 0) {
-        return lg_healthy(backend);
-    }
     dpotrf_("U", &size, a.data, &ld, &failed_at);
     backend->flops += (double)size * size * size / 3;
     const int64_t factored = failed_at > 0 ? failed_at - 1 : size;
-    while (*good < factored && pow(lg_column(a, *good)[*good], 2) >= min_pivot) {
-        ++*good;
+    int64_t good = 0;
+    while (good < factored && pow(lg_column(a, good)[good], 2) >= min_pivot) {
+        good++;
     }
-    return true;
+    return good;
+}
+
+typedef struct {
+    lg_matrix rest, beside;
+} updating;
+
+static void update_part(void *job, int part, int parts) {
+    const updating *u = job;
+    lg_cpu_add_upper(u->rest, -1, u->beside, part, parts);
+}
+
+bool lg_cpu_cholesky(lg_backend *backend, lg_matrix a, double min_pivot, int64_t *good) {
+    for (*good = 0; *good < a.cols && lg_healthy(backend);) {
+        const int64_t first = *good, left = a.cols - first;
+        const int64_t size =
+            left < 2 * (int64_t)CORNER || backend->config.threads == 1 ? left : CORNER;
+        const int64_t end = first + size, rest = left - size;
+        const lg_matrix corner = lg_part(a, first, first, size, size);
+        *good += factor_corner(backend, corner, min_pivot);
+        if (*good < end || rest == 0) {
+            break;
+        }
+        updating job = {lg_part(a, end, end, rest, rest), lg_part(a, first, end, size, rest)};
+        const double flops = (double)(rest * rest * size);
+        lg_cpu_solve(backend, corner, true, job.beside);
+        lg_run((int)lg_imin(lg_cpu_team(backend, flops / 2), LG_BLAS_CALLERS), update_part, &job);
+        backend->flops += flops;
+    }
+    return lg_healthy(backend);
 }
 
 typedef struct {

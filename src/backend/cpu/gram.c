@@ -1,7 +1,6 @@
 /* Gram matrices by BLAS, from panels of staged columns. */
 #include "backend/cpu/panels.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,73 +34,6 @@ static lg_matrix sums_of(const growing *g, int part) {
                : lg_dense(g->private_sums + (part - 1) * g->gram.rows * fresh, g->gram.rows, fresh);
 }
 
-static void add_inner(lg_matrix c, const double *a, const double *b, lg_matrix panel) {
-    if (c.rows > 0 && c.cols > 0) {
-        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)c.rows, (int)c.cols,
-                    (int)panel.rows, 1, a, (int)panel.ld, b, (int)panel.ld, 1, c.data, (int)c.ld);
-    }
-}
-
-/* BLAS packs a part's rows and columns, so parts have equal areas and are as square as can be. The
- * new columns' upper triangle is cut into strips, and each of those between rows. */
-typedef struct {
-    lg_range rows, cols;
-} patch;
-
-static int64_t edge_near(double place, int64_t end) {
-    return lg_imin(end, lg_round_up((int64_t)lg_max(place - 3, 0), 8));
-}
-
-static int64_t strip_edge(lg_matrix sums, int part, int parts) {
-    const int64_t known = sums.rows - sums.cols;
-    const double squares =
-        lg_mix(pow((double)known, 2), pow((double)sums.rows, 2), (double)part / parts);
-    return part == parts ? sums.cols : edge_near(sqrt(squares) - (double)known, sums.cols);
-}
-
-static int64_t row_edge(int64_t height, int64_t width, int part, int parts) {
-    const double corner = 0.5 * (double)(width * width);
-    const double area = (double)(height * width) - corner, below = area * (parts - part) / parts;
-    return part == parts || width == 0 ? height
-           : below > corner            ? edge_near((area - below) / (double)width, height)
-                                       : edge_near((double)height - sqrt(2 * below), height);
-}
-
-static patch patch_of(lg_matrix sums, int part, int parts) {
-    const double known = (double)(sums.rows - sums.cols), fresh = (double)sums.cols;
-    const double area = fresh * (known + fresh / 2);
-    const int strips = (int)lg_max(1, round(fresh / sqrt(area / parts)));
-    int first = 0, end = 0; /* the strip's parts */
-    for (int strip = 1; end <= part; strip++) {
-        const double edge = fresh * strip / strips;
-        first = end;
-        end = (int)(parts * edge * (known + edge / 2) / area + 0.501);
-    }
-    const int64_t left = strip_edge(sums, first, parts),
-                  width = strip_edge(sums, end, parts) - left;
-    const int64_t height = sums.rows - sums.cols + left + width;
-    const int64_t top = row_edge(height, width, part - first, end - first);
-    return (patch){{top, row_edge(height, width, part - first + 1, end - first) - top},
-                   {left, width}};
-}
-
-/* Adds one part of the panel's products to the upper triangle of the new columns. */
-static void add_panel(lg_matrix sums, lg_matrix panel, int part, int parts) {
-    const patch p = patch_of(sums, part, parts);
-    const int64_t known = sums.rows - sums.cols, bottom = p.rows.first + p.rows.count;
-    const int64_t left = known + p.cols.first, right = left + p.cols.count;
-    const int64_t corner = lg_imin(lg_imax(p.rows.first, left), bottom), side = bottom - corner;
-    add_inner(lg_part(sums, p.rows.first, p.cols.first, corner - p.rows.first, p.cols.count),
-              lg_column(panel, p.rows.first), lg_column(panel, left), panel);
-    if (side > 0) {
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)side, (int)panel.rows, 1,
-                    lg_column(panel, corner), (int)panel.ld, 1,
-                    lg_column(sums, corner - known) + corner, (int)sums.ld);
-        add_inner(lg_part(sums, corner, bottom - known, side, right - bottom),
-                  lg_column(panel, corner), lg_column(panel, bottom), panel);
-    }
-}
-
 static void stage_part(void *job, int part, int parts) {
     const growing *g = job;
     const lg_matrix wanted = lg_columns(g->panel, g->first_staged, g->panel.cols - g->first_staged);
@@ -118,7 +50,7 @@ static void stage_part(void *job, int part, int parts) {
 
 static void shared_part(void *job, int part, int parts) {
     const growing *g = job;
-    add_panel(sums_of(g, 0), g->panel, part, parts);
+    lg_cpu_add_upper(sums_of(g, 0), 1, g->panel, part, parts);
 }
 
 static void private_part(void *job, int part, int parts) {
@@ -128,7 +60,7 @@ static void private_part(void *job, int part, int parts) {
         lg_matrix panel = lg_columns(g->panel, part * g->gram.cols, g->gram.cols);
         panel.rows = lg_imin(PANEL_ROWS, rows.count - done);
         g->design->stage_panel(g->design, g->features, g->rows.first + rows.first + done, 0, panel);
-        add_panel(sums_of(g, part), panel, 0, 1);
+        lg_cpu_add_upper(sums_of(g, part), 1, panel, 0, 1);
     }
 }
 
