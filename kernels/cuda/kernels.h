@@ -58,29 +58,25 @@ cudaError_t lg_launch_stage(cudaStream_t stream, lg_matrix x, lg_staging staging
 
 /* ---- sparse.cu ---- */
 
-/* The entries of a sparse matrix, by rising row. */
+/* Rows or columns of a sparse matrix, each cut into short pieces. */
 typedef struct {
-    int32_t *row, *col;
+    int64_t count, pieces, entries;
+    int32_t *index; /* by entry */
     double *value;
-    int64_t count;
-} lg_entries;
+    int64_t *bounds;      /* two for each piece: its first entry, and the one after its last */
+    int64_t *first_piece; /* by line, and one more */
+    double *centring;     /* by line: its factor in the rank-one term of an lg_sparse */
+} lg_lines;
 
-/* The entries of `to` from start[i] to start[i + 1] − 1 become row i, with the columns and values
- * of those of `from` that begin at source[i]. start has rows + 1 values, from 0 to to.count. */
-cudaError_t lg_launch_select_rows(cudaStream_t stream, lg_entries to, lg_entries from,
-                                  const int64_t *start, const int64_t *source, int64_t rows);
-/* to = column·rowᵀ. */
-cudaError_t lg_launch_outer(cudaStream_t stream, lg_matrix to, const double *column,
-                            const double *row);
-/* to(col, row − top) += value, for each entry. No two may be in one place. */
-cudaError_t lg_launch_add_transposed(cudaStream_t stream, lg_matrix to, lg_entries from,
-                                     int64_t top);
-/* to = [I; tailᵀ]·from, which is one row longer. */
-cudaError_t lg_launch_append_row(cudaStream_t stream, lg_matrix to, lg_matrix from,
-                                 const double *tail);
-/* to = [I, tail]·from, which is one row shorter. */
-cudaError_t lg_launch_fold_row(cudaStream_t stream, lg_matrix to, lg_matrix from,
-                               const double *tail);
+/* Column j of `to` is line lines[first + j], less its centring × across. */
+cudaError_t lg_launch_write_out(cudaStream_t stream, lg_matrix to, lg_lines a, const int32_t *lines,
+                                int64_t first, const double *across);
+/* sums(piece, i) = Σ value·b(i, places[index]), over the entries whose place is not −1. */
+cudaError_t lg_launch_sum_pieces(cudaStream_t stream, lg_matrix sums, lg_lines a,
+                                 const int32_t *places, lg_matrix b);
+/* c(line, j) += alpha·(Σ sums(its pieces, j) − centring[line]·totals[j]). */
+cudaError_t lg_launch_join_pieces(cudaStream_t stream, lg_matrix c, double alpha, lg_lines a,
+                                  lg_matrix sums, const double *totals);
 
 /* ---- solve.cu ---- */
 

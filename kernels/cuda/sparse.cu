@@ -1,83 +1,76 @@
-/* What a sparse design needs around cuSPARSE: listed features, and the rank-one centring term. */
-#include "cuda/reduce.cuh"
+/* Products with a sparse matrix. Lines are cut into pieces, so that a long one is shared out like
+ * many short ones, and the pieces are added up in order. */
+#include "cuda/grid.cuh"
 
-static shape over_entries(lg_entries entries) {
-    return over_elements(lg_dense(nullptr, entries.count, 1));
-}
+/* Entries whose loads overlap. */
+constexpr int IN_FLIGHT = 4;
 
-/* A thread per entry finds its row by bisection, so that long rows are shared like short ones. */
-static __global__ void select_rows(lg_entries to, lg_entries from, const int64_t *start,
-                                   const int64_t *source, int64_t rows) {
-    for (int64_t entry = first_row(); entry < to.count; entry += row_step()) {
-        int64_t row = 0;
-        for (int64_t end = rows; end - row > 1;) {
-            const int64_t middle = (row + end) / 2;
-            (start[middle] <= entry ? row : end) = middle;
+/* A thread has one piece and one row of b. Its neighbours read the same entries, and values of b
+ * that lie beside its own. */
+static __global__ void sum_pieces(lg_matrix sums, lg_lines a, const int32_t *places, lg_matrix b) {
+    const int64_t thread = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+    const int64_t piece = thread / b.rows, row = thread % b.rows;
+    if (piece >= a.pieces) {
+        return;
+    }
+    const int64_t end = a.bounds[2 * piece + 1];
+    double sum = 0;
+    for (int64_t first = a.bounds[2 * piece]; first < end; first += IN_FLIGHT) {
+        int64_t place[IN_FLIGHT];
+        LG_UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
+            place[k] = first + k < end ? listed(places, a.index[first + k]) : -1;
         }
-        const int64_t original = source[row] + entry - start[row];
-        to.row[entry] = (int32_t)row;
-        to.col[entry] = from.col[original];
-        to.value[entry] = from.value[original];
+        LG_UNROLL for (int k = 0; k < IN_FLIGHT; k++) {
+            const bool used = place[k] >= 0;
+            sum += (used ? a.value[first + k] : 0) * (used ? at(b, row, place[k]) : 0);
+        }
+    }
+    at(sums, piece, row) = sum;
+}
+
+static __global__ void join_pieces(lg_matrix c, double alpha, lg_lines a, lg_matrix sums,
+                                   const double *totals) {
+    for (int64_t line = first_row(); line < c.rows; line += row_step()) {
+        double sum = 0;
+        for (int64_t piece = a.first_piece[line]; piece < a.first_piece[line + 1]; piece++) {
+            sum += at(sums, piece, blockIdx.x);
+        }
+        at(c, line, blockIdx.x) += alpha * (sum - a.centring[line] * totals[blockIdx.x]);
     }
 }
 
-static __global__ void outer(lg_matrix to, const double *column, const double *row) {
+/* A thread finds its element among the line's by bisection. */
+static __global__ void write_out(lg_matrix to, lg_lines a, const int32_t *lines, int64_t first,
+                                 const double *across) {
+    const int64_t line = listed(lines, first + blockIdx.x);
+    const int64_t piece = a.first_piece[line], after = a.first_piece[line + 1];
+    const int64_t begin = piece < after ? a.bounds[2 * piece] : 0;
+    const int64_t end = piece < after ? a.bounds[2 * after - 1] : 0;
     for (int64_t i = first_row(); i < to.rows; i += row_step()) {
-        at(to, i, blockIdx.x) = column[i] * row[blockIdx.x];
+        int64_t low = begin;
+        for (int64_t high = end; low < high;) {
+            const int64_t middle = (low + high) / 2;
+            low = a.index[middle] < i ? middle + 1 : low;
+            high = low > middle ? high : middle;
+        }
+        const double stored = low < end && a.index[low] == i ? a.value[low] : 0;
+        at(to, i, blockIdx.x) = stored - a.centring[line] * across[i];
     }
 }
 
-static __global__ void add_transposed(lg_matrix to, lg_entries from, int64_t top) {
-    for (int64_t entry = first_row(); entry < from.count; entry += row_step()) {
-        at(to, from.col[entry], from.row[entry] - top) += from.value[entry];
-    }
+cudaError_t lg_launch_write_out(cudaStream_t stream, lg_matrix to, lg_lines a, const int32_t *lines,
+                                int64_t first, const double *across) {
+    return launch(write_out, over_elements(to), stream, to, a, lines, first, across);
 }
 
-struct dot_product {
-    double sum;
-};
-
-static __global__ void append_row(lg_matrix to, lg_matrix from, const double *tail) {
-    reduction<dot_product, 0> dot;
-    for (int64_t i = first_row(); i < from.rows; i += row_step()) {
-        const double value = at(from, i, blockIdx.x);
-        at(to, i, blockIdx.x) = value;
-        dot.add({tail[i] * value});
-    }
-    const double total = dot.over_block().sum;
-    if (threadIdx.x == 0) {
-        at(to, from.rows, blockIdx.x) = total;
-    }
+cudaError_t lg_launch_sum_pieces(cudaStream_t stream, lg_matrix sums, lg_lines a,
+                                 const int32_t *places, lg_matrix b) {
+    const shape threads = {dim3((unsigned)pieces(a.pieces * b.rows, MAX_THREADS)),
+                           dim3(MAX_THREADS)};
+    return launch(sum_pieces, threads, stream, sums, a, places, b);
 }
 
-static __global__ void fold_row(lg_matrix to, lg_matrix from, const double *tail) {
-    const double last = at(from, to.rows, blockIdx.x);
-    for (int64_t i = first_row(); i < to.rows; i += row_step()) {
-        at(to, i, blockIdx.x) = at(from, i, blockIdx.x) + tail[i] * last;
-    }
-}
-
-cudaError_t lg_launch_select_rows(cudaStream_t stream, lg_entries to, lg_entries from,
-                                  const int64_t *start, const int64_t *source, int64_t rows) {
-    return launch(select_rows, over_entries(to), stream, to, from, start, source, rows);
-}
-
-cudaError_t lg_launch_outer(cudaStream_t stream, lg_matrix to, const double *column,
-                            const double *row) {
-    return launch(outer, over_elements(to), stream, to, column, row);
-}
-
-cudaError_t lg_launch_add_transposed(cudaStream_t stream, lg_matrix to, lg_entries from,
-                                     int64_t top) {
-    return launch(add_transposed, over_entries(from), stream, to, from, top);
-}
-
-cudaError_t lg_launch_append_row(cudaStream_t stream, lg_matrix to, lg_matrix from,
-                                 const double *tail) {
-    return launch(append_row, over_columns(from.rows, from.cols), stream, to, from, tail);
-}
-
-cudaError_t lg_launch_fold_row(cudaStream_t stream, lg_matrix to, lg_matrix from,
-                               const double *tail) {
-    return launch(fold_row, over_elements(to), stream, to, from, tail);
+cudaError_t lg_launch_join_pieces(cudaStream_t stream, lg_matrix c, double alpha, lg_lines a,
+                                  lg_matrix sums, const double *totals) {
+    return launch(join_pieces, over_elements(c), stream, c, alpha, a, sums, totals);
 }

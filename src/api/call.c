@@ -25,7 +25,8 @@ lg_backend_config lg_call_config(lg_call *call) {
                                .memory = call->job.options->memory,
                                .error = &call->job.error,
                                .poll = lg_report_progress,
-                               .poll_context = &call->job};
+                               .poll_context = &call->job,
+                               .restaged = call->sweeps > call->size.targets ? &call->x : NULL};
 }
 
 bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_matrix *y,

@@ -113,6 +113,8 @@ typedef struct {
     void (*poll)(void *context);
     void *poll_context;
     bool device_wraps; /* `device` counts modulo the GPUs visible */
+    /* NULL, or an X that will be staged many times and does not change. */
+    const lassogrid_matrix *restaged;
     /* lg_run, for a module, which cannot see the library's. lg_open_backend sets it. */
     void (*run)(int parts, lg_task *task, void *job);
 } lg_backend_config;

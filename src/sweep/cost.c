@@ -11,6 +11,7 @@ static const double HOST_FLOPS = 1e10;       /* in the homotopy's rank-one updat
 static const double EXACT_ITERATIONS = 300, ROUGH_ITERATIONS = 60; /* of FISTA */
 static const double EXACT_ITERATIONS_ON_GPU =
     150;                                      /* at `latency` each; a graph makes them cheaper */
+static const double ITERATION_SHARE = 0.5;    /* of the slowest λ's count, on that same scale */
 static const double FISTA_ELEMENT_BYTES = 16; /* a step's cost, as traffic from main memory */
 static const double PROGRESS_POWER = 0.85;    /* progress grows more slowly than the open set */
 static const double CANDIDATES_PER_ROOT = 2;
@@ -49,7 +50,8 @@ static double fista_seconds(const lg_rates *rates, const lg_workload *load, doub
                              points * open * FISTA_ELEMENT_BYTES / rates->bytes;
     /* Unlike the homotopy, FISTA has every λ of the grid recovered and certified on its own. */
     const double k = (double)load->active;
-    const double exact = rates->bus > 0 ? EXACT_ITERATIONS_ON_GPU : EXACT_ITERATIONS;
+    const double exact = lg_max(rates->bus > 0 ? EXACT_ITERATIONS_ON_GPU : EXACT_ITERATIONS,
+                                ITERATION_SHARE * (double)load->iterations);
     const double certify = points * k * (k + 2 * (double)load->working) / rates->flops;
     return (load->may_homotopy ? exact + certify / iteration : ROUGH_ITERATIONS) * iteration;
 }

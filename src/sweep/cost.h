@@ -9,6 +9,7 @@
 typedef struct {
     int64_t active, working;
     double points_per_change; /* grid λ per change of support, lately */
+    int64_t iterations;       /* that FISTA last took to an exact answer, or 0 */
     bool may_fista, may_homotopy;
 } lg_workload;
 

@@ -28,6 +28,7 @@ static lg_plan plan_stretch(const lg_sweep *sweep) {
                                   .working = sweep->set.count,
                                   .points_per_change = (double)lg_grid_below(sweep, at->lambda) /
                                                        (1 + at->measures.nonzeros),
+                                  .iterations = sweep->iterations,
                                   .may_fista = !exact || !needs_homotopy,
                                   .may_homotopy = exact};
     return lg_plan_stretch(&sweep->backend->rates, &workload);
@@ -246,8 +247,10 @@ static int64_t judge(lg_sweep *sweep, const stretch *s) {
     const int64_t converged = count_converged(sweep, s, goal_of(sweep, s));
     if (s->plan.fista && options->solver == LASSOGRID_SOLVER_AUTO && !sweep->on_data) {
         sweep->homotopy_only = converged < s->passed || !is_unique(sweep, s);
-        for (int64_t j = 0; j < s->passed; j++) {
-            sweep->homotopy_only |= s->points[j].iterations >= sweep->budget;
+        sweep->iterations = 0;
+        for (int64_t j = 0; j < s->w.cols; j++) {
+            sweep->iterations = lg_imax(sweep->iterations, s->points[j].iterations);
+            sweep->homotopy_only |= j < s->passed && s->points[j].iterations >= sweep->budget;
         }
         return sweep->homotopy_only ? 0 : s->passed;
     }

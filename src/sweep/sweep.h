@@ -96,6 +96,7 @@ typedef struct {
     bool on_data;       /* the working set has outgrown its Gram matrix, and all of it is open */
     bool homotopy_only; /* FISTA met ties or stalled, and is no longer a route to exact answers */
     double caution;     /* divides the gap that FISTA aims for, after it has stopped too soon */
+    int64_t iterations; /* the most that a λ took, in the last stretch that FISTA made exact */
     int64_t budget;     /* FISTA iterations per attempt, up to max_iter */
 
     lg_homotopy homotopy;

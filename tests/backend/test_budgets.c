@@ -32,6 +32,28 @@ Test(budgets, x_goes_up_once_at_its_own_width) {
     assert_x_goes_up_once(p);
 }
 
+Test(budgets, folds_share_one_upload_unless_the_card_is_short_of_room) {
+    problem p = random_problem(2000, 150, 5, LASSOGRID_SOLVER_AUTO);
+    p.options.min_ratio = 0.5;
+    p.options.device = "cuda";
+    lassogrid_resampling three = lassogrid_default_resampling();
+    three.folds = 3;
+    const int64_t x_bytes = p.x.rows * p.x.cols * (int64_t)sizeof(double);
+    lassogrid_validation *v[2] = {NULL};
+    for (int k = 0; k < 2; k++) {
+        set_shim("MEMORY", (k == 0 ? 10 : 4) * x_bytes);
+        const shim_counters before = counters();
+        cr_assert_eq(lassogrid_cv(&p.x, &p.y, &p.options, &three, &v[k], NULL), LASSOGRID_OK);
+        const int64_t uploads = SINCE(before, bytes_up) / x_bytes;
+        cr_assert(k == 0 ? uploads == 1 : uploads > three.folds, "%ld uploads", uploads);
+    }
+    for (int64_t row = 0; row < p.options.n_lambdas; row++) {
+        cr_assert_float_eq(v[0]->curves->mean[row] / v[1]->curves->mean[row], 1, 1e-10);
+    }
+    lassogrid_validation_free(v[0]);
+    lassogrid_validation_free(v[1]);
+}
+
 Test(budgets, iterations_replay_with_nothing_else_between_checks) {
     enum { ITERATIONS = 16 };
     /* With one column, cuBLAS needs two kernels for the product. */
@@ -85,18 +107,17 @@ Test(budgets, operations_with_lists_do_not_wait) {
     cr_assert_eq(SINCE(before, waits) + SINCE(before, allocations), 0);
 }
 
-static int64_t entry_bytes(const lg_sparse *x) { return 16 * (x->start[x->cols] + x->rows); }
-
-Test(budgets, a_sparse_x_goes_up_once_and_is_never_dense) {
+Test(budgets, a_sparse_x_goes_up_once_in_each_order_and_is_never_dense) {
     const lg_sparse *x = random_sparse((extent){2000, 1500}, 0.004);
     const pair residuals = random_pair(x->rows, 4);
     const pair gradients = random_pair(x->cols, 4);
     const shim_counters before = counters();
     lg_design *design = RUN(open_sparse, x);
     cr_assert_not_null(design);
+    const int64_t bytes = 25 * x->start[x->cols] + 32 * (x->rows + x->cols);
+    cr_assert_lt(SINCE(before, peak_bytes), 2 * bytes);
     design->ops->correlate(design, NULL, residuals.device, gradients.device);
-    cr_assert_eq(SINCE(before, bytes_up), entry_bytes(x) + 8 * x->cols);
-    cr_assert_lt(SINCE(before, peak_bytes), 5 * entry_bytes(x));
+    cr_assert_lt(SINCE(before, bytes_up), bytes);
     design->ops->close_design(design);
 }
 
@@ -108,13 +129,11 @@ Test(budgets, a_repeated_list_of_sparse_features_costs_only_launches) {
     cr_assert_not_null(design);
     design->ops->gram_product(design, features, w.device, q.device);
     const shim_counters before = counters();
-    const double flops = backend->flops;
     design->ops->gram_product(design, features, w.device, q.device);
-    cr_assert_leq(SINCE(before, launches), 6);
+    cr_assert_leq(SINCE(before, launches), 12);
     design->ops->subtract_fit(design, features, w.device, residuals.device);
     design->ops->correlate(design, features, residuals.device, q.device);
     cr_assert_eq(SINCE(before, allocations) + SINCE(before, waits) + SINCE(before, bytes_up), 0);
-    cr_assert_eq(backend->flops - flops, SINCE(before, flops));
     design->ops->close_design(design);
 }
 

@@ -81,16 +81,16 @@ Test(faults, x_that_does_not_fit_is_streamed) {
 Test(faults, a_sparse_x_that_does_not_fit_says_how_much_it_needs) {
     set_shim("MEMORY", 4 << 20);
     open_device();
-    const lg_sparse *x = random_sparse((extent){1024, 128}, 1);
+    const lg_sparse *x = random_sparse((extent){2048, 128}, 1);
     cr_assert_null(RUN(open_sparse, x));
     cr_assert_eq(failure.status, LASSOGRID_NO_MEMORY);
-    cr_assert_not_null(strstr(failure.message, "needs 6.0 MiB on cuda:0"), "%s", failure.message);
+    cr_assert_not_null(strstr(failure.message, "needs 6.1 MiB on cuda:0"), "%s", failure.message);
     cr_assert_eq(counters().bytes_up, 0);
     close_device();
     cr_assert_eq(counters().live, 0);
 }
 
-/* Whole, this product would need more workspace than the card has left. */
+/* Whole, this product would need more room than the card has left. */
 Test(faults, a_sparse_product_fits_in_what_is_held_back) {
     set_shim("MEMORY", 16 << 20);
     open_device();
@@ -197,7 +197,7 @@ Test(faults, each_allocation_of_a_sparse_sweep) {
 
 static const lg_sparse *small_sparse;
 
-/* The last list is longer than X is wide, so the design has to grow. */
+/* The last list is long, and repeats features. */
 static bool use_sparse_design(void) {
     enum { LONGEST = 40, WIDTH = 3 };
     const int32_t features[LONGEST] = {4, 2, 0, 3, 2, 2, 2, 2, 2, 2};

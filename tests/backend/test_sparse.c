@@ -31,8 +31,10 @@ Test(sparse, wide) { check_design((extent){41, 1100}, 0.05); }
 
 Test(sparse, tall) { check_design((extent){5003, 12}, 0.1); }
 
+Test(sparse, long_rows_and_columns) { check_design((extent){300, 290}, 0.6); }
+
 Test(sparse, more_entries_than_go_up_at_once) {
-    const lg_sparse *x = random_sparse((extent){270001, 3}, 0.01);
+    const lg_sparse *x = random_sparse((extent){10001, 110}, 1);
     lg_design *design = open_design(x);
     check_products(design, written_out(x), NULL, x->cols, 1);
     design->ops->close_design(design);
@@ -52,15 +54,17 @@ Test(sparse, batches_of_every_width) {
 
 /* A design may keep what it has prepared for a list, but the caller reuses the list's memory. */
 Test(sparse, a_list_that_changes_in_place) {
-    const lg_sparse *x = random_sparse((extent){40, 30}, 0.3);
+    const lg_sparse *x = random_sparse((extent){40, 70}, 0.3);
     const lg_matrix z = written_out(x);
     int32_t *features = random_subset(x->cols, x->cols);
     lg_design *design = open_design(x);
-    check_products(design, z, features, 10, 4);
-    features[9] = features[29];
-    check_products(design, z, features, 10, 4);
-    check_products(design, z, features, 11, 4);
-    check_products(design, z, features, 9, 4);
+    check_products(design, z, features, 40, 4);
+    features[39] = features[69];
+    check_products(design, z, features, 40, 4);
+    check_products(design, z, features, 41, 4);
+    check_products(design, z, features, 70, 4); /* which has a feature twice */
+    check_products(design, z, features, 41, 4);
+    check_products(design, z, NULL, 41, 4);
     features = random_subset(x->cols, x->cols);
     check_products(design, z, features, x->cols, 4);
     check_products(design, z, NULL, x->cols, 4);
@@ -69,9 +73,9 @@ Test(sparse, a_list_that_changes_in_place) {
 }
 
 Test(sparse, the_same_product_gives_the_same_bits) {
-    const lg_sparse *x = random_sparse((extent){3000, 40}, 0.2);
-    const int32_t *features = random_subset(30, x->cols);
-    const pair w = random_pair(30, 5);
+    const lg_sparse *x = random_sparse((extent){3000, 60}, 0.2);
+    const int32_t *features = random_subset(50, x->cols);
+    const pair w = random_pair(50, 5);
     lg_design *design = open_design(x);
     lg_matrix first = {0};
     for (int round = 0; round < 4; round++) {
@@ -86,7 +90,7 @@ Test(sparse, the_same_product_gives_the_same_bits) {
 }
 
 Test(sparse, a_nan_reaches_its_own_column_and_no_other) {
-    const lg_sparse *x = random_sparse((extent){40, 8}, 0.5);
+    const lg_sparse *x = random_sparse((extent){40, 48}, 0.5);
     const pair w = random_pair(x->cols, 3);
     const pair residuals = random_pair(x->rows, 3);
     const pair gradients = random_pair(x->cols, 3);

@@ -10,7 +10,7 @@ set_source_files_properties(${kernels} PROPERTIES
   LANGUAGE CXX COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/device.h")
 
 add_library(lassogrid_shim MODULE
-  ${kernels} card.cpp fibre.cpp libraries.cpp memory.cpp sparse.cpp streams.cpp threads.cpp)
+  ${kernels} card.cpp fibre.cpp libraries.cpp memory.cpp streams.cpp threads.cpp)
 target_link_libraries(lassogrid_shim PRIVATE lassogrid_cuda_host lassogrid_blas)
 # A call that has no fake is a link error. Clang leaves its sanitizers undefined in a module.
 if(NOT LASSOGRID_SANITIZE)

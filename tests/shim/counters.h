@@ -10,7 +10,7 @@ typedef struct {
     int64_t graph_launches; /* of whole graphs */
     int64_t graph_builds, graph_updates;
     int64_t waits;       /* for a stream or an event */
-    int64_t allocations; /* of memory, streams, events, graphs, handles and descriptors ... */
+    int64_t allocations; /* of memory, streams, events, graphs and handles ... */
     int64_t live;        /* ... and how many of them have not been freed */
     int64_t bytes_up, bytes_down;
     int64_t peak_bytes; /* of device memory since the last back end was opened */

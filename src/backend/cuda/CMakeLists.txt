@@ -32,17 +32,16 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 QUIET)
-if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cusolver
-    OR NOT TARGET CUDA::cusparse)
+if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cusolver)
   message(STATUS
-    "CUDA 12 or later with cuBLAS, cuSOLVER and cuSPARSE not found: building for the CPU only")
+    "CUDA 12 or later with cuBLAS and cuSOLVER not found: building for the CPU only")
   return()
 endif()
 
 # The host code on its own, for the module and for the tests' stand-in. The library's private
 # functions are hidden from a module, so it has its own copy of those that it needs.
 add_library(lassogrid_cuda_host OBJECT
-  check.c columns.c coo.c dense.c factor.c feed.c iterate.c memory.c open.c products.c selection.c
+  check.c columns.c dense.c factor.c feed.c iterate.c lines.c memory.c open.c products.c
   sparse.c transfer.c ../compressed.c ../host.c)
 target_include_directories(lassogrid_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(lassogrid_cuda_host PUBLIC lassogrid_headers PRIVATE m)
@@ -54,7 +53,7 @@ set(kernels certify.cu fista.cu move.cu pack.cu solve.cu sparse.cu stage.cu tran
 list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/kernels/cuda/)
 add_library(lassogrid_cuda MODULE ${kernels})
 target_link_libraries(lassogrid_cuda PRIVATE
-  lassogrid_cuda_host CUDA::cudart CUDA::cublas CUDA::cusolver CUDA::cusparse)
+  lassogrid_cuda_host CUDA::cudart CUDA::cublas CUDA::cusolver)
 target_compile_options(lassogrid_cuda PRIVATE
   -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
   $<$<BOOL:${LASSOGRID_WERROR}>:--Werror=all-warnings>)

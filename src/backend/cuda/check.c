@@ -35,13 +35,6 @@ bool lg_cusolver_check(lg_cuda *cuda, cusolverStatus_t status, const char *call)
     return fail(cuda, status == CUSOLVER_STATUS_ALLOC_FAILED, call, reason);
 }
 
-bool lg_cusparse_check(lg_cuda *cuda, cusparseStatus_t status, const char *call) {
-    if (status == CUSPARSE_STATUS_SUCCESS) {
-        return lg_cuda_healthy(cuda);
-    }
-    return fail(cuda, status == CUSPARSE_STATUS_ALLOC_FAILED, call, cusparseGetErrorString(status));
-}
-
 lg_cuda *lg_cuda_enter(lg_backend *backend) {
     lg_cuda *cuda = (lg_cuda *)backend;
     LG_CUDA_ALWAYS(cuda, cudaSetDevice(backend->config.device));

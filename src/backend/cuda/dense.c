@@ -15,6 +15,8 @@ enum {
     BLOCKS_PER_MULTIPROCESSOR = 16,
     /* ... or the slices are this short. */
     LEAST_SLICE = 2048,
+    /* A copy of X may take one part in so many of the free memory. */
+    KEPT_PARTS = 4,
     MOMENT_FIELDS = sizeof(lg_moments) / sizeof(double)
 };
 
@@ -54,15 +56,47 @@ static lg_staging from_column(lg_staging staging, int64_t first) {
     return staging;
 }
 
+static bool is_restaged(const dense_design *dense) {
+    const lassogrid_matrix *x = dense->cuda->base.config.restaged;
+    return x != NULL && x->data == dense->x.data && x->rows == dense->x.rows &&
+           x->cols == dense->x.cols;
+}
+
+/* Where the card keeps its copy of X, or NULL. The copy must leave room for two designs and their
+ * work. */
+static double *room_to_keep(const dense_design *dense) {
+    lg_cuda *cuda = dense->cuda;
+    const int64_t values = dense->z.ld * dense->z.cols;
+    if (!is_restaged(dense)) {
+        return NULL;
+    }
+    if (cuda->kept_x == NULL &&
+        KEPT_PARTS * values * (int64_t)sizeof(double) < lg_cuda_available(&cuda->base)) {
+        cuda->kept_x = lg_cuda_allocate(&cuda->base, values);
+    }
+    return cuda->kept_x;
+}
+
 static void stage_groups(dense_design *dense, lg_staging staging, lg_moments *moments,
                          lg_matrix gram) {
     lg_cuda *cuda = dense->cuda;
-    lg_feed feed;
-    lg_feed_open(&feed, cuda, &dense->x);
+    const bool arrived = cuda->kept_x != NULL && is_restaged(dense);
+    lg_matrix kept = dense->z;
+    kept.data = room_to_keep(dense);
+    lg_feed feed = {.cuda = cuda};
+    if (!arrived) {
+        lg_feed_open(&feed, cuda, &dense->x);
+    }
     for (int64_t first = 0; first < dense->z.cols && lg_cuda_healthy(cuda); first += dense->group) {
         const int64_t end = lg_imin(first + dense->group, dense->z.cols);
         const lg_matrix group = lg_columns(dense->z, first, end - first);
-        lg_feed_columns(&feed, group, first);
+        const lg_matrix given = kept.data != NULL ? lg_columns(kept, first, group.cols) : group;
+        if (!arrived) {
+            lg_feed_columns(&feed, given, first);
+        }
+        if (kept.data != NULL) {
+            lg_cuda_copy(cuda, group, given);
+        }
         LG_CUDA(cuda,
                 lg_launch_stage(cuda->stream, group, from_column(staging, first), moments + first));
         if (gram.data != NULL) {

@@ -97,6 +97,7 @@ void lg_cuda_close_memory(lg_cuda *cuda) {
     for (int which = 0; which < LG_SCRATCH_COUNT; which++) {
         free_device_memory(cuda, cuda->scratch[which].data);
     }
+    free_device_memory(cuda, cuda->kept_x);
     free_device_memory(cuda, cuda->blas_workspace);
     unpin(cuda, &cuda->ring);
     unpin(cuda, &cuda->tiles);

@@ -76,8 +76,8 @@ static bool describe(lg_cuda *cuda) {
     (void)snprintf(info->device, sizeof info->device, "cuda:%d", cuda->base.config.device);
     (void)snprintf(info->name, sizeof info->name, "%.*s", (int)sizeof info->name - 1, card.name);
     (void)snprintf(info->libraries, sizeof info->libraries,
-                   "cuBLAS, cuSOLVER and cuSPARSE on CUDA %d.%d, compute capability %d.%d",
-                   runtime / 1000, runtime % 1000 / 10, card.major, card.minor);
+                   "cuBLAS and cuSOLVER on CUDA %d.%d, compute capability %d.%d", runtime / 1000,
+                   runtime % 1000 / 10, card.major, card.minor);
     info->threads = cuda->base.config.threads;
     info->memory = (int64_t)card.totalGlobalMem;
     cuda->multiprocessors = card.multiProcessorCount;
@@ -106,9 +106,6 @@ static bool create_handles(lg_cuda *cuda) {
 static void destroy_handles(lg_cuda *cuda) {
     if (cuda->replay.graph != NULL) {
         LG_CUDA_ALWAYS(cuda, cudaGraphExecDestroy(cuda->replay.graph));
-    }
-    if (cuda->sparse != NULL) {
-        lg_cusparse_check(cuda, cusparseDestroy(cuda->sparse), "cusparseDestroy");
     }
     if (cuda->solver_params != NULL) {
         lg_cusolver_check(cuda, cusolverDnDestroyParams(cuda->solver_params),

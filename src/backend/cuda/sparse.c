@@ -1,156 +1,145 @@
-/* The sparse design. Operands pass through the panel, a group of columns at a time, where they have
- * the extra row of selection.h and the shape that coo.h asks for. */
-#include "backend/compressed.h"
+/* The sparse design. Products go through the panel, a group of columns at a time. */
+#include "backend/cuda/lines.h"
 #include "backend/cuda/operations.h"
-#include "backend/cuda/selection.h"
 
 #include <stdlib.h>
 
-/* Far below the million at which some releases of cuSPARSE overflow their grids. */
-enum { WIDEST_GROUP = 1 << 14 };
+/* A wider group would push its operand out of the card's cache. A list of this many features is
+ * written out and multiplied as a dense one, which costs nothing for the other features. */
+enum { WIDEST_GROUP = 64, SHORT_LIST = 32 };
 
 typedef struct {
     lg_design base;
-    lg_selections selections;
+    lg_sparse_lines lines;
 } sparse_design;
 
-/* Groups are equally wide, the last being padded, so that all have the same operands. */
 typedef struct {
+    lg_sparse_lines *lines;
     lg_cuda *cuda;
-    int64_t rows, features, end;
-    int64_t first, count; /* the current group's columns */
-    lg_matrix by_row, by_feature;
+    const int32_t *features;   /* on the device, if they are to be written out */
+    const lg_lines *listed;    /* or else their lines */
+    int64_t first, count, end; /* the current group's columns, and the end of them all */
+    lg_matrix fits, written;   /* a group of Z·w, and of Z's columns */
+    lg_matrix sums;            /* by piece */
+    double *transposed, *totals;
 } groups;
 
-static lg_selections *enter(lg_design *design) {
-    lg_selections *selections = &((sparse_design *)design)->selections;
-    lg_cuda_enter(&selections->cuda->base);
-    return selections;
+static int64_t panel_rows(const lg_sparse *x) {
+    return 2 * x->rows + lg_most_pieces(x) + 1 + lg_imax(x->rows, x->cols);
 }
 
-static int64_t panel_rows(int64_t rows, int64_t features) {
-    return lg_round_up(rows, LG_COO_UNIT) + lg_round_up(features + 1, LG_COO_UNIT);
-}
-
-/* Divides the columns from `first` to end − 1, of which there must be some. */
-static groups divide(lg_selections *selections, int64_t features, int64_t first, int64_t end) {
-    lg_cuda *cuda = selections->cuda;
-    const int64_t rows = selections->x.rows, height = panel_rows(rows, features);
-    const int64_t most =
-        lg_imin(lg_imax(lg_cuda_panel_lines(cuda, height), LG_COO_UNIT), WIDEST_GROUP);
-    const int64_t parts = (end - first + most - 1) / most;
-    const int64_t width = lg_round_up((end - first + parts - 1) / parts, LG_COO_UNIT);
-    groups g = {.cuda = cuda, .rows = rows, .features = features, .end = end, .first = first};
-    double *panel = lg_cuda_panel(cuda, height, width).data;
+/* Divides the columns from `first` on of a matrix that has a row for each listed feature. */
+static groups divide(lg_design *design, const int32_t *features, lg_matrix m, int64_t first) {
+    lg_sparse_lines *lines = &((sparse_design *)design)->lines;
+    lg_cuda *cuda = lg_cuda_enter(&lines->cuda->base);
+    const int64_t height = panel_rows(&lines->x);
+    const int64_t width = lg_imin(lg_cuda_panel_lines(cuda, height), WIDEST_GROUP);
+    groups g = {lines, cuda, .first = first};
+    double *panel = m.rows > 0 && first < m.cols ? lg_cuda_panel(cuda, height, width).data : NULL;
     if (panel != NULL) {
-        g.by_row = lg_dense(panel, lg_round_up(rows, LG_COO_UNIT), width);
-        g.by_feature = lg_dense(lg_column(g.by_row, width), height - g.by_row.rows, width);
+        g.listed = m.rows > SHORT_LIST ? lg_list_lines(lines, features, m.rows) : NULL;
+        g.features =
+            lg_cuda_list(cuda, LG_LIST, g.listed ? NULL : features, m.rows, sizeof *features);
+        g.end = m.cols;
+        g.fits = lg_dense(panel, design->rows, width);
+        g.written = lg_dense(lg_column(g.fits, width), design->rows, width);
+        g.sums = lg_dense(lg_column(g.written, width), lg_most_pieces(&lines->x), width);
+        g.totals = g.sums.data + g.sums.rows * width;
+        g.transposed = g.totals + width;
     }
     return g;
 }
 
-static bool clear(lg_cuda *cuda, double *data, int64_t count) {
-    return LG_CUDA(cuda, cudaMemsetAsync(data, 0, (size_t)count * sizeof *data, cuda->stream));
-}
-
-/* Each group starts with both operands zero. */
 static bool next_group(groups *g) {
     g->first += g->count;
-    g->count = lg_imin(g->by_row.cols, g->end - g->first);
-    return g->count > 0 &&
-           clear(g->cuda, g->by_row.data, (g->by_row.rows + g->by_feature.rows) * g->by_row.cols);
+    g->count = lg_imin(g->fits.cols, g->end - g->first);
+    return g->count > 0 && lg_cuda_healthy(g->cuda);
 }
 
 /* The current group's columns of a caller's matrix. */
 static lg_matrix part_of(const groups *g, lg_matrix m) { return lg_columns(m, g->first, g->count); }
 
-static lg_matrix unpadded_by_row(const groups *g) {
-    return lg_part(g->by_row, 0, 0, g->rows, g->count);
+/* As many of the listed columns of Z, from `first` to end − 1, as there is room for. */
+static lg_matrix write_out(const groups *g, lg_matrix room, int64_t first, int64_t end) {
+    const lg_matrix z = lg_columns(room, 0, lg_imin(room.cols, end - first));
+    LG_CUDA(g->cuda, lg_launch_write_out(g->cuda->stream, z, g->lines->features, g->features, first,
+                                         g->lines->rows.centring));
+    return z;
 }
 
-/* by_row += alpha·Z·w, using up by_feature. */
-static void add_fit(const groups *g, double alpha, lg_selection *z, lg_matrix w) {
-    LG_CUDA(g->cuda, lg_launch_append_row(g->cuda->stream, g->by_feature, part_of(g, w), z->tail));
-    lg_coo_multiply(g->cuda, g->by_row, alpha, &z->matrix, g->by_feature);
+/* c += alpha·(a − a.centring·other.centringᵀ)·b, where `other` is the lines that cross a's. */
+static void multiply(const groups *g, lg_matrix c, double alpha, const lg_lines *a,
+                     const lg_lines *other, lg_matrix b) {
+    lg_cuda *cuda = g->cuda;
+    const lg_matrix transposed = lg_dense(g->transposed, b.cols, b.rows);
+    const int32_t *places = other == &g->lines->listed ? g->lines->places : NULL;
+    LG_CUDA(cuda, lg_launch_transpose(cuda->stream, transposed, b, LG_WHOLE));
+    lg_cuda_gemm(cuda, lg_dense(g->totals, b.cols, 1), 1, CUBLAS_OP_T, b,
+                 lg_dense(other->centring, b.rows, 1), 0);
+    LG_CUDA(cuda, lg_launch_sum_pieces(cuda->stream, g->sums, *a, places, transposed));
+    LG_CUDA(cuda, lg_launch_join_pieces(cuda->stream, c, alpha, *a, g->sums, g->totals));
+    cuda->base.flops += 2.0 * (double)lg_imin(a->entries, other->entries) * (double)b.cols;
 }
 
-/* out = Zᵀ·by_row, using up by_feature, which must be zero. */
-static void correlate_group(const groups *g, lg_selection *z, lg_matrix out) {
-    lg_coo_multiply(g->cuda, g->by_feature, 1, &z->matrix, g->by_row);
-    LG_CUDA(g->cuda, lg_launch_fold_row(g->cuda->stream, part_of(g, out), g->by_feature, z->tail));
+/* fits += alpha·Z·w */
+static void add_fit(const groups *g, lg_matrix fits, double alpha, lg_matrix w) {
+    if (g->listed != NULL) {
+        multiply(g, fits, alpha, &g->lines->rows, g->listed, w);
+        return;
+    }
+    for (int64_t first = 0; first < w.rows; first += g->written.cols) {
+        const lg_matrix z = write_out(g, g->written, first, w.rows);
+        lg_cuda_gemm(g->cuda, fits, alpha, CUBLAS_OP_N, z, lg_rows(w, first, z.cols), 1);
+    }
 }
 
-static bool is_empty(lg_matrix m) { return m.rows == 0 || m.cols == 0; }
+/* out = Zᵀ·residuals */
+static void correlate_group(const groups *g, lg_matrix residuals, lg_matrix out) {
+    if (g->listed != NULL) {
+        LG_CUDA(g->cuda, lg_launch_clear(g->cuda->stream, out, LG_WHOLE));
+        multiply(g, out, 1, g->listed, &g->lines->rows, residuals);
+        return;
+    }
+    for (int64_t first = 0; first < out.rows; first += g->written.cols) {
+        const lg_matrix z = write_out(g, g->written, first, out.rows);
+        lg_cuda_gemm(g->cuda, lg_rows(out, first, z.cols), 1, CUBLAS_OP_T, z, residuals, 0);
+    }
+}
 
 static void subtract_fit(lg_design *design, const int32_t *features, lg_matrix w,
                          lg_matrix residuals) {
-    lg_selections *selections = enter(design);
-    lg_selection *z = is_empty(w) ? NULL : lg_select_by_row(selections, features, w.rows);
-    if (z == NULL) {
-        return;
-    }
-    for (groups g = divide(selections, w.rows, 0, w.cols); next_group(&g);) {
-        lg_cuda_copy(g.cuda, unpadded_by_row(&g), part_of(&g, residuals));
-        add_fit(&g, -1, z, w);
-        lg_cuda_copy(g.cuda, part_of(&g, residuals), unpadded_by_row(&g));
+    for (groups g = divide(design, features, w, 0); next_group(&g);) {
+        add_fit(&g, part_of(&g, residuals), -1, part_of(&g, w));
     }
 }
 
 static void correlate(lg_design *design, const int32_t *features, lg_matrix residuals,
                       lg_matrix gradients) {
-    lg_selections *selections = enter(design);
-    lg_selection *z =
-        is_empty(gradients) ? NULL : lg_select_by_feature(selections, features, gradients.rows);
-    if (z == NULL) {
-        return;
-    }
-    for (groups g = divide(selections, gradients.rows, 0, gradients.cols); next_group(&g);) {
-        lg_cuda_copy(g.cuda, unpadded_by_row(&g), part_of(&g, residuals));
-        correlate_group(&g, z, gradients);
+    for (groups g = divide(design, features, gradients, 0); next_group(&g);) {
+        correlate_group(&g, part_of(&g, residuals), part_of(&g, gradients));
     }
 }
 
 static void gram_product(lg_design *design, const int32_t *features, lg_matrix w, lg_matrix q) {
-    lg_selections *selections = enter(design);
-    lg_selection *z = is_empty(w) ? NULL : lg_select_by_row(selections, features, w.rows);
-    lg_selection *transposed = z ? lg_select_by_feature(selections, features, w.rows) : NULL;
-    if (transposed == NULL) {
-        return;
-    }
-    for (groups g = divide(selections, w.rows, 0, w.cols); next_group(&g);) {
-        add_fit(&g, 1, z, w);
-        clear(g.cuda, g.by_feature.data, g.by_feature.rows * g.by_feature.cols);
-        correlate_group(&g, transposed, q);
+    for (groups g = divide(design, features, w, 0); next_group(&g);) {
+        const lg_matrix fits = lg_columns(g.fits, 0, g.count);
+        LG_CUDA(g.cuda, lg_launch_clear(g.cuda->stream, fits, LG_WHOLE));
+        add_fit(&g, fits, 1, part_of(&g, w));
+        correlate_group(&g, fits, part_of(&g, q));
     }
 }
 
-/* A group of the new columns of Z is written out in the panel, and correlated with the list. */
 static void extend_gram(lg_design *design, const int32_t *features, int64_t known, lg_matrix gram) {
-    lg_selections *selections = enter(design);
-    lg_cuda *cuda = selections->cuda;
-    lg_selection *z =
-        known == gram.cols ? NULL : lg_select_by_feature(selections, features, gram.cols);
-    if (z == NULL) {
-        return;
+    groups g = divide(design, features, gram, known);
+    g.features = lg_cuda_list(g.cuda, LG_LIST, features, gram.cols, sizeof *features);
+    while (lg_cuda_poll(g.cuda) && next_group(&g)) {
+        correlate_group(&g, write_out(&g, g.fits, g.first, g.end), part_of(&g, gram));
     }
-    const lg_entries all = z->matrix.entries;
-    const double *root_weights = all.value + all.count - design->rows;
-    int64_t passed = lg_listed_entries(&selections->x, features, known);
-    for (groups g = divide(selections, gram.cols, known, gram.cols);
-         lg_cuda_poll(cuda) && next_group(&g);) {
-        const lg_entries own = {all.row + passed, all.col + passed, all.value + passed,
-                                lg_listed_entries(&selections->x, features + g.first, g.count)};
-        LG_CUDA(cuda, lg_launch_outer(cuda->stream, unpadded_by_row(&g), root_weights,
-                                      z->tail + g.first));
-        LG_CUDA(cuda, lg_launch_add_transposed(cuda->stream, g.by_row, own, g.first));
-        correlate_group(&g, z, gram);
-        passed += own.count;
-    }
-    lg_cuda_mirror(cuda, gram, known);
+    lg_cuda_mirror(g.cuda, gram, known);
 }
 
 static void close_design(lg_design *design) {
-    lg_close_selections(enter(design));
+    lg_close_lines(&((sparse_design *)design)->lines);
     free(design);
 }
 
@@ -163,10 +152,10 @@ static const lg_design_ops sparse_ops = {.extend_gram = extend_gram,
 lg_design *lg_cuda_open_sparse(lg_backend *backend, const lg_sparse *x) {
     lg_cuda *cuda = lg_cuda_enter(backend);
     const lg_design base = {&sparse_ops, x->rows, x->cols};
-    /* The narrowest group of a very long X outgrows the panel. */
-    const int64_t narrowest = LG_COO_UNIT * panel_rows(x->rows, x->cols) * (int64_t)sizeof(double);
-    const double bytes = lg_selections_bytes(x) + (double)lg_imax(narrowest - cuda->panel_bytes, 0);
-    sparse_design *sparse = lg_coo_start(cuda) && lg_cuda_has_room(cuda, &base, bytes)
+    /* One column of a very long X outgrows the panel. */
+    const int64_t narrowest = panel_rows(x) * (int64_t)sizeof(double);
+    const int64_t bytes = lg_lines_bytes(x) + lg_imax(narrowest - cuda->panel_bytes, 0);
+    sparse_design *sparse = lg_cuda_has_room(cuda, &base, (double)bytes)
                                 ? lg_cuda_host_memory(cuda, sizeof *sparse)
                                 : NULL;
     if (sparse == NULL) {
@@ -176,7 +165,7 @@ lg_design *lg_cuda_open_sparse(lg_backend *backend, const lg_sparse *x) {
     if (narrowest > cuda->panel_bytes) {
         lg_cuda_scratch(cuda, LG_PANEL, narrowest);
     }
-    if (!lg_open_selections(&sparse->selections, cuda, x)) {
+    if (!lg_open_lines(&sparse->lines, cuda, x)) {
         close_design(&sparse->base);
         return NULL;
     }

@@ -11,7 +11,6 @@
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>
-#include <cusparse.h>
 
 /* Grow-only device buffers. What one holds lasts until the next use of the same buffer. */
 typedef enum {
@@ -19,7 +18,7 @@ typedef enum {
     LG_SECOND_LIST, /* another, for the same kernel */
     LG_RESULTS,     /* a few values per row or column */
     LG_PANEL,       /* part of a matrix; callers keep it near panel_bytes */
-    LG_WORKSPACE,   /* cuSOLVER's or cuSPARSE's */
+    LG_WORKSPACE,   /* cuSOLVER's */
     LG_SCRATCH_COUNT
 } lg_scratch;
 
@@ -43,13 +42,13 @@ typedef struct {
     void *blas_workspace;
     cusolverDnHandle_t solver;
     cusolverDnParams_t solver_params;
-    cusparseHandle_t sparse; /* NULL until a sparse design needs it */
     lg_cuda_buffer scratch[LG_SCRATCH_COUNT];
     int64_t panel_bytes;
     int64_t spare_bytes;  /* kept from the driver for the other scratch and NVIDIA's libraries */
     lg_cuda_buffer ring;  /* pinned host memory on its way to or from the device ... */
     int64_t ring_used;    /* ... of which this much may not have been read yet */
     lg_cuda_buffer tiles; /* pinned, for the feed */
+    double *kept_x;       /* config.restaged as it came, once it has crossed the bus; or NULL */
     lg_replay replay;
 } lg_cuda;
 
@@ -68,7 +67,6 @@ static inline void lg_cuda_share(const lg_cuda *cuda, int64_t bytes, lg_task *ta
 bool lg_cuda_check(lg_cuda *cuda, cudaError_t status, const char *call);
 bool lg_cublas_check(lg_cuda *cuda, cublasStatus_t status, const char *call);
 bool lg_cusolver_check(lg_cuda *cuda, cusolverStatus_t status, const char *call);
-bool lg_cusparse_check(lg_cuda *cuda, cusparseStatus_t status, const char *call);
 
 /* These make the call, and evaluate its arguments, only while the back end is healthy ... */
 #define LG_CUDA(cuda, call) lg_cuda_check(cuda, lg_cuda_healthy(cuda) ? (call) : cudaSuccess, #call)
@@ -76,8 +74,6 @@ bool lg_cusparse_check(lg_cuda *cuda, cusparseStatus_t status, const char *call)
     lg_cublas_check(cuda, lg_cuda_healthy(cuda) ? (call) : CUBLAS_STATUS_SUCCESS, #call)
 #define LG_CUSOLVER(cuda, call)                                                                    \
     lg_cusolver_check(cuda, lg_cuda_healthy(cuda) ? (call) : CUSOLVER_STATUS_SUCCESS, #call)
-#define LG_CUSPARSE(cuda, call)                                                                    \
-    lg_cusparse_check(cuda, lg_cuda_healthy(cuda) ? (call) : CUSPARSE_STATUS_SUCCESS, #call)
 /* ... and this makes it regardless, to clean up. */
 #define LG_CUDA_ALWAYS(cuda, call) lg_cuda_check(cuda, call, #call)
 
