@@ -3,6 +3,7 @@
 #include "api/grid.h"
 #include "api/subsample.h"
 #include "models/models.h"
+#include "models/selection/miniature.h"
 #include "models/selection/tally.h"
 
 #include <stdlib.h>
@@ -22,6 +23,8 @@ typedef struct {
     lassogrid_options options; /* of a resample */
     double *grid;              /* the hidden λ, then the others */
     int64_t entrants, unpenalised;
+    int64_t at_once; /* halves to a pass over X, or 0 where each is swept on X */
+    lg_halving halving;
     lg_tally tally;
     _Atomic int64_t unconverged;
     lassogrid_frequencies *frequencies;
@@ -73,6 +76,20 @@ static bool fill_grid(request *r, double lambda_max) {
     return true;
 }
 
+/* Sums must cover every feature of the λ that passes the cap, which a long step makes many. */
+static bool has_fine_grid(const request *r) {
+    const double longest_step = 0.6, *middle = r->grid + HIDDEN + r->options.n_lambdas / 2;
+    return r->options.n_lambdas == 1 || middle[0] >= longest_step * middle[-1];
+}
+
+static bool plan_halves(request *r, lg_problem *whole) {
+    const int64_t features = r->entrants + r->unpenalised;
+    const bool suits = r->options.solver == LASSOGRID_SOLVER_AUTO && has_fine_grid(r);
+    r->at_once = suits ? lg_halves_at_once(whole->backend, r->x, features) : 0;
+    return r->at_once == 0 || ((lg_has_ridge(whole) || lg_exclude_twins(whole, INFINITY)) &&
+                               lg_open_halving(&r->halving, whole, features));
+}
+
 static bool plan(request *r) {
     lg_problem whole;
     lg_start start;
@@ -80,25 +97,55 @@ static bool plan(request *r) {
     r->unconverged = 0;
     const bool done = lg_stage_problem(&whole, r->call.backend, r->x, r->y, &r->options, false) &&
                       lg_find_start(&whole, &start) && find_cap(r, &whole) &&
-                      fill_grid(r, start.point.lambda * whole.lambda_unit);
+                      fill_grid(r, start.point.lambda * whole.lambda_unit) &&
+                      plan_halves(r, &whole);
     lg_close_problem(&whole);
     return done;
 }
 
-static lassogrid_result *solve_half(const request *r, lg_lane *lane, const bool *drawn) {
+/* ---- One resample ---- */
+
+/* What a lane works with. */
+typedef struct {
+    request *request;
+    lg_lane *lane;
+    bool *drawn; /* by unit */
+    lg_entrants entrants;
+} resampler;
+
+/* Leaves the rows that are within the cap in s->entrants. */
+static lassogrid_result *solve_to_cap(resampler *s, lg_problem *problem) {
+    const request *r = s->request;
+    lg_job *job = s->lane->job;
+    s->entrants = (lg_entrants){s->entrants.is_free, r->entrants, 0};
+    for (int64_t j = 0; j < r->x->cols; j++) {
+        s->entrants.is_free[j] = is_unpenalised(&r->options, j);
+    }
+    job->stop = (lg_stop){lg_has_too_many, &s->entrants};
+    lassogrid_result *path = lg_solve_staged(&r->call, job, problem, r->entrants + r->unpenalised);
+    job->stop = (lg_stop){0};
+    if (path) {
+        lg_has_too_many(path, &s->entrants);
+    }
+    return path;
+}
+
+static lassogrid_result *solve_on_data(resampler *s, int64_t resample) {
+    const request *r = s->request;
     /* A path that stops at its cap is shallow, wherever the grid ends. */
     lg_job_size size = r->call.size;
     size.depth = 4 * r->entrants < size.cols ? 1 : size.depth;
+    const bool form_gram = lg_gram_up_front(&s->lane->backend->rates, &size);
     lg_subsample half;
     lassogrid_result *path = NULL;
     if (lg_begin_subsample(&half, &r->options, r->x->rows, r->grid, HIDDEN + r->options.n_lambdas,
-                           lane)) {
+                           s->lane)) {
+        lg_draw_half(&r->units, r->resampling->seed, resample, s->drawn);
         for (int64_t i = 0; i < r->x->rows; i++) {
-            half.weights[i] *= drawn[r->units.of_row[i]];
+            half.weights[i] *= s->drawn[r->units.of_row[i]];
         }
-        if (lg_stage_subsample(&half, r->x, r->y, lg_gram_up_front(&lane->backend->rates, &size))) {
-            path =
-                lg_solve_staged(&r->call, lane->job, &half.problem, r->entrants + r->unpenalised);
+        if (lg_stage_subsample(&half, r->x, r->y, form_gram)) {
+            path = solve_to_cap(s, &half.problem);
         }
     }
     lg_end_subsample(&half);
@@ -119,41 +166,150 @@ static bool count_resample(void *context, int64_t resample, lg_packet *packet) {
     return done;
 }
 
-/* A resample is counted from its piece, wherever it was solved. */
-static void finish_resample(request *r, lg_lane *lane, int64_t resample,
-                            const lassogrid_result *path, int64_t admitted) {
-    lg_packet piece = {.error = &lane->job->error};
+/* A resample is counted from its piece, wherever it was solved. Frees the path, or takes NULL. */
+static void finish_resample(const resampler *s, int64_t resample, lassogrid_result *path) {
+    if (!path) {
+        return;
+    }
+    request *r = s->request;
+    lg_job *job = s->lane->job;
+    lg_packet piece = {.error = &job->error};
+    const int64_t admitted = s->entrants.admitted;
     int64_t unconverged = 0;
     for (int64_t row = HIDDEN; row < lg_imin(admitted + 1, path->count); row++) {
         unconverged += !path->converged[row];
     }
     if (lg_carry_one(&piece, &unconverged) && lg_write_changes(&r->tally, path, admitted, &piece) &&
-        lg_leads(lane->job)) {
+        lg_leads(job)) {
         count_resample(r, resample, &(lg_packet){piece.error, true, piece.bytes, 0, piece.at});
     }
-    lg_finish_task(lane->round, lane->job, resample, &piece);
+    lg_finish_task(s->lane->round, job, resample, &piece);
+    lassogrid_result_free(path);
 }
+
+/* ---- Many resamples to a pass over X ---- */
+
+typedef struct {
+    int64_t resample;
+    lg_task_in_hand task;
+} claim;
+
+/* Most of these paths are only forecasts, so none counts as progress. */
+static lassogrid_result *solve_miniature(resampler *s, const lg_miniature *m) {
+    const request *r = s->request;
+    lg_job *job = s->lane->job, *parent = job->parent, uncounted = {0};
+    const bool silent = job->silent;
+    lg_subsample part;
+    lassogrid_result *path = NULL;
+    job->parent = &uncounted;
+    job->silent = true;
+    if (lg_begin_subsample(&part, &m->options, m->x.rows, r->grid, HIDDEN + r->options.n_lambdas,
+                           s->lane)) {
+        part.whole_mass = m->mass;
+        if (lg_stage_subsample(&part, &m->x, &m->y, false)) {
+            path = solve_to_cap(s, &part.problem);
+        }
+    }
+    lg_end_subsample(&part);
+    job->parent = parent;
+    job->silent = silent;
+    return path;
+}
+
+/* Returns the half's path if its sums settle that. Otherwise it lists the features that they lack,
+ * or none if only the data can settle it. */
+static lassogrid_result *solve_on_sums(resampler *s, lg_half *half) {
+    const request *r = s->request;
+    lg_miniature m;
+    lassogrid_result *path =
+        lg_open_miniature(&m, &r->halving, half, s->lane->backend) ? solve_miniature(s, &m) : NULL;
+    const int64_t rows = path ? lg_imin(s->entrants.admitted + 1, path->count) : 0;
+    bool is_settled = path && !lg_list_selected(half, &r->halving, path->coef_feature,
+                                                path->coef_start[rows], r->entrants + 1);
+    for (int64_t row = 0; is_settled && row < rows; row++) {
+        is_settled = lg_miniature_certifies(&m, path, row);
+    }
+    lg_close_miniature(&m);
+    if (!is_settled) {
+        lassogrid_result_free(path);
+        return NULL;
+    }
+    lg_progress_of(s->lane->job)->finished += HIDDEN + r->options.n_lambdas;
+    return path;
+}
+
+/* Returns false if the half needs another pass. */
+static bool settle_half(resampler *s, const claim *c, lg_half *half) {
+    lg_job *job = s->lane->job;
+    const int64_t listed = half->listed;
+    lassogrid_result *path = solve_on_sums(s, half);
+    if (half->listed > listed) {
+        return false;
+    }
+    job->task = c->task;
+    if (job->error.status == LASSOGRID_OK) {
+        finish_resample(s, c->resample, path ? path : solve_on_data(s, c->resample));
+    }
+    lg_drop_task(job);
+    lg_close_half(half);
+    return true;
+}
+
+static int64_t claim_halves(resampler *s, claim *claims, lg_half *halves, int64_t most) {
+    const request *r = s->request;
+    lg_job *job = s->lane->job;
+    int64_t count = 0;
+    for (; count < most && lg_next_task(s->lane, &claims[count].resample); count++) {
+        claims[count].task = job->task;
+        job->task = (lg_task_in_hand){0};
+        lg_draw_half(&r->units, r->resampling->seed, claims[count].resample, s->drawn);
+        lg_open_half(&halves[count], &r->halving, &r->units, s->drawn, &job->error);
+    }
+    return count;
+}
+
+/* Every lane gets about the same number, in batches of about the same size. */
+static int64_t batch_size(const resampler *s) {
+    const request *r = s->request;
+    const int64_t lanes = (s->lane->alone ? 1 : r->call.threads) * lg_processes(&r->call.job);
+    const int64_t each = (r->resampling->resamples + lanes - 1) / lanes;
+    const int64_t batches = (each + r->at_once - 1) / r->at_once;
+    return (each + batches - 1) / batches;
+}
+
+static void resample_in_batches(resampler *s) {
+    claim claims[LG_MOST_HALVES];
+    lg_half halves[LG_MOST_HALVES];
+    int64_t count = 0;
+    while (count > 0 || (count = claim_halves(s, claims, halves, batch_size(s))) > 0) {
+        lg_sum_halves(&s->request->halving, halves, count, s->lane->backend);
+        const int64_t summed = count;
+        count = 0;
+        for (int64_t k = 0; k < summed; k++) {
+            if (!settle_half(s, &claims[k], &halves[k])) {
+                claims[count] = claims[k];
+                halves[count++] = halves[k];
+            }
+        }
+    }
+}
+
+/* ---- The call ---- */
 
 static void resample_in_lane(lg_lane *lane, void *context) {
     request *r = context;
-    lg_job *job = lane->job;
-    bool *drawn = lg_allocate(&job->error, r->units.count + r->x->cols, sizeof *drawn);
-    for (int64_t resample = 0; drawn && lg_next_task(lane, &resample);) {
-        lg_entrants entrants = {drawn + r->units.count, r->entrants, 0};
-        for (int64_t j = 0; j < r->x->cols; j++) {
-            entrants.is_free[j] = is_unpenalised(&r->options, j);
-        }
-        lg_draw_half(&r->units, r->resampling->seed, resample, drawn);
-        job->stop = (lg_stop){lg_has_too_many, &entrants};
-        lassogrid_result *path = solve_half(r, lane, drawn);
-        job->stop = (lg_stop){0};
-        if (path) {
-            lg_has_too_many(path, &entrants);
-            finish_resample(r, lane, resample, path, entrants.admitted);
-        }
-        lassogrid_result_free(path);
+    bool *flags = lg_allocate(&lane->job->error, r->units.count + r->x->cols, sizeof *flags);
+    if (!flags) {
+        return;
     }
-    free(drawn);
+    resampler s = {r, lane, flags, {.is_free = flags + r->units.count}};
+    if (r->at_once > 0) {
+        resample_in_batches(&s);
+    }
+    for (int64_t resample = 0; r->at_once == 0 && lg_next_task(lane, &resample);) {
+        finish_resample(&s, resample, solve_on_data(&s, resample));
+    }
+    free(flags);
 }
 
 static bool select_features(void *context) {
@@ -169,6 +325,7 @@ static bool select_features(void *context) {
         lg_leads(job)) {
         r->frequencies = lg_read_tally(&r->tally, r->grid + HIDDEN, r->resampling, &job->error);
     }
+    lg_close_halving(&r->halving);
     lg_close_tally(&r->tally);
     if (r->frequencies) {
         r->frequencies->entrants = r->entrants;

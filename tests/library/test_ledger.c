@@ -323,6 +323,12 @@ Test(ledger, folds_and_resamples_of_wide_data) {
     free_problem(&p);
 }
 
+Test(ledger, resamples_of_tall_data_that_share_their_passes) {
+    const problem p = on_cpu(CORRELATED, 20000, 30);
+    try_every_way(call_of(STABILITY, p));
+    free_problem(&p);
+}
+
 /* Predictions at every λ are too many to keep, and then the folds' paths are too. */
 Test(ledger, folds_that_keep_only_their_paths_or_nothing) {
     problem p = on_cpu(CORRELATED, 600, 3);

@@ -1,6 +1,6 @@
 /* Steps of choosing a model whose inputs or outputs the public calls do not show. */
 #include "models/selection/curve.h"
-#include "models/selection/partition.h"
+#include "models/selection/miniature.h"
 #include "models/selection/shared_gram.h"
 #include "sweep/certificate.h"
 
@@ -90,4 +90,75 @@ Test(selection_steps, a_shared_gram_matrix_is_as_exact_as_the_certificate_assume
         cpu->ops->close(cpu);
         free_problem(&p);
     }
+}
+
+/* The mean product of two columns of a half, centred. Column x.cols is y. */
+static double covariance(const problem *p, const bool *drawn, int64_t j, int64_t k) {
+    long double mass = 0, sums[3] = {0};
+    for (int64_t i = 0; i < p->x.rows; i++) {
+        const long double v = drawn[i] * p->options.weights[i];
+        const long double a = j < p->x.cols ? element(&p->x, i, j) : element(&p->y, i, 0);
+        const long double b = k < p->x.cols ? element(&p->x, i, k) : element(&p->y, i, 0);
+        mass += v;
+        sums[0] += v * a;
+        sums[1] += v * b;
+        sums[2] += v * a * b;
+    }
+    return (double)((sums[2] - sums[0] * sums[1] / mass) / mass);
+}
+
+/* The same of a miniature, against a feature that is listed or y. */
+static double mean_product(const lg_miniature *m, int64_t j, int64_t k) {
+    const int64_t *start = m->x.start, *row = m->x.index;
+    const double *x = m->x.data, *other = k < m->x.cols ? x + start[k] : m->y.data;
+    double sum = 0;
+    for (int64_t at = start[j]; at < start[j + 1]; at++) {
+        sum += k == m->x.cols || row[at] < start[k + 1] - start[k] ? x[at] * other[row[at]] : 0;
+    }
+    return sum / (double)m->x.rows;
+}
+
+Test(selection_steps, a_miniature_has_the_products_of_its_half_or_declines) {
+    enum { ROWS = 333, COLS = 401, TWIN = 9 };
+    static const int32_t listed[] = {400, 2, TWIN};
+    static double weights[ROWS];
+    bool drawn[ROWS];
+    problem p = random_problem(CORRELATED, ROWS, COLS, 1);
+    lassogrid_error error = {0};
+    lg_units units;
+    cr_assert(lg_find_units(&units, ROWS, NULL, NULL, &error));
+    lg_draw_half(&units, 0, 0, drawn);
+    for (int64_t i = 0; i < ROWS; i++) {
+        weights[i] = (double)(i % 4);
+        ((double *)p.x.data)[TWIN * ROWS + i] = drawn[i] ? element(&p.x, i, 0) : 0;
+    }
+    p.options.weights = weights;
+    p.options.standardize = false;
+    lg_backend *cpu =
+        lg_cpu_open(&(lg_backend_config){.threads = 1, .error = &error, .poll = never_cancel});
+    lg_problem whole;
+    lg_halving halving;
+    lg_half half;
+    cr_assert(lg_stage_problem(&whole, cpu, &p.x, &p.y, &p.options, false) &&
+              lg_open_halving(&halving, &whole, 3) &&
+              lg_open_half(&half, &halving, &units, drawn, &error));
+    for (int64_t count = 1; count <= COUNT(listed); count++) {
+        lg_miniature m;
+        cr_assert(lg_list_selected(&half, &halving, listed, count, 1) &&
+                  lg_sum_halves(&halving, &half, 1, cpu));
+        const bool is_open = lg_open_miniature(&m, &halving, &half, cpu);
+        cr_assert_eq(is_open, listed[count - 1] != TWIN);
+        for (int64_t at = 0; is_open && at < COLS * (count + 1); at++) {
+            const int64_t j = at % COLS, k = at / COLS < count ? listed[at / COLS] : COLS;
+            ASSERT_NEAR(mean_product(&m, j, k), covariance(&p, drawn, j, k), 1e-10);
+        }
+        lg_close_miniature(&m);
+    }
+    cr_assert_eq(error.status, LASSOGRID_OK);
+    lg_close_half(&half);
+    lg_close_halving(&halving);
+    lg_close_problem(&whole);
+    cpu->ops->close(cpu);
+    lg_free_units(&units);
+    free_problem(&p);
 }

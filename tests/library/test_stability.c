@@ -144,6 +144,42 @@ Test(stability, the_same_on_any_device_and_threads_and_for_either_loss) {
     free_problem(&p);
 }
 
+/* A tall dense X is solved from sums over its halves, and a sparse one on the rows themselves. */
+Test(stability, tall_data_gives_what_its_sparse_copy_does) {
+    enum { ROWS = 12345, COLS = 43 };
+    static int64_t groups[ROWS];
+    for (uint64_t seed = 0; seed < (on_cuda() ? 0 : 4 * KIND_COUNT); seed++) {
+        uint64_t state = seed;
+        problem p = random_problem((data_kind)(seed % KIND_COUNT), ROWS, COLS, seed);
+        double *arrays = seed < KIND_COUNT ? NULL : choose_options(&p, &state);
+        for (int64_t i = 0; i < ROWS; i++) {
+            groups[i] = i / 1000;
+            ((double *)p.x.data)[(COLS - 1) * ROWS + i] = i == 5; /* constant in some halves */
+        }
+        if (seed % KIND_COUNT == NEAR_TWINS) { /* unpenalised ones are refused */
+            p.options.penalty_factor = NULL;
+        }
+        p.options.n_lambdas = 100;
+        p.options.threads = 1 + (int)seed % 3;
+        lassogrid_resampling resampling = so_many(seed % 5 ? 5 : 1);
+        resampling.groups = seed % 4 == 0 ? groups : NULL;
+        resampling.false_selections = 8;
+        lassogrid_frequencies *f = resample(&p, resampling);
+        problem sparse = p;
+        sparse.x = compress(&p.x, LASSOGRID_CSC);
+        lassogrid_frequencies *expected = resample(&sparse, resampling);
+        for (int64_t at = 0; at < f->n_lambdas * COLS; at++) {
+            cr_assert_eq(frequency_of(f, at / COLS, at % COLS),
+                         frequency_of(expected, at / COLS, at % COLS), "seed %lu", seed);
+        }
+        lassogrid_frequencies_free(expected);
+        lassogrid_frequencies_free(f);
+        free((void *)sparse.x.data);
+        free(arrays);
+        free_problem(&p);
+    }
+}
+
 Test(stability, a_grid_that_starts_past_the_cap_still_selects) {
     problem p = random_problem(BINARY, 60, 4, 4);
     for (int64_t i = 0; i < 60; i++) {
