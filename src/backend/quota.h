@@ -12,7 +12,7 @@ typedef struct {
 /* `root` is "", or a folder that stands for /. */
 lg_quota lg_read_quota(const char *root);
 
-/* Lowers the default number of threads, for the readers and the library, to this rounded up. */
+/* Lowers the default number of threads, for this thread's later calls, to this rounded up. */
 void lg_limit_threads(double processors);
 
 #endif

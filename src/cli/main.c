@@ -1,4 +1,3 @@
-#include "backend/quota.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 
@@ -82,7 +81,6 @@ int main(int argc, char **argv) {
         return LG_EXIT_USAGE;
     }
     lg_catch_signals();
-    lg_limit_threads(lg_read_quota("").processors);
     lassogrid_error error = {0};
     const lg_command *command = find_command(argv[1]);
     lg_exit status =

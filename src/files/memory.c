@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -126,4 +125,10 @@ void lg_file_forget(const lg_file *file, const char *start, const char *end) {
     }
 }
 
-int lg_file_threads(int requested) { return requested > 0 ? requested : omp_get_max_threads(); }
+int lg_file_threads(int requested) {
+    lassogrid_device_info cpu = {.threads = 1};
+    if (requested == 0) {
+        (void)lassogrid_describe_device("cpu", &cpu, NULL);
+    }
+    return requested > 0 ? requested : cpu.threads;
+}

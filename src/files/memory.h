@@ -36,7 +36,7 @@ void lg_file_forget(const lg_file *file, const char *start, const char *end);
 /* Records "cannot ACTION PATH: " and errno's message, and returns false. */
 bool lg_fail_errno(lassogrid_error *error, const char *action, const char *path);
 
-/* `requested`, or the default number of threads if that is 0. */
+/* `requested`, or the library's default number of threads if that is 0. */
 int lg_file_threads(int requested);
 
 #endif

@@ -3,7 +3,6 @@
 #include "backend/quota.h"
 
 #include <math.h>
-#include <omp.h>
 #include <string.h>
 
 /* Nominal figures, fitted to the benchmark workloads. Flops are a thread's. */
@@ -24,7 +23,7 @@ typedef struct {
 static costs costs_of(const lg_problem_statement *s) {
     const lassogrid_matrix *x = &s->data->x.view;
     const double rows = (double)x->rows, cols = (double)x->cols, side = fmin(rows, cols);
-    const double threads = s->options->threads ? s->options->threads : omp_get_max_threads();
+    const double threads = lg_file_threads(s->options->threads);
     const double pass = 8 * rows * cols / (BYTES * sqrt(threads));
     const double gram = rows * side * side / (FLOPS * threads);
     const double targets = (double)s->data->target.count;
