@@ -73,25 +73,25 @@ bool lg_prepare_resampling(lg_solving_settings *settings, lg_outcome *outcome,
     return read_validation(settings, outcome->data, error);
 }
 
+static lassogrid_status solve_target(const lg_target_call *call, lassogrid_error *error) {
+    const lg_outcome *outcome = call->outcome;
+    lassogrid_resampling resampling = *outcome->resampling;
+    lassogrid_matrix held_y;
+    if (resampling.validation_x) {
+        held_y = validation_target(&call->settings->validation, outcome->data, call->target);
+        resampling.validation_y = &held_y;
+    }
+    return lassogrid_cv(&outcome->data->x.view, &call->y, call->options, &resampling,
+                        &outcome->validations[call->target], error);
+}
+
 bool lg_solve_held_out(const lg_solving_settings *settings, lg_outcome *outcome,
                        const lassogrid_options *options, lassogrid_error *error) {
-    const lg_dataset *data = outcome->data;
     outcome->validations =
-        lg_allocate_zeroed(1, data->target.count, sizeof(lassogrid_validation *), error);
-    bool ok = outcome->validations != NULL;
-    for (int64_t target = 0; ok && target < data->target.count; target++) {
-        const lassogrid_matrix y = lg_matrix_column(&data->y.view, target);
-        lg_turn_to_target(options, target);
-        lassogrid_resampling resampling = settings->resampling;
-        lassogrid_matrix held_y;
-        if (resampling.validation_x) {
-            held_y = validation_target(&settings->validation, data, target);
-            resampling.validation_y = &held_y;
-        }
-        ok = lassogrid_cv(&data->x.view, &y, options, &resampling, &outcome->validations[target],
-                          error) == LASSOGRID_OK;
-    }
-    return ok;
+        lg_allocate_zeroed(1, outcome->data->target.count, sizeof(lassogrid_validation *), error);
+    return outcome->validations &&
+           lg_solve_each_target((lg_target_call){settings, outcome, options, .target = 0},
+                                solve_target, error);
 }
 
 static void print_choice(const lg_part *part, lg_choice choice) {

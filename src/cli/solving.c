@@ -25,6 +25,20 @@ void lg_name_part(const lg_part *part) {
     }
 }
 
+bool lg_solve_each_target(lg_target_call call,
+                          lassogrid_status (*solve)(const lg_target_call *, lassogrid_error *),
+                          lassogrid_error *error) {
+    const lg_dataset *data = call.outcome->data;
+    for (; call.target < data->target.count; call.target++) {
+        call.y = lg_matrix_column(&data->y.view, call.target);
+        lg_turn_to_target(call.options, call.target);
+        if (solve(&call, error) != LASSOGRID_OK) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool solve(const lg_solving_steps *steps, const lg_solving_settings *settings,
                   lg_cluster_job *job, lassogrid_matrix *x, lg_outcome *outcome,
                   lassogrid_error *error) {

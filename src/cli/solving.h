@@ -45,6 +45,20 @@ typedef struct {
 
 lg_exit lg_run_solving(const lg_solving_steps *steps, char **arguments, lassogrid_error *error);
 
+/* For a library call that takes one target. It stores its result in the outcome, at `target`. */
+typedef struct {
+    const lg_solving_settings *settings;
+    lg_outcome *outcome;
+    const lassogrid_options *options;
+    int64_t target;
+    lassogrid_matrix y;
+} lg_target_call;
+
+/* Makes the call for each target from call.target on, until one fails. */
+bool lg_solve_each_target(lg_target_call call,
+                          lassogrid_status (*solve)(const lg_target_call *, lassogrid_error *),
+                          lassogrid_error *error);
+
 /* A summary has lines for this many parts. */
 enum { LG_PARTS_LISTED = 10 };
 

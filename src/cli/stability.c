@@ -36,19 +36,19 @@ static bool check(lg_solving_settings *settings, lassogrid_error *error) {
            lg_fail(error, LASSOGRID_INVALID, "stability takes a grid of lambdas, not --radii");
 }
 
+static lassogrid_status solve_target(const lg_target_call *call, lassogrid_error *error) {
+    const lg_outcome *outcome = call->outcome;
+    return lassogrid_stability(&outcome->data->x.view, &call->y, call->options, outcome->resampling,
+                               &outcome->frequencies[call->target], error);
+}
+
 static bool solve(const lg_solving_settings *settings, lg_outcome *outcome,
                   const lassogrid_options *options, lassogrid_error *error) {
-    const lg_dataset *data = outcome->data;
     outcome->frequencies =
-        lg_allocate_zeroed(1, data->target.count, sizeof(lassogrid_frequencies *), error);
-    bool ok = outcome->frequencies != NULL;
-    for (int64_t target = 0; ok && target < data->target.count; target++) {
-        const lassogrid_matrix y = lg_matrix_column(&data->y.view, target);
-        lg_turn_to_target(options, target);
-        ok = lassogrid_stability(&data->x.view, &y, options, &settings->resampling,
-                                 &outcome->frequencies[target], error) == LASSOGRID_OK;
-    }
-    return ok;
+        lg_allocate_zeroed(1, outcome->data->target.count, sizeof(lassogrid_frequencies *), error);
+    return outcome->frequencies &&
+           lg_solve_each_target((lg_target_call){settings, outcome, options, .target = 0},
+                                solve_target, error);
 }
 
 static void print_selection(const lg_part *part) {

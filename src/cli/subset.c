@@ -33,19 +33,19 @@ static const lg_option_group GROUPS[] = {LG_INPUT_GROUPS(0),
                                          LG_OUTPUT_GROUPS(lg_lone_job_options),
                                          {0}};
 
+static lassogrid_status solve_target(const lg_target_call *call, lassogrid_error *error) {
+    const lg_outcome *outcome = call->outcome;
+    return lassogrid_subset(&outcome->data->x.view, &call->y, call->options,
+                            &outcome->subsets[call->target], error);
+}
+
 static bool solve(const lg_solving_settings *settings, lg_outcome *outcome,
                   const lassogrid_options *options, lassogrid_error *error) {
-    (void)settings;
-    const lg_dataset *data = outcome->data;
     outcome->subsets =
-        lg_allocate_zeroed(1, data->target.count, sizeof(lassogrid_subsets *), error);
-    bool ok = outcome->subsets != NULL;
-    for (int64_t target = 0; ok && target < data->target.count; target++) {
-        const lassogrid_matrix y = lg_matrix_column(&data->y.view, target);
-        ok = lassogrid_subset(&data->x.view, &y, options, &outcome->subsets[target], error) ==
-             LASSOGRID_OK;
-    }
-    return ok;
+        lg_allocate_zeroed(1, outcome->data->target.count, sizeof(lassogrid_subsets *), error);
+    return outcome->subsets &&
+           lg_solve_each_target((lg_target_call){settings, outcome, options, .target = 0},
+                                solve_target, error);
 }
 
 static void print_model(const lassogrid_subsets *subsets, int64_t i, const lg_strings *features) {
