@@ -1,5 +1,6 @@
 #include "api/check.h"
 
+#include "api/footprint.h"
 #include "backend/store.h"
 
 #include <float.h>
@@ -141,7 +142,7 @@ bool lg_check_resources(const lassogrid_options *options, lassogrid_error *error
 }
 
 static bool check_sparse_fits(const lassogrid_matrix *x, int64_t memory, lassogrid_error *error) {
-    const double bytes = x->layout == LASSOGRID_DENSE ? 0 : 12 * (double)x->entries;
+    const double bytes = lg_copied_bytes(x);
     return memory == 0 || bytes <= (double)memory ||
            lg_fail(
                error, LASSOGRID_NO_MEMORY,

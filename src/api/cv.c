@@ -1,6 +1,7 @@
 /* lassogrid_cv: for each l1_ratio, the path on all the rows and its held-out errors, on a grid that
  * grows until it holds the minimum. */
 #include "api/check.h"
+#include "api/footprint.h"
 #include "api/grid.h"
 #include "api/held_out.h"
 #include "api/subsample.h"
@@ -157,8 +158,9 @@ static void solve_wholes(lg_lane *lane, void *context) {
     const hand *h = context;
     request *r = h->request;
     const bool form_gram = lg_gram_up_front(&lane->backend->rates, &r->call.size);
-    for (int64_t i = 0;
-         lg_next_task(lane, &i) && stage_whole(r, &h->searches[i].options, form_gram);) {
+    for (int64_t i = 0; lg_next_task(lane, &i) &&
+                        stage_whole(r, &h->searches[i].options, form_gram) &&
+                        lg_ridge_fits(&r->call, &r->whole);) {
         h->searches[i].curve->path =
             lg_solve_staged(&r->call, lane->job, &r->whole, r->options.max_nonzeros);
         lg_finish_task(lane->round, lane->job, i, NULL);
@@ -446,7 +448,7 @@ lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix 
     if (lg_begin_call(&r.call, x, y, options) &&
         lg_check_given(validation, "validation", failure) && lg_check_one_target(y, failure) &&
         lg_check_validation(r.resampling, r.call.job.options, x, failure) &&
-        lg_open_held_out(&r.held)) {
+        lg_cv_fits(&r.call, r.resampling) && lg_open_held_out(&r.held)) {
         r.call.sweeps = r.held.folds + 1;
         lg_run_call(&r.call, validate, &r);
     }

@@ -1,4 +1,5 @@
 /* lassogrid_path and its baseline: from the user's arguments to a result for each target. */
+#include "api/footprint.h"
 #include "api/stretches.h"
 #include "api/target.h"
 #include "models/lanes.h"
@@ -143,7 +144,7 @@ static bool solve(void *context) {
         (!job->plain || !lg_is_general(&r->problem) ||
          lg_fail(&job->error, LASSOGRID_INVALID,
                  "plain FISTA solves only the lasso, with no bounds or unpenalised features")) &&
-        lg_after_staging(call, solve_targets, r);
+        lg_ridge_fits(call, &r->problem) && lg_after_staging(call, solve_targets, r);
     lg_close_problem(&r->problem);
     if (!done) {
         discard_results(r);
@@ -161,7 +162,7 @@ static lassogrid_status answer(bool plain, const lassogrid_matrix *x, const lass
     } else if (valid) {
         memset(result, 0, (size_t)y->cols * sizeof(lassogrid_result *));
         r.call.job.plain = plain;
-        r.stretches = lg_count_stretches(&r.call);
+        r.stretches = lg_path_fits(&r.call) ? lg_count_stretches(&r.call) : 0;
         if (r.stretches > 0) {
             lg_run_call(&r.call, solve, &r);
         }

@@ -1,5 +1,6 @@
 /* lassogrid_predict and lassogrid_score. */
 #include "api/check.h"
+#include "api/footprint.h"
 #include "backend/compressed.h"
 #include "models/selection/prediction.h"
 
@@ -12,12 +13,13 @@ static bool run(lg_prediction request, int threads, lassogrid_error *error) {
     const double flops = (double)x->rows * (double)(start[request.models.count] - start[0]) *
                          (2 + 24.0 / (double)request.models.count);
     const int wanted = threads ? threads : lg_default_threads();
-    const lg_backend_config config = {.threads = flops < FEWEST_FLOPS_TO_SHARE ? 1 : wanted,
-                                      .error = error};
+    lg_backend_config config = {.threads = flops < FEWEST_FLOPS_TO_SHARE ? 1 : wanted,
+                                .error = error};
     lg_sparse transposed = {0};
     request.config = &config;
     request.sample = (lg_sample){x, &transposed, NULL, x->rows};
     const bool done =
+        lg_prediction_fits(x, request.predictions, request.models.count, &config.threads, error) &&
         lg_open_rows(x, &transposed, &config) && lg_with_crew(config.threads, lg_predict, &request);
     lg_free_sparse(&transposed);
     return done;

@@ -1,5 +1,6 @@
 /* lassogrid_stability: the path on seeded halves of the rows, each stopped at its cap. */
 #include "api/check.h"
+#include "api/footprint.h"
 #include "api/grid.h"
 #include "api/subsample.h"
 #include "models/models.h"
@@ -357,7 +358,8 @@ lassogrid_status lassogrid_stability(const lassogrid_matrix *x, const lassogrid_
     lassogrid_error *failure = &r.call.job.error;
     if (lg_begin_call(&r.call, x, y, options) &&
         lg_check_given(frequencies, "frequencies", failure) && lg_check_one_target(y, failure) &&
-        lg_check_stability(r.resampling, r.call.job.options, failure)) {
+        lg_check_stability(r.resampling, r.call.job.options, failure) &&
+        lg_stability_fits(&r.call)) {
         run(&r);
     }
     if (failure->status != LASSOGRID_OK) { /* a GPU can fail as it closes */

@@ -1,5 +1,6 @@
 /* lassogrid_subset: from the user's arguments to a table of models. */
 #include "api/check.h"
+#include "api/footprint.h"
 #include "backend/select.h"
 #include "models/subset/search.h"
 
@@ -213,8 +214,11 @@ static void run(request *r) {
 
     const bool alone =
         lg_stored_values(r->x) < FEWEST_VALUES_TO_SHARE && r->x->cols < FEWEST_COLUMNS_TO_SHARE;
-    const int threads = alone ? 1 : options->threads ? options->threads : lg_default_threads();
+    int threads = alone ? 1 : options->threads ? options->threads : lg_default_threads();
     lg_job *job = &r->job;
+    if (!lg_subset_fits(r->x, options, &threads, &job->error)) {
+        return;
+    }
     job->options = lasso;
     job->phase_began = job->last_report = lg_seconds();
     job->result = lg_new_result(0, 0, lasso->tol, &job->error); /* a job is never without one */

@@ -19,6 +19,12 @@ Test(limits, a_file_four_times_the_memory_gets_the_same_answer) {
     expect_refusal(2, "fit b.csv --memory 500", "not a size of at least 1M");
 }
 
+Test(limits, a_job_that_cannot_fit_says_what_it_needs) {
+    expect_refusal(1, "fit b.csv --n-lambdas 1000000 --memory 32MiB --out r",
+                   "needs at least 62.9 MiB of memory, but the option memory allows 32.0 MiB");
+    cr_expect_eq(count_entries("."), 1);
+}
+
 Test(limits, the_tightest_group_counts_in_either_version) {
     cr_assert(system("mkdir -p proc/self sys/fs/cgroup/job/step sys/fs/cgroup/cpu/old") == 0);
     cr_expect(isinf(lg_read_quota(".").processors));

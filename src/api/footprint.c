@@ -1,0 +1,211 @@
+#include "api/footprint.h"
+
+#include "api/blas_room.h"
+#include "backend/quota.h"
+#include "backend/select.h"
+#include "models/rounds.h"
+#include "models/subset/search.h"
+#include "stores/local.h"
+
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+
+/* Bytes that are written, and so take memory, as lg_problem and lassogrid_result hold them. */
+enum {
+    ENTRY = sizeof(double) + sizeof(int32_t), /* of a sparse matrix */
+    PATH_ROW = 8 * sizeof(double) + 2,
+    STAGED_FEATURE = 7 * sizeof(double) /* and one more for each target */
+};
+/* A process that runs at all has this much, and reading its limits takes longer than such a job. */
+static const double CERTAIN_BYTES = 16e6;
+
+typedef struct {
+    double results; /* that grow with the grid; the option `memory` must hold these */
+    double working;
+    double given; /* addresses that the caller's arrays take, in memory or not */
+} footprint;
+
+typedef struct {
+    char text[32];
+} amount;
+
+static amount amount_of(double bytes) {
+    amount a;
+    const bool is_large = bytes >= 0x1p30;
+    (void)snprintf(a.text, sizeof a.text, is_large ? "%.2f GiB" : "%.1f MiB",
+                   bytes / (is_large ? 0x1p30 : 0x1p20));
+    return a;
+}
+
+static bool is_within(footprint f, double limit, const char *source, lassogrid_error *error) {
+    const double need = f.results + f.working + f.given;
+    return need <= limit ||
+           lg_fail(error, LASSOGRID_NO_MEMORY, "this job needs at least %s of memory, but %s %s%s",
+                   amount_of(need).text, source, amount_of(limit).text,
+                   2 * f.results > need ? "; most is for its results, so ask for fewer λ" : "");
+}
+
+static double address_limit(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY
+               ? (double)limit.rlim_cur
+               : INFINITY;
+}
+
+static bool fits_process(footprint f, lassogrid_error *error) {
+    struct sysinfo system;
+    const double swap = sysinfo(&system) == 0 ? (double)system.totalswap * system.mem_unit : 0;
+    const double machine = (double)lg_host_memory(), group = lg_read_quota("").bytes;
+    const char *const sources[2][2] = {
+        {"this machine has", "this machine's memory and swap come to"},
+        {"its control group allows", "its control group's limit and the swap come to"}};
+    return is_within((footprint){f.results, f.working, 0}, lg_min(machine, group) + swap,
+                     sources[group < machine][swap > 0], error) &&
+           is_within(f, address_limit(), "ulimit -v allows", error);
+}
+
+static bool fits(footprint f, int64_t memory, lassogrid_error *error) {
+    return (memory == 0 || is_within((footprint){.results = f.results}, (double)memory,
+                                     "the option memory allows", error)) &&
+           (f.results + f.working <= CERTAIN_BYTES || fits_process(f, error));
+}
+
+static bool fits_blas(int *threads, footprint f, lassogrid_error *error) {
+    const double limit = address_limit();
+    *threads = isinf(limit) ? *threads : lg_map_blas_buffers(*threads, f.results + f.working);
+    return *threads > 0 || lg_fail(error, LASSOGRID_NO_MEMORY,
+                                   "this job needs at least %s more memory, for OpenBLAS, but less "
+                                   "is left of the %s that ulimit -v allows",
+                                   amount_of(LG_BLAS_BUFFER).text, amount_of(limit).text);
+}
+
+static bool call_fits(lg_call *call, footprint f) {
+    return fits(f, call->job.options->memory, &call->job.error) &&
+           fits_blas(&call->threads, f, &call->job.error);
+}
+
+/* ---- The parts ---- */
+
+static double entries_of(const lassogrid_matrix *x) {
+    const int64_t lines = x->layout == LASSOGRID_CSR ? x->rows : x->cols;
+    const int64_t end =
+        x->wide_indices ? ((const int64_t *)x->start)[lines] : ((const int32_t *)x->start)[lines];
+    return (double)lg_imax(0, lg_imin(end, x->entries));
+}
+
+double lg_copied_bytes(const lassogrid_matrix *x) {
+    return x->layout == LASSOGRID_DENSE ? 0 : ENTRY * entries_of(x);
+}
+
+/* Entries at one place are merged, so two copies may hold no more than one. */
+static footprint of_data(const lassogrid_matrix *x) {
+    if (x->layout != LASSOGRID_DENSE) {
+        return (footprint){0, lg_copied_bytes(x), entries_of(x) * (double)(lg_value_bytes(x) + 4)};
+    }
+    const lg_addresses span = x->store ? (lg_addresses){0} : lg_addresses_of(x);
+    return (footprint){.given = lg_min((double)(span.high - span.low),
+                                       lg_stored_values(x) * (double)lg_value_bytes(x))};
+}
+
+static footprint of_staging(const lassogrid_matrix *x, int64_t targets, bool is_weighted) {
+    footprint f = of_data(x);
+    const double sparse = x->layout != LASSOGRID_DENSE; /* offsets, starts and weights */
+    f.working += (double)x->cols * (STAGED_FEATURE + 8 * ((double)targets + 2 * sparse)) +
+                 (double)x->rows * 8 * (1 + is_weighted + sparse);
+    return f;
+}
+
+static double gram_bytes(const lassogrid_matrix *x) {
+    return 8 * (double)x->cols * (double)x->cols;
+}
+
+/* Only the lead keeps results, and a path that is cut may have nothing but its grid. */
+static void add_paths(footprint *f, const lg_call *call, int64_t count) {
+    const lassogrid_options *options = call->job.options;
+    const double paths = lg_leads(&call->job) ? (double)count : 0;
+    const bool is_cut = options->max_nonzeros < call->x.cols;
+    f->results += paths * (double)options->n_lambdas * (is_cut ? 8 : PATH_ROW);
+    f->working += paths * 8 * (double)call->x.cols;
+}
+
+/* A GPU holds its Gram matrix itself. */
+static bool forms_gram_on_host(const lg_call *call) {
+    const lg_rates cpu = lg_cpu_rates(call->threads);
+    lassogrid_error unused = {0};
+    lg_device device;
+    return !call->job.plain && lg_gram_up_front(&cpu, &call->size) &&
+           lg_parse_device(call->job.options->device, &device, &unused) &&
+           (device.kind == LG_DEVICE_CPU ||
+            (device.kind == LG_DEVICE_AUTO && !lg_worth_a_gpu(&cpu, &call->size)));
+}
+
+static footprint of_paths(const lg_call *call) {
+    footprint f = of_staging(&call->x, call->size.targets, call->job.options->weights);
+    f.working += forms_gram_on_host(call) ? gram_bytes(&call->x) : 0;
+    add_paths(&f, call, call->size.targets);
+    return f;
+}
+
+/* ---- The calls ---- */
+
+bool lg_path_fits(lg_call *call) { return call_fits(call, of_paths(call)); }
+
+/* The last curve is measured while the others' paths are held. */
+bool lg_cv_fits(lg_call *call, const lassogrid_resampling *resampling) {
+    const int64_t curves = resampling->l1_ratios ? resampling->n_l1_ratios : 1;
+    const lassogrid_matrix *held = resampling->validation_x;
+    footprint f = held ? of_data(&call->x) : of_staging(&call->x, 1, true);
+    add_paths(&f, call, curves);
+    const double predictions = lg_leads(&call->job) ? 2 * (double)(curves - 1) : 0;
+    f.working += 8 * (held ? predictions * (double)held->rows
+                           : (2 + predictions) * (double)call->x.rows); /* folds, and weights */
+    return call_fits(call, f) && (!lg_leads(&call->job) || lg_path_fits(call));
+}
+
+bool lg_stability_fits(lg_call *call) {
+    const lassogrid_options *options = call->job.options;
+    footprint f = of_staging(&call->x, 1, options->weights);
+    f.working += 8 * (double)(call->x.rows + call->x.cols); /* the units, and the tally */
+    f.results = 8 * (double)options->n_lambdas;
+    return call_fits(call, f);
+}
+
+bool lg_subset_fits(const lassogrid_matrix *x, const lassogrid_options *options, int *threads,
+                    lassogrid_error *error) {
+    footprint f = of_staging(x, 1, options->weights);
+    f.working += 8 * (double)x->cols + (lg_subsets_want_gram(x) ? gram_bytes(x) : 0);
+    f.results = options->lambdas ? 6 * 8 * (double)options->n_lambdas : 0;
+    return fits(f, options->memory, error) && fits_blas(threads, f, error);
+}
+
+/* Predictions that go to a mapped file need not be in memory at once. */
+bool lg_prediction_fits(const lassogrid_matrix *x, const double *predictions, int64_t models,
+                        int *threads, lassogrid_error *error) {
+    footprint f = of_data(x);
+    const double bytes = predictions ? 8 * (double)x->rows * (double)models : 0;
+    const uintptr_t first = (uintptr_t)predictions;
+    const bool is_mapped = bytes > CERTAIN_BYTES && bytes < 0x1p62 &&
+                           lg_shared_pages((lg_addresses){first, first + (uintptr_t)bytes}).high;
+    *(is_mapped ? &f.given : &f.results) += bytes;
+    return fits(f, 0, error) && (x->layout != LASSOGRID_DENSE || fits_blas(threads, f, error));
+}
+
+/* A feature that is correlated with y has a coefficient at all but a few λ above 0. */
+bool lg_ridge_fits(lg_call *call, const lg_problem *problem) {
+    const lassogrid_options *options = problem->options;
+    if (options->l1_ratio > 0 || options->relax || call->size.held_back ||
+        problem->unpenalised > 0 || !lg_leads(&call->job)) {
+        return true;
+    }
+    int64_t lambdas = 0, features = 0;
+    for (int64_t i = 0; i < options->n_lambdas; i++) {
+        lambdas += !options->lambdas || options->lambdas[i] > 0;
+    }
+    for (int64_t at = 0; at < problem->targets->cols * problem->cols; at++) {
+        features += problem->penalty[at % problem->cols] < LG_EXCLUDED &&
+                    fabs(problem->linears[at]) > sqrt(DBL_EPSILON);
+    }
+    footprint f = of_paths(call);
+    f.results += ENTRY * (double)lambdas * (double)features;
+    return fits(f, options->memory, &call->job.error);
+}

@@ -1,0 +1,25 @@
+/* Refuses a call that cannot fit in memory, and says how much it needs. Only what it is certain to
+ * hold at one time is counted, so a call that passes may still run out. */
+#ifndef LG_FOOTPRINT_H
+#define LG_FOOTPRINT_H
+
+#include "api/call.h"
+
+/* Bytes in the library's copy of X, which is 0 for a dense one. */
+double lg_copied_bytes(const lassogrid_matrix *x);
+
+/* These need checked arguments, and make no pass over the data. They lower the number of threads if
+ * a limit on addresses has no room for all. */
+bool lg_path_fits(lg_call *call);
+bool lg_cv_fits(lg_call *call, const lassogrid_resampling *resampling);
+bool lg_stability_fits(lg_call *call);
+bool lg_subset_fits(const lassogrid_matrix *x, const lassogrid_options *options, int *threads,
+                    lassogrid_error *error);
+/* `predictions` may be NULL. */
+bool lg_prediction_fits(const lassogrid_matrix *x, const double *predictions, int64_t models,
+                        int *threads, lassogrid_error *error);
+
+/* Staging tells how many coefficients ridge will have. Any other problem passes. */
+bool lg_ridge_fits(lg_call *call, const lg_problem *problem);
+
+#endif
