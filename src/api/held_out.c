@@ -12,8 +12,8 @@
 #include <string.h>
 
 /* Which λ need out-of-fold predictions is known only at the end. Until then all the predictions,
- * or else the folds' paths, are kept if they fit in this many bytes or in half of X's. A fold that
- * kept neither is solved again. */
+ * or else the folds' paths, are kept if they fit in this many bytes or in half of X's. Paths go
+ * first if they are sure to be the smaller. A fold that kept neither is solved again. */
 static const double SMALL_BYTES = 64e6;
 /* Folds whose errors are held at once. Processes must agree on it, whatever their threads. */
 enum { FOLDS_PER_THREAD = 32, FOLDS_PER_PROCESS = 256 };
@@ -154,6 +154,10 @@ static double room_to_keep(const lg_held_out *held) {
     return lg_max(SMALL_BYTES, 4 * held->call->size.values);
 }
 
+static double path_bytes(const lg_held_out *held, int64_t count, double coefficients) {
+    return 12 * coefficients + 80 * (double)count + 8 * (double)held->x->cols;
+}
+
 static bool make_room_to_predict(const lg_held_out *held, lg_errors *errors) {
     if (!errors->predictions) {
         errors->predictions =
@@ -203,8 +207,7 @@ static void measure_fold(const batch *b, lg_lane *lane, int64_t task, lassogrid_
                              .squares = column + 1};
     request.mass = lg_sample_mass(&request.sample, request.weights);
     lg_after_staging(held->call, lg_predict, &request);
-    const double bytes = 12 * (double)path->coef_start[errors->count] + 80 * (double)errors->count +
-                         8 * (double)held->x->cols;
+    const double bytes = path_bytes(held, errors->count, (double)path->coef_start[errors->count]);
     lg_kept_fold *kept = &errors->kept[fold_of(b, task)];
     kept->is_predicted = errors->predictions != NULL;
     kept->path =
@@ -236,7 +239,10 @@ static bool open_errors(const lg_held_out *held, lg_errors *errors) {
     memset(errors->kept, 0, (size_t)held->folds * sizeof *errors->kept);
     memset(errors->mean, 0, (size_t)errors->count * sizeof(double));
     memset(errors->se, 0, (size_t)errors->count * sizeof(double));
-    return 8 * (double)errors->count * (double)held->rows > room_to_keep(held) ||
+    const double count = (double)errors->count;
+    const double paths =
+        (double)held->folds * path_bytes(held, errors->count, count * (double)held->x->cols);
+    return 8 * count * (double)held->rows > lg_min(paths, room_to_keep(held)) ||
            make_room_to_predict(held, errors);
 }
 

@@ -69,6 +69,39 @@ Test(predict, offsets_and_a_shuffled_grid_on_many_rows) {
     free_problem(&p);
 }
 
+/* Many models of few features are scored from a Gram matrix, unless too much of it would cancel. */
+Test(predict, long_paths_on_many_rows_are_scored_exactly) {
+    enum { ROWS = 2100, COLS = 7, MODELS = 60 };
+    static double weights[ROWS], grid[MODELS], mse[MODELS], r2[MODELS];
+    for (int variant = 0; variant < 6; variant++) {
+        problem p = random_problem(variant % 2 ? SPECTRA : CORRELATED, ROWS, COLS, 3);
+        double *x = (double *)p.x.data, *y = (double *)p.y.data;
+        for (int64_t i = 0; i < ROWS; i++) {
+            y[i] = variant < 4 ? y[i] : x[i] + 1e-5 * y[i];
+            x[2 * ROWS + i] = 1e-100 * (x[2 * ROWS + i] + 1e3);
+            weights[i] = (double)(i % 3);
+            grid[i % MODELS] = pow(1.4, (double)(i % MODELS) - 55); /* the worst model is last */
+        }
+        p.options.device = "cpu";
+        p.options.weights = variant % 3 ? weights : NULL;
+        set_grid(&p, variant < 2 ? NULL : grid, MODELS);
+        lassogrid_result *result = solve(&p);
+        const lassogrid_solutions *s = lassogrid_result_solutions(result);
+        cr_assert_eq(lassogrid_score(s, &p.x, &p.y, p.options.weights, 3, mse, r2, NULL),
+                     LASSOGRID_OK);
+        for (int64_t row = 0; row < MODELS; row++) {
+            double squares = 0;
+            for (int64_t i = 0; i < ROWS; i++) {
+                squares += option_at(p.options.weights, i, 1) *
+                           pow(y[i] - predict_one(s, row, &p.x, i), 2) / ROWS;
+            }
+            ASSERT_NEAR(mse[row] / squares, 1, 1e-9);
+        }
+        lassogrid_result_free(result);
+        free_problem(&p);
+    }
+}
+
 Test(predict, solutions_filled_in_by_the_caller) {
     double x[] = {1, 2, 3, 10, 20, 30}, y[] = {0.1, 0.1, 0.1}, out[3], r2[2];
     int32_t features[] = {1, 0};

@@ -2,6 +2,8 @@
  * they first appear, so along a path a group of models needs only the leading ones. */
 #include "models/selection/prediction.h"
 
+#include "models/selection/quadratic.h"
+
 #include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
@@ -201,7 +203,12 @@ static bool predict_run(run *r) {
     }
     r->table = (lg_matrix){r->scratch + team * r->share, models, r->used, ld};
     fill_table(r);
-    const bool done = predict_rows(r, team);
+    const bool is_summed =
+        lg_squares_by_gram(p, r->models.first, r->features, r->table, sums_of(r, 0).data);
+    if (is_summed) {
+        add_up(r, 1, 0, p->squares);
+    }
+    const bool done = is_summed || predict_rows(r, team);
     free(r->scratch);
     return done;
 }
