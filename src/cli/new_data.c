@@ -75,12 +75,16 @@ static void print_predictions(const lg_dataset *data, const double *predictions)
     lg_write_text_cell(stdout, data->id_name ? data->id_name : "row");
     fputs(",prediction\n", stdout);
     for (int64_t i = 0; i < data->file_rows; i++) {
+        char line[2 * LG_NUMBER_SIZE], *at = line;
         if (data->id_name) {
             lg_write_text_cell(stdout, data->ids.items[i]);
         } else {
-            printf("%lld", (long long)i + 1);
+            at = lg_format_count(at, i + 1);
         }
-        printf(",%s\n", data->dropped && data->dropped[i] ? "" : lg_exact(*predictions++).text);
+        *at++ = ',';
+        at = data->dropped && data->dropped[i] ? at : lg_format_double(at, *predictions++);
+        *at++ = '\n';
+        fwrite(line, 1, (size_t)(at - line), stdout);
     }
 }
 

@@ -31,6 +31,10 @@ char *lg_format_double(char *text, double value) {
     return std::to_chars(text, text + LG_NUMBER_SIZE - 1, value).ptr;
 }
 
+char *lg_format_count(char *text, int64_t count) {
+    return std::to_chars(text, text + LG_NUMBER_SIZE - 1, count).ptr;
+}
+
 lg_number lg_exact(double value) {
     lg_number number;
     *lg_format_double(number.text, value) = '\0';

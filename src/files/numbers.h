@@ -22,6 +22,9 @@ int64_t lg_parse_doubles(const char **at, const char *last, char mark, char sepa
 /* Writes the shortest text that reads back as `value`, unterminated, and returns its end. */
 char *lg_format_double(char *text, double value);
 
+/* The same for a count, whose shortest form as a double may be 1e+05. */
+char *lg_format_count(char *text, int64_t count);
+
 typedef struct {
     char text[LG_NUMBER_SIZE];
 } lg_number;

@@ -13,9 +13,10 @@ static char *add_real(char *at, double value) {
     return at + 1;
 }
 
-/* Counts are not written as doubles, whose shortest form for 100000 is 1e+05. */
 static char *add_count(char *at, int64_t count) {
-    return at + snprintf(at, LG_NUMBER_SIZE, "%lld,", (long long)count);
+    at = lg_format_count(at, count);
+    *at = ',';
+    return at + 1;
 }
 
 static char *add_solution(char *at, const lassogrid_solutions *solutions, int64_t i) {
