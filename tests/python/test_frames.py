@@ -50,6 +50,24 @@ def expect_same(fit, X, y=Y, **options):
     assert fit.nonzeros[-1] > 1
 
 
+def test_many_levels_are_never_made_dense():
+    rows, levels = 20_000, 2_000
+    codes = np.arange(rows) % levels
+    y = np.where(codes == 7, 9, 0) + np.sin(np.arange(rows))
+    table = pd.DataFrame({"shop": [f"s{code:04}" for code in codes], "y": y})
+    tracemalloc.start()
+    fit = lassogrid.path(table, "y", [0.1])
+    predictions = fit.predict(table, at=0.1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < rows * levels
+    assert list(fit.show(0.1))[1:] == ["shop=s0007"]
+    assert np.array_equal(predictions > 1, codes == 7)
+    table.loc[3, "shop"] = None
+    with pytest.raises(ValueError, match=r"missing value .* at row 3"):
+        lassogrid.path(table, "y", [0.1])
+
+
 def test_text_becomes_indicators(frame):
     fit = lassogrid.path(frame(), "price", GRID)
     assert fit.feature_names == NAMES

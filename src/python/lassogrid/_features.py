@@ -1,7 +1,7 @@
 """Which columns of a table are features, and how text becomes indicators."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, hstack, issparse
 
 from . import _arguments
-from ._table import Table, default_names, is_frame, is_missing, unknown
+from ._table import Table, default_names, distinct, is_frame, is_missing, unknown
 
 _MOST_NAMED = 5  # in one message
 _FEW_LEVELS = 10  # so few are a category, even if no two rows share one
+# As on the command line, X is sparse with so many features for each column, and in all.
+_SPARSE_RATIO, _SPARSE_FEATURES = 8, 100
 _DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?\b|\d\d?([-/.])\d\d?\2\d{2,4}\b")
 
 
@@ -35,11 +37,9 @@ def _spelled(value: Any) -> str:
 
 def _texts(values: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
     """The distinct texts, and each row's place among them; −1 if it is missing."""
-    places: dict[Any, int] = {}
-    present = ~is_missing(values)
-    codes = np.full(len(values), -1)
-    codes[present] = [places.setdefault(value, len(places)) for value in values[present].tolist()]
-    return list(map(_spelled, places)), codes
+    found, codes = distinct(values)
+    present = ~is_missing(found)
+    return list(map(_spelled, found[present])), np.where(present, present.cumsum() - 1, -1)[codes]
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Features:
         return encode(table, [table.place("X", name) for name in columns], self.encodings)
 
 
-def _indicators(table: Table, j: int, levels: tuple[str, ...]) -> NDArray[np.float64]:
+def _indicators(table: Table, j: int, levels: tuple[str, ...], sparse: bool) -> Any:
     texts, codes = _texts(table.values(j))
     known = {level: k for k, level in enumerate(levels)}
     if unseen := [text for text in texts if text not in known]:
@@ -103,9 +103,10 @@ def _indicators(table: Table, j: int, levels: tuple[str, ...]) -> NDArray[np.flo
             f"column {table.names[j]!r} has levels that the model has not seen: {_listed(unseen)}"
         )
     level = np.array([*map(known.get, texts), -1])[codes]
-    block = np.asarray(level[:, None] == np.arange(1, len(levels)), float, order="F")
-    block[level < 0] = np.nan
-    return block
+    rows = np.flatnonzero((level != 0) & (len(levels) > 1))
+    entries = np.where(level[rows] < 0, np.nan, 1), (rows, np.maximum(level[rows] - 1, 0))
+    block = csc_array(entries, shape=(table.rows, len(levels) - 1))
+    return block if sparse else block.toarray(order="F")
 
 
 def _as_numbers(table: Table, j: int) -> NDArray[np.float64]:
@@ -117,8 +118,10 @@ def _as_numbers(table: Table, j: int) -> NDArray[np.float64]:
     return np.asarray(_arguments.floats(f"column {table.names[j]!r}", table.values(j)), float)
 
 
-def encode(table: Table, places: Iterable[int], encodings: Mapping[str, tuple[str, ...]]) -> Any:
+def encode(table: Table, places: Sequence[int], encodings: Mapping[str, tuple[str, ...]]) -> Any:
     """The matrix of these columns. A missing value is NaN."""
+    features = len(places) + sum(len(levels) - 2 for levels in encodings.values())
+    sparse = features > max(_SPARSE_RATIO * len(places), _SPARSE_FEATURES)
     blocks: list[Any] = []
     run: list[int] = []  # of numeric columns, which are converted together
     for j in places:
@@ -128,7 +131,9 @@ def encode(table: Table, places: Iterable[int], encodings: Mapping[str, tuple[st
             continue
         blocks += [table.numbers(run)] if run else []
         run = []
-        blocks += [_indicators(table, j, levels) if levels else _as_numbers(table, j)[:, None]]
+        blocks += [
+            _indicators(table, j, levels, sparse) if levels else _as_numbers(table, j)[:, None]
+        ]
     blocks += [table.numbers(run)] if run or not blocks else []
     if len(blocks) == 1:
         return blocks[0]

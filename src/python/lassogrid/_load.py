@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from itertools import chain
 from math import inf
 from os import PathLike
 from pathlib import Path
@@ -30,11 +31,14 @@ _Columns = dict[str, NDArray[Any]]
 def _table(path: Path, text: str | None = None) -> _Columns:
     """Its columns, which are numbers but for `text`. An empty cell is NaN."""
     with path.open(newline="", encoding="utf-8") as file:
-        columns = zip(*csv.reader(file), strict=True)
-    return {
-        name: np.array(cells if name == text else [float(cell or "nan") for cell in cells])
-        for name, *cells in columns
-    }
+        names, first = next(csv.reader(file), []), next(file, "")
+        if not first.strip():
+            raise ValueError(f"{path.name} has no rows")
+        types = np.dtype([(name, object if name == text else float) for name in names])
+        rows = np.loadtxt(
+            chain([first], file), types, comments=None, delimiter=",", quotechar='"', ndmin=1
+        )
+    return {name: rows[name].astype(str if name == text else float) for name in names}
 
 
 def _matrix(path: Path, rows: int, features: int) -> tuple[csr_array, Any]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from . import _arguments, _call, _features, _keywords, _library
-from ._table import Table, as_names, default_names, is_frame, is_missing, plain
+from ._table import Table, as_names, default_names, distinct, is_frame, is_missing, plain
 
 _LABELS = ("groups", "fold_column")
 _COLUMN_KEYWORDS = ("target", "names", "ignore", "categorical")
@@ -185,12 +185,15 @@ class Request:
     def labels(self, name: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
         """The distinct labels, rising, and each row's place among them."""
         values, name = self.by_row[name], name.replace("_column", "s")
-        if (absent := np.flatnonzero(is_missing(values))).size:
+        # Python's objects are slow to compare, so each is compared only once.
+        values, codes = distinct(values) if values.dtype == object else (values, slice(None))
+        if (absent := np.flatnonzero(is_missing(values)[codes])).size:
             raise ValueError(f"{name}: row {absent[0]} has no label")
         try:
-            return np.unique(values, return_inverse=True)
+            labels, places = np.unique(values, return_inverse=True)
         except TypeError:
             raise ValueError(f"{name} mixes labels of different types") from None
+        return labels, places[codes]
 
     def resampling(self, seed: int) -> _library.Resampling:
         resampling: _library.Resampling = _library.default_resampling()

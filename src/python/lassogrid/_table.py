@@ -100,6 +100,14 @@ def plain(values: Any) -> NDArray[Any]:
     return np.asarray(values)
 
 
+def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The different values, as they first appear, and each row's place among them."""
+    items = values.tolist()
+    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
+    codes = np.fromiter(map(places.__getitem__, items), np.intp, len(items))
+    return np.fromiter(places, object, len(places)), codes
+
+
 def is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
     absent = values != values
     return np.asarray(absent | np.equal(values, None) if values.dtype == object else absent)  # type: ignore[call-overload]
