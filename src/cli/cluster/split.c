@@ -9,6 +9,7 @@
 static const double FLOPS = 1e11, BYTES = 2e10, NETWORK_BYTES = 5e9;
 static const double PATH_FLOPS = 20; /* × the cube of the features that end up active */
 static const double TALL_PASSES = 2, WIDE_PASSES = 40, CAPPED_PASSES = 6;
+static const double SHARING_ROWS = 3; /* for each column */
 /* X must leave some of a node's memory to the rest. */
 static const double MEMORY_SHARE = 0.8;
 
@@ -28,8 +29,11 @@ static costs costs_of(const lg_problem_statement *s) {
     const double gram = rows * side * side / (FLOPS * threads);
     const double targets = (double)s->data->target.count;
     if (strcmp(s->command, "stability") == 0) {
-        return (costs){0, CAPPED_PASSES * pass, 0, 8 * CAPPED_PASSES * (rows + cols),
-                       targets * (double)s->resampling->resamples};
+        const double halves = targets * (double)s->resampling->resamples;
+        /* Halves of tall data share their passes, but only over an X that is whole. */
+        return rows >= SHARING_ROWS * cols
+                   ? (costs){.on_path = pass, .sweeps = halves}
+                   : (costs){0, CAPPED_PASSES * pass, 0, 8 * CAPPED_PASSES * (rows + cols), halves};
     }
     const double mixes = s->resampling->l1_ratios ? (double)s->resampling->n_l1_ratios : 1;
     const double folds = strcmp(s->command, "cv") == 0 ? (double)s->resampling->folds : 0;
