@@ -71,6 +71,13 @@ static request request_of(data_kind kind, int64_t rows, int64_t cols) {
     return r;
 }
 
+Test(lanes, halves_that_share_a_pass_fail_cleanly) {
+    request r = request_of(CORRELATED, 50000, 10);
+    r.p.options.n_lambdas = 30;
+    fail_allocations(STABILITY, &r, 13);
+    free_problem(&r.p);
+}
+
 Test(lanes, each_allocation_fails_cleanly) {
     request r = request_of(CORRELATED, 30, 9);
     int64_t groups[30];
