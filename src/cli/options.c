@@ -3,6 +3,7 @@
 #include "files/cells.h"
 #include "files/numbers.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -151,6 +152,45 @@ static void *field_of(const lg_option_group *group, const lg_option *option, voi
     return (char *)settings + group->offset + option->offset;
 }
 
+typedef struct {
+    char text[32];
+} letters;
+
+/* Of a name, which may go on with "=VALUE". */
+static letters letters_of(const char *name) {
+    letters kept = {{0}};
+    for (size_t count = 0; *name && *name != '=' && count + 1 < sizeof kept.text; name++) {
+        if (isalnum((unsigned char)*name)) {
+            kept.text[count++] = (char)tolower((unsigned char)*name);
+        }
+    }
+    return kept;
+}
+
+/* Suggests the option of the nearest length whose letters hold those given, or lie within them. */
+static bool refuse_option(const lg_option_group *groups, const char *argument,
+                          lassogrid_error *error) {
+    enum { FEWEST_LETTERS = 3 };
+    const letters given = letters_of(argument);
+    const char *nearest = NULL;
+    int64_t least = INT64_MAX;
+    for (const lg_option_group *group = groups; group->title; group++) {
+        for (const lg_option *option = group->options; option->name; option++) {
+            const letters known = letters_of(option->name);
+            const int64_t own = (int64_t)strlen(given.text), other = (int64_t)strlen(known.text);
+            if (lg_imin(own, other) >= FEWEST_LETTERS && llabs(own - other) < least &&
+                (strstr(known.text, given.text) || strstr(given.text, known.text))) {
+                nearest = option->name;
+                least = llabs(own - other);
+            }
+        }
+    }
+    const int length = (int)strcspn(argument, "=");
+    return nearest ? lg_fail(error, LASSOGRID_INVALID, "unknown option %.*s; did you mean --%s?",
+                             length, argument, nearest)
+                   : lg_fail(error, LASSOGRID_INVALID, "unknown option %.*s", length, argument);
+}
+
 static bool parse_option(const lg_option_group *groups, char ***next, void *settings,
                          lassogrid_error *error) {
     const char *argument = **next;
@@ -163,7 +203,7 @@ static bool parse_option(const lg_option_group *groups, char ***next, void *sett
             }
         }
     }
-    return lg_fail(error, LASSOGRID_INVALID, "unknown option %.*s", (int)length, argument);
+    return refuse_option(groups, argument, error);
 }
 
 bool lg_parse_arguments(const lg_option_group *groups, char **arguments, void *settings,
