@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, hstack, issparse
 
 from . import _arguments
-from ._table import Table, default_names, distinct, is_frame, is_missing, unknown
+from ._table import Table, default_names, is_frame, unknown
 
 _MOST_NAMED = 5  # in one message
 _FEW_LEVELS = 10  # so few are a category, even if no two rows share one
@@ -35,11 +35,9 @@ def _spelled(value: Any) -> str:
     return str(value).strip()
 
 
-def _texts(values: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
-    """The distinct texts, and each row's place among them; −1 if it is missing."""
-    found, codes = distinct(values)
-    present = ~is_missing(found)
-    return list(map(_spelled, found[present])), np.where(present, present.cumsum() - 1, -1)[codes]
+def _texts(table: Table, j: int) -> tuple[list[str], NDArray[np.intp]]:
+    found, codes = table.distinct(j)
+    return list(map(_spelled, found)), codes
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,7 @@ class Features:
 
 
 def _indicators(table: Table, j: int, levels: tuple[str, ...], sparse: bool) -> Any:
-    texts, codes = _texts(table.values(j))
+    texts, codes = _texts(table, j)
     known = {level: k for k, level in enumerate(levels)}
     if unseen := [text for text in texts if text not in known]:
         raise ValueError(
@@ -169,7 +167,7 @@ def _check_is_category(name: str, texts: list[str], codes: NDArray[np.intp]) -> 
 
 def _levels(table: Table, j: int, declared: bool) -> tuple[str, ...] | None:
     """In the command line's order. None for numbers that are held as text or objects."""
-    texts, codes = _texts(table.values(j))
+    texts, codes = _texts(table, j)
     if all(_number(text) is not None for text in texts):
         return tuple(sorted(set(texts), key=float)) if declared and texts else None
     if not declared:

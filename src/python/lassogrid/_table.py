@@ -84,6 +84,15 @@ class Table:
             return np.ravel(column.toarray() if issparse(column) else column)
         return plain(self._cells[:, j])
 
+    def distinct(self, j: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """A column's different values, and each row's place among them; −1 if it is missing."""
+        if hasattr(self._data, "iloc") and self.kind(j) in ("text", "levels"):
+            codes, found = self._cells[:, j].factorize()  # which makes no object for each row
+            return np.asarray(found, object), codes
+        found, codes = distinct(self.values(j))
+        present = ~is_missing(found)
+        return found[present], np.where(present, present.cumsum() - 1, -1)[codes]
+
     def take(self, rows: NDArray[np.intp]) -> "Table":
         return Table(self._cells[rows], self.names if self.named else None)
 
