@@ -98,8 +98,8 @@ const lg_option lg_thread_options[] = {
     {"threads", "N", LG_OPTION_COUNT, FIELD(threads), .high = LASSOGRID_MAX_THREADS,
      .help = "CPU threads (default 0: one per usable processor)"},
     {"memory", "SIZE", LG_OPTION_TEXT, FIELD(memory),
-     .help = "memory to keep within, such as 500M or 8G; a larger\n.npy is streamed (default: no "
-             "limit)"},
+     .help = "memory to keep within, such as 500M or 8G; a .npy\nover half of it is streamed "
+             "(default: no limit)"},
     {0},
 };
 

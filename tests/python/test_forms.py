@@ -109,7 +109,7 @@ def test_subsets_by_lambda_and_for_several_targets(orthogonal):
     assert_allclose(first.rss, [4, 0, 40], atol=1e-12)
     assert_allclose(first.predict(X, at=10), [13, 13, 7, 7])
     assert_array_equal(second.sizes, [2, 2, 1])
-    assert not lassogrid.subset(X, y, intercept=False).intercept.any()
+    assert not lassogrid.subset(X, y, intercept=False, standardize=False).intercept.any()
 
 
 @pytest.mark.parametrize(

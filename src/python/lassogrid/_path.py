@@ -75,8 +75,8 @@ def path(
         solver: "auto" gives exact answers; "fista" is FISTA alone, stopped at `tol`.
         device: "auto", "cpu", "cuda" or "cuda:N".
         threads: By default one for each processor that this process may use.
-        memory: Bytes to keep within, or a size such as "2G". A larger X that is mapped from a
-            file, as by `np.load(..., mmap_mode="r")`, is streamed. By default no limit.
+        memory: Bytes to keep within, or a size such as "2G". An X of over half that is streamed if
+            it is mapped from a file, as by `np.load(..., mmap_mode="r")`. By default no limit.
         validation: Held-out data to choose λ by, as for `cv`. The result is a `CrossValidation`.
         target: In place of y, a column of X or a list of them.
         names: One for each column of X. By default a data frame's, or else x1, x2, …

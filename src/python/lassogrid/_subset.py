@@ -75,6 +75,7 @@ def subset(
     lambdas: ArrayLike | None = None,
     *,
     time_limit: float | None = None,
+    standardize: bool = True,
     **keywords: "Unpack[DataKeywords]",
 ) -> Subsets | Any:  # `Any` is the list for a two-dimensional y
     """Finds the features that fit best by least squares, for each size or each λ.
@@ -86,6 +87,7 @@ def subset(
         lambdas: Values ≥ 0. In place of one model for each size from 0, gives one for each λ,
             which minimises the loss plus λ times its size.
         time_limit: The seconds that proofs may take, for each target. By default 10.
+        standardize: Changes nothing, since no subset depends on the units.
         **keywords: `loss`, `intercept`, `weights`, `threads`, `quiet` and those on columns, as for
             `path`. The intercept does not count towards the size.
 
@@ -97,6 +99,7 @@ def subset(
         MemoryError: The search does not fit.
     """
     refuse_others("subset", keywords, DataKeywords)
+    _arguments.flag("standardize", standardize)
     own = {"max_size": max_size, "lambdas": lambdas, "time_limit": time_limit}
     request = Request(X, y, {**keywords, **own})
 
