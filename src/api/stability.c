@@ -77,10 +77,12 @@ static bool fill_grid(request *r, double lambda_max) {
     return true;
 }
 
-/* Sums must cover every feature of the λ that passes the cap, which a long step makes many. */
+/* Sums must cover every feature of the λ that passes the cap. A long step makes those many, and
+ * then the forecasts cost more than they save. */
 static bool has_fine_grid(const request *r) {
-    const double longest_step = 0.6, *middle = r->grid + HIDDEN + r->options.n_lambdas / 2;
-    return r->options.n_lambdas == 1 || middle[0] >= longest_step * middle[-1];
+    const bool is_very_tall = r->x->rows >= lg_imax(50000, 100 * r->x->cols);
+    const double *middle = r->grid + HIDDEN + r->options.n_lambdas / 2;
+    return r->options.n_lambdas == 1 || middle[0] >= (is_very_tall ? 0.3 : 0.6) * middle[-1];
 }
 
 static bool plan_halves(request *r, lg_problem *whole) {

@@ -150,6 +150,21 @@ Test(stream, a_file_four_times_the_limit_stays_within_it) {
     unmap(m);
 }
 
+Test(stream, halves_of_tall_data_share_their_passes) {
+    problem p = random_problem(CORRELATED, 25000, 21, 5);
+    p.options.device = "cpu";
+    p.options.n_lambdas = 40;
+    for (int by_rows = 0; by_rows < 2; by_rows++) {
+        const mapping m = map_copy(&p.x, by_rows, 3, MAP_SHARED);
+        problem streamed = p;
+        streamed.x = m.x;
+        streamed.options.memory = MIB;
+        assert_same_choices(&p, &streamed, by_rows ? "by rows" : "by columns");
+        unmap(m);
+    }
+    free_problem(&p);
+}
+
 Test(stream, what_cannot_be_streamed_is_refused) {
     problem p = random_problem(CORRELATED, 1000, 100, 2);
     lassogrid_result *result;

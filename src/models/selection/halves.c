@@ -2,6 +2,7 @@
 
 #include "backend/cpu/cpu.h"
 #include "models/selection/rows.h"
+#include "stores/local.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +12,9 @@
 enum { TILE_ROWS = 128, TILE_COLS = 320, WORD = 64 };
 /* Beyond these, sweeps on X itself were measured to be as fast. */
 enum { MOST_FEATURES = 64, ROWS_PER_COLUMN = 3, LEAST_VALUES = 500000 };
-enum { ROWS_PER_SUM = 16 };            /* so that the halves' sums stay small beside X */
-static const double POLL_VALUES = 1e8; /* summed between looks at the progress callback */
+enum { ROWS_PER_SUM = 16 }; /* so that the halves' sums stay small beside X and `memory` */
+static const double POLL_VALUES = 1e8;          /* summed between looks at the progress callback */
+enum { READ_SHARE = 32, MOST_READ = 32 << 20 }; /* of `memory`, and bytes: a streamed X at once */
 
 /* Wrong forecasts, and the λ that passes the cap, list more features than will enter. */
 static int64_t room_for_features(int64_t cols, int64_t features) {
@@ -20,20 +22,28 @@ static int64_t room_for_features(int64_t cols, int64_t features) {
 }
 
 int64_t lg_halves_at_once(const lg_backend *backend, const lassogrid_matrix *x, int64_t features) {
-    if (backend->rates.bus > 0 || x->layout != LASSOGRID_DENSE || x->store ||
+    const bool is_split = !x->data;
+    if (backend->rates.bus > 0 || x->layout != LASSOGRID_DENSE || is_split ||
         x->rows < ROWS_PER_COLUMN * x->cols || x->rows * x->cols < LEAST_VALUES ||
         features > MOST_FEATURES) {
         return 0;
     }
     const int64_t likely = LG_WITH_FEATURES + lg_imin(x->cols, 2 * features);
-    return lg_imin(LG_MOST_HALVES, x->rows / (ROWS_PER_SUM * likely));
+    const int64_t memory = backend->config.memory;
+    const int64_t rows = memory > 0 ? lg_imin(x->rows, memory / (8 * x->cols)) : x->rows;
+    return lg_imin(LG_MOST_HALVES, rows / (ROWS_PER_SUM * likely));
 }
 
-static double typical_value(const lassogrid_matrix *m, int64_t col, const int64_t *shift_rows) {
-    const double a = lg_element(m, shift_rows[LG_SHIFT_SAMPLES / 4], col);
-    const double b = lg_element(m, shift_rows[LG_SHIFT_SAMPLES / 2], col);
-    const double c = lg_element(m, shift_rows[3 * LG_SHIFT_SAMPLES / 4], col);
-    return lg_max(lg_min(a, b), lg_min(lg_max(a, b), c));
+/* The median of three rows that have weight. */
+static void find_shifts(const lassogrid_matrix *m, const int64_t *shift_rows, double *shifts) {
+    const int32_t rows[] = {(int32_t)shift_rows[LG_SHIFT_SAMPLES / 4],
+                            (int32_t)shift_rows[LG_SHIFT_SAMPLES / 2],
+                            (int32_t)shift_rows[3 * LG_SHIFT_SAMPLES / 4]};
+    for (int32_t j = 0; j < m->cols; j++) {
+        double v[3];
+        lg_read_sample(&(lg_sample){m, NULL, rows, 3}, 0, &j, lg_dense(v, 3, 1));
+        shifts[j] = lg_max(lg_min(v[0], v[1]), lg_min(lg_max(v[0], v[1]), v[2]));
+    }
 }
 
 bool lg_open_halving(lg_halving *halving, const lg_problem *whole, int64_t features) {
@@ -50,10 +60,10 @@ bool lg_open_halving(lg_halving *halving, const lg_problem *whole, int64_t featu
         return false;
     }
     for (int64_t j = 0; j < cols; j++) {
-        halving->shifts[j] = typical_value(whole->x, j, shift_rows);
         halving->is_excluded[j] = whole->penalty[j] >= LG_EXCLUDED;
     }
-    halving->shifts[cols] = typical_value(whole->targets, 0, shift_rows);
+    find_shifts(whole->x, shift_rows, halving->shifts);
+    find_shifts(whole->targets, shift_rows, halving->shifts + cols);
     return true;
 }
 
@@ -130,7 +140,8 @@ typedef struct {
     const lg_kernels *kernels;
     lg_half *halves;
     int64_t count;
-    lg_range rows;
+    lg_range rows;      /* of this round */
+    lassogrid_matrix x; /* those rows */
     double *tiles;
 } passing;
 
@@ -140,21 +151,29 @@ typedef struct {
     lg_matrix factors;
 } selection;
 
+static lassogrid_matrix rows_from(const lassogrid_matrix *m, int64_t first) {
+    lassogrid_matrix rest = *m;
+    rest.data = (const char *)m->data + first * m->row_stride * lg_value_bytes(m);
+    rest.rows -= first;
+    return rest;
+}
+
 static lg_matrix fresh_sums(const lg_half *half) {
     return lg_columns(half->sums, half->sums.cols,
                       LG_WITH_FEATURES + half->listed - half->sums.cols);
 }
 
-LG_VECTORISED static void select_rows(const lg_halving *h, lg_half *half, lg_range rows,
+LG_VECTORISED static void select_rows(const passing *p, lg_half *half, lg_range rows,
                                       selection *s) {
-    int32_t list[TILE_ROWS];
+    const lg_halving *h = p->halving;
+    const lassogrid_matrix x = rows_from(&p->x, rows.first - p->rows.first),
+                           y = rows_from(h->y, rows.first);
     double weights[TILE_ROWS];
     int64_t count = 0;
     for (int64_t first = 0; first < rows.count; first += WORD) {
         for (uint64_t bits = half->is_drawn[(rows.first + first) / WORD]; bits; bits &= bits - 1) {
             s->places[count] = (int32_t)first + __builtin_ctzll(bits);
-            list[count] = (int32_t)rows.first + s->places[count];
-            weights[count] = weight_of(h, list[count]);
+            weights[count] = weight_of(h, rows.first + s->places[count]);
             count++;
         }
     }
@@ -170,7 +189,7 @@ LG_VECTORISED static void select_rows(const lg_halving *h, lg_half *half, lg_ran
         const bool is_y = sum == LG_WITH_Y;
         const int32_t col = is_y ? 0 : half->features[sum - LG_WITH_FEATURES];
         const double shift = h->shifts[is_y ? h->x->cols : col];
-        lg_read_sample(&(lg_sample){is_y ? h->y : h->x, NULL, list, count}, 0, &col,
+        lg_read_sample(&(lg_sample){is_y ? &y : &x, NULL, s->places, count}, 0, &col,
                        lg_dense(column, count, 1));
         for (int64_t i = 0; i < count; i++) {
             column[i] = (column[i] - shift) * weights[i];
@@ -186,13 +205,10 @@ LG_VECTORISED static void select_rows(const lg_halving *h, lg_half *half, lg_ran
 LG_VECTORISED static void read_tile(const passing *p, lg_range rows, int64_t first_col,
                                     lg_matrix tile) {
     static const double zeros[TILE_ROWS];
-    const lassogrid_matrix *x = p->halving->x;
-    const int64_t cols = lg_imin(tile.rows, x->cols - first_col);
-    const lassogrid_matrix turned = {.data = (const char *)x->data +
-                                             rows.first * x->row_stride * lg_value_bytes(x),
-                                     .type = x->type,
-                                     .row_stride = x->col_stride,
-                                     .col_stride = x->row_stride};
+    const lassogrid_matrix x = rows_from(&p->x, rows.first - p->rows.first);
+    const lassogrid_matrix turned = {
+        .data = x.data, .type = x.type, .row_stride = x.col_stride, .col_stride = x.row_stride};
+    const int64_t cols = lg_imin(tile.rows, x.cols - first_col);
     double ones[TILE_ROWS];
     for (int64_t i = 0; i < TILE_ROWS; i++) {
         ones[i] = 1;
@@ -244,7 +260,7 @@ static void sum_part(void *job, int part, int parts) {
     for (int64_t done = 0; done < p->rows.count; done += TILE_ROWS) {
         const lg_range rows = {p->rows.first + done, lg_imin(TILE_ROWS, p->rows.count - done)};
         for (int64_t k = 0; k < halves.count; k++) {
-            select_rows(p->halving, &p->halves[halves.first + k], rows, &selections[k]);
+            select_rows(p, &p->halves[halves.first + k], rows, &selections[k]);
         }
         for (int64_t i = 0; i < tiles; i++) {
             const lg_range cols = lg_share(width, LG_GROUP, i, tiles);
@@ -255,21 +271,43 @@ static void sum_part(void *job, int part, int parts) {
     }
 }
 
+/* A streamed X is copied to `room` in the order in which it lies. */
+static lassogrid_matrix reach_rows(const lassogrid_matrix *x, lg_range rows, double *room) {
+    if (!x->store) {
+        return rows_from(x, rows.first);
+    }
+    const int64_t down = lg_lies_by_rows(x) ? x->cols : 1,
+                  across = lg_lies_by_rows(x) ? 1 : rows.count;
+    x->store->read(
+        x->store,
+        (lg_reading){{NULL, rows.first, rows.count}, {NULL, 0, x->cols}, room, down, across});
+    return (lassogrid_matrix){room,    LASSOGRID_FLOAT64,  rows.count,
+                              x->cols, .row_stride = down, .col_stride = across};
+}
+
+static int64_t rows_per_round(const lassogrid_matrix *x, int64_t halves, int64_t memory) {
+    const int64_t values =
+        x->store ? lg_imin(memory / READ_SHARE, MOST_READ) / 8 : (int64_t)POLL_VALUES / halves;
+    return lg_round_up(1 + values / x->cols, TILE_ROWS);
+}
+
 bool lg_sum_halves(const lg_halving *halving, lg_half *halves, int64_t count, lg_backend *backend) {
-    if (!lg_healthy(backend)) {
+    const lassogrid_matrix *x = halving->x;
+    lg_cpu *cpu = lg_cpu_of(backend);
+    const int64_t team = lg_imin(backend->config.threads, count),
+                  tiles = team * TILE_ROWS * TILE_COLS;
+    const int64_t step = rows_per_round(x, count, backend->config.memory);
+    passing job = {halving, cpu->kernels, halves, count,
+                   .tiles = lg_cpu_scratch(cpu, tiles + (x->store ? step * x->cols : 0))};
+    if (!job.tiles || !lg_healthy(backend)) {
         return false;
     }
-    lg_cpu *cpu = lg_cpu_of(backend);
-    const int64_t rows = halving->x->rows, team = lg_imin(backend->config.threads, count);
-    const int64_t step =
-        lg_round_up(1 + (int64_t)(POLL_VALUES / (double)(count * halves->sums.rows)), TILE_ROWS);
-    passing job = {halving, cpu->kernels, halves, count,
-                   .tiles = lg_cpu_scratch(cpu, team * TILE_ROWS * TILE_COLS)};
     for (int64_t k = 0; k < count; k++) {
         lg_cpu_clear(fresh_sums(&halves[k]));
     }
-    for (int64_t row = 0; row < rows && lg_healthy(backend); row += step) {
-        job.rows = (lg_range){row, lg_imin(step, rows - row)};
+    for (int64_t row = 0; row < x->rows && lg_healthy(backend); row += step) {
+        job.rows = (lg_range){row, lg_imin(step, x->rows - row)};
+        job.x = reach_rows(x, job.rows, job.tiles + tiles);
         lg_run((int)team, sum_part, &job);
         backend->config.poll(backend->config.poll_context);
     }
