@@ -36,6 +36,7 @@ bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_mat
         return false;
     }
     call->sweeps = y->cols;
+    call->most_nonzeros = options->max_nonzeros;
     call->job.progress.total = options->n_lambdas * y->cols;
     const bool held_back = options->lower || options->upper || options->max_nonzeros < x->cols;
     call->size = (lg_job_size){x->rows,
@@ -88,6 +89,10 @@ static bool run_on(lg_call *call, lg_device device, bool (*body)(void *context),
     return done;
 }
 
+bool lg_wants_gpu(const lg_call *call) {
+    return lg_worth_a_gpu(call->threads, &call->size, call->sweeps, call->most_nonzeros);
+}
+
 bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context) {
     lassogrid_error *error = &call->job.error;
     lg_device device;
@@ -98,8 +103,7 @@ bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context) {
     if (device.kind != LG_DEVICE_AUTO) {
         return run_on(call, device, body, context);
     }
-    const lg_rates cpu = lg_cpu_rates(call->threads);
-    if (lg_worth_a_gpu(&cpu, &call->size) && lg_has_gpu_driver()) {
+    if (lg_wants_gpu(call) && lg_has_gpu_driver()) {
         call->is_optional = true;
         if (run_on(call, (lg_device){LG_DEVICE_CUDA, device.index, true}, body, context)) {
             return true;

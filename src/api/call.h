@@ -9,9 +9,10 @@
 typedef struct {
     lg_job job;
     lassogrid_options defaults;
-    lassogrid_matrix x; /* for the body to use: it gains a store while it is streamed */
-    lg_job_size size;   /* of one sweep */
-    int64_t sweeps;     /* about how many the call makes */
+    lassogrid_matrix x;    /* for the body to use: it gains a store while it is streamed */
+    lg_job_size size;      /* of one sweep */
+    int64_t sweeps;        /* about how many the call makes */
+    int64_t most_nonzeros; /* and about where each stops */
     lg_backend *backend;
     int threads;
     bool is_optional; /* `auto` chose the GPU */
@@ -25,18 +26,13 @@ lg_backend_config lg_call_config(lg_call *call);
 bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_matrix *y,
                    const lassogrid_options *options);
 
+/* Whether `auto` would try a GPU, if there is one. */
+bool lg_wants_gpu(const lg_call *call);
+
 /* Opens the options' device as call->backend, and runs body(context) with the threads standing by.
  * If `auto` chose a GPU that then failed or was too small, it runs it again on the CPU, so a body
  * that fails must leave nothing behind. */
 bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context);
-
-/* A GPU's back end stages X on threads of its own, so there the body begins without a crew. This
- * gives it one for the rest. */
-static inline bool lg_after_staging(const lg_call *call, bool (*body)(void *context),
-                                    void *context) {
-    (void)call;
-    return body(context);
-}
 
 /* Copies out the job's error, unless `error` is NULL, and returns its status. */
 lassogrid_status lg_end_call(const lg_call *call, lassogrid_error *error);

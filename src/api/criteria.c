@@ -119,8 +119,7 @@ static void write_criteria(const request *r, const lg_noise *noise) {
     }
 }
 
-static bool judge_path(void *context) {
-    request *r = context;
+static bool judge_path(request *r) {
     lg_problem *problem = &r->problem;
     if (!list_columns(r) || !(problem->y_norm > 0 || refuse_exact_fit(r)) ||
         !(r->x->layout == LASSOGRID_DENSE ||
@@ -152,7 +151,7 @@ static bool stage_and_judge(void *context) {
     request *r = context;
     const bool done =
         lg_stage_problem(&r->problem, r->call.backend, r->x, r->y, r->call.job.options, false) &&
-        lg_after_staging(&r->call, judge_path, r);
+        judge_path(r);
     lg_close_problem(&r->problem);
     lg_free_sparse(&r->transposed);
     r->gram = (lg_matrix){0};

@@ -161,8 +161,7 @@ static void solve_wholes(lg_lane *lane, void *context) {
     for (int64_t i = 0; lg_next_task(lane, &i) &&
                         stage_whole(r, &h->searches[i].options, form_gram) &&
                         lg_ridge_fits(&r->call, &r->whole);) {
-        h->searches[i].curve->path =
-            lg_solve_staged(&r->call, lane->job, &r->whole, r->options.max_nonzeros);
+        h->searches[i].curve->path = lg_solve_staged(lane->job, &r->whole, r->options.max_nonzeros);
         lg_finish_task(lane->round, lane->job, i, NULL);
     }
     if (!r->shares_gram) { /* a GPU needs the room for the folds */

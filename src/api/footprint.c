@@ -55,7 +55,7 @@ static double address_limit(void) {
 static bool fits_process(footprint f, lassogrid_error *error) {
     struct sysinfo system;
     const double swap = sysinfo(&system) == 0 ? (double)system.totalswap * system.mem_unit : 0;
-    const double machine = (double)lg_host_memory(), group = lg_read_quota("").bytes;
+    const double machine = (double)lg_host_memory(), group = lg_own_quota().bytes;
     const char *const sources[2][2] = {
         {"this machine has", "this machine's memory and swap come to"},
         {"its control group allows", "its control group's limit and the swap come to"}};
@@ -135,8 +135,7 @@ static bool forms_gram_on_host(const lg_call *call) {
     lg_device device;
     return !call->job.plain && lg_gram_up_front(&cpu, &call->size) &&
            lg_parse_device(call->job.options->device, &device, &unused) &&
-           (device.kind == LG_DEVICE_CPU ||
-            (device.kind == LG_DEVICE_AUTO && !lg_worth_a_gpu(&cpu, &call->size)));
+           (device.kind == LG_DEVICE_CPU || (device.kind == LG_DEVICE_AUTO && !lg_wants_gpu(call)));
 }
 
 static footprint of_paths(const lg_call *call) {

@@ -116,7 +116,7 @@ static lassogrid_result *solve_fold(const lg_held_out *held, const lg_problem *w
         const bool own_gram = !whole && lg_gram_up_front(&lane->backend->rates, &held->call->size);
         if (lg_stage_subsample(&part, held->x, held->y, own_gram) &&
             (!whole || lg_share_gram(&part.problem, whole, &held_out))) {
-            result = lg_solve_staged(held->call, lane->job, &part.problem, INT64_MAX);
+            result = lg_solve_staged(lane->job, &part.problem, INT64_MAX);
         }
     }
     lg_end_subsample(&part);
@@ -206,7 +206,7 @@ static void measure_fold(const batch *b, lg_lane *lane, int64_t task, lassogrid_
                              .unit = held->unit,
                              .squares = column + 1};
     request.mass = lg_sample_mass(&request.sample, request.weights);
-    lg_after_staging(held->call, lg_predict, &request);
+    lg_predict(&request);
     const double bytes = path_bytes(held, errors->count, (double)path->coef_start[errors->count]);
     lg_kept_fold *kept = &errors->kept[fold_of(b, task)];
     kept->is_predicted = errors->predictions != NULL;
@@ -323,7 +323,7 @@ bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *p
                              .unit = held->unit,
                              .squares = errors->mean,
                              .fourths = errors->se};
-    if (!lg_after_staging(held->call, lg_predict, &request)) {
+    if (!lg_predict(&request)) {
         return false;
     }
     for (int64_t i = 0; i < errors->count; i++) {
@@ -342,7 +342,7 @@ static bool predict_at(const lg_held_out *held, const lg_backend *backend, int64
                              .models = {row, 1},
                              .sample = sample_of(held, fold),
                              .predictions = predictions};
-    return lg_after_staging(held->call, lg_predict, &request);
+    return lg_predict(&request);
 }
 
 typedef struct {

@@ -106,8 +106,7 @@ static bool solve_in_stretches(request *r) {
     return job->error.status == LASSOGRID_OK;
 }
 
-static bool solve_targets(void *context) {
-    request *r = context;
+static bool solve_targets(request *r) {
     lg_call *call = &r->call;
     r->parts = r->results;
     const bool done = r->stretches > 1 ? solve_in_stretches(r) : solve_parts(r);
@@ -144,7 +143,7 @@ static bool solve(void *context) {
         (!job->plain || !lg_is_general(&r->problem) ||
          lg_fail(&job->error, LASSOGRID_INVALID,
                  "plain FISTA solves only the lasso, with no bounds or unpenalised features")) &&
-        lg_ridge_fits(call, &r->problem) && lg_after_staging(call, solve_targets, r);
+        lg_ridge_fits(call, &r->problem) && solve_targets(r);
     lg_close_problem(&r->problem);
     if (!done) {
         discard_results(r);

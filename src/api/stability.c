@@ -125,7 +125,7 @@ static lassogrid_result *solve_to_cap(resampler *s, lg_problem *problem) {
         s->entrants.is_free[j] = is_unpenalised(&r->options, j);
     }
     job->stop = (lg_stop){lg_has_too_many, &s->entrants};
-    lassogrid_result *path = lg_solve_staged(&r->call, job, problem, r->entrants + r->unpenalised);
+    lassogrid_result *path = lg_solve_staged(job, problem, r->entrants + r->unpenalised);
     job->stop = (lg_stop){0};
     if (path) {
         lg_has_too_many(path, &s->entrants);
@@ -342,6 +342,7 @@ static void run(request *r) {
     r->options = *r->call.job.options;
     r->options.relax = false; /* it selects nothing else */
     r->call.sweeps = r->resampling->resamples;
+    r->call.most_nonzeros = (int64_t)sqrt((double)r->x->cols);
     r->grid = lg_allocate(error, HIDDEN + r->options.n_lambdas, sizeof *r->grid);
     if (lg_find_units(&r->units, r->x->rows, r->resampling->groups, r->options.weights, error) &&
         lg_check_units(&r->units, r->resampling, "stability selection", error)) {

@@ -46,29 +46,15 @@ void lg_end_subsample(lg_subsample *part) {
     free(part->weights);
 }
 
-typedef struct {
-    lg_job *job;
-    lg_problem *problem;
-    lassogrid_result *result;
-} solving;
-
-static bool solve(void *context) {
-    solving *s = context;
-    lg_ridge *ridge = NULL;
-    s->result = lg_solve_target(s->job, s->problem, &ridge);
-    lg_free_ridge(ridge);
-    return s->result != NULL;
-}
-
-lassogrid_result *lg_solve_staged(const lg_call *call, lg_job *job, lg_problem *problem,
-                                  int64_t enough) {
+lassogrid_result *lg_solve_staged(lg_job *job, lg_problem *problem, int64_t enough) {
     const lassogrid_options *options = job->options;
-    solving s = {job, problem, NULL};
+    lg_ridge *ridge = NULL;
     job->options = problem->options;
     job->max_nonzeros = enough;
-    lg_after_staging(call, solve, &s);
+    lassogrid_result *result = lg_solve_target(job, problem, &ridge);
+    lg_free_ridge(ridge);
     job->options = options;
-    return s.result;
+    return result;
 }
 
 bool lg_check_units(const lg_units *units, const lassogrid_resampling *resampling,

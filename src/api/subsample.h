@@ -26,8 +26,7 @@ void lg_end_subsample(lg_subsample *part);
 
 /* As lg_solve_target, for a problem with options of its own and a single target. The sweep may stop
  * once a row has more than `enough` coefficients. */
-lassogrid_result *lg_solve_staged(const lg_call *call, lg_job *job, lg_problem *problem,
-                                  int64_t enough);
+lassogrid_result *lg_solve_staged(lg_job *job, lg_problem *problem, int64_t enough);
 
 /* Refuses data that cannot be split. `purpose` begins the message. */
 bool lg_check_units(const lg_units *units, const lassogrid_resampling *resampling,

@@ -46,7 +46,3 @@ void *lg_reallocate(lassogrid_error *error, void *block, int64_t count, size_t i
     }
     return checked(error, moved, bytes);
 }
-
-int64_t lg_memory_within(int64_t memory) {
-    return memory > 0 ? lg_imin(memory, lg_host_memory()) : lg_host_memory();
-}

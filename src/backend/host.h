@@ -13,9 +13,6 @@ void *lg_allocate(lassogrid_error *error, int64_t count, size_t item_size);
 /* As realloc, except that a failure frees the old block and is recorded. */
 void *lg_reallocate(lassogrid_error *error, void *block, int64_t count, size_t item_size);
 
-/* lg_host_memory, or an option's `memory` if that sets a lower limit. */
-int64_t lg_memory_within(int64_t memory);
-
 /* For the sweep's hottest host loops: one copy for each instruction set, chosen at load time. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define LG_VECTORISED __attribute__((target_clones("avx512f", "fma", "default")))

@@ -1,8 +1,11 @@
 #include "backend/quota.h"
 
+#include "backend/support.h"
+
 #include <limits.h>
 #include <math.h>
 #include <omp.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,4 +84,18 @@ void lg_limit_threads(double processors) {
     if (processors < omp_get_max_threads()) {
         omp_set_num_threads((int)fmax(1, ceil(processors)));
     }
+}
+
+static lg_quota own;
+static void read_own(void) { own = lg_read_quota(""); }
+
+lg_quota lg_own_quota(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_own);
+    return own;
+}
+
+int64_t lg_memory_within(int64_t memory) {
+    const int64_t allowed = (int64_t)fmin((double)lg_host_memory(), lg_own_quota().bytes);
+    return memory > 0 ? lg_imin(memory, allowed) : allowed;
 }

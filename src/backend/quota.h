@@ -12,6 +12,12 @@ typedef struct {
 /* `root` is "", or a folder that stands for /. */
 lg_quota lg_read_quota(const char *root);
 
+/* This process's, as it was when first asked for: reading it takes longer than a small sweep. */
+lg_quota lg_own_quota(void);
+
+/* The machine's memory, or the control group's or an option's `memory` if those are less. */
+int64_t lg_memory_within(int64_t memory);
+
 /* Lowers the default number of threads, for this thread's later calls, to this rounded up. */
 void lg_limit_threads(double processors);
 

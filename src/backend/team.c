@@ -32,14 +32,9 @@ typedef struct {
 
 static _Thread_local crew *callers_crew;
 
-/* Reading it takes longer than a small sweep. */
-static double quota;
-static void read_quota(void) { quota = ceil(lg_read_quota("").processors); }
-
 int lg_default_threads(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_quota);
-    return (int)fmin(quota, (double)lg_imin(omp_get_max_threads(), omp_get_num_procs()));
+    return (int)fmin(ceil(lg_own_quota().processors),
+                     (double)lg_imin(omp_get_max_threads(), omp_get_num_procs()));
 }
 
 void lg_wait_a_moment(int *waits) {

@@ -1,5 +1,7 @@
 #include "stores/kept.h"
 
+#include "backend/quota.h"
+
 #include <string.h>
 
 /* The columns may take these shares of X, and of the memory or the card. */

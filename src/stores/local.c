@@ -1,6 +1,7 @@
 #include "stores/local.h"
 
 #include "backend/host.h"
+#include "backend/quota.h"
 #include "stores/blocks.h"
 #include "stores/whole.h"
 

@@ -19,8 +19,11 @@ static const double CANDIDATES_PER_ACTIVE = 0.5;
 static const double LAZY_SHARE = 0.3, LEAST_LAZY_SHARE = 0.09;
 static const double GPU_START_SECONDS = 0.6; /* loading NVIDIA's libraries, and a context */
 static const double GPU_BUS = 2e10;
-static const double SPARSE_COST = 4;    /* of a stored value, in dense ones */
-static const double RESIDUAL_COST = 50; /* of filling and copying one row of a residual */
+/* A GPU's sweep is mostly latency: so much, and more for each active feature, row and column. */
+static const double GPU_SWEEP_SECONDS = 5e-3, GPU_FEATURE_SECONDS = 3e-5, GPU_LINE_SECONDS = 1e-7;
+static const double ON_DATA_PASSES = 1000; /* over X, in a whole sweep that iterates on it */
+static const double SPARSE_COST = 4;       /* of a stored value, in dense ones */
+static const double RESIDUAL_COST = 50;    /* of filling and copying one row of a residual */
 /* A Gram matrix of this many features is always affordable. */
 static const double SMALL_GRAM = 5000;
 /* Iterating on X wins at about this many features for each value of a column. */
@@ -190,12 +193,28 @@ int64_t lg_stretches_that_pay(const lg_job_size *size, const lassogrid_options *
                : 1;
 }
 
-bool lg_worth_a_gpu(const lg_rates *cpu, const lg_job_size *size) {
+static double cpu_seconds(int threads, const lg_job_size *size, double sweeps, double active) {
+    const lg_rates cpu = lg_cpu_rates(threads);
+    const bool wide = size->cols > size->rows;
+    const double depth = active / (double)lg_imin(size->rows, size->cols);
+    const double pass = pass_seconds(&cpu, size);
+    /* The sweeps of a tall X share their Gram matrix. */
+    const double grams = (wide ? sweeps : lg_min(sweeps, 2)) *
+                         gram_seconds(&cpu, size, lg_min(2 * active, (double)size->cols));
+    const double each =
+        3 * pow(active, 3) / cpu.flops + (wide ? 3 + 12 * depth : 0.5 + depth) * pass;
+    /* With few sweeps, either threads share one, which gains less, or some have no lane. */
+    const double crowding = lg_max(1, lg_min(pow(threads, 0.25), threads / sweeps));
+    return crowding * lg_min(grams + sweeps * each, sweeps * ON_DATA_PASSES * pass);
+}
+
+bool lg_worth_a_gpu(int threads, const lg_job_size *size, int64_t sweeps, int64_t most_nonzeros) {
     /* A deep path ends with about as many features as the smaller side allows. */
-    const double share = size->depth < 0.05 ? 1 : 0.2;
-    const double active = share * (double)lg_imin(size->rows, size->cols);
-    const double working = lg_min(2 * active, share * (double)size->cols);
-    const double seconds = gram_seconds(cpu, size, working) + 3 * pow(active, 3) / cpu->flops +
-                           (size->cols > size->rows ? 15 : 2) * pass_seconds(cpu, size);
-    return seconds > GPU_START_SECONDS + 8 * size->values / GPU_BUS;
+    const double active =
+        lg_min((size->depth < 0.05 ? 1 : 0.2) * (double)lg_imin(size->rows, size->cols),
+               (double)most_nonzeros);
+    const double each = GPU_SWEEP_SECONDS + GPU_FEATURE_SECONDS * active +
+                        GPU_LINE_SECONDS * (double)(size->rows + size->cols);
+    return cpu_seconds(threads, size, (double)sweeps, active) >
+           GPU_START_SECONDS + 8 * size->values / GPU_BUS + (double)sweeps * each;
 }

@@ -223,3 +223,31 @@ Test(routes, sparse_x_on_every_instruction_set_and_with_each_allocation_failing)
         free_problem(&dense);
     }
 }
+
+/* One device was over 1.5 times the faster on each of these: an H100 from a cold start, or a Xeon.
+ */
+Test(routes, auto_takes_the_device_that_was_measured_faster) {
+    static const struct {
+        int64_t rows, cols, entries, sweeps, most_nonzeros;
+        int threads;
+        bool gpu;
+    } JOBS[] = {{20000, 1000, 0, 1, INT64_MAX, 16, false},
+                {20000, 1000, 0, 1, INT64_MAX, 2, false},
+                {500, 20000, 0, 1, INT64_MAX, 2, false},
+                {4000, 3000, 0, 1, INT64_MAX, 16, false},
+                {4000, 3000, 0, 1, INT64_MAX, 1, true},
+                {4000, 3000, 0, 11, INT64_MAX, 16, true},
+                {4000, 3000, 0, 100, 54, 16, false},
+                {500, 5000, 0, 11, INT64_MAX, 16, false},
+                {2000, 100000, 0, 11, INT64_MAX, 16, true},
+                {2000, 100000, 0, 100, 316, 16, true},
+                {100000, 8000, 0, 1, INT64_MAX, 16, true},
+                {5000, 200000, 0, 1, INT64_MAX, 16, true},
+                {200000, 20000, 4000000, 1, INT64_MAX, 16, true}};
+    for (int64_t k = 0; k < COUNT(JOBS); k++) {
+        const int64_t values = JOBS[k].entries ? JOBS[k].entries : JOBS[k].rows * JOBS[k].cols;
+        const lg_job_size size = {JOBS[k].rows, JOBS[k].cols, 1, (double)values, .depth = 1e-2};
+        cr_expect_eq(lg_worth_a_gpu(JOBS[k].threads, &size, JOBS[k].sweeps, JOBS[k].most_nonzeros),
+                     JOBS[k].gpu, "job %ld", k);
+    }
+}

@@ -1,6 +1,8 @@
 /* Opening the CPU back end, and its memory. */
 #include "backend/cpu/cpu.h"
 
+#include "backend/quota.h"
+
 #include <stdlib.h>
 #include <string.h>
 #ifdef __x86_64__

@@ -50,7 +50,7 @@ static costs costs_of(const lg_problem_statement *s) {
 static bool is_too_large(const lg_mpi *mpi, const lg_problem_statement *s) {
     const lassogrid_matrix *x = &s->data->x.view;
     const double bytes = (double)x->rows * (double)x->cols * (x->type == LASSOGRID_FLOAT32 ? 4 : 8);
-    const double node = fmin((double)lg_host_memory(), lg_read_quota("").bytes);
+    const double node = (double)lg_memory_within(0);
     /* The ranks of one node share a mapped file's pages, so there a split saves none. */
     return (mpi->node_count < mpi->count && bytes > MEMORY_SHARE * node) ||
            (s->options->memory > 0 && 2 * bytes > (double)s->options->memory);
