@@ -1,6 +1,7 @@
 #include "api/target.h"
 
 #include "api/grid.h"
+#include "models/rescue.h"
 #include "sweep/resume.h"
 
 #include <stdlib.h>
@@ -44,7 +45,7 @@ static bool solve_form(lg_job *job, lg_problem *problem, lg_ridge **ridge, int64
         result->has_radii = true;
         return lg_sort_grid(options->radii, options->n_lambdas, true, result->radii, order,
                             &job->error) &&
-               lg_solve_radii(job, problem);
+               (job->start.is_delicate || lg_solve_radii(job, problem));
     }
     if (is_ridge) {
         return (!options->lambdas || fill_lambdas(job, problem, result->lambdas, order)) &&
@@ -52,7 +53,7 @@ static bool solve_form(lg_job *job, lg_problem *problem, lg_ridge **ridge, int64
     }
     return (job->stretch.count > 0 ? fill_stretch(job, problem)
                                    : fill_lambdas(job, problem, result->lambdas, order)) &&
-           lg_restore_rows(job) && lg_solve_lambdas(job, problem);
+           lg_restore_rows(job) && (job->start.is_delicate || lg_solve_lambdas(job, problem));
 }
 
 /* Drops the rows from the first with too many coefficients. */
@@ -109,8 +110,8 @@ lassogrid_result *lg_solve_target(lg_job *job, lg_problem *problem, lg_ridge **r
     int64_t *order = NULL;
     const bool done = lg_find_start(problem, &job->start) &&
                       solve_form(job, problem, ridge, &order) && lg_healthy(problem->backend) &&
-                      cut_rows(job) && (!options->relax || lg_relax(job, problem)) &&
-                      finish(job, problem, order);
+                      lg_rescue_rows(job, problem) && cut_rows(job) &&
+                      (!options->relax || lg_relax(job, problem)) && finish(job, problem, order);
     free(order);
     lassogrid_result *result = job->result;
     job->result = NULL;

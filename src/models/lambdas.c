@@ -14,6 +14,15 @@ void lg_fill_grid(double *lambdas, int64_t count, double first, double ratio) {
     }
 }
 
+/* Bounds what the intercept's rounding adds to the start's residual. */
+static double intercept_slack(const lg_problem *problem, const double *w) {
+    double size = fabs(problem->y_centre);
+    for (int64_t j = 0; j < problem->cols; j++) {
+        size += fabs(w[j] * problem->weight_unit[j] * problem->centre[j]);
+    }
+    return DBL_EPSILON * sqrt((double)problem->rows) * size / problem->y_norm;
+}
+
 /* The start is the answer wherever no penalised feature is selected. */
 static bool add_start_row(lg_job *job, const lg_problem *problem, double lambda) {
     lg_point point = job->start.point;
@@ -24,7 +33,10 @@ static bool add_start_row(lg_job *job, const lg_problem *problem, double lambda)
     /* Where the penalised features have nothing to add, any λ certifies all. */
     point.measures.ratio = point.lambda;
     point.lambda = point.lambda > 0 ? lambda : 1 / problem->min_penalty + problem->stiffness;
-    const double gap = lg_is_exact_fit(&point) ? 0 : lg_relative_gap(&point, problem, 0);
+    const double gap =
+        lg_is_exact_fit(&point)
+            ? 0
+            : lg_relative_gap(&point, problem, intercept_slack(problem, job->start.w));
     return lg_add_dense_row(job->result, problem, &point, gap, job->start.w);
 }
 
@@ -42,13 +54,17 @@ bool lg_solve_lambdas(lg_job *job, lg_problem *problem) {
     const lassogrid_result *result = job->result;
     const int64_t count = result->view.n_lambdas;
     const double lambda_max = job->start.point.lambda;
+    /* Pulls that are too slight for λmax can still matter at λ = 0, if little is left to fit. */
+    const bool may_gain =
+        job->start.w && !lg_is_exact_fit(&job->start.point) && !job->options->radii;
     double *staged = lg_allocate(&job->error, count, sizeof *staged);
     int64_t swept = 0, unpenalised = 0;
     bool going = staged != NULL;
     for (int64_t i = result->count; going && i < count; i++) {
         staged[swept] = result->lambdas[i] / problem->lambda_unit;
-        if (result->lambdas[i] >= lambda_max * problem->lambda_unit ||
-            staged[swept] >= lambda_max) {
+        const bool is_above =
+            result->lambdas[i] >= lambda_max * problem->lambda_unit || staged[swept] >= lambda_max;
+        if (is_above && (result->lambdas[i] > 0 || !may_gain)) {
             going = add_start_row(job, problem, staged[swept]);
         } else if (staged[swept] > 0) {
             swept++;

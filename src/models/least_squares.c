@@ -18,6 +18,9 @@ enum {
 /* Columns whose triangle is less steady than this are refined in extended precision. */
 static const double STEADY = 1e-3;
 
+/* Past this blur, the fit depends on which columns the rank leaves out. */
+static const double CLEAR_RANK = 1e-6;
+
 typedef struct {
     const lg_problem *problem;
     lg_pool pool;
@@ -120,15 +123,20 @@ static bool hand_back(regression *s) {
     return true;
 }
 
-/* Moves w to the free features' least squares, whatever their bounds. */
-static bool solve_free(regression *s) {
+/* Factors the features that are not held, and finds their step. */
+static bool begin_free(regression *s) {
     s->free = 0;
     for (int32_t j = 0; j < s->count; j++) {
         s->places[s->free] = j;
         s->free_features[s->free] = s->features[j];
         s->free += !s->held[j];
     }
-    if (!lg_prepare_projection(s->projection, s->free_features, s->free) || !find_step(s, false)) {
+    return lg_prepare_projection(s->projection, s->free_features, s->free) && find_step(s, false);
+}
+
+/* Moves w to the free features' least squares, whatever their bounds. */
+static bool solve_free(regression *s) {
+    if (!begin_free(s)) {
         return false;
     }
     take_step(s);
@@ -193,12 +201,15 @@ static bool cut_back(regression *s, double first, int64_t stopped) {
     return true;
 }
 
-/* Frees the held features that are pulled inward by more than rounding, and counts them. */
-static int64_t release(regression *s) {
+/* Frees the held features that are pulled inward by more than rounding, or with `in_doubt` all that
+ * are not pushed outward by more. Counts them. */
+static int64_t release(regression *s, bool in_doubt) {
     const double noise = 4 * DBL_EPSILON * sqrt(s->squares) + sqrt(s->explained);
     int64_t freed = 0;
     for (int64_t j = 0; j < s->count; j++) {
-        if (s->held[j] && fabs(lg_unbound(limits_of(s, j), 0, s->w[j], s->gradient[j])) > noise) {
+        const bool is_inward = lg_unbound(limits_of(s, j), 0, s->w[j], s->gradient[j]) != 0;
+        const bool is_clear = fabs(s->gradient[j]) > noise;
+        if (s->held[j] && (in_doubt ? is_inward || !is_clear : is_inward && is_clear)) {
             s->held[j] = false;
             freed++;
         }
@@ -214,8 +225,26 @@ static lg_fit judge(const regression *s) {
     }
     const double apart = lg_max(sqrt(s->explained), pull) + s->rounding;
     lg_fit fit = {s->squares, s->rounding, apart * apart / s->squares};
-    fit.gap = lg_is_exact(&fit) ? 0 : fit.gap > 1 ? 1 : fit.gap;
+    /* Columns whose weights in the norm are far apart can hide each other. */
+    const lg_projection *p = s->projection;
+    const bool may_hide =
+        (p->route == LG_BY_ROWS && !p->is_even) ||
+        (p->route != LG_BY_ITERATION && s->free > 0 && p->triangle.blur > CLEAR_RANK);
+    fit.gap = lg_is_exact(&fit) ? 0 : fit.gap > 1 || may_hide ? 1 : fit.gap;
     return fit;
+}
+
+/* A held column that is close to the free ones can gain much from the slightest pull. So the gap is
+ * what the free ones and all that are in doubt could explain. */
+static bool certify(regression *s, lg_fit *fit) {
+    *fit = judge(s);
+    while (fit->gap > 0 && fit->gap < 1 && release(s, true) > 0) {
+        if (!begin_free(s)) {
+            return false;
+        }
+        fit->gap = lg_max(fit->gap, judge(s).gap);
+    }
+    return true;
 }
 
 static bool descend(regression *s, lg_fit *fit) {
@@ -237,9 +266,8 @@ static bool descend(regression *s, lg_fit *fit) {
         }
         const lg_fit now = judge(s);
         /* If freeing them gained nothing, their pull was rounding. */
-        if (lg_is_exact(&now) || !(s->squares < lowest) || release(s) == 0) {
-            *fit = now;
-            return true;
+        if (lg_is_exact(&now) || !(s->squares < lowest) || release(s, false) == 0) {
+            return certify(s, fit);
         }
         lowest = s->squares;
     }
@@ -273,8 +301,8 @@ static bool regress(regression *s, lg_fit *fit) {
         p->must_factor = true;
         going = descend(s, fit);
     }
-    /* Columns whose weights in the norm are far apart can hide each other. Then the fit comes
-     * first, and the rest of the way is taken in the staged norm. */
+    /* Where columns may have been hidden, the fit comes first, and the rest of the way is taken in
+     * the staged norm. */
     if (going && !(fit->gap <= tol) && p->route != LG_BY_COLUMNS && !p->is_even) {
         p->unit_norm = true;
         going = descend(s, fit);

@@ -28,8 +28,12 @@ int64_t lg_list_support(const lassogrid_result *result, int64_t row, const int32
                         int64_t count, int32_t *features);
 int64_t lg_list_unpenalised(const lg_problem *problem, int32_t *features);
 
+/* The most of y's norm that rounding may excuse: large enough weights would excuse it all. */
+#define LG_MOST_EXCUSED 1e-5
+
 static inline bool lg_is_exact(const lg_fit *fit) {
-    return fit->squares <= 64 * fit->rounding * fit->rounding;
+    return fit->squares <= 64 * fit->rounding * fit->rounding &&
+           sqrt(fit->squares) + fit->rounding <= LG_MOST_EXCUSED;
 }
 
 /* Adds a row at λ = 0 from the weights of rising features, leaving out zeros. */

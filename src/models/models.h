@@ -20,7 +20,8 @@ bool lg_least_squares(lg_job *job, lg_problem *problem, int64_t count);
 /* What the targets of one ridge problem share. */
 typedef struct lg_ridge lg_ridge;
 /* For l1_ratio 0: writes the automatic grid to result->lambdas unless the user gave one, in which
- * case it is there already, and adds a row for each λ. *shared is NULL for the first target. */
+ * case it is there already, and adds a row for each λ unless the start is delicate. *shared is NULL
+ * for the first target. */
 bool lg_solve_ridge(lg_job *job, lg_problem *problem, lg_ridge **shared);
 void lg_free_ridge(lg_ridge *shared); /* accepts NULL */
 
@@ -28,7 +29,7 @@ void lg_free_ridge(lg_ridge *shared); /* accepts NULL */
 bool lg_solve_radii(lg_job *job, lg_problem *problem);
 
 /* Replaces each row's coefficients, intercept, r2 and l1_norm by those of least squares on its
- * support. */
+ * support. Where that misses tol, its gap counts too. */
 bool lg_relax(lg_job *job, lg_problem *problem);
 
 #endif

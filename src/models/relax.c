@@ -3,12 +3,15 @@
 #include "models/apart.h"
 #include "models/least_squares.h"
 #include "models/refit.h"
+#include "models/rescue.h"
 
 #include <string.h>
 
 /* A batch has at most this × √(support) open features: their cube against the support's square. */
 static const double OPEN_PER_ROOT = 1.5;
 enum { FEWEST_OPEN = 8 };
+/* An error in R² that is allowed however close the fit. */
+static const double UNSEEN = 1e-9;
 
 typedef struct {
     const lg_problem *problem;
@@ -25,6 +28,7 @@ typedef struct {
     int32_t *features, *slot;
     lg_refit refit;
     lg_projection projection;
+    lg_rescue rescue;
     lg_buffer room;
 } relaxing;
 
@@ -99,6 +103,15 @@ static int64_t gather_batch(relaxing *r, int64_t row) {
     return row;
 }
 
+/* Whether a refit explains less than the path's row, which may have used a direction that is too
+ * weak to count in the refit's rank. */
+static bool is_worse(const relaxing *r, int64_t row, double r2) {
+    const lassogrid_result *path = r->path;
+    const double error =
+        UNSEEN + 4 * path->gap[row] * path->objective[row] / r->problem->objective_unit;
+    return path->converged[row] && path->r2[row] - r2 > error + path->tol * (1 - r2);
+}
+
 /* Where X is tall, one triangle of all the batches' features saves factoring it for each row. */
 static bool fit_alone(relaxing *r, int64_t row) {
     const lg_selection all = r->refit.features;
@@ -114,7 +127,28 @@ static bool fit_alone(relaxing *r, int64_t row) {
     lg_fit fit;
     return lg_fit_features(r->problem, row < r->batched && shared->whole.data ? shared : NULL,
                            r->support, size, r->w, &fit) &&
-           lg_add_fit_row(r->refits, r->problem, r->support, size, r->w, &fit);
+           lg_add_fit_row(r->refits, r->problem, r->support, size, r->w, &fit) &&
+           lg_rescue_refit(&r->rescue, r->refits, r->support, size);
+}
+
+/* Large weights magnify the Gram matrix's rounding, and large centres the intercept's. Of the rows
+ * that share the support, the last fits best. */
+static bool is_trusted(const relaxing *r, int64_t row, int64_t support) {
+    const lg_refit *f = &r->refit;
+    while (row + 1 < r->path->count && !is_new(r->path, row + 1) &&
+           !is_refitted(r->path, row + 1)) {
+        row++;
+    }
+    double size = 0, rounding = DBL_EPSILON * lg_rounding_unit(r->problem, -1);
+    for (int64_t i = 0; i < f->w.rows; i++) {
+        const double w = fabs(lg_column(f->w, support)[i]);
+        size += w;
+        rounding += DBL_EPSILON * w * lg_rounding_unit(r->problem, r->features[f->members[i]]);
+    }
+    return !(f->doubtful >> support & 1) &&
+           lg_gram_noise(size) * (1 + size) + rounding * rounding <=
+               lg_max(r->path->tol * f->squares[support], UNSEEN) &&
+           !is_worse(r, row, 1 - f->squares[support]);
 }
 
 static bool add_from_batch(relaxing *r, int64_t row, int64_t support) {
@@ -144,11 +178,21 @@ static bool refit_rows(relaxing *r) {
             support = 0;
             going = lg_refit_batch(&r->refit);
         }
-        const bool is_done = row < batch_end && !(r->refit.doubtful >> support & 1);
+        const bool is_done = row < batch_end && is_trusted(r, row, support);
         going = going && (is_done ? add_from_batch(r, row, support) : fit_alone(r, row));
         support++;
     }
     return going && lg_healthy(backend);
+}
+
+static void flag_poor_refits(const relaxing *r, lassogrid_result *result) {
+    for (int64_t row = 0; row < result->count; row++) {
+        const double gap = is_worse(r, row, r->refits->r2[row]) ? 1 : r->refits->gap[row];
+        if (result->converged[row] && !(gap <= result->tol)) {
+            result->gap[row] = gap;
+            result->converged[row] = false;
+        }
+    }
 }
 
 static void replace_rows(lassogrid_result *result, lassogrid_result *refits) {
@@ -172,6 +216,7 @@ bool lg_relax(lg_job *job, lg_problem *problem) {
     relaxing r = {.problem = problem,
                   .pool = {problem->backend, NULL},
                   .path = result,
+                  .rescue = {.problem = problem},
                   .refits = lg_new_result(result->count, cols, result->tol, &job->error)};
     r.w = lg_host_room(&r.pool, &r.room, cols, sizeof(double) + 4 * sizeof(int32_t));
     bool done = r.w && r.refits &&
@@ -185,9 +230,11 @@ bool lg_relax(lg_job *job, lg_problem *problem) {
         done = refit_rows(&r);
     }
     if (done) {
+        flag_poor_refits(&r, result);
         replace_rows(result, r.refits);
     }
     lassogrid_result_free(r.refits);
+    lg_release_pool(&r.rescue.precise.pool);
     lg_release_pool(&r.pool);
     return done;
 }

@@ -121,7 +121,8 @@ static bool open_ridge(lg_job *job, const lg_problem *problem, lg_ridge **shared
     }
     /* With bounds it serves only the grid, which they then do not change. */
     const bool is_of_use =
-        !job->options->lambdas || (job->result->lambdas[0] > 0 && !has_bounds(ridge));
+        !job->start.is_delicate &&
+        (!job->options->lambdas || (job->result->lambdas[0] > 0 && !has_bounds(ridge)));
     lg_enter_phase(job, LASSOGRID_PHASE_GRAM);
     return !is_of_use || !can_decompose(ridge) || lg_decompose_ridge(ridge);
 }
@@ -134,12 +135,16 @@ bool lg_solve_ridge(lg_job *job, lg_problem *problem, lg_ridge **shared) {
             lg_fill_grid(result->lambdas, options->n_lambdas, 0,
                          options->min_ratio > 0 ? options->min_ratio : 1 / (BEYOND * BEYOND));
         }
-        return problem->unpenalised > 0 ? lg_least_squares(job, problem, options->n_lambdas)
-                                        : sweep_the_rest(job, problem);
+        return job->start.is_delicate ||
+               (problem->unpenalised > 0 ? lg_least_squares(job, problem, options->n_lambdas)
+                                         : sweep_the_rest(job, problem));
     }
     if ((!*shared && !open_ridge(job, problem, shared)) ||
         (!options->lambdas && !fill_grid(job, *shared))) {
         return false;
+    }
+    if (job->start.is_delicate) {
+        return true;
     }
     const lg_ridge *ridge = *shared;
     const bool serves = ridge->is_decomposed && !has_bounds(ridge) && job->start.point.lambda > 0;

@@ -141,6 +141,10 @@ bool lg_reveal_rank(lg_triangle *t, lg_pool *pool, const double *roots) {
     if (!(t->steadiness > CLEARLY_FULL)) {
         pivot(t, pool->backend);
     }
+    const int rank = t->rank;
+    t->blur = rank > 0 && rank < size
+                  ? fabs(lg_column(t->r, rank)[rank] / lg_column(t->r, rank - 1)[rank - 1])
+                  : 0;
     return lg_healthy(pool->backend) && factor_null_space(t, pool, roots);
 }
 

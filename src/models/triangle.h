@@ -19,9 +19,10 @@ typedef struct {
 typedef struct {
     lg_matrix r; /* zero below the diagonal, until the rank is revealed */
     int rank;
-    double steadiness;   /* estimates the reciprocal of the condition number */
-    int *order;          /* M's column for each of R's; the first `rank` are independent */
-    lg_matrix null;      /* the null space, weighted, in `order`, after a QR */
+    double steadiness; /* estimates the reciprocal of the condition number */
+    double blur;       /* the strongest direction that is cut over the weakest that is kept, or 0 */
+    int *order;        /* M's column for each of R's; the first `rank` are independent */
+    lg_matrix null;    /* the null space, weighted, in `order`, after a QR */
     lg_matrix null_rows; /* its first `rank` rows, unweighted; the others are an identity */
     double *tau, *work;
     lg_buffer room, vectors, null_room;

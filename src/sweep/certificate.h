@@ -51,7 +51,9 @@ static inline double lg_relative_gap(const lg_point *point, const lg_problem *pr
     /* The dual point must be orthogonal to the unpenalised features, which moves it this far. */
     const double moved =
         problem->looseness * (sqrt(m->loose) + point->noise * sqrt((double)problem->unpenalised));
-    const double apart = slack + moved + 2 * DBL_EPSILON * (1 + m->size);
+    /* The slack is one rounding of the intercept, which is a sum of so many terms. */
+    const double apart =
+        slack * (1 + 0.5 * sqrt(m->nonzeros)) + moved + 2 * DBL_EPSILON * (1 + m->size);
     double gap = LG_HUGE;
     if (problem->options->l1_ratio > 0) { /* as a lasso, with the ridge terms as more rows */
         const double ratio = lg_max(lambda, m->ratio + point->noise / problem->min_penalty) +
@@ -67,8 +69,9 @@ static inline double lg_relative_gap(const lg_point *point, const lg_problem *pr
         gap = lg_min(gap, 0.5 * apart * apart + root * root / lambda);
     }
     const double objective = lg_objective(point) - 0.5 * point->squares_error;
-    /* The dual point 0 gives a relative gap of 1, so no bound need be worse. NaN stays NaN. */
-    return gap >= objective ? 1 : fabs(gap) / objective;
+    /* The dual point 0 gives a relative gap of 1, so no bound need be worse. NaN stays NaN. Weights
+     * that have run away to twice the objective of w = 0 may have overflowed the sums above. */
+    return gap >= objective || objective > 1 ? 1 : fabs(gap) / objective;
 }
 
 /* The point at λ on the line between two neighbours with the same signs and no ridge terms.

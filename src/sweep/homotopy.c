@@ -242,7 +242,8 @@ static int64_t admit_violator(lg_homotopy *h) {
         const double sign = h->base[j] != 0 ? copysign(1, h->base[j]) : direction;
         const double bound = h->lasso.penalty[j] > 0 ? h->lambda * h->lasso.penalty[j] : 1;
         const double tie = lg_min(TIE_NOISE * h->lasso.noise, TIE_SHARE * bound);
-        if (prepare_row(h, j, sign) > TIE_PIVOT || excess > tie) {
+        /* choose_entrant may round the excess differently, so its word is final. */
+        if (prepare_row(h, j, sign) > TIE_PIVOT || excess > tie || h->allowance[j] >= tie) {
             commit_row(h, j, sign);
             return j;
         }

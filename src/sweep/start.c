@@ -1,6 +1,7 @@
 #include "sweep/start.h"
 
 #include "sweep/homotopy.h"
+#include "sweep/precise.h"
 
 #include <string.h>
 
@@ -11,6 +12,10 @@ static const double ORTHOGONAL = 1e-15;
 static const double DEPENDENT = 1e-14, NOTHING_NEW = 1e-11;
 /* It also does if it is farther from the others than this times the data's own rounding. */
 static const double ROUNDINGS = 32;
+/* A smaller pivot may be the error of earlier weak rows, so it is found again. */
+static const double SECOND_PASS = 1e-6;
+/* A Gram matrix cannot see a column's part in a mix below this. */
+static const double SLIGHT = 1e-7;
 enum { REFINEMENTS = 3, PROJECTIONS = 8, EVERY_DEPENDENT = -1 };
 
 typedef struct {
@@ -19,6 +24,7 @@ typedef struct {
     int64_t count, unbounded; /* the unbounded ones come first */
     int64_t rank;
     int32_t *features;
+    int32_t refused;        /* a feature that is nearly dependent, or −1 */
     double *gram, *inverse; /* count × count */
     double *w, *step, *lower, *upper, *zeros, *scratch;
     double *dependent; /* 1 or 0 */
@@ -42,31 +48,56 @@ static void list_unpenalised(free_fit *f) {
     }
 }
 
-/* Adds column j's row to the inverse of the Cholesky factor, unless it depends on the `known` rows
- * before. Returns the row's squared norm, or 0. */
-LG_VECTORISED static double extend_inverse(const free_fit *f, int64_t known, int64_t j) {
-    const double *column = f->gram + j * f->count;
-    double *restrict row = f->inverse + known * f->count, pivot = column[j], squares = 1;
-    memset(row, 0, (size_t)f->count * sizeof *row);
+LG_VECTORISED static double dot(const double *a, const double *b, int64_t count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < count; i++) {
+        sum += a[i] * b[i];
+    }
+    return sum;
+}
+
+/* Takes the `known` rows' parts out of the next one, a mix of the columns up to j whose product
+ * with the Gram matrix is given. Returns the squared norm that is left of the mix. */
+LG_VECTORISED static double orthogonalise(const free_fit *f, int64_t known, int64_t j,
+                                          const double *product) {
+    double *restrict row = f->inverse + known * f->count, pivot = dot(row, product, j + 1);
     for (int64_t k = 0; k < known; k++) {
         const double *restrict earlier = f->inverse + k * f->count;
-        double along = 0;
-#pragma omp simd reduction(+ : along)
-        for (int64_t i = 0; i < j; i++) {
-            along += earlier[i] * column[i];
-        }
+        const double along = dot(earlier, product, j);
         for (int64_t i = 0; i < j; i++) {
             row[i] -= along * earlier[i];
         }
         pivot -= along * along;
     }
-    for (int64_t i = 0; i < j; i++) {
-        squares += row[i] * row[i];
+    return pivot;
+}
+
+/* What the rounding of centres adds to a mix's norm. The intercept takes that, so it is not new. */
+static double constant_part(const free_fit *f, const double *mix, int64_t count) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        sum += mix[i] * f->problem->centre_rest[f->features[i]] * f->problem->scale[f->features[i]];
     }
-    if (!(pivot > DEPENDENT * squares)) {
+    return sum * sqrt((double)f->problem->rows);
+}
+
+/* Adds column j's row to the inverse of the Cholesky factor, unless it depends on the `known` rows
+ * before. Returns the row's squared norm, or 0. */
+static double extend_inverse(const free_fit *f, int64_t known, int64_t j) {
+    double *row = memset(f->inverse + known * f->count, 0, (size_t)f->count * sizeof *row);
+    row[j] = 1;
+    double pivot = orthogonalise(f, known, j, f->gram + j * f->count);
+    if (pivot < SECOND_PASS) {
+        for (int64_t i = 0; i <= j; i++) {
+            f->scratch[i] = dot(f->gram + i * f->count, row, j + 1);
+        }
+        pivot = orthogonalise(f, known, j, f->scratch);
+    }
+    const double squares = dot(row, row, j + 1);
+    if (!(pivot > DEPENDENT * squares + 4 * pow(constant_part(f, row, j + 1), 2))) {
         return 0;
     }
-    row[j] = 1;
     for (int64_t i = 0; i <= j; i++) {
         row[i] /= sqrt(pivot);
     }
@@ -95,12 +126,9 @@ static void subtract(free_fit *f, const double *w) {
                                           f->residual);
 }
 
-static bool refuse_column(const free_fit *f, int64_t i) {
-    return lg_fail(
-        f->pool.backend->config.error, LASSOGRID_INVALID,
-        "column %d of X has penalty factor 0, and is too nearly a combination of earlier "
-        "such columns to be fitted; penalise or exclude it",
-        f->features[i]);
+static bool refuse_column(free_fit *f, int64_t i) {
+    f->refused = f->features[i];
+    return false;
 }
 
 /* Moves `mix` by the least-squares fit of the residual on the independent columns. */
@@ -120,32 +148,58 @@ static bool project(free_fit *f, double *mix) {
     return done;
 }
 
+static double rounding_of(const free_fit *f, const double *mix) {
+    double rounding = 0;
+    for (int64_t i = 0; i < f->count; i++) {
+        const double sd = f->problem->sd[f->features[i]],
+                     centre = f->problem->centre[f->features[i]];
+        rounding += DBL_EPSILON * fabs(mix[i]) * (1 + (sd > 0 ? fabs(centre) / sd : 0));
+    }
+    return ROUNDINGS * rounding;
+}
+
 /* Whether the others make up a dependent column, or a mix of them all, to the data's rounding. The
  * Gram matrix cannot tell below 1e-7, and an unpenalised weight could grow to use what is left. */
 static bool is_made_up(free_fit *f, int64_t which) {
     const lg_problem *problem = f->problem;
+    /* Centres round too. Only the precise solver can tell that from a difference. Without it the
+     * gradient must do, unless a bound could hold that back. */
+    const double most =
+        f->unbounded < f->count || lg_can_be_precise(problem) ? NOTHING_NEW : INFINITY;
     double *mix = f->step;
     for (int64_t i = 0; i < f->count; i++) {
         mix[i] = which == EVERY_DEPENDENT ? f->dependent[i] * sin((double)i + 1) : i == which;
     }
     for (int pass = 0; pass < PROJECTIONS; pass++) {
-        double squares = 0, rounding = 0;
-        for (int64_t i = 0; i < f->count; i++) {
-            const double sd = problem->sd[f->features[i]], centre = problem->centre[f->features[i]];
-            rounding += DBL_EPSILON * fabs(mix[i]) * (1 + (sd > 0 ? fabs(centre) / sd : 0));
-        }
+        double squares = 0;
         lg_clear(f->pool.backend, f->residual);
         subtract(f, mix);
         if (!lg_squared_norms(problem, f->residual, &squares) ||
-            sqrt(squares) <= ROUNDINGS * rounding || !project(f, mix)) {
+            sqrt(squares) <= lg_min(rounding_of(f, mix), most) || !project(f, mix)) {
             return true;
         }
     }
     return false;
 }
 
+/* A column with a slight part in the mix that is made up, or −1. If a bound holds that one, the
+ * others are nearly dependent without it. */
+static int64_t find_slight(const free_fit *f) {
+    const double rounding = 2 * rounding_of(f, f->step) * f->problem->looseness;
+    for (int64_t i = f->unbounded; i < f->count; i++) {
+        if (fabs(f->step[i]) > rounding && fabs(f->step[i]) < SLIGHT) {
+            return i;
+        }
+    }
+    return -1;
+}
+
 static bool check_dependent(free_fit *f) {
     const bool is_clear = f->rank == f->count || is_made_up(f, EVERY_DEPENDENT);
+    const int64_t slight = f->rank < f->count ? find_slight(f) : -1;
+    if (is_clear && slight >= 0) {
+        return refuse_column(f, slight);
+    }
     for (int64_t i = 0; !is_clear && i < f->count; i++) {
         if (f->dependent[i] > 0 && !is_made_up(f, i)) {
             return refuse_column(f, i);
@@ -174,14 +228,17 @@ static bool solve(free_fit *f) {
     return true;
 }
 
-static bool exclude_dependent(const free_fit *f, const double *gradient) {
+static bool exclude_dependent(free_fit *f, const double *w, const double *gradient) {
     lg_problem *problem = f->problem;
-    for (int64_t i = 0; i < f->unbounded; i++) {
+    for (int64_t i = 0; i < f->count; i++) {
         const int32_t j = f->features[i];
-        if (f->upper[i] == 0 && fabs(gradient[j]) > NOTHING_NEW) {
+        const double pull = lg_unbound(lg_penalty_of(problem, j, true), 0, w[j], gradient[j]);
+        if (f->dependent[i] > 0 && fabs(pull) > NOTHING_NEW) {
             return refuse_column(f, i);
         }
-        problem->penalty[j] = f->upper[i] == 0 ? LG_EXCLUDED : 0;
+    }
+    for (int64_t i = 0; i < f->unbounded; i++) {
+        problem->penalty[f->features[i]] = f->upper[i] == 0 ? LG_EXCLUDED : 0;
     }
     return true;
 }
@@ -241,7 +298,7 @@ static bool fit_unpenalised(free_fit *f, lg_start *start) {
         m->loose += terms.loose;
     }
     lg_certify_by_residual(&start->point, problem, start->point.squares);
-    return exclude_dependent(f, start->gradient);
+    return exclude_dependent(f, w, start->gradient);
 }
 
 static double find_lambda_max(const lg_problem *problem, const lg_start *start) {
@@ -259,21 +316,46 @@ static double find_lambda_max(const lg_problem *problem, const lg_start *start) 
     return explains_y && !lg_is_exact_fit(&start->point) ? lambda_max : 0;
 }
 
+bool lg_refuse_start(int32_t column, lassogrid_error *error) {
+    return lg_fail(
+        error, LASSOGRID_INVALID,
+        "column %d of X has penalty factor 0, and is too nearly a combination of earlier "
+        "such columns to be fitted; penalise or exclude it",
+        column);
+}
+
+static bool start_precisely(lg_problem *problem, int32_t refused, lg_start *start) {
+    lg_precise precise = {0};
+    double lambda_max = 0;
+    const bool done = lg_can_be_precise(problem) && lg_open_precise(&precise, problem) &&
+                      lg_precise_start(&precise, &lambda_max);
+    for (int64_t j = 0; done && j < problem->cols; j++) {
+        if (problem->penalty[j] + problem->ridge[j] == 0 &&
+            precise.features[j].status == LG_LEFT_OUT) {
+            problem->penalty[j] = LG_EXCLUDED;
+        }
+    }
+    lg_release_pool(&precise.pool);
+    *start = (lg_start){.point = {.lambda = lambda_max / problem->lambda_unit},
+                        .is_delicate = true,
+                        .refused = refused};
+    return done || lg_refuse_start(refused, problem->backend->config.error);
+}
+
 bool lg_find_start(lg_problem *problem, lg_start *start) {
-    start->point = (lg_point){.squares = 1, .method = LASSOGRID_METHOD_ZERO};
-    start->w = NULL;
-    start->gradient = problem->linear;
+    *start = (lg_start){.point = {.squares = 1, .method = LASSOGRID_METHOD_ZERO},
+                        .gradient = problem->linear};
     if (problem->unpenalised > LG_MAX_UNPENALISED) {
         return lg_fail(problem->backend->config.error, LASSOGRID_INVALID,
                        "%ld columns have penalty factor 0; the limit is %d", problem->unpenalised,
                        LG_MAX_UNPENALISED);
     }
     if (problem->unpenalised > 0) {
-        free_fit f = {.problem = problem, .pool = {problem->backend, NULL}};
+        free_fit f = {.problem = problem, .pool = {problem->backend, NULL}, .refused = -1};
         const bool fitted = fit_unpenalised(&f, start);
         lg_release_pool(&f.pool);
         if (!fitted) {
-            return false;
+            return f.refused >= 0 && start_precisely(problem, f.refused, start);
         }
     }
     start->point.lambda = find_lambda_max(problem, start);

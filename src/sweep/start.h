@@ -12,6 +12,10 @@ typedef struct {
     lg_point point;         /* at λmax: 0 if nothing more can be fitted, and infinite for ridge */
     const double *w;        /* by feature, or NULL if all are 0 */
     const double *gradient; /* by feature */
+    /* Column `refused` is so nearly a combination of other unpenalised ones that only the precise
+     * solver can go on. Then nothing above is known but λmax. */
+    bool is_delicate;
+    int32_t refused;
 } lg_start;
 
 /* Whether the unpenalised features fit y to rounding. */
@@ -22,5 +26,8 @@ static inline bool lg_is_exact_fit(const lg_point *point) {
 /* For the current target. Also sets problem->looseness, and excludes the unpenalised features that
  * add nothing to the earlier ones. */
 bool lg_find_start(lg_problem *problem, lg_start *start);
+
+/* Fails, for a delicate start that the precise solver cannot take on. */
+bool lg_refuse_start(int32_t column, lassogrid_error *error);
 
 #endif
