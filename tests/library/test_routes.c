@@ -160,6 +160,17 @@ static void fail_each_allocation(const problem *p) {
     }
 }
 
+Test(routes, each_allocation_of_the_rescue_fails_cleanly) {
+    problem p = on_cpu(random_problem(CORRELATED, 12, 4, 3));
+    for (int i = 0; i < 12; i++) {
+        ((double *)p.x.data)[12 + i] = element(&p.x, i, 0) + 1e-10 * element(&p.x, i, 1);
+    }
+    p.options.penalty_factor = VALUES(0, 0, 1, 1);
+    p.options.relax = true;
+    fail_each_allocation(&p);
+    free_problem(&p);
+}
+
 Test(routes, each_allocation_fails_cleanly) {
     problem p = on_cpu(random_problem(TWINS, 40, 400, 3));
     const double lambdas[] = {0.01, 0, 0.5, 1e-7};

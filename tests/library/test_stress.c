@@ -64,52 +64,158 @@ static drawn draw_hard_problem(uint64_t seed) {
     return d;
 }
 
-/* Returns whether every λ converged. */
-static bool check_claims(const drawn *d, bool sparse, bool lists) {
-    const lassogrid_matrix x = sparse ? compress(&d->p.x, LASSOGRID_CSC) : d->p.x;
+typedef enum { PATH, LEAST_SQUARES, RADII, RELAX, FORM_COUNT } form;
+static const char *const FORM_NAMES[] = {"path", "λ = 0", "radii", "relax"};
+
+typedef struct {
+    bool lists, sparse;
+    const char *label;
+    int cases[FORM_COUNT][2], converged[FORM_COUNT][2]; /* by solver */
+} tally;
+
+static void list_flagged(const tally *t, form f, const lassogrid_result *result) {
+    const lassogrid_solutions *s = lassogrid_result_solutions(result);
+    int64_t worst = 0;
+    for (int64_t row = 0; row < s->n_lambdas; row++) {
+        worst = s->gap[row] <= s->gap[worst] ? worst : row;
+    }
+    printf("flagged %s %s: %ld of %ld; gap %.0e at λ %ld, 1 − R² %.0e, intercept %.0e\n",
+           FORM_NAMES[f], t->label, lassogrid_result_report(result)->unconverged, s->n_lambdas,
+           s->gap[worst], worst, 1 - s->r2[worst], s->intercept[worst]);
+}
+
+/* Returns NULL if the problem is refused. */
+static lassogrid_result *solve_and_count(tally *t, form f, const problem *p) {
+    const lassogrid_matrix x = t->sparse ? compress(&p->x, LASSOGRID_CSC) : p->x;
     lassogrid_result *result = NULL;
     lassogrid_error error;
-    const lassogrid_status status = lassogrid_path(&x, &d->p.y, &d->p.options, &result, &error);
-    free(sparse ? (void *)x.data : NULL);
+    const lassogrid_status status = lassogrid_path(&x, &p->y, &p->options, &result, &error);
+    free(t->sparse ? (void *)x.data : NULL);
+    t->cases[f][p->options.solver]++;
     if (status != LASSOGRID_OK) {
-        cr_expect_eq(status, LASSOGRID_INVALID, "%s: %s", d->label, error.message);
-        if (lists) {
-            printf("refused %s: %s\n", d->label, error.message);
+        cr_expect_eq(status, LASSOGRID_INVALID, "%s: %s", t->label, error.message);
+        if (t->lists) {
+            printf("refused %s %s: %s\n", FORM_NAMES[f], t->label, error.message);
         }
-        return false;
+    } else if (lassogrid_result_report(result)->unconverged == 0) {
+        t->converged[f][p->options.solver]++;
+    } else if (t->lists) {
+        list_flagged(t, f, result);
     }
-    const lassogrid_solutions *s = lassogrid_result_solutions(result);
-    for (int64_t row = s->n_lambdas - 1; row >= 0; row -= 1 + s->n_lambdas / 6) {
-        const double tol = d->p.options.tol;
-        if (s->converged[row] && !(judge(&d->p, s, row, false).gap <= tol)) {
-            const double refined = judge(&d->p, s, row, true).gap;
-            const double gap = refined <= tol ? refined : excess_over_optimum(&d->p, s, row);
-            cr_expect(gap <= tol, "%s, λ %ld: claims %g, has %g", d->label, row, s->gap[row], gap);
+    return result;
+}
+
+static int64_t earlier_sample(const lassogrid_solutions *s, int64_t row) {
+    return row - 1 - s->n_lambdas / 6;
+}
+
+static void check_claims(const tally *t, form f, const problem *p, const lassogrid_solutions *s) {
+    const double tol = p->options.tol;
+    for (int64_t row = s->n_lambdas - 1; row >= 0; row = earlier_sample(s, row)) {
+        if (s->converged[row] && !(judge(p, s, row, false).gap <= tol)) {
+            const double refined = judge(p, s, row, true).gap;
+            const double gap = refined <= tol ? refined : excess_over_optimum(p, s, row);
+            cr_expect(gap <= tol, "%s %s, λ %ld: claims %g, has %g", FORM_NAMES[f], t->label, row,
+                      s->gap[row], gap);
         }
     }
-    const int64_t unconverged = lassogrid_result_report(result)->unconverged;
-    if (lists && unconverged > 0) {
-        printf("flagged %s: %ld of %ld\n", d->label, unconverged, s->n_lambdas);
+}
+
+/* Whether a row's loss is within tol and `slack` of that of the path's row, or is rounding. */
+static bool fits_as_well(const problem *p, const lassogrid_solutions *s,
+                         const lassogrid_solutions *path, int64_t row, double slack) {
+    const double loss = share_unexplained(p, s, row);
+    return loss * (1 - p->options.tol) <= share_unexplained(p, path, row) + slack ||
+           is_exact_fit(p, s, row);
+}
+
+static void check_least_squares(tally *t, problem p) {
+    const double zero = 0;
+    set_grid(&p, &zero, 1);
+    lassogrid_result *result = solve_and_count(t, LEAST_SQUARES, &p);
+    if (result && !is_exact_fit(&p, lassogrid_result_solutions(result), 0)) {
+        check_claims(t, LEAST_SQUARES, &p, lassogrid_result_solutions(result));
     }
     lassogrid_result_free(result);
-    return unconverged == 0;
+}
+
+/* The radii are the path's norms, so none may do worse than its row of the path. */
+static void check_radii(tally *t, problem p, const lassogrid_solutions *path) {
+    p.options.radii = path->l1_norm;
+    lassogrid_result *result = solve_and_count(t, RADII, &p);
+    const lassogrid_solutions *s = result ? lassogrid_result_solutions(result) : NULL;
+    for (int64_t row = path->n_lambdas - 1; s && row >= 0; row = earlier_sample(s, row)) {
+        const bool is_within = judge(&p, s, row, false).l1_norm <= s->radii[row] * (1 + 1e-12);
+        cr_expect(!s->converged[row] || (is_within && fits_as_well(&p, s, path, row, 1e-22)),
+                  "radii %s, λ %ld: claims %g, has 1 − R² %g", t->label, row, s->gap[row],
+                  share_unexplained(&p, s, row));
+    }
+    lassogrid_result_free(result);
+}
+
+/* A refit keeps the path's certificate, and may fit worse only by a Gram matrix's rounding. */
+static void check_relax(tally *t, problem p, const lassogrid_solutions *path) {
+    p.options.relax = true;
+    lassogrid_result *result = solve_and_count(t, RELAX, &p);
+    const lassogrid_solutions *s = result ? lassogrid_result_solutions(result) : NULL;
+    for (int64_t row = path->n_lambdas - 1; s && row >= 0; row = earlier_sample(s, row)) {
+        cr_expect(!s->converged[row] || fits_as_well(&p, s, path, row, 1e-9),
+                  "relax %s, λ %ld: claims %g, has 1 − R² %g", t->label, row, s->gap[row],
+                  share_unexplained(&p, s, row));
+    }
+    lassogrid_result_free(result);
+}
+
+/* Every seed gives a path, and one of the other forms if its options allow that. */
+static void check_seed(tally *t, uint64_t seed) {
+    const drawn d = draw_hard_problem(seed);
+    t->label = d.label;
+    t->sparse = seed % 10 == 9;
+    lassogrid_result *result = solve_and_count(t, PATH, &d.p);
+    const lassogrid_solutions *path = result ? lassogrid_result_solutions(result) : NULL;
+    if (path) {
+        check_claims(t, PATH, &d.p, path);
+    }
+    if (seed % 3 == 0) {
+        check_least_squares(t, d.p);
+    } else if (path && seed % 3 == 1 && d.p.options.l1_ratio == 1) {
+        check_radii(t, d.p, path);
+    } else if (path && seed % 3 == 2 && d.p.options.l1_ratio > 0) {
+        check_relax(t, d.p, path);
+    }
+    lassogrid_result_free(result);
+    t->label = NULL;
+    free_drawn(&d);
 }
 
 Test(stress, convergence_is_never_claimed_falsely) {
     uint64_t first = 0, count = on_cuda() ? 12 : 500;
     const char *range = getenv("LASSOGRID_STRESS");
     cr_assert(!range || sscanf(range, "%lu,%lu", &first, &count) == 2);
-    int cases[2] = {0}, converged[2] = {0};
+    tally t = {.lists = range != NULL};
     for (uint64_t seed = first; seed < first + count; seed++) {
-        const drawn d = draw_hard_problem(seed);
-        cases[d.p.options.solver]++;
-        converged[d.p.options.solver] += check_claims(&d, seed % 10 == 9, range != NULL);
-        free_drawn(&d);
-    }
-    if (range) {
-        printf("converged: %d of %d by default, %d of %d by FISTA\n", converged[0], cases[0],
-               converged[1], cases[1]);
+        check_seed(&t, seed);
         (void)fflush(stdout);
     }
-    cr_expect_geq(converged[0], 0.95 * cases[0] - 3);
+    for (int f = 0; f < FORM_COUNT; f++) {
+        if (range) {
+            printf("converged %s: %d of %d by default, %d of %d by FISTA\n", FORM_NAMES[f],
+                   t.converged[f][0], t.cases[f][0], t.converged[f][1], t.cases[f][1]);
+            (void)fflush(stdout);
+        }
+        cr_expect_geq(t.converged[f][0], floor(0.999 * t.cases[f][0]), "%s", FORM_NAMES[f]);
+    }
+}
+
+/* Rare kinds: runaway ridge weights, coarse intercepts, dependent columns at bounds, least squares
+ * with large weights or no clear rank, poor refits, and a tie on the edge of rounding. */
+Test(stress, seeds_that_test_the_certificates) {
+    const uint64_t seeds[] = {25873,  39938,  26876,  21758,  26210,  346,    1725,
+                              4281,   1794,   2907,   25782,  38244,  1514,   106892,
+                              209722, 210430, 218480, 244808, 256728, 318699, 318910,
+                              427017, 433736, 512852, 533045};
+    tally t = {0};
+    for (int i = 0; !on_cuda() && i < COUNT(seeds); i++) {
+        check_seed(&t, seeds[i]);
+    }
 }
