@@ -139,7 +139,8 @@ typedef struct {
 } lassogrid_options;
 
 /* One entry per λ, in the order of the grid, less any that max_nonzeros cut. All of it is in the
- * data's own units. With `relax`, objective and gap are those of the fit that chose the support. */
+ * data's own units. With `relax`, objective and gap are those of the fit that chose the support,
+ * except that a refit which misses tol gives its own gap. */
 typedef struct {
     int64_t n_lambdas, n_features;
     const double *lambdas; /* with radii, the λ that gives the same answer */

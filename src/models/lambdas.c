@@ -33,10 +33,10 @@ static bool add_start_row(lg_job *job, const lg_problem *problem, double lambda)
     /* Where the penalised features have nothing to add, any λ certifies all. */
     point.measures.ratio = point.lambda;
     point.lambda = point.lambda > 0 ? lambda : 1 / problem->min_penalty + problem->stiffness;
-    const double gap =
-        lg_is_exact_fit(&point)
-            ? 0
-            : lg_relative_gap(&point, problem, intercept_slack(problem, job->start.w));
+    const double slack = intercept_slack(problem, job->start.w);
+    const bool is_exact =
+        lg_is_exact_fit(&point) && sqrt(point.squares) + slack <= LG_EXACT_RESIDUAL;
+    const double gap = is_exact ? 0 : lg_relative_gap(&point, problem, slack);
     return lg_add_dense_row(job->result, problem, &point, gap, job->start.w);
 }
 

@@ -8,8 +8,6 @@
 
 /* Where a radius is not in sight, λ falls by this factor, and past END of λmax it tries 0. */
 static const double FALL = 1e-3, END = 1e-9;
-/* As LG_MOST_EXCUSED, where λ is positive and the unpenalised features fit y. */
-static const double MOST_EXCUSED = 1e-11;
 enum { MOST_TRIALS = 200 };
 
 /* Where a row is to go, and the one that it must improve on if `old` has so many. */
@@ -80,7 +78,7 @@ static double relative_gap(const lg_precise *p, const lg_answer *answer, place a
         objective = answer->loss;
         least -= p->lambda.hi > 0 ? p->lambda.hi * radius : 0;
     }
-    const double excused = p->lambda.hi > 0 ? MOST_EXCUSED : LG_MOST_EXCUSED;
+    const double excused = p->lambda.hi > 0 ? LG_EXACT_RESIDUAL : LG_MOST_EXCUSED;
     if (answer->penalty == 0 &&
         sqrt(2 * answer->loss) <= lg_min(8 * answer->rounding, excused * sqrt(p->total))) {
         return 0;

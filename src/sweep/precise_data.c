@@ -1,6 +1,8 @@
 /* X, y and the options, staged for the precise solver. */
 #include "sweep/precise.h"
 
+#include "backend/quota.h"
+
 #include "sweep/sparse.h"
 
 #include <string.h>

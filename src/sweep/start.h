@@ -18,9 +18,12 @@ typedef struct {
     int32_t refused;
 } lg_start;
 
+/* The longest residual that counts as none where λ is positive, however large the weights are. */
+static const double LG_EXACT_RESIDUAL = 1e-11;
+
 /* Whether the unpenalised features fit y to rounding. */
 static inline bool lg_is_exact_fit(const lg_point *point) {
-    return sqrt(point->squares) <= 1e-13 * (1 + point->measures.size);
+    return sqrt(point->squares) <= lg_min(1e-13 * (1 + point->measures.size), LG_EXACT_RESIDUAL);
 }
 
 /* For the current target. Also sets problem->looseness, and excludes the unpenalised features that
