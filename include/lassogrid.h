@@ -426,6 +426,11 @@ LASSOGRID_API lassogrid_status lassogrid_measure_rates(const char *device, int t
                                                        lassogrid_rates *rates,
                                                        lassogrid_error *error);
 
+/* Whether "auto" would start a GPU for this lassogrid_path call, in a process that has not used
+ * one. After that it takes the GPU for smaller jobs too. False if the arguments are not valid. */
+LASSOGRID_API bool lassogrid_starts_gpu(const lassogrid_matrix *x, const lassogrid_matrix *y,
+                                        const lassogrid_options *options);
+
 LASSOGRID_API const char *lassogrid_version(void);
 
 #ifdef __cplusplus

@@ -67,7 +67,7 @@ function judge_auto(workload,    key) {
     key = "auto-" workload SUBSEP "cold"
     judge("auto on " workload ": its pick over the faster", worst[key], unknown[key], "x", "<=", 1.5)
     key = "auto-" workload SUBSEP "warm"
-    judge("  the same in a process that has its context", worst[key], unknown[key], "x")
+    judge("  the same in a process that has its context", worst[key], unknown[key], "x", "<=", 1.5)
 }
 
 END {

@@ -90,7 +90,16 @@ static bool run_on(lg_call *call, lg_device device, bool (*body)(void *context),
 }
 
 bool lg_wants_gpu(const lg_call *call) {
-    return lg_worth_a_gpu(call->threads, &call->size, call->sweeps, call->most_nonzeros);
+    return lg_worth_a_gpu(call->threads, &call->size, call->sweeps, call->most_nonzeros,
+                          lg_has_started_gpu());
+}
+
+bool lassogrid_starts_gpu(const lassogrid_matrix *x, const lassogrid_matrix *y,
+                          const lassogrid_options *options) {
+    lg_call call;
+    return lg_begin_call(&call, x, y, options) &&
+           lg_worth_a_gpu(call.threads, &call.size, call.sweeps, call.most_nonzeros, false) &&
+           lg_has_gpu_driver();
 }
 
 bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context) {

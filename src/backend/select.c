@@ -56,6 +56,11 @@ static lg_module_entry *load_cuda_module(lassogrid_error *error) {
 
 bool lg_has_gpu_driver(void) { return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != NULL; }
 
+/* A forked child cannot use its parent's context. */
+static _Atomic pid_t gpu_starter;
+
+bool lg_has_started_gpu(void) { return gpu_starter != 0 && gpu_starter == getpid(); }
+
 lg_backend *lg_open_backend(lg_device device, lg_backend_config config) {
     config.device = device.index;
     config.device_wraps = device.wraps;
@@ -64,5 +69,9 @@ lg_backend *lg_open_backend(lg_device device, lg_backend_config config) {
         return lg_cpu_open(&config);
     }
     lg_module_entry *open_cuda = load_cuda_module(config.error);
-    return open_cuda ? open_cuda(LG_BACKEND_ABI, &config) : NULL;
+    lg_backend *backend = open_cuda ? open_cuda(LG_BACKEND_ABI, &config) : NULL;
+    if (backend) {
+        gpu_starter = getpid();
+    }
+    return backend;
 }

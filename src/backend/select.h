@@ -19,4 +19,7 @@ lg_backend *lg_open_backend(lg_device device, lg_backend_config config);
 /* Costs far less than loading the CUDA module, which brings NVIDIA's libraries with it. */
 bool lg_has_gpu_driver(void);
 
+/* Whether this process has opened a GPU, and so has paid for the libraries and a context. */
+bool lg_has_started_gpu(void);
+
 #endif

@@ -18,6 +18,7 @@ static const double CANDIDATES_PER_ROOT = 2;
 static const double CANDIDATES_PER_ACTIVE = 0.5;
 static const double LAZY_SHARE = 0.3, LEAST_LAZY_SHARE = 0.09;
 static const double GPU_START_SECONDS = 0.6; /* loading NVIDIA's libraries, and a context */
+static const double GPU_OPEN_SECONDS = 0.02; /* after that: handles, buffers and a margin */
 static const double GPU_BUS = 2e10;
 /* A GPU's sweep is mostly latency: so much, and more for each active feature, row and column. */
 static const double GPU_SWEEP_SECONDS = 5e-3, GPU_FEATURE_SECONDS = 3e-5, GPU_LINE_SECONDS = 1e-7;
@@ -208,7 +209,8 @@ static double cpu_seconds(int threads, const lg_job_size *size, double sweeps, d
     return crowding * lg_min(grams + sweeps * each, sweeps * ON_DATA_PASSES * pass);
 }
 
-bool lg_worth_a_gpu(int threads, const lg_job_size *size, int64_t sweeps, int64_t most_nonzeros) {
+bool lg_worth_a_gpu(int threads, const lg_job_size *size, int64_t sweeps, int64_t most_nonzeros,
+                    bool started) {
     /* A deep path ends with about as many features as the smaller side allows. */
     const double active =
         lg_min((size->depth < 0.05 ? 1 : 0.2) * (double)lg_imin(size->rows, size->cols),
@@ -216,5 +218,6 @@ bool lg_worth_a_gpu(int threads, const lg_job_size *size, int64_t sweeps, int64_
     const double each = GPU_SWEEP_SECONDS + GPU_FEATURE_SECONDS * active +
                         GPU_LINE_SECONDS * (double)(size->rows + size->cols);
     return cpu_seconds(threads, size, (double)sweeps, active) >
-           GPU_START_SECONDS + 8 * size->values / GPU_BUS + (double)sweeps * each;
+           (started ? GPU_OPEN_SECONDS : GPU_START_SECONDS) + 8 * size->values / GPU_BUS +
+               (double)sweeps * each;
 }

@@ -59,7 +59,8 @@ int lg_count_lanes(lg_backend *backend, const lg_job_size *size, int64_t tasks);
 int64_t lg_stretches_that_pay(const lg_job_size *size, const lassogrid_options *options,
                               int processes);
 
-/* Whether a GPU, with its start, would end these sweeps sooner than so many threads would. */
-bool lg_worth_a_gpu(int threads, const lg_job_size *size, int64_t sweeps, int64_t most_nonzeros);
+/* Whether a GPU, `started` or not, would end these sweeps sooner than so many threads would. */
+bool lg_worth_a_gpu(int threads, const lg_job_size *size, int64_t sweeps, int64_t most_nonzeros,
+                    bool started);
 
 #endif

@@ -258,7 +258,13 @@ Test(routes, auto_takes_the_device_that_was_measured_faster) {
     for (int64_t k = 0; k < COUNT(JOBS); k++) {
         const int64_t values = JOBS[k].entries ? JOBS[k].entries : JOBS[k].rows * JOBS[k].cols;
         const lg_job_size size = {JOBS[k].rows, JOBS[k].cols, 1, (double)values, .depth = 1e-2};
-        cr_expect_eq(lg_worth_a_gpu(JOBS[k].threads, &size, JOBS[k].sweeps, JOBS[k].most_nonzeros),
-                     JOBS[k].gpu, "job %ld", k);
+        cr_expect_eq(
+            lg_worth_a_gpu(JOBS[k].threads, &size, JOBS[k].sweeps, JOBS[k].most_nonzeros, false),
+            JOBS[k].gpu, "job %ld", k);
     }
+    /* Once it has started, the card wins on the tall job but still not on a small one. */
+    cr_expect(
+        lg_worth_a_gpu(16, &(lg_job_size){20000, 1000, 1, 2e7, .depth = 1e-3}, 1, 1000, true));
+    cr_expect_not(
+        lg_worth_a_gpu(16, &(lg_job_size){200, 1000, 1, 2e5, .depth = 1e-2}, 1, 1000, true));
 }

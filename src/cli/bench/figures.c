@@ -73,7 +73,8 @@ int64_t lg_break_even(const lg_bench *bench, int solver, bool cold) {
 
 double lg_auto_slowdown(const lg_bench *bench, int solver, int grid, bool cold) {
     const lg_bench_run *run = &bench->automatic[solver][grid];
-    const int picked = strcmp(run->report.device, "cpu") ? LG_BENCH_GPU : LG_BENCH_CPU;
+    const bool on_gpu = cold ? bench->starts_gpu[grid] : strcmp(run->report.device, "cpu") != 0;
+    const int picked = on_gpu ? LG_BENCH_GPU : LG_BENCH_CPU;
     const int faster = winner(bench, solver, grid, cold);
     if (!lg_run_ended(run) || faster < 0 ||
         bench->devices[picked].runs[solver][grid].status != LG_RUN_DONE) {

@@ -114,6 +114,8 @@ static void run_solver(lg_bench *bench, lassogrid_options options, int solver, i
     if (used == LG_BENCH_DEVICES && solver != LG_BENCH_PLAIN) {
         options.device = "auto";
         bench->automatic[solver][grid] = run_once(bench, options, solver);
+        bench->starts_gpu[grid] =
+            lassogrid_starts_gpu(&bench->data->x.view, &bench->data->y.view, &options);
     }
     lg_progress_erase(&line);
 }

@@ -50,9 +50,10 @@ typedef struct {
     /* The findings. */
     lg_bench_device devices[LG_BENCH_DEVICES];
     lg_bench_run automatic[LG_BENCH_SOLVERS][LG_MOST_GRIDS]; /* only if both devices are used */
-    lassogrid_error no_gpu;                                  /* why none was found */
-    lassogrid_error no_plain;                                /* why the baseline was left out */
-    lassogrid_error first_failure;                           /* of a run */
+    bool starts_gpu[LG_MOST_GRIDS]; /* whether auto would, in a new process */
+    lassogrid_error no_gpu;         /* why none was found */
+    lassogrid_error no_plain;       /* why the baseline was left out */
+    lassogrid_error first_failure;  /* of a run */
 } lg_bench;
 
 /* Carries out the plan. A run that fails is recorded as such, and the others go on. */
