@@ -166,6 +166,17 @@ LG_INLINE void correlate_span(lg_region r, lassogrid_type type, const double *ce
     }
 }
 
+/* Inlined, its loops run short of registers under AVX2. */
+__attribute__((noinline)) static void correlate_piece(lg_region piece, const double *centre,
+                                                      lg_matrix residuals,
+                                                      double sums[restrict TILE_COLS][SPAN]) {
+    if (piece.x->type == LASSOGRID_FLOAT32) {
+        correlate_span(piece, LASSOGRID_FLOAT32, centre, residuals, sums);
+    } else {
+        correlate_span(piece, LASSOGRID_FLOAT64, centre, residuals, sums);
+    }
+}
+
 /* Takes the span in pieces that stay in L2 while each tile of residuals goes by. */
 static void correlate_pieces(lg_region span, const double *centre, lg_matrix residuals,
                              double sums[AT_ONCE][SPAN]) {
@@ -179,11 +190,7 @@ static void correlate_pieces(lg_region span, const double *centre, lg_matrix res
         for (int64_t k = 0; k < residuals.cols; k += TILE_COLS) {
             const lg_matrix some =
                 lg_part(residuals, row, k, piece.rows, lg_imin(TILE_COLS, residuals.cols - k));
-            if (span.x->type == LASSOGRID_FLOAT32) {
-                correlate_span(piece, LASSOGRID_FLOAT32, centre, some, sums + k);
-            } else {
-                correlate_span(piece, LASSOGRID_FLOAT64, centre, some, sums + k);
-            }
+            correlate_piece(piece, centre, some, sums + k);
         }
     }
 }
