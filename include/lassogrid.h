@@ -18,7 +18,7 @@ extern "C" {
 /* Larger requests are refused with LASSOGRID_INVALID. */
 #define LASSOGRID_MAX_LAMBDAS 10000000
 #define LASSOGRID_MAX_DIMENSION 2000000000 /* rows, and columns, of X */
-#define LASSOGRID_MAX_TARGETS 1000000      /* columns of y */
+#define LASSOGRID_MAX_TARGETS 10000000     /* columns of y */
 #define LASSOGRID_MAX_THREADS 4096
 #define LASSOGRID_MAX_BLOCK 65536        /* features, and columns, in lassogrid_measure_rates */
 #define LASSOGRID_LEAST_MEMORY (1 << 20) /* and so is a smaller `memory` */
@@ -59,6 +59,11 @@ typedef struct {
     int64_t entries;   /* the length of data and of index */
 
     struct lassogrid_store *store; /* NULL, except in an X from lassogrid_join */
+
+    /* Where the data is: NULL for host memory, or "cuda:N" for a dense matrix on that GPU. It is
+     * read after all the work that `stream`, a cudaStream_t, has been given before the call. */
+    const char *device;
+    void *stream;
 } lassogrid_matrix;
 
 /* With r = y − b − Xw, weights v, penalty factors f, α = l1_ratio, and d_j column j's standard
@@ -262,6 +267,10 @@ typedef struct {
     int64_t resamples;       /* for stability selection; default 100 */
     double threshold;        /* the frequency that selects a feature; default 0.6 */
     double false_selections; /* the most to expect; default 1 */
+
+    /* With LASSOGRID_LOSS_SUM, a fold takes λ as it is, as in scikit-learn's RidgeCV, and not times
+     * its share of the weight. */
+    bool same_lambda;
 } lassogrid_resampling;
 
 LASSOGRID_API lassogrid_resampling lassogrid_default_resampling(void);
@@ -293,15 +302,54 @@ typedef struct {
     const int32_t *fold; /* each row's, from 0; NULL with validation data */
 } lassogrid_validation;
 
-/* Cross-validates the path. Each fold is centred and scaled by its own training rows. y has one
- * column; options, resampling and error may be NULL. On success the caller owns *validation;
- * otherwise it is NULL. */
+/* Cross-validates the path of each column of y, on the same folds. Each fold is centred and scaled
+ * by its own training rows. options, resampling and error may be NULL. `validation` has room for
+ * y->cols results. On success the caller owns each one; otherwise *validation is NULL. */
 LASSOGRID_API lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix *y,
                                             const lassogrid_options *options,
                                             const lassogrid_resampling *resampling,
                                             lassogrid_validation **validation,
                                             lassogrid_error *error);
 LASSOGRID_API void lassogrid_validation_free(lassogrid_validation *validation); /* accepts NULL */
+
+/* Which of a target's models to keep. */
+typedef enum {
+    LASSOGRID_KEEP_ONLY = 0, /* the grid has one λ */
+    LASSOGRID_KEEP_AIC,
+    LASSOGRID_KEEP_BIC,
+    /* The rest cross-validate, or use the validation data. */
+    LASSOGRID_KEEP_MIN,
+    LASSOGRID_KEEP_1SE,
+    /* One λ for all targets, that with the least sum of their errors; the first, if several tie. It
+     * needs options.lambdas, and takes no l1_ratios or max_nonzeros. */
+    LASSOGRID_KEEP_POOLED
+} lassogrid_choice;
+
+/* One model for each target. Arrays are by target. */
+typedef struct {
+    /* Row t is target t's model, so lassogrid_predict gives rows × targets from its solutions. The
+     * report is of the whole call, with the largest lambda_max. */
+    const lassogrid_result *models;
+    const double *lambda_max, *l1_ratio;
+
+    /* NULL, or 0, unless rows were held out. With several l1_ratios, these are of the target's
+     * best. With radii, the two choices are radii. */
+    const double *mean, *se; /* of the kept model, as in lassogrid_curve */
+    const double *lambda_min, *lambda_1se, *try_min_ratio;
+    int64_t unconverged; /* λ, over all the folds and targets */
+    int64_t n_rows, n_folds;
+    const int32_t *fold;
+} lassogrid_models;
+
+/* As lassogrid_path or lassogrid_cv, but keeps only the chosen model of each column of y. y is read
+ * in blocks, so it may be a mapped file that is larger than memory. options, resampling and error
+ * may be NULL. On success the caller owns *models; otherwise it is NULL. */
+LASSOGRID_API lassogrid_status lassogrid_keep(const lassogrid_matrix *x, const lassogrid_matrix *y,
+                                              const lassogrid_options *options,
+                                              const lassogrid_resampling *resampling,
+                                              lassogrid_choice choice, lassogrid_models **models,
+                                              lassogrid_error *error);
+LASSOGRID_API void lassogrid_models_free(lassogrid_models *models); /* accepts NULL */
 
 /* How often each feature is selected on half of the rows. */
 typedef struct {
@@ -320,7 +368,7 @@ typedef struct {
 
 /* Stability selection. A resample stops before the λ where more than `entrants` penalised features
  * have entered, and keeps its last selection from there on. The arguments are as for lassogrid_cv,
- * but it refuses ridge, radii, fold_labels, l1_ratios and validation data. */
+ * but y has one column, and it refuses ridge, radii, fold_labels, l1_ratios and validation data. */
 LASSOGRID_API lassogrid_status lassogrid_stability(const lassogrid_matrix *x,
                                                    const lassogrid_matrix *y,
                                                    const lassogrid_options *options,

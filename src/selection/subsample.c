@@ -33,7 +33,7 @@ bool lg_stage_subsample(lg_subsample *part, const lassogrid_matrix *x, const las
         return false;
     }
     /* A summed loss shrinks with the rows, and the same model needs a penalty that does too. */
-    if (options->loss == LASSOGRID_LOSS_SUM && !options->radii) {
+    if (options->loss == LASSOGRID_LOSS_SUM && !options->radii && part->whole_mass > 0) {
         for (int64_t i = 0; i < options->n_lambdas; i++) {
             part->grid[i] *= part->problem.mass / part->whole_mass;
         }

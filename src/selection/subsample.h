@@ -11,7 +11,7 @@ typedef struct {
     lassogrid_options options;
     double *weights; /* the user's, for the caller to set some to 0 before staging */
     double *grid;
-    double whole_mass;
+    double whole_mass; /* or 0, for a grid that is taken as it is */
     lg_problem problem;
 } lg_subsample;
 

@@ -67,6 +67,8 @@ class Matrix(ctypes.Structure):
         ("wide_indices", c_bool),
         ("entries", c_int64),
         ("store", c_void_p),
+        ("device", c_char_p),
+        ("stream", c_void_p),
     )
 
 
@@ -168,6 +170,7 @@ class Resampling(ctypes.Structure):
         ("resamples", c_int64),
         ("threshold", c_double),
         ("false_selections", c_double),
+        ("same_lambda", c_bool),
     )
 
 

@@ -109,6 +109,7 @@ static lassogrid_result *solve_fold(const lg_held_out *held, const lg_problem *w
         for (int64_t i = 0; i < held_out.count; i++) {
             part.weights[lg_sample_row(&held_out, i)] = 0;
         }
+        part.whole_mass = held->resampling->same_lambda ? 0 : part.whole_mass;
         const bool own_gram =
             !whole && lg_gram_up_front(&worker->backend->rates, &held->call->size);
         if (lg_stage_subsample(&part, &held->call->x, held->call->y, own_gram) &&
