@@ -73,6 +73,14 @@ LG_INLINE lg_scaling lg_scaling_of(const lg_moments *m, int64_t rows, bool centr
     return scaling;
 }
 
+/* A target's weighted mean, or 0 without an intercept, and its squares about that. Each pass but
+ * the last moves the centre by the mean that is left, so the second removes the first one's
+ * rounding. */
+typedef struct {
+    double centre, squares;
+} lg_centring;
+enum { LG_CENTRING_PASSES = 3 };
+
 /* ---- Penalties ---- */
 
 /* A feature's penalty is λ·(l1·|w| + ½·l2·w²), and lower ≤ w ≤ upper, an interval that holds 0.

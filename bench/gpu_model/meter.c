@@ -71,6 +71,35 @@ static void add(lg_backend *b, lg_matrix to, lg_matrix from) {
     METER(cpu->add(b, to, from), .doubles = 3 * size(to), .launches = 1);
 }
 
+static void load(lg_backend *b, lg_matrix to, const lassogrid_matrix *from) {
+    METER(cpu->load(b, to, from), .bus_bytes = (double)lg_value_bytes(from) * size(to),
+          .doubles = 2 * size(to), .launches = 2, .waits = 2);
+}
+
+static void scale(lg_backend *b, lg_matrix to, lg_matrix from, const double *rows,
+                  const double *cols) {
+    METER(cpu->scale(b, to, from, rows, cols), .doubles = 2 * size(to),
+          .launches = 1 + !!rows + !!cols);
+}
+
+static void shrink(lg_backend *b, lg_matrix to, lg_matrix from, lg_matrix spectrum,
+                   const double *lambdas) {
+    METER(cpu->shrink(b, to, from, spectrum, lambdas), .doubles = 2 * size(to), .launches = 2);
+}
+
+static bool centre(lg_backend *b, lg_matrix to, lg_matrix from, const lg_weighting *weighting,
+                   lg_centring *out) {
+    METER(cpu->centre(b, to, from, weighting, out), .doubles = 4 * size(to), .launches = 5,
+          .waits = 2);
+    return lg_healthy(b);
+}
+
+static bool sum_squares(lg_backend *b, lg_matrix m, lg_matrix weights, double *out) {
+    METER(cpu->sum_squares(b, m, weights, out), .doubles = size(m), .bus_bytes = 8 * (double)m.cols,
+          .launches = 2, .waits = 2);
+    return lg_healthy(b);
+}
+
 /* A list of columns is gathered first, which reads and writes them once more. */
 static void charge_product(int64_t rows, int64_t depth, int64_t cols, bool listed) {
     const double left = (double)rows * (double)depth;
@@ -83,6 +112,11 @@ static void subtract_product(lg_backend *b, lg_matrix c, lg_matrix a, const int3
                              lg_matrix w) {
     charge_product(c.rows, w.rows, c.cols, cols);
     METER(cpu->subtract_product(b, c, a, cols, w), 0);
+}
+
+static void multiply(lg_backend *b, lg_matrix c, lg_matrix a, bool transposed, lg_matrix w) {
+    charge_product(c.rows, w.rows, c.cols, false);
+    METER(cpu->multiply(b, c, a, transposed, w), 0);
 }
 
 static void subtract_inner(lg_backend *b, lg_matrix c, lg_matrix a, lg_matrix w) {
@@ -109,6 +143,16 @@ static void cholesky_drop(lg_backend *b, lg_matrix factor, const int32_t *droppe
 static void solve(lg_backend *b, lg_matrix factor, bool transposed, lg_matrix x) {
     METER(cpu->solve(b, factor, transposed, x), .flops = size(factor) * (double)x.cols,
           .doubles = size(factor) / 2 + 2 * size(x), .launches = 2 * chain((double)x.rows));
+}
+
+/* The reduction to tridiagonal form reads what is left of the matrix, in a launch, for each column.
+ */
+static bool eigen(lg_backend *b, lg_matrix a, double *values) {
+    const double cube = size(a) * (double)a.rows;
+    charge((work){.doubles = cube / 6, .launches = (double)a.rows});
+    METER(cpu->eigen(b, a, values), .flops = 4 * cube, .launches = 20 * chain((double)a.rows),
+          .waits = 6);
+    return lg_healthy(b);
 }
 
 static void fista_iterate(lg_backend *b, const lg_block *block, int count) {
@@ -196,12 +240,31 @@ lg_backend *__wrap_lg_cpu_open(const lg_backend_config *config) {
     lg_backend *backend = __real_lg_cpu_open(config);
     if (backend) {
         cpu = backend->ops;
-        metered =
-            (lg_backend_ops){cpu->close,       cpu->allocate,   cpu->release, available,     upload,
-                             download,         gather,          scatter,      interpolate,   add,
-                             subtract_product, subtract_inner,  cholesky,     cholesky_drop, solve,
-                             cpu->fista_step,  fista_iterate,   measure,      screen,        pack,
-                             open_dense,       cpu->open_sparse};
+        metered = *cpu;
+        metered.available = available;
+        metered.upload = upload;
+        metered.download = download;
+        metered.load = load;
+        metered.gather = gather;
+        metered.scatter = scatter;
+        metered.interpolate = interpolate;
+        metered.add = add;
+        metered.scale = scale;
+        metered.shrink = shrink;
+        metered.centre = centre;
+        metered.sum_squares = sum_squares;
+        metered.multiply = multiply;
+        metered.subtract_product = subtract_product;
+        metered.subtract_inner = subtract_inner;
+        metered.cholesky = cholesky;
+        metered.cholesky_drop = cholesky_drop;
+        metered.solve = solve;
+        metered.eigen = eigen;
+        metered.fista_iterate = fista_iterate;
+        metered.measure = measure;
+        metered.screen = screen;
+        metered.pack = pack;
+        metered.open_dense = open_dense;
         backend->ops = &metered;
         backend->rates = h100();
         total = (tally){0};

@@ -34,6 +34,16 @@ typedef enum { LG_WHOLE, LG_BELOW_DIAGONAL, LG_ABOVE_DIAGONAL } lg_region;
 
 cudaError_t lg_launch_clear(cudaStream_t stream, lg_matrix to, lg_region region);
 
+/* ---- elements.cu ---- */
+
+cudaError_t lg_launch_scale(cudaStream_t stream, lg_matrix to, lg_matrix from, const double *rows,
+                            const double *cols);
+cudaError_t lg_launch_shrink(cudaStream_t stream, lg_matrix to, lg_matrix from, lg_matrix spectrum,
+                             const double *lambdas);
+cudaError_t lg_launch_centre(cudaStream_t stream, lg_matrix to, lg_matrix from,
+                             lg_weighting weighting, lg_centring *out);
+cudaError_t lg_launch_sum_squares(cudaStream_t stream, lg_matrix m, lg_matrix weights, double *out);
+
 /* ---- transpose.cu ---- */
 
 /* to(i, j) = from(j, i) in a region. For a triangle, `to` may be `from`. */

@@ -237,7 +237,7 @@ bool lg_check_validation(const lassogrid_resampling *resampling, const lassogrid
         return REFUSE("folds is %ld; it must be at least 2", resampling->folds);
     }
     if (validates &&
-        !(lg_check_data(held_x, held_y, error) && lg_check_one_target(held_y, error) &&
+        !(lg_check_data(held_x, held_y, error) &&
           (held_x->cols == x->cols ||
            REFUSE("X has %ld columns, but %ld in the training data", held_x->cols, x->cols)))) {
         return lg_blame_validation(error);

@@ -95,8 +95,10 @@ static bool run_on(lg_call *call, lg_device device, bool is_optional, bool (*bod
 
 /* Records a failure if the GPU is wanted and there, but cannot be used. */
 static bool picks_gpu(lg_call *call, bool started) {
-    const double least =
-        lg_least_gpu_flops(call->threads, &call->size, call->sweeps, call->most_nonzeros, started);
+    const double least = call->least_gpu_flops
+                             ? call->least_gpu_flops(call, started)
+                             : lg_least_gpu_flops(call->threads, &call->size, call->sweeps,
+                                                  call->most_nonzeros, started);
     return isfinite(least) && lg_gpu_flops(call->options.node_rank, &call->job.error) > least;
 }
 

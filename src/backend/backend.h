@@ -120,6 +120,8 @@ struct lg_backend_ops {
     /* The host side is dense: its ld is the matrix's number of rows. */
     void (*upload)(lg_backend *backend, lg_matrix to, const double *from);
     bool (*download)(lg_backend *backend, double *to, lg_matrix from);
+    /* As upload, from a caller's dense array of that shape, with any type and strides. */
+    void (*load)(lg_backend *backend, lg_matrix to, const lassogrid_matrix *from);
 
     /* to(i, j) = from(rows[i], cols[j]). A NULL list is 0, 1, 2, ...; entries may repeat. */
     void (*gather)(lg_backend *backend, lg_matrix to, lg_matrix from, const int32_t *rows,
@@ -130,7 +132,22 @@ struct lg_backend_ops {
     void (*interpolate)(lg_backend *backend, lg_matrix to, lg_matrix from, const lg_blend *blends);
     /* to += from. */
     void (*add)(lg_backend *backend, lg_matrix to, lg_matrix from);
+    /* to(i, j) = from(i, j)·rows[i]·cols[j]. NULL stands for ones, and `to` may be `from`. */
+    void (*scale)(lg_backend *backend, lg_matrix to, lg_matrix from, const double *rows,
+                  const double *cols);
+    /* to(i, j) = from(i, j mod from.cols) / (spectrum(i, 0) + lambdas[j]·spectrum(i, 1)). */
+    void (*shrink)(lg_backend *backend, lg_matrix to, lg_matrix from, lg_matrix spectrum,
+                   const double *lambdas);
+    /* to(i, j) = √v_i·(from(i, j) − out[j].centre), by LG_CENTRING_PASSES that start from the row
+     * shift_rows[0]. A constant column becomes exactly 0. It has at least one row. */
+    bool (*centre)(lg_backend *backend, lg_matrix to, lg_matrix from, const lg_weighting *weighting,
+                   lg_centring *out);
+    /* out[j] = Σ_i (weights(i, g)·m(i, j))², where m's columns are in weights.cols equal groups and
+     * j is in group g. Without data, the weights are ones. */
+    bool (*sum_squares)(lg_backend *backend, lg_matrix m, lg_matrix weights, double *out);
 
+    /* c = a·b, or aᵀ·b if transposed. b has at least one row. */
+    void (*multiply)(lg_backend *backend, lg_matrix c, lg_matrix a, bool transposed, lg_matrix b);
     /* c −= a[:, cols]·b, with b.rows distinct cols; NULL is 0, 1, 2, ... The columns that are not
      * listed must be finite. */
     void (*subtract_product)(lg_backend *backend, lg_matrix c, lg_matrix a, const int32_t *cols,
@@ -150,6 +167,10 @@ struct lg_backend_ops {
                           int64_t count);
     /* b = R⁻ᵀ·b if transposed, else R⁻¹·b. */
     void (*solve)(lg_backend *backend, lg_matrix factor, bool transposed, lg_matrix b);
+
+    /* Replaces a symmetric matrix, given by its upper triangle, with its orthonormal eigenvectors,
+     * and writes their rising eigenvalues. Its elements are at most about 1. */
+    bool (*eigen)(lg_backend *backend, lg_matrix a, double *values);
 
     /* One FISTA step on each unfinished column, given q = G·w: lg_fista_terms, lg_fista_decide,
      * then lg_fista_advance into w, last_w and last_q. block.gram is not read. */
@@ -203,7 +224,7 @@ lg_rates lg_cpu_rates(int threads);
 lg_backend *lg_cpu_open(const lg_backend_config *config);
 
 /* The CUDA module's exports. They refuse a library built with another LG_BACKEND_ABI. */
-enum { LG_BACKEND_ABI = 5 };
+enum { LG_BACKEND_ABI = 6 };
 #define LG_CUDA_MODULE "liblassogrid_cuda.so"
 #define LG_CUDA_DRIVER "libcuda.so.1"
 typedef lg_backend *lg_module_entry(int abi, const lg_backend_config *config);

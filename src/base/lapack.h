@@ -6,6 +6,10 @@ void dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int *inf
 void dtrcon_(const char *norm, const char *uplo, const char *diag, const int *n, const double *a,
              const int *lda, double *rcond, double *work, int *iwork, int *info);
 
+/* The eigenvalues and eigenvectors of a tridiagonal matrix, by divide and conquer. */
+void dstedc_(const char *compz, const int *n, double *d, double *e, double *z, const int *ldz,
+             double *work, const int *lwork, int *iwork, const int *liwork, int *info);
+
 void dgeqrf_(const int *m, const int *n, double *a, const int *lda, double *tau, double *work,
              const int *lwork, int *info);
 /* QR of a triangle with more rows under it, the last l of which are a triangle too. */

@@ -34,16 +34,21 @@ bool lg_stage_design(const lg_staged *z, lg_backend *backend, lg_design **design
     return lg_healthy(backend);
 }
 
-lg_design *lg_reopen_design(const lg_staged *z, lg_backend *backend, const double *any_vector) {
+lg_design *lg_reopen_design(const lg_staged *z, lg_backend *backend) {
     if (z->copy->start) {
         return backend->ops->open_sparse(backend, z->copy);
     }
-    lg_design *design = lg_reserve_design(z, backend);
-    lg_moments *unused = lg_allocate(backend->config.error, z->x->cols, sizeof *unused);
-    if (design && unused) {
-        design->ops->stage(design, any_vector, any_vector, unused, (lg_matrix){0});
+    lg_scaling *scalings = lg_allocate(backend->config.error, z->x->cols, sizeof *scalings);
+    for (int64_t j = 0; scalings && j < z->x->cols; j++) {
+        scalings[j] = (lg_scaling){z->centre[j], z->scale[j]};
     }
-    free(unused);
+    lg_weighting known = *z->weighting;
+    known.scalings = scalings;
+    lg_design *design = scalings ? lg_source_of(z->x)->open(backend, z->x, &known) : NULL;
+    if (design) {
+        design->ops->stage(design, NULL, NULL, NULL, (lg_matrix){0});
+    }
+    free(scalings);
     return design;
 }
 

@@ -22,7 +22,7 @@ bool lg_stage_design(const lg_staged *z, lg_backend *backend, lg_design **design
                      const double *y, const double *probe, lg_moments *moments, lg_matrix gram);
 
 /* Another design of a staged X. Close it, unless it is NULL, even if the back end has failed. */
-lg_design *lg_reopen_design(const lg_staged *z, lg_backend *backend, const double *any_vector);
+lg_design *lg_reopen_design(const lg_staged *z, lg_backend *backend);
 
 /* Reads columns of Z, each times its factor unless those are NULL. Only with cheap blocks may the
  * rows have a list. Any thread may call it. */

@@ -5,6 +5,7 @@
 
 #include <cblas.h>
 #include <float.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* One thread adds up the multipliers' sums, so more of them would gain little. */
@@ -229,4 +230,37 @@ void lg_solve_shifted(const lg_tridiagonal *t, lg_backend *backend, const double
     }
     lg_run((int)lg_imin(lg_blas_team(backend, flops), b.cols), solve_part, &job);
     backend->flops += flops;
+}
+
+static void reflect_part(void *job, int part, int parts) {
+    const solving *s = job;
+    const lg_range mine = lg_share(s->b.cols, 1, part, parts);
+    reflect(s->t, false, lg_columns(s->b, mine.first, mine.count), lg_column(s->work, mine.first));
+}
+
+bool lg_find_eigenvectors(lg_tridiagonal *t, lg_backend *backend, lg_matrix vectors,
+                          double *values) {
+    enum { AT_ONCE = 256 }; /* columns for each thread, between polls */
+    const int size = (int)vectors.cols, ld = (int)vectors.ld;
+    const int doubles = 1 + size * (4 + size), integers = 3 + 5 * size;
+    double *work = lg_allocate(backend->config.error, doubles + integers, sizeof *work);
+    int info = 0;
+    if (work) {
+        memcpy(values, t->diagonal, (size_t)size * sizeof *values);
+        dstedc_("I", &size, values, t->above, vectors.data, &ld, work, &doubles,
+                (int *)(work + doubles), &integers, &info);
+    }
+    if (info != 0) {
+        lg_record_failure(backend->config.error, LASSOGRID_INVALID,
+                          "the eigenvalues of X's Gram matrix did not converge");
+    }
+    const int64_t team = lg_imin(lg_blas_team(backend, 2 * pow(size, 3)), size);
+    for (int64_t first = 0; first < size && lg_poll(backend); first += AT_ONCE * team) {
+        const lg_matrix some = lg_columns(vectors, first, lg_imin(AT_ONCE * team, size - first));
+        lg_run((int)lg_imin(team, some.cols), reflect_part,
+               &(solving){t, NULL, some, lg_dense(work, size, some.cols), false});
+    }
+    backend->flops += 3 * pow(size, 3);
+    free(work);
+    return lg_healthy(backend);
 }

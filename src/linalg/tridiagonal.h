@@ -23,6 +23,10 @@ int64_t lg_eigenvalues_below(const lg_tridiagonal *t, double value);
  * between low > 0 and high. */
 double lg_eigenvalue(const lg_tridiagonal *t, int64_t index, double low, double high);
 
+/* Writes K's rising eigenvalues, and their vectors as columns. T is lost. */
+bool lg_find_eigenvectors(lg_tridiagonal *t, lg_backend *backend, lg_matrix vectors,
+                          double *values);
+
 /* Column j of b becomes (K + shifts[j]·I)⁻¹ times it, where that is positive definite. `work` has
  * b's size. */
 void lg_solve_shifted(const lg_tridiagonal *t, lg_backend *backend, const double *shifts,

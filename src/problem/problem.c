@@ -176,6 +176,7 @@ bool lg_stage_problem(lg_problem *problem, lg_backend *backend, const lassogrid_
                             .targets = y,
                             .rows = rows,
                             .cols = cols,
+                            .owns_design = true,
                             .weighting = {.centred = options->intercept},
                             .mass = (double)rows,
                             .has_gram = form_gram};
@@ -232,12 +233,13 @@ bool lg_fork_problem(lg_problem *fork, const lg_problem *problem, lg_backend *ba
     fork->target_arrays = fork->general_arrays = fork->y_room = fork->start_room = (lg_buffer){0};
     /* A design belongs to its back end. */
     const lg_staged z = lg_staged_of(fork);
-    fork->design = lg_reopen_design(&z, backend, problem->y);
+    fork->owns_design = backend != problem->backend;
+    fork->design = fork->owns_design ? lg_reopen_design(&z, backend) : problem->design;
     return lg_healthy(backend) && make_room_for_target(fork);
 }
 
 void lg_close_problem(lg_problem *problem) {
-    if (problem->design) {
+    if (problem->design && problem->owns_design) {
         problem->design->ops->close_design(problem->design);
     }
     if (!problem->is_fork) {

@@ -26,7 +26,7 @@ typedef struct {
 
     /* ---- What all targets share ---- */
     lg_design *design;
-    bool is_fork;
+    bool is_fork, owns_design;
     lg_weighting weighting;
     lg_sparse copy; /* that staging makes of some kinds of X */
     double mass;    /* the sum of the weights as given, or the number of rows */
@@ -80,8 +80,8 @@ bool lg_stage_problem(lg_problem *problem, lg_backend *backend, const lassogrid_
 bool lg_stage_target(lg_problem *problem, int64_t target);
 /* Starts again after a change to the options' grid or penalties. */
 bool lg_restage_options(lg_problem *problem);
-/* Gives a worker's back end a problem that shares a staged one's memory, and has no target yet.
- * Close it before that one, whether or not this worked. */
+/* Gives this or a worker's back end a problem that shares a staged one's memory, and has no target
+ * yet. Close it before that one, whether or not this worked. */
 bool lg_fork_problem(lg_problem *fork, const lg_problem *problem, lg_backend *backend);
 void lg_close_problem(lg_problem *problem);
 

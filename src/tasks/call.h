@@ -22,6 +22,8 @@ typedef struct lg_call {
     lassogrid_error note; /* why `auto` had to leave a GPU, with the status LASSOGRID_OK */
     /* Refuses a problem whose results cannot fit in memory, where only staging tells their size. */
     bool (*admits)(struct lg_call *call, const lg_problem *problem);
+    /* As lg_least_gpu_flops, for a call that is not so many sweeps; or NULL. */
+    double (*least_gpu_flops)(const struct lg_call *call, bool started);
 } lg_call;
 
 #endif

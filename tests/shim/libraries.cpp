@@ -10,6 +10,9 @@
 
 extern "C" void dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int *info,
                         size_t uplo_length);
+extern "C" void dsyev_(const char *jobz, const char *uplo, const int *n, double *a, const int *lda,
+                       double *w, double *work, const int *lwork, int *info, size_t jobz_length,
+                       size_t uplo_length);
 
 struct cublasContext {
     cudaStream_t stream = nullptr;
@@ -163,6 +166,46 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnParams_t 
     };
     if (guard) {
         queue_launch(handle->stream, task, 1.0 * n * n * n / 3);
+    }
+    return solver_status(guard);
+}
+
+static size_t eigen_workspace(int64_t n) { return (size_t)(2 * n * (n + 1)) * sizeof(double); }
+
+cusolverStatus_t cusolverDnXsyevd_bufferSize(
+    cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*params*/, cusolverEigMode_t /*jobz*/,
+    cublasFillMode_t /*uplo*/, int64_t n, cudaDataType /*dataTypeA*/, const void * /*A*/,
+    int64_t /*lda*/, cudaDataType /*dataTypeW*/, const void * /*W*/, cudaDataType /*computeType*/,
+    size_t *workspaceInBytesOnDevice, size_t *workspaceInBytesOnHost) {
+    *workspaceInBytesOnDevice = eigen_workspace(n);
+    *workspaceInBytesOnHost = HOST_WORKSPACE;
+    return solver_status(call());
+}
+
+cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t handle, cusolverDnParams_t /*params*/,
+                                  cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n,
+                                  cudaDataType dataTypeA, void *A, int64_t lda,
+                                  cudaDataType dataTypeW, void *W, cudaDataType computeType,
+                                  void *bufferOnDevice, size_t workspaceInBytesOnDevice,
+                                  void *bufferOnHost, size_t workspaceInBytesOnHost, int *info) {
+    const call guard;
+    require(jobz == CUSOLVER_EIG_MODE_VECTOR && uplo == CUBLAS_FILL_MODE_LOWER &&
+                dataTypeA == CUDA_R_64F && dataTypeW == CUDA_R_64F && computeType == CUDA_R_64F,
+            "the shim finds eigenvectors from lower triangles of doubles");
+    require(workspaceInBytesOnDevice >= eigen_workspace(n) &&
+                on_device(bufferOnDevice, workspaceInBytesOnDevice) &&
+                workspaceInBytesOnHost >= HOST_WORKSPACE && on_device(info, sizeof *info),
+            "cuSOLVER gets the workspaces that it asked for, and info on the device");
+    memset(bufferOnHost, 0xff, workspaceInBytesOnHost);
+    const auto task = [=] {
+        require_matrix(static_cast<double *>(A), n, n, lda);
+        require_matrix(static_cast<double *>(W), n, 1, n);
+        const int size = (int)n, ld = (int)lda, room = (int)(eigen_workspace(n) / sizeof(double));
+        dsyev_("V", "L", &size, static_cast<double *>(A), &ld, static_cast<double *>(W),
+               static_cast<double *>(bufferOnDevice), &room, info, 1, 1);
+    };
+    if (guard) {
+        queue_launch(handle->stream, task, 4.0 * n * n * n);
     }
     return solver_status(guard);
 }

@@ -11,6 +11,9 @@ typedef struct {
     lg_matrix c, a;
     const int32_t *cols;
     lg_matrix b;
+    /* For BLAS: c = keep·c + sign·op(a)·b */
+    bool transposed;
+    double keep, sign;
 } product;
 
 static void product_part(void *job, int part, int parts) {
@@ -27,7 +30,7 @@ static void product_part(void *job, int part, int parts) {
 }
 
 /* BLAS packs a part's share of a and of b, so the parts form a grid of near squares. */
-static void inner_part(void *job, int part, int parts) {
+static void blas_part(void *job, int part, int parts) {
     const product *p = job;
     int down = 1;
     for (int more = 2; more <= parts; more++) {
@@ -36,9 +39,10 @@ static void inner_part(void *job, int part, int parts) {
     }
     const lg_range rows = lg_share(p->c.rows, LG_GROUP, part % down, down);
     const lg_range cols = lg_share(p->c.cols, LG_GROUP, part / down, parts / down);
-    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)rows.count, (int)cols.count,
-                (int)p->a.rows, -1, lg_column(p->a, rows.first), (int)p->a.ld,
-                lg_column(p->b, cols.first), (int)p->b.ld, 1,
+    cblas_dgemm(CblasColMajor, p->transposed ? CblasTrans : CblasNoTrans, CblasNoTrans,
+                (int)rows.count, (int)cols.count, (int)p->b.rows, p->sign,
+                p->a.data + rows.first * (p->transposed ? p->a.ld : 1), (int)p->a.ld,
+                lg_column(p->b, cols.first), (int)p->b.ld, p->keep,
                 lg_column(p->c, cols.first) + rows.first, (int)p->c.ld);
 }
 
@@ -53,12 +57,17 @@ static void run_product(lg_backend *backend, lg_task *task, product job, int mos
 
 void lg_cpu_subtract_product(lg_backend *backend, lg_matrix c, lg_matrix a, const int32_t *cols,
                              lg_matrix b) {
-    run_product(backend, product_part, (product){lg_cpu_of(backend)->kernels, c, a, cols, b},
+    run_product(backend, product_part, (product){lg_cpu_of(backend)->kernels, c, a, cols, .b = b},
                 LASSOGRID_MAX_THREADS);
 }
 
 void lg_cpu_subtract_inner(lg_backend *backend, lg_matrix c, lg_matrix a, lg_matrix b) {
-    run_product(backend, inner_part, (product){NULL, c, a, NULL, b}, LG_BLAS_CALLERS);
+    run_product(backend, blas_part, (product){NULL, c, a, NULL, b, true, 1, -1}, LG_BLAS_CALLERS);
+}
+
+void lg_cpu_multiply(lg_backend *backend, lg_matrix c, lg_matrix a, bool transposed, lg_matrix b) {
+    run_product(backend, blas_part, (product){NULL, c, a, NULL, b, transposed, 0, 1},
+                LG_BLAS_CALLERS);
 }
 
 typedef struct {

@@ -30,6 +30,40 @@ void lg_cuda_add(lg_backend *backend, lg_matrix to, lg_matrix from) {
     LG_CUDA(cuda, lg_launch_add(cuda->stream, to, from));
 }
 
+void lg_cuda_scale(lg_backend *backend, lg_matrix to, lg_matrix from, const double *rows,
+                   const double *cols) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    const double *row_list = lg_cuda_list(cuda, LG_LIST, rows, to.rows, sizeof *rows);
+    const double *col_list = lg_cuda_list(cuda, LG_SECOND_LIST, cols, to.cols, sizeof *cols);
+    LG_CUDA(cuda, lg_launch_scale(cuda->stream, to, from, row_list, col_list));
+}
+
+void lg_cuda_shrink(lg_backend *backend, lg_matrix to, lg_matrix from, lg_matrix spectrum,
+                    const double *lambdas) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    const double *list = lg_cuda_list(cuda, LG_LIST, lambdas, to.cols, sizeof *lambdas);
+    LG_CUDA(cuda, lg_launch_shrink(cuda->stream, to, from, spectrum, list));
+}
+
+bool lg_cuda_centre(lg_backend *backend, lg_matrix to, lg_matrix from,
+                    const lg_weighting *weighting, lg_centring *out) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    const int64_t bytes = to.cols * (int64_t)sizeof *out;
+    lg_centring *results = lg_cuda_scratch(cuda, LG_RESULTS, bytes);
+    lg_weighting sent = *weighting;
+    sent.root_weights = lg_cuda_list(cuda, LG_LIST, sent.root_weights, to.rows, sizeof(double));
+    LG_CUDA(cuda, lg_launch_centre(cuda->stream, to, from, sent, results));
+    return lg_cuda_receive(cuda, out, results, bytes);
+}
+
+bool lg_cuda_sum_squares(lg_backend *backend, lg_matrix m, lg_matrix weights, double *out) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    const int64_t bytes = m.cols * (int64_t)sizeof *out;
+    double *results = lg_cuda_scratch(cuda, LG_RESULTS, bytes);
+    LG_CUDA(cuda, lg_launch_sum_squares(cuda->stream, m, weights, results));
+    return lg_cuda_receive(cuda, out, results, bytes);
+}
+
 bool lg_cuda_measure(lg_backend *backend, lg_matrix w, lg_matrix gradients, int64_t first,
                      lg_matrix terms, const lg_comparison *comparisons, lg_measures *out) {
     lg_cuda *cuda = lg_cuda_enter(backend);

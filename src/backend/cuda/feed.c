@@ -1,5 +1,7 @@
 #include "backend/cuda/feed.h"
 
+#include "backend/cuda/operations.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -130,4 +132,14 @@ void lg_feed_columns(lg_feed *feed, lg_matrix to, int64_t first) {
         }
     }
     feed->cuda->base.transfer_seconds += lg_seconds() - began;
+}
+
+void lg_cuda_load(lg_backend *backend, lg_matrix to, const lassogrid_matrix *from) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    if (to.rows > 0 && to.cols > 0 && lg_cuda_healthy(cuda)) {
+        lg_feed feed;
+        lg_feed_open(&feed, cuda, from);
+        lg_feed_columns(&feed, to, 0);
+        lg_feed_close(&feed);
+    }
 }

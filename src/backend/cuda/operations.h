@@ -16,16 +16,24 @@ LG_CUDA_OPERATION(available);
 LG_CUDA_OPERATION(upload);
 LG_CUDA_OPERATION(download);
 
+/* feed.c */
+LG_CUDA_OPERATION(load);
+
 /* columns.c */
 LG_CUDA_OPERATION(gather);
 LG_CUDA_OPERATION(scatter);
 LG_CUDA_OPERATION(interpolate);
 LG_CUDA_OPERATION(add);
+LG_CUDA_OPERATION(scale);
+LG_CUDA_OPERATION(shrink);
+LG_CUDA_OPERATION(centre);
+LG_CUDA_OPERATION(sum_squares);
 LG_CUDA_OPERATION(measure);
 LG_CUDA_OPERATION(screen);
 LG_CUDA_OPERATION(pack);
 
 /* products.c */
+LG_CUDA_OPERATION(multiply);
 LG_CUDA_OPERATION(subtract_product);
 LG_CUDA_OPERATION(subtract_inner);
 
@@ -33,6 +41,9 @@ LG_CUDA_OPERATION(subtract_inner);
 LG_CUDA_OPERATION(cholesky);
 LG_CUDA_OPERATION(cholesky_drop);
 LG_CUDA_OPERATION(solve);
+
+/* eigen.c */
+LG_CUDA_OPERATION(eigen);
 
 /* iterate.c */
 LG_CUDA_OPERATION(fista_step);

@@ -97,6 +97,10 @@ void lg_cuda_subtract_product(lg_backend *backend, lg_matrix c, lg_matrix a, con
     }
 }
 
+void lg_cuda_multiply(lg_backend *backend, lg_matrix c, lg_matrix a, bool transposed, lg_matrix b) {
+    lg_cuda_gemm(lg_cuda_enter(backend), c, 1, transposed ? CUBLAS_OP_T : CUBLAS_OP_N, a, b, 0);
+}
+
 void lg_cuda_subtract_inner(lg_backend *backend, lg_matrix c, lg_matrix a, lg_matrix b) {
     lg_cuda_gemm(lg_cuda_enter(backend), c, -1, CUBLAS_OP_T, a, b, 1);
 }
