@@ -29,6 +29,14 @@ static inline lg_matrix lg_columns(lg_matrix m, int64_t first, int64_t count) {
     return lg_part(m, 0, first, m.rows, count);
 }
 
+/* Some elements of a caller's dense array: (i, j) is from(rows[i], cols[j]) − shifts[j], or the
+ * square of that. A NULL list is 0, 1, 2, ..., and NULL shifts are zeros. */
+typedef struct {
+    const int32_t *rows, *cols;
+    const double *shifts;
+    bool squared;
+} lg_picking;
+
 /* FISTA's unit of work: min ½wᵀGw − (constant + λ·slope + offset)·w + penalties, for a batch of λ.
  */
 typedef struct {

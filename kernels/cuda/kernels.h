@@ -49,9 +49,9 @@ cudaError_t lg_launch_sum_squares(cudaStream_t stream, lg_matrix m, lg_matrix we
 /* to(i, j) = from(j, i) in a region. For a triangle, `to` may be `from`. */
 cudaError_t lg_launch_transpose(cudaStream_t stream, lg_matrix to, lg_matrix from,
                                 lg_region region);
-/* Fills `to` from dense values of either type, which lie by rows or by columns. */
-cudaError_t lg_launch_place(cudaStream_t stream, lg_matrix to, const void *from,
-                            lassogrid_type type, bool by_rows);
+/* `from` itself is on the host. */
+cudaError_t lg_launch_pick(cudaStream_t stream, lg_matrix to, const lassogrid_matrix *from,
+                           lg_picking picking);
 
 /* ---- stage.cu ---- */
 
@@ -62,9 +62,9 @@ typedef struct {
     lg_weighting weighting; /* with its arrays on the device */
 } lg_staging;
 
-/* Writes each column's moments, unless its scaling is given, then centres, weights and scales it in
- * place. */
-cudaError_t lg_launch_stage(cudaStream_t stream, lg_matrix x, lg_staging staging,
+/* Writes each column's moments, unless its scaling is given, then centres, weights and scales it
+ * into z, which may be x. */
+cudaError_t lg_launch_stage(cudaStream_t stream, lg_matrix z, lg_matrix x, lg_staging staging,
                             lg_moments *moments);
 
 /* ---- sparse.cu ---- */

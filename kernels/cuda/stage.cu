@@ -47,17 +47,18 @@ static __global__ void join_slices(lg_matrix x, lg_staging staging, lg_moments *
     }
 }
 
-static __global__ void standardise(lg_matrix x, const lg_moments *moments, lg_weighting weighting) {
+static __global__ void standardise(lg_matrix z, lg_matrix x, const lg_moments *moments,
+                                   lg_weighting weighting) {
     const lg_scaling scaling = weighting.scalings != nullptr
                                    ? weighting.scalings[blockIdx.x]
                                    : lg_scaling_of(&moments[blockIdx.x], x.rows, weighting.centred);
     for (int64_t i = first_row(); i < x.rows; i += row_step()) {
-        at(x, i, blockIdx.x) =
+        at(z, i, blockIdx.x) =
             root_weight(weighting, i) * (at(x, i, blockIdx.x) - scaling.centre) * scaling.scale;
     }
 }
 
-cudaError_t lg_launch_stage(cudaStream_t stream, lg_matrix x, lg_staging staging,
+cudaError_t lg_launch_stage(cudaStream_t stream, lg_matrix z, lg_matrix x, lg_staging staging,
                             lg_moments *moments) {
     const shape sliced = over_columns(x.rows, x.cols, staging.slices);
     const bool surveys = staging.weighting.scalings == nullptr;
@@ -67,7 +68,7 @@ cudaError_t lg_launch_stage(cudaStream_t stream, lg_matrix x, lg_staging staging
         status = launch(join_slices, joined, stream, x, staging, moments);
     }
     if (status == cudaSuccess) {
-        status = launch(standardise, sliced, stream, x, moments, staging.weighting);
+        status = launch(standardise, sliced, stream, z, x, moments, staging.weighting);
     }
     return status;
 }

@@ -1,6 +1,8 @@
 /* Kernels that change the layout or the type of a matrix. */
 #include "cuda/grid.cuh"
 
+#include <stdlib.h>
+
 constexpr int TILE = WARP;
 constexpr int TILE_WARPS = 4;
 
@@ -10,9 +12,22 @@ static __device__ inline double &tile_at(unsigned row, unsigned col) {
     return tile[row][col];
 }
 
+template <typename Value> struct picked {
+    const Value *data;
+    int64_t row_stride, col_stride;
+    lg_picking picking;
+
+    __device__ double operator()(int64_t i, int64_t j) const {
+        const double value =
+            data[listed(picking.rows, i) * row_stride + listed(picking.cols, j) * col_stride] -
+            (picking.shifts != nullptr ? picking.shifts[j] : 0);
+        return picking.squared ? value * value : value;
+    }
+};
+
 /* One block per tile, which passes through shared memory so that both sides coalesce. */
 template <typename Value>
-static __global__ void transpose(lg_matrix to, const Value *from, int64_t from_ld, lg_region region,
+static __global__ void transpose(lg_matrix to, picked<Value> from, lg_region region,
                                  unsigned tiles_down) {
     const int64_t top = (int64_t)(blockIdx.x % tiles_down) * TILE;
     const int64_t left = (int64_t)(blockIdx.x / tiles_down) * TILE;
@@ -22,7 +37,7 @@ static __global__ void transpose(lg_matrix to, const Value *from, int64_t from_l
     const unsigned lane = threadIdx.x % WARP;
     for (unsigned i = threadIdx.x / WARP; i < TILE; i += TILE_WARPS) {
         if (wanted(i, lane)) {
-            tile_at(i, lane) = from[left + lane + (top + i) * from_ld];
+            tile_at(i, lane) = from(top + i, left + lane);
         }
     }
     __syncthreads();
@@ -33,34 +48,36 @@ static __global__ void transpose(lg_matrix to, const Value *from, int64_t from_l
     }
 }
 
-template <typename Value> static __global__ void widen(lg_matrix to, const Value *from) {
+template <typename Value> static __global__ void widen(lg_matrix to, picked<Value> from) {
     for (int64_t i = first_row(); i < to.rows; i += row_step()) {
-        at(to, i, blockIdx.x) = from[i + blockIdx.x * to.rows];
+        at(to, i, blockIdx.x) = from(i, blockIdx.x);
     }
 }
 
 template <typename Value>
-static cudaError_t launch_transpose(cudaStream_t stream, lg_matrix to, const Value *from,
-                                    int64_t from_ld, lg_region region) {
+static cudaError_t launch_transpose(cudaStream_t stream, lg_matrix to, picked<Value> from,
+                                    lg_region region) {
     const int64_t down = covering(to.rows, TILE);
     const shape tiles = {dim3((unsigned)(down * covering(to.cols, TILE))), dim3(TILE_WARPS * WARP)};
-    return launch(transpose<Value>, tiles, stream, to, from, from_ld, region, (unsigned)down);
+    return launch(transpose<Value>, tiles, stream, to, from, region, (unsigned)down);
 }
 
 template <typename Value>
-static cudaError_t launch_place(cudaStream_t stream, lg_matrix to, const Value *from,
-                                bool by_rows) {
-    return by_rows ? launch_transpose(stream, to, from, to.cols, LG_WHOLE)
-                   : launch(widen<Value>, over_elements(to), stream, to, from);
+static cudaError_t launch_pick(cudaStream_t stream, lg_matrix to, const lassogrid_matrix &x,
+                               lg_picking picking) {
+    const picked<Value> from = {(const Value *)x.data, x.row_stride, x.col_stride, picking};
+    return to.cols > 1 && llabs(x.col_stride) < llabs(x.row_stride)
+               ? launch_transpose(stream, to, from, LG_WHOLE)
+               : launch(widen<Value>, over_elements(to), stream, to, from);
 }
 
 cudaError_t lg_launch_transpose(cudaStream_t stream, lg_matrix to, lg_matrix from,
                                 lg_region region) {
-    return launch_transpose<double>(stream, to, from.data, from.ld, region);
+    return launch_transpose(stream, to, picked<double>{from.data, from.ld, 1, {}}, region);
 }
 
-cudaError_t lg_launch_place(cudaStream_t stream, lg_matrix to, const void *from,
-                            lassogrid_type type, bool by_rows) {
-    return type == LASSOGRID_FLOAT32 ? launch_place(stream, to, (const float *)from, by_rows)
-                                     : launch_place(stream, to, (const double *)from, by_rows);
+cudaError_t lg_launch_pick(cudaStream_t stream, lg_matrix to, const lassogrid_matrix *from,
+                           lg_picking picking) {
+    return from->type == LASSOGRID_FLOAT32 ? launch_pick<float>(stream, to, *from, picking)
+                                           : launch_pick<double>(stream, to, *from, picking);
 }

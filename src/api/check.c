@@ -1,5 +1,6 @@
 #include "api/check.h"
 
+#include "backend/select.h"
 #include "design/source.h"
 
 #include <float.h>
@@ -24,6 +25,23 @@ bool lg_check_matrix(const lassogrid_matrix *m, const char *name, lassogrid_erro
     return lg_source_of(m)->check(m, name, error);
 }
 
+/* Each is NULL for the host, or the device of a matrix that has passed its check. */
+static bool is_same_place(const char *one, const char *other) {
+    lassogrid_error unused = {0};
+    lg_device a, b;
+    return lg_parse_device(one, &a, &unused) && lg_parse_device(other, &b, &unused) &&
+           a.kind == b.kind && a.index == b.index;
+}
+
+bool lg_check_home(const char *home, const char *device, lassogrid_error *error) {
+    lg_device asked;
+    return !home ||
+           (lg_parse_device(device, &asked, error) &&
+            ((asked.kind != LG_DEVICE_CPU && (asked.wraps || is_same_place(home, device))) ||
+             REFUSE("device is \"%s\", but the data is on %s; use that GPU, or move the data",
+                    device, home)));
+}
+
 bool lg_check_data(const lassogrid_matrix *x, const lassogrid_matrix *y, lassogrid_error *error) {
     if (!lg_check_matrix(x, "X", error) || !lg_check_matrix(y, "y", error)) {
         return false;
@@ -34,7 +52,10 @@ bool lg_check_data(const lassogrid_matrix *x, const lassogrid_matrix *y, lassogr
     if (y->cols > LASSOGRID_MAX_TARGETS) {
         return REFUSE("y has %ld columns; the limit is %d", y->cols, LASSOGRID_MAX_TARGETS);
     }
-    return lg_source_of(y) == &lg_dense_source ||
+    if (x->device && y->device && !is_same_place(x->device, y->device)) {
+        return REFUSE("X is on %s but y is on %s", x->device, y->device);
+    }
+    return y->device || lg_source_of(y) == &lg_dense_source ||
            REFUSE("y is %s; only X may be", lg_source_of(y)->adjective);
 }
 
@@ -225,6 +246,13 @@ static bool check_mixes(const lassogrid_resampling *resampling, const lassogrid_
         error);
 }
 
+static bool check_beside(const lassogrid_matrix *held, const char *name, const lassogrid_matrix *x,
+                         lassogrid_error *error) {
+    return !held->device || is_same_place(held->device, x->device) ||
+           REFUSE("%s is on %s, but the training X is on %s", name, held->device,
+                  x->device ? x->device : "the host");
+}
+
 bool lg_check_validation(const lassogrid_resampling *resampling, const lassogrid_options *options,
                          const lassogrid_matrix *x, lassogrid_error *error) {
     const lassogrid_matrix *held_x = resampling->validation_x, *held_y = resampling->validation_y;
@@ -237,7 +265,8 @@ bool lg_check_validation(const lassogrid_resampling *resampling, const lassogrid
         return REFUSE("folds is %ld; it must be at least 2", resampling->folds);
     }
     if (validates &&
-        !(lg_check_data(held_x, held_y, error) &&
+        !(lg_check_data(held_x, held_y, error) && check_beside(held_x, "X", x, error) &&
+          check_beside(held_y, "y", x, error) &&
           (held_x->cols == x->cols ||
            REFUSE("X has %ld columns, but %ld in the training data", held_x->cols, x->cols)))) {
         return lg_blame_validation(error);

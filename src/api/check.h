@@ -12,7 +12,9 @@ bool lg_check_matrix(const lassogrid_matrix *m, const char *name, lassogrid_erro
 bool lg_check_data(const lassogrid_matrix *x, const lassogrid_matrix *y, lassogrid_error *error);
 bool lg_check_options(const lassogrid_options *options, const lassogrid_matrix *x,
                       lassogrid_error *error);
-/* Parts of that. Weights may be NULL. */
+/* Refuses a choice of device that is not `home`, where the data is, unless that is NULL. */
+bool lg_check_home(const char *home, const char *device, lassogrid_error *error);
+/* Parts of lg_check_options. Weights may be NULL. */
 bool lg_check_weights(const double *weights, int64_t rows, lassogrid_error *error);
 bool lg_check_threads(int threads, lassogrid_error *error);
 bool lg_check_resources(const lassogrid_options *options, lassogrid_error *error); /* and memory */

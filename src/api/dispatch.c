@@ -50,8 +50,13 @@ bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_mat
                                .stored = lg_traits_of(x).is_serial,
                                .held_back = held_back};
     call->x = *x;
-    call->y = y;
-    return true;
+    call->given_y = *y;
+    call->y = &call->given_y;
+    const char *home = x->device ? x->device : y->device;
+    const bool is_home = lg_check_home(home, options->device, &call->job.error);
+    call->options.device = home ? home : options->device;
+    return is_home && lg_attach_reader(&call->reader, &call->x, &call->job.error) &&
+           lg_attach_reader(&call->reader, &call->given_y, &call->job.error);
 }
 
 /* Streams X if it must. A GPU that was not asked for is left to the CPU where X is wide, since the
@@ -90,7 +95,8 @@ static bool run_on(lg_call *call, lg_device device, bool is_optional, bool (*bod
     const bool alone = values < LG_FEWEST_VALUES_TO_SHARE;
     const bool done = run_streamed(call, alone ? 1 : call->threads, is_optional, body, context);
     call->backend->ops->close(call->backend);
-    return done;
+    lg_close_reader(&call->reader, &call->job.error);
+    return done && call->reader.error.status == LASSOGRID_OK;
 }
 
 /* Records a failure if the GPU is wanted and there, but cannot be used. */
@@ -105,7 +111,10 @@ static bool picks_gpu(lg_call *call, bool started) {
 bool lassogrid_starts_gpu(const lassogrid_matrix *x, const lassogrid_matrix *y,
                           const lassogrid_options *options) {
     lg_call call;
-    return lg_begin_call(&call, x, y, options) && picks_gpu(&call, false);
+    const bool starts =
+        lg_begin_call(&call, x, y, options) && (x->device || y->device || picks_gpu(&call, false));
+    lg_end_call(&call, NULL);
+    return starts;
 }
 
 bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context) {
@@ -134,7 +143,8 @@ bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context) {
     return run_on(call, (lg_device){.kind = LG_DEVICE_CPU}, false, body, context);
 }
 
-lassogrid_status lg_end_call(const lg_call *call, lassogrid_error *error) {
+lassogrid_status lg_end_call(lg_call *call, lassogrid_error *error) {
+    lg_close_reader(&call->reader, &call->job.error);
     if (error) {
         *error = call->job.error.status != LASSOGRID_OK ? call->job.error : call->note;
     }

@@ -8,7 +8,8 @@
 void lg_open_call(lg_call *call, const lassogrid_options *options);
 lg_backend_config lg_call_config(lg_call *call);
 
-/* Checks the arguments; options may be NULL. Counts one sweep for each column of y. */
+/* Checks the arguments; options may be NULL. Counts one sweep for each column of y. Data on a GPU
+ * settles the device. End the call whether or not this worked. */
 bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_matrix *y,
                    const lassogrid_options *options);
 
@@ -21,6 +22,6 @@ static const double LG_FEWEST_VALUES_TO_SHARE = 5e4;
 bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context);
 
 /* Copies out the job's error, or else the note, unless `error` is NULL, and returns its status. */
-lassogrid_status lg_end_call(const lg_call *call, lassogrid_error *error);
+lassogrid_status lg_end_call(lg_call *call, lassogrid_error *error);
 
 #endif

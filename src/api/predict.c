@@ -1,10 +1,29 @@
 /* lassogrid_predict and lassogrid_score. */
 #include "api/check.h"
 #include "api/footprint.h"
+#include "backend/select.h"
+#include "design/gpu.h"
 #include "selection/prediction.h"
 
 /* Less work ends before other threads would be awake. */
 static const double FEWEST_FLOPS_TO_SHARE = 2e7;
+
+/* On the GPU that holds X, if one does. */
+static bool run_beside_x(lg_prediction *request) {
+    const lg_backend_config *config = request->config;
+    const char *home = request->sample.x->device;
+    lg_device device;
+    if (home && lg_parse_device(home, &device, config->error)) {
+        request->backend = lg_open_backend(device, *config);
+    }
+    if (config->error->status == LASSOGRID_OK) {
+        lg_with_crew(config->threads, lg_predict, request);
+    }
+    if (request->backend) {
+        request->backend->ops->close(request->backend);
+    }
+    return config->error->status == LASSOGRID_OK;
+}
 
 static bool run(lg_prediction request, int threads, lassogrid_error *error) {
     const lassogrid_matrix *x = request.sample.x;
@@ -19,7 +38,7 @@ static bool run(lg_prediction request, int threads, lassogrid_error *error) {
     request.sample = (lg_sample){x, &copy, NULL, x->rows};
     const bool done =
         lg_prediction_fits(x, request.predictions, request.models.count, &config.threads, error) &&
-        lg_open_rows(x, &copy, &config) && lg_with_crew(config.threads, lg_predict, &request);
+        lg_open_rows(x, &copy, &config) && run_beside_x(&request);
     lg_free_sparse(&copy);
     return done;
 }
@@ -60,7 +79,8 @@ static double variance_of_y(const lg_prediction *p) {
     return (double)moments[1];
 }
 
-static void score(lg_prediction request, int threads, double *r2, lassogrid_error *error) {
+static void score_on_host_y(lg_prediction request, int threads, double *r2,
+                            lassogrid_error *error) {
     request.mass = lg_sample_mass(&(lg_sample){.count = request.y->rows}, request.weights);
     request.unit = lg_error_unit(request.y);
     const double variance = variance_of_y(&request);
@@ -72,6 +92,18 @@ static void score(lg_prediction request, int threads, double *r2, lassogrid_erro
     }
 }
 
+static void score(lg_prediction request, int threads, double *r2, lassogrid_error *error) {
+    lassogrid_matrix y = *request.y;
+    lg_reader reader = {0};
+    void *copy = lg_attach_reader(&reader, &y, error) ? lg_fetch_column(&y, error) : NULL;
+    lg_close_reader(&reader, error);
+    request.y = &y;
+    if (error->status == LASSOGRID_OK && lg_check_finite(&y, "y", error)) {
+        score_on_host_y(request, threads, r2, error);
+    }
+    free(copy);
+}
+
 lassogrid_status lassogrid_score(const lassogrid_solutions *solutions, const lassogrid_matrix *x,
                                  const lassogrid_matrix *y, const double *weights, int threads,
                                  double *mse, double *r2, lassogrid_error *error) {
@@ -79,7 +111,7 @@ lassogrid_status lassogrid_score(const lassogrid_solutions *solutions, const las
     if (lg_check_data(x, y, &failure) && lg_check_one_target(y, &failure) &&
         lg_check_solutions(solutions, NULL, x, &failure) && lg_check_threads(threads, &failure) &&
         lg_check_weights(weights, x->rows, &failure) && lg_check_given(mse, "mse", &failure) &&
-        lg_check_given(r2, "r2", &failure) && lg_check_finite(y, "y", &failure)) {
+        lg_check_given(r2, "r2", &failure)) {
         score((lg_prediction){.solutions = solutions,
                               .models = {0, solutions->n_lambdas},
                               .sample.x = x,

@@ -37,6 +37,9 @@ static bool check_subset(const lg_call *call, lassogrid_error *error) {
     if (!lg_parse_device(options->device, &device, error)) {
         return false;
     }
+    if (call->x.device || call->y->device) {
+        return REFUSE("the data is on %s, but subsets run only on the CPU", options->device);
+    }
     if (device.kind == LG_DEVICE_CUDA) {
         return REFUSE("device is \"%s\", but subsets run only on the CPU", options->device);
     }

@@ -25,6 +25,16 @@ static inline lassogrid_matrix lg_view_of(lg_matrix m) {
         .data = m.data, .rows = m.rows, .cols = m.cols, .row_stride = 1, .col_stride = m.ld};
 }
 
+/* The part of a dense array that begins at (row, col). */
+static inline lassogrid_matrix lg_corner_of(const lassogrid_matrix *x, int64_t row, int64_t col) {
+    lassogrid_matrix part = *x;
+    part.data =
+        (const char *)x->data + (row * x->row_stride + col * x->col_stride) * lg_value_bytes(x);
+    part.rows -= row;
+    part.cols -= col;
+    return part;
+}
+
 /* A design is the data, and the sweep reaches X in no other way. Z is X with every column staged
  * as lg_scaling_of says. A `features` list names columns of Z, and may repeat them except in
  * extend_gram. Each kind of design begins with an
@@ -67,6 +77,9 @@ typedef struct {
     bool device_wraps; /* `device` counts modulo the GPUs visible */
     /* NULL, or an X that will be staged many times and does not change. */
     const lassogrid_matrix *restaged;
+    /* Bytes of a GPU's memory to keep within, beside other back ends there; or 0 for all. */
+    int64_t allowance;
+    bool only_moves; /* it will not be asked for products or factors, so it opens quickly */
     /* lg_run, for a module, which cannot see the library's. lg_open_backend sets it. */
     void (*run)(int parts, lg_task *task, void *job);
 } lg_backend_config;
@@ -105,6 +118,7 @@ typedef struct {
     lg_backend_config config;
     lassogrid_device_info info;
     lg_rates rates;
+    lassogrid_matrix kept;   /* config.restaged in the device's memory, or without data so far */
     double flops;            /* so far, in products, factorisations and triangular solves */
     double transfer_seconds; /* so far, moving data between host and device */
 } lg_backend;
@@ -120,8 +134,15 @@ struct lg_backend_ops {
     /* The host side is dense: its ld is the matrix's number of rows. */
     void (*upload)(lg_backend *backend, lg_matrix to, const double *from);
     bool (*download)(lg_backend *backend, double *to, lg_matrix from);
-    /* As upload, from a caller's dense array of that shape, with any type and strides. */
+    /* As upload, from a caller's dense array of that shape, with any type and strides. It is on the
+     * host, or on this device. */
     void (*load)(lg_backend *backend, lg_matrix to, const lassogrid_matrix *from);
+    /* Fills `to` from an array that lg_resident gave. */
+    void (*pick)(lg_backend *backend, lg_matrix to, const lassogrid_matrix *from,
+                 lg_picking picking);
+    /* Refuses, by this name, a caller's array whose first or last element is not on this device.
+     * Otherwise waits for the work on its stream. NULL on the CPU. */
+    bool (*admit)(lg_backend *backend, const lassogrid_matrix *x, const char *name);
 
     /* to(i, j) = from(rows[i], cols[j]). A NULL list is 0, 1, 2, ...; entries may repeat. */
     void (*gather)(lg_backend *backend, lg_matrix to, lg_matrix from, const int32_t *rows,
@@ -193,7 +214,7 @@ struct lg_backend_ops {
     bool (*pack)(lg_backend *backend, lg_matrix w, const int32_t *order, int64_t count,
                  const int64_t *start, int32_t *places, double *values);
 
-    /* x outlives the design, and has at least one row and column. */
+    /* x outlives the design, has at least one row and column, and is where `load` can read it. */
     lg_design *(*open_dense)(lg_backend *backend, const lassogrid_matrix *x,
                              const lg_weighting *weighting);
     lg_design *(*open_sparse)(lg_backend *backend, const lg_sparse *x);
@@ -201,6 +222,16 @@ struct lg_backend_ops {
 
 static inline bool lg_healthy(const lg_backend *backend) {
     return backend->config.error->status == LASSOGRID_OK;
+}
+
+/* A dense x as `pick` can read it on a device with its own memory: itself if it lies there, or the
+ * copy that staging kept. Otherwise NULL. */
+static inline const lassogrid_matrix *lg_resident(const lg_backend *backend,
+                                                  const lassogrid_matrix *x) {
+    const lassogrid_matrix *restaged = backend->config.restaged;
+    const bool is_kept = backend->kept.data && restaged && restaged->data == x->data &&
+                         restaged->rows == x->rows && restaged->cols == x->cols;
+    return !backend->rates.has_own_memory ? NULL : x->device ? x : is_kept ? &backend->kept : NULL;
 }
 
 /* Lets the caller cancel, and returns whether all is well. */
@@ -224,7 +255,7 @@ lg_rates lg_cpu_rates(int threads);
 lg_backend *lg_cpu_open(const lg_backend_config *config);
 
 /* The CUDA module's exports. They refuse a library built with another LG_BACKEND_ABI. */
-enum { LG_BACKEND_ABI = 6 };
+enum { LG_BACKEND_ABI = 8 };
 #define LG_CUDA_MODULE "liblassogrid_cuda.so"
 #define LG_CUDA_DRIVER "libcuda.so.1"
 typedef lg_backend *lg_module_entry(int abi, const lg_backend_config *config);

@@ -95,7 +95,12 @@ lg_backend *lg_open_backend(lg_device device, lg_backend_config config) {
 
 lg_backend *lg_open_another(const lg_backend *backend, lg_backend_config config) {
     lg_device device;
-    return lg_parse_device(backend->info.device, &device, config.error)
-               ? lg_open_backend(device, config)
-               : NULL;
+    config.restaged = backend->kept.data ? backend->config.restaged : NULL;
+    lg_backend *another = lg_parse_device(backend->info.device, &device, config.error)
+                              ? lg_open_backend(device, config)
+                              : NULL;
+    if (another) {
+        another->kept = backend->kept;
+    }
+    return another;
 }

@@ -16,7 +16,8 @@ bool lg_parse_device(const char *name, lg_device *device, lassogrid_error *error
 /* Opens the CPU or a GPU; config.device is set here. NULL on failure. */
 lg_backend *lg_open_backend(lg_device device, lg_backend_config config);
 
-/* Opens a second back end on the device of this one. NULL on failure. */
+/* Opens a second back end on the device of this one, whose copy of X it shares, and which it must
+ * not outlive. NULL on failure. */
 lg_backend *lg_open_another(const lg_backend *backend, lg_backend_config config);
 
 /* The nominal FP64 rate of this GPU, modulo those visible. It is 0 if the machine or the build has

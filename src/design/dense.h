@@ -1,4 +1,4 @@
-/* An array that this process can address, as y always is. */
+/* An array that this process can address, on the host. */
 #ifndef LG_DENSE_H
 #define LG_DENSE_H
 

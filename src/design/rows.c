@@ -1,5 +1,6 @@
 #include "design/rows.h"
 
+#include "design/gpu.h"
 #include "design/sparse.h"
 
 #include <float.h>
@@ -44,6 +45,9 @@ bool lg_check_finite(const lassogrid_matrix *m, const char *name, lassogrid_erro
     const int64_t corner = m->cols > 1 ? 0 : -1;
     if (lg_source_of(m) == &lg_dense_source) {
         return check_array(m, name, 0, corner, error);
+    }
+    if (m->device && lg_gpu_finds_finite(m, error)) {
+        return true;
     }
     double *room =
         lg_traits_of(m).has_cheap_blocks ? lg_allocate(error, TILE, TILE * sizeof *room) : NULL;

@@ -50,10 +50,11 @@ typedef struct {
                        const lg_weighting *weighting);
 } lg_source;
 
-extern const lg_source lg_dense_source, lg_sparse_source, lg_stored_source;
+extern const lg_source lg_dense_source, lg_sparse_source, lg_stored_source, lg_gpu_source;
 
 static inline const lg_source *lg_source_of(const lassogrid_matrix *x) {
-    return x->store                       ? &lg_stored_source
+    return x->device                      ? &lg_gpu_source
+           : x->store                     ? &lg_stored_source
            : x->layout == LASSOGRID_DENSE ? &lg_dense_source
                                           : &lg_sparse_source;
 }
@@ -70,6 +71,17 @@ static inline void lg_read(const lassogrid_matrix *x, lg_reading reading) {
 static inline void lg_read_block(const lassogrid_matrix *x, lg_picks rows, lg_picks cols,
                                  lg_matrix out) {
     lg_read(x, (lg_reading){rows, cols, out.data, 1, out.ld});
+}
+
+/* Reads them into a device matrix, from what lg_resident gave, as an lg_picking says. */
+static inline void lg_pick_block(lg_backend *backend, const lassogrid_matrix *resident,
+                                 lg_picks rows, lg_picks cols, const double *shifts,
+                                 lg_matrix out) {
+    const lassogrid_matrix from =
+        lg_corner_of(resident, rows.list ? 0 : rows.first, cols.list ? 0 : cols.first);
+    backend->ops->pick(backend, out, &from,
+                       (lg_picking){rows.list ? rows.list + rows.first : NULL,
+                                    cols.list ? cols.list + cols.first : NULL, shifts, false});
 }
 
 #endif

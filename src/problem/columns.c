@@ -33,9 +33,10 @@ double lg_extended_gradient(lg_selection columns, const double *w, long double *
     memset(sums, 0, (size_t)columns.count * sizeof *sums);
     for (int64_t first = 0; first < problem->rows; first += STRIP) {
         const int64_t rows = lg_imin(STRIP, problem->rows - first);
+        lg_read_block(problem->targets, (lg_picks){NULL, first, rows},
+                      (lg_picks){NULL, problem->target, 1}, lg_dense(room, rows, 1));
         for (int64_t i = 0; i < rows; i++) {
-            residual[i] = (long double)lg_element(problem->targets, first + i, problem->target) -
-                          problem->y_centre;
+            residual[i] = (long double)room[i] - problem->y_centre;
         }
         for (int64_t j = 0; j < columns.count; j++) {
             const int64_t feature = columns.features[j];

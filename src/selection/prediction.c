@@ -2,6 +2,8 @@
  * they first appear, so along a path a group of models needs only the leading ones. */
 #include "selection/prediction.h"
 
+#include "design/gpu.h"
+
 #include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +15,10 @@ enum {
     PANEL_VALUES = 1 << 20, /* and a thread reads about so much of X at once, */
     FEWEST_ROWS = 16,       /* within these limits */
     MOST_ROWS = 128,
-    ROWS_PER_POLL = 16 * MOST_ROWS
+    ROWS_PER_POLL = 16 * MOST_ROWS,
+    DEVICE_VALUES = 1 << 24, /* of X and of the fits, on a device at once, within ... */
+    DEVICE_PARTS = 64,       /* ... one for each so many bytes that it has left */
+    FETCHED_VALUES = 1 << 20
 };
 
 typedef struct {
@@ -28,6 +33,10 @@ typedef struct {
     int64_t block;              /* rows at once */
     double *scratch;            /* a share for each part */
     int64_t share;
+
+    const lassogrid_matrix *resident; /* X on the request's back end, or NULL */
+    lg_pool pool;
+    lg_buffer table_room, panel_room, fit_room, host_room;
 } run;
 
 static void list_features(run *r, int64_t first, int64_t end) {
@@ -147,6 +156,16 @@ static void add_up(const run *r, int team, int power, double *totals) {
     }
 }
 
+static void add_up_powers(const run *r, int team) {
+    const lg_prediction *p = r->request;
+    if (p->y) {
+        add_up(r, team, 0, p->squares);
+    }
+    if (p->y && p->fourths) {
+        add_up(r, team, 1, p->fourths);
+    }
+}
+
 static bool predict_rows(run *r, int team) {
     const lg_prediction *p = r->request;
     const lg_backend_config *config = p->config;
@@ -159,16 +178,99 @@ static bool predict_rows(run *r, int team) {
         lg_run(team, predict_part, r);
         lg_goes_on(config);
     }
-    if (p->y) {
-        add_up(r, team, 0, p->squares);
-    }
-    if (p->y && p->fourths) {
-        add_up(r, team, 1, p->fourths);
-    }
+    add_up_powers(r, team);
     return config->error->status == LASSOGRID_OK;
 }
 
-static bool predict_run(run *r) {
+/* ---- On a device ---- */
+
+/* Returns the table, with a column for each model. Its last two rows hold the intercept and −1, to
+ * meet a column of ones and y. */
+static lg_matrix upload_table(run *r) {
+    const lassogrid_solutions *s = r->request->solutions;
+    const int64_t rows = r->used + 2;
+    const lg_matrix table = lg_device_room(&r->pool, &r->table_room, rows, r->models.count);
+    double *values = lg_host_room(&r->pool, &r->host_room, rows * table.cols, sizeof *values);
+    for (int64_t model = 0; values && model < table.cols; model++) {
+        const int64_t row = r->models.first + model;
+        double *column = memset(values + model * rows, 0, (size_t)rows * sizeof *values);
+        for (int64_t at = s->coef_start[row]; at < s->coef_start[row + 1]; at++) {
+            column[r->slot[s->coef_feature[at]]] += s->coef_value[at];
+        }
+        column[r->used] = s->intercept[row];
+        column[r->used + 1] = -1;
+    }
+    r->pool.backend->ops->upload(r->pool.backend, table, values);
+    return table;
+}
+
+/* `panel` has three columns more than the features. Only each model's sum comes back. */
+static void sum_errors(run *r, int64_t first, lg_matrix panel, lg_matrix table, lg_matrix sums) {
+    const lg_prediction *p = r->request;
+    lg_backend *backend = p->backend;
+    const lg_matrix errors = lg_device_room(&r->pool, &r->fit_room, panel.rows, table.cols);
+    double *values = lg_host_room(&r->pool, &r->host_room, 3 * panel.rows + table.cols, 8);
+    for (int64_t i = 0; values && i < panel.rows; i++) {
+        const int64_t row = lg_sample_row(&p->sample, first + i);
+        values[i] = 1;
+        values[panel.rows + i] = lg_element(p->y, row, 0);
+        values[2 * panel.rows + i] = p->unit * sqrt((p->weights ? p->weights[row] : 1) / p->mass);
+    }
+    backend->ops->upload(backend, lg_columns(panel, r->used, 3), values);
+    backend->ops->multiply(backend, errors, lg_columns(panel, 0, table.rows), false, table);
+    const bool is_summed = values && backend->ops->sum_squares(
+                                         backend, errors, lg_columns(panel, table.rows, 1), values);
+    for (int64_t model = 0; is_summed && model < table.cols; model++) {
+        sums.data[model] += values[model];
+    }
+}
+
+static void fetch_fits(run *r, int64_t first, lg_matrix panel, lg_matrix table, lg_matrix sums) {
+    lg_backend *backend = r->pool.backend;
+    const lg_matrix fits = lg_device_room(&r->pool, &r->fit_room, panel.rows, table.cols);
+    double *values = lg_host_room(&r->pool, &r->host_room, (fits.rows + 1) * fits.cols, 8);
+    if (r->used > 0) {
+        backend->ops->multiply(backend, fits, lg_columns(panel, 0, r->used), false,
+                               lg_rows(table, 0, r->used));
+    } else {
+        lg_clear(backend, fits);
+    }
+    const bool is_fetched = values && backend->ops->download(backend, values + fits.cols, fits);
+    for (int64_t i = 0; is_fetched && i < fits.rows; i++) {
+        cblas_dcopy((int)fits.cols, values + fits.cols + i, (int)fits.rows, values, 1);
+        use_fit(r, lg_sample_row(&r->request->sample, first + i), values, sums);
+    }
+}
+
+static bool predict_on_device(run *r) {
+    const lg_prediction *p = r->request;
+    lg_backend *backend = p->backend;
+    const bool needs_fits = p->predictions || p->fourths;
+    const int64_t room = lg_imin(DEVICE_VALUES, backend->ops->available(backend) / DEVICE_PARTS);
+    const int64_t most = lg_imin(room / (r->used + r->models.count + 3),
+                                 needs_fits ? FETCHED_VALUES / r->models.count : INT64_MAX);
+    const int64_t block = lg_imax(most, FEWEST_ROWS);
+    double sums[2 * GROUP * MOST_GROUPS] = {0};
+    r->scratch = sums;
+    r->table.ld = r->models.count;
+    const lg_matrix table = upload_table(r);
+    for (int64_t first = 0; first < p->sample.count && lg_poll(backend); first += block) {
+        const lg_picks rows = {p->sample.list, first, lg_imin(block, p->sample.count - first)};
+        const lg_matrix panel = lg_device_room(&r->pool, &r->panel_room, rows.count, r->used + 3);
+        if (panel.data) {
+            lg_pick_block(backend, r->resident, rows, (lg_picks){r->features, 0, r->used}, NULL,
+                          lg_columns(panel, 0, r->used));
+            (needs_fits ? fetch_fits : sum_errors)(r, first, panel, table, sums_of(r, 0));
+        }
+    }
+    add_up_powers(r, 1);
+    r->scratch = NULL;
+    return lg_healthy(backend);
+}
+
+/* ---- The runs ---- */
+
+static bool predict_on_host(run *r) {
     const lg_prediction *p = r->request;
     const int64_t models = r->models.count, rows = p->sample.count;
     const int64_t ld = models < 8 ? models : lg_round_up(models, 8) | 8;
@@ -195,12 +297,13 @@ static bool predict_run(run *r) {
     return done;
 }
 
-bool lg_predict(void *prediction) {
-    const lg_prediction *p = prediction;
+static bool predict(const lg_prediction *p) {
     const int64_t cols = p->solutions->n_features, end = p->models.first + p->models.count;
     run r = {.request = p,
              .by_blocks = lg_traits_of(p->sample.x).has_cheap_blocks,
-             .slot = lg_allocate(p->config->error, 2 * cols, sizeof(int32_t))};
+             .slot = lg_allocate(p->config->error, 2 * cols, sizeof(int32_t)),
+             .resident = p->backend ? lg_resident(p->backend, p->sample.x) : NULL,
+             .pool = {p->backend, NULL}};
     if (!r.slot) {
         return false;
     }
@@ -209,16 +312,32 @@ bool lg_predict(void *prediction) {
     bool going = true;
     for (int64_t first = p->models.first; going && first < end; first += r.models.count) {
         list_features(&r, first, end);
-        going = predict_run(&r);
+        going = r.resident ? predict_on_device(&r) : predict_on_host(&r);
     }
+    lg_release_pool(&r.pool);
     free(r.slot);
     return going;
 }
 
+bool lg_predict(void *prediction) {
+    lg_prediction p = *(const lg_prediction *)prediction;
+    lassogrid_matrix y = p.y ? *p.y : (lassogrid_matrix){0};
+    void *copy = lg_fetch_column(&y, p.config->error);
+    p.y = p.y ? &y : NULL;
+    const bool done = p.config->error->status == LASSOGRID_OK && predict(&p);
+    free(copy);
+    return done;
+}
+
 double lg_error_unit(const lassogrid_matrix *y) {
-    double largest = 0;
-    for (int64_t i = 0; i < y->rows; i++) {
-        largest = lg_max(largest, fabs(lg_element(y, i, 0)));
+    enum { AT_ONCE = 4096 };
+    double values[AT_ONCE], largest = 0;
+    for (int64_t first = 0; first < y->rows; first += AT_ONCE) {
+        const lg_matrix part = lg_dense(values, lg_imin(AT_ONCE, y->rows - first), 1);
+        lg_read_block(y, (lg_picks){NULL, first, part.rows}, (lg_picks){NULL, 0, 1}, part);
+        for (int64_t i = 0; i < part.rows; i++) {
+            largest = lg_max(largest, fabs(values[i]));
+        }
     }
     return isnormal(largest) ? ldexp(1, -ilogb(largest)) : 1;
 }

@@ -1,4 +1,4 @@
-/* What many models predict for some rows, and their errors, on the host. */
+/* What many models predict for some rows, and their errors. */
 #ifndef LG_PREDICTION_H
 #define LG_PREDICTION_H
 
@@ -20,6 +20,8 @@ typedef struct {
     const double *weights; /* by row of X, or NULL for ones; v is a weight over the mass */
     double mass, unit;
     double *squares, *fourths;
+
+    lg_backend *backend; /* or NULL. If X is resident on its device, the products are taken there */
 } lg_prediction;
 
 /* Its argument is an lg_prediction, so that it can be a crew's body. */

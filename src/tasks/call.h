@@ -2,6 +2,7 @@
 #ifndef LG_CALL_H
 #define LG_CALL_H
 
+#include "design/gpu.h"
 #include "problem/cost.h"
 #include "problem/job.h"
 
@@ -19,7 +20,9 @@ typedef struct lg_call {
     lg_progress progress;
     lg_backend *backend;
     int threads;
-    lassogrid_error note; /* why `auto` had to leave a GPU, with the status LASSOGRID_OK */
+    lg_reader reader;         /* of x and y, if they are on a GPU */
+    lassogrid_matrix given_y; /* where y first points */
+    lassogrid_error note;     /* why `auto` had to leave a GPU, with the status LASSOGRID_OK */
     /* Refuses a problem whose results cannot fit in memory, where only staging tells their size. */
     bool (*admits)(struct lg_call *call, const lg_problem *problem);
     /* As lg_least_gpu_flops, for a call that is not so many sweeps; or NULL. */

@@ -22,8 +22,8 @@ if(NOT TARGET lassogrid_shim)
   return()
 endif()
 
-set(on_cuda "@(${operations}|agreement|sharing)/*" LASSOGRID_TEST_DEVICE=cuda)
-target_sources(backend_test_objects PRIVATE test_sharing.c)
+set(on_cuda "@(${operations}|agreement|resident|sharing)/*" LASSOGRID_TEST_DEVICE=cuda)
+target_sources(backend_test_objects PRIVATE on_card.c test_resident.c test_sharing.c)
 target_include_directories(backend_test_objects SYSTEM PUBLIC
   $<TARGET_PROPERTY:lassogrid_cuda_host,INTERFACE_SYSTEM_INCLUDE_DIRECTORIES>)
 add_dependencies(backend_tests lassogrid_cuda)

@@ -19,6 +19,13 @@ static int64_t number(const char *name, int64_t otherwise) {
     return text != nullptr ? strtoll(text, nullptr, 10) : otherwise;
 }
 
+/* One job may open several back ends, so a countdown starts again only with a new number. */
+static void arm(int64_t &countdown, int64_t &asked, const char *name) {
+    const int64_t wanted = number(name, 0);
+    countdown = wanted != asked ? wanted : countdown;
+    asked = wanted;
+}
+
 static void read_settings() {
     const std::lock_guard<std::mutex> lock(card_lock);
     setting.reverse = number("LASSOGRID_SHIM_REVERSE", 0) != 0;
@@ -31,8 +38,9 @@ static void read_settings() {
     setting.kernel_status = number("LASSOGRID_SHIM_KERNEL_STATUS", cudaSuccess);
     setting.memory = number("LASSOGRID_SHIM_MEMORY", int64_t{1} << 30);
     setting.claimed_memory = number("LASSOGRID_SHIM_CLAIMED_MEMORY", setting.memory);
-    setting.fail_allocation = number("LASSOGRID_SHIM_FAIL_ALLOCATION", 0);
-    setting.fail_call = number("LASSOGRID_SHIM_FAIL_CALL", 0);
+    static int64_t allocation_asked, call_asked;
+    arm(setting.fail_allocation, allocation_asked, "LASSOGRID_SHIM_FAIL_ALLOCATION");
+    arm(setting.fail_call, call_asked, "LASSOGRID_SHIM_FAIL_CALL");
     const char *barrier = getenv("LASSOGRID_SHIM_SKIP_BARRIER");
     const char *colon = barrier != nullptr ? strrchr(barrier, ':') : nullptr;
     setting.skipped_file = colon != nullptr ? std::string(barrier, colon) : "";

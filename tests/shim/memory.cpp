@@ -20,6 +20,7 @@ constexpr int NAN_BYTE = 0xff;
 
 using allocations = std::map<const char *, size_t>;
 static allocations device_blocks, pinned_blocks;
+static std::map<const char *, int> block_devices;
 static size_t used_bytes;
 static size_t touched_bytes; /* of the arena, so far */
 
@@ -105,6 +106,7 @@ cudaError_t cudaMalloc(void **devPtr, size_t size) {
     fill_with_nan(data, size);
     ASAN_UNPOISON_MEMORY_REGION(data, size);
     device_blocks[data] = size;
+    block_devices[data] = current_device;
     used_bytes += size;
     counted.peak_bytes = std::max(counted.peak_bytes, (int64_t)used_bytes);
     *devPtr = data;
@@ -118,6 +120,17 @@ cudaError_t cudaFree(void *devPtr) {
     require(guard_is_intact(static_cast<char *>(devPtr), bytes), "no write past an allocation");
     fill_with_nan(static_cast<char *>(devPtr), bytes);
     used_bytes -= bytes;
+    return guard.status();
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr) {
+    const call guard;
+    *attributes = {};
+    if (on_device(ptr, 1)) {
+        const auto block = --device_blocks.upper_bound(static_cast<const char *>(ptr));
+        attributes->type = cudaMemoryTypeDevice;
+        attributes->device = block_devices[block->first];
+    }
     return guard.status();
 }
 

@@ -159,8 +159,9 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int /*flags*/)
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event, cudaErrorUnknown); }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    *event = end_of(stream);
-    return call().status();
+    const call guard;
+    *event = stream != cudaStreamLegacy ? end_of(stream) : CUevent_st(); /* that has no work here */
+    return guard.status();
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) { return wait_for(*event); }

@@ -57,6 +57,7 @@ static const lg_backend_ops OPS = {
     .upload = upload,
     .download = download,
     .load = lg_cpu_load,
+    .pick = lg_cpu_pick,
     .gather = lg_cpu_gather,
     .scatter = lg_cpu_scatter,
     .interpolate = lg_cpu_interpolate,

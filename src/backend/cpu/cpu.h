@@ -31,6 +31,7 @@ void lg_cpu_kernel_choices(const lg_kernels *choices[4]);
 /* Declares lg_cpu_<name> with the type that the table gives it. */
 #define LG_CPU_OPERATION(name) __typeof__(*((lg_backend_ops *)NULL)->name) lg_cpu_##name
 
+LG_CPU_OPERATION(pick);
 LG_CPU_OPERATION(gather);
 LG_CPU_OPERATION(scatter);
 LG_CPU_OPERATION(interpolate);

@@ -56,49 +56,43 @@ static lg_staging from_column(lg_staging staging, int64_t first) {
     return staging;
 }
 
-static bool is_restaged(const dense_design *dense) {
-    const lassogrid_matrix *x = dense->cuda->base.config.restaged;
-    return x != NULL && x->data == dense->x.data && x->rows == dense->x.rows &&
-           x->cols == dense->x.cols;
-}
-
-/* Where the card keeps its copy of X, or NULL. The copy must leave room for two designs and their
- * work. */
-static double *room_to_keep(const dense_design *dense) {
+/* Room for a copy of an X that will be staged again, or none. The copy must leave room for two
+ * designs and their work. */
+static lg_matrix room_to_keep(const dense_design *dense) {
     lg_cuda *cuda = dense->cuda;
+    const lassogrid_matrix *x = cuda->base.config.restaged;
     const int64_t values = dense->z.ld * dense->z.cols;
-    if (!is_restaged(dense)) {
-        return NULL;
-    }
-    if (cuda->kept_x == NULL &&
+    lg_matrix room = dense->z;
+    room.data = NULL;
+    if (x != NULL && x->data == dense->x.data && x->rows == room.rows && x->cols == room.cols &&
         KEPT_PARTS * values * (int64_t)sizeof(double) < lg_cuda_available(&cuda->base)) {
-        cuda->kept_x = lg_cuda_allocate(&cuda->base, values);
+        room.data = cuda->kept_x = lg_cuda_allocate(&cuda->base, values);
     }
-    return cuda->kept_x;
+    return room;
 }
 
 static void stage_groups(dense_design *dense, lg_staging staging, lg_moments *moments,
                          lg_matrix gram) {
     lg_cuda *cuda = dense->cuda;
-    const bool arrived = cuda->kept_x != NULL && is_restaged(dense);
-    lg_matrix kept = dense->z;
-    kept.data = room_to_keep(dense);
-    lg_feed feed = {.cuda = cuda};
-    if (!arrived) {
-        lg_feed_open(&feed, cuda, &dense->x);
-    }
+    const lassogrid_matrix *resident = lg_resident(&cuda->base, &dense->x);
+    const lg_matrix kept = resident == NULL ? room_to_keep(dense) : (lg_matrix){0};
+    /* The kernels read columns of doubles where they lie. */
+    const bool is_ready =
+        resident != NULL && resident->type == LASSOGRID_FLOAT64 && resident->row_stride == 1;
+    const lg_matrix given = is_ready ? (lg_matrix){(double *)resident->data, resident->rows,
+                                                   resident->cols, resident->col_stride}
+                            : kept.data != NULL ? kept
+                                                : dense->z;
+    lg_feed feed;
+    lg_feed_open(&feed, cuda, resident != NULL ? resident : &dense->x);
     for (int64_t first = 0; first < dense->z.cols && lg_cuda_healthy(cuda); first += dense->group) {
-        const int64_t end = lg_imin(first + dense->group, dense->z.cols);
-        const lg_matrix group = lg_columns(dense->z, first, end - first);
-        const lg_matrix given = kept.data != NULL ? lg_columns(kept, first, group.cols) : group;
-        if (!arrived) {
-            lg_feed_columns(&feed, given, first);
+        const int64_t count = lg_imin(dense->group, dense->z.cols - first), end = first + count;
+        const lg_matrix group = lg_columns(given, first, count);
+        if (!is_ready) {
+            lg_feed_columns(&feed, group, first);
         }
-        if (kept.data != NULL) {
-            lg_cuda_copy(cuda, group, given);
-        }
-        LG_CUDA(cuda,
-                lg_launch_stage(cuda->stream, group, from_column(staging, first), moments + first));
+        LG_CUDA(cuda, lg_launch_stage(cuda->stream, lg_columns(dense->z, first, count), group,
+                                      from_column(staging, first), moments + first));
         if (gram.data != NULL) {
             lg_cuda_upper_gram(cuda, lg_part(gram, 0, 0, end, end), dense->z, NULL, first);
         }
@@ -107,6 +101,10 @@ static void stage_groups(dense_design *dense, lg_staging staging, lg_moments *mo
         lg_cuda_mirror(cuda, gram, 0);
     }
     lg_feed_close(&feed);
+    if (kept.data != NULL) {
+        cuda->base.kept = lg_view_of(kept);
+        cuda->base.kept.device = cuda->base.info.device;
+    }
 }
 
 static bool stage(lg_design *design, const double *y, const double *probe, lg_moments *moments,

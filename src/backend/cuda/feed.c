@@ -14,6 +14,9 @@ typedef struct {
 
 void lg_feed_open(lg_feed *feed, lg_cuda *cuda, const lassogrid_matrix *x) {
     *feed = (lg_feed){.cuda = cuda, .x = *x};
+    if (x->device != NULL) {
+        return;
+    }
     const int64_t values = x->rows * x->cols;
     feed->value_bytes = lg_value_bytes(x);
     feed->tile_values = lg_imin(cuda->panel_bytes / LG_FEED_SLOTS / feed->value_bytes, values);
@@ -104,12 +107,19 @@ static void send_tile(lg_feed *feed, lg_matrix to, lines tile, bool by_rows) {
                                   cudaMemcpyHostToDevice, feed->stream));
     LG_CUDA(cuda, cudaEventRecord(feed->copied[slot], feed->stream));
     LG_CUDA(cuda, cudaStreamWaitEvent(cuda->stream, feed->copied[slot], 0));
-    LG_CUDA(cuda, lg_launch_place(cuda->stream, to, landing, feed->x.type, by_rows));
+    const lassogrid_matrix landed = {landing, feed->x.type, .row_stride = by_rows ? to.cols : 1,
+                                     .col_stride = by_rows ? 1 : to.rows};
+    LG_CUDA(cuda, lg_launch_pick(cuda->stream, to, &landed, (lg_picking){0}));
     LG_CUDA(cuda, cudaEventRecord(feed->placed[slot], cuda->stream));
     feed->tiles++;
 }
 
 void lg_feed_columns(lg_feed *feed, lg_matrix to, int64_t first) {
+    if (feed->x.device != NULL) {
+        const lassogrid_matrix rest = lg_corner_of(&feed->x, 0, first);
+        lg_cuda_pick(&feed->cuda->base, to, &rest, (lg_picking){0});
+        return;
+    }
     const int64_t down = feed->x.row_stride * feed->value_bytes;
     const int64_t across = feed->x.col_stride * feed->value_bytes;
     const char *corner = (const char *)feed->x.data + first * across;

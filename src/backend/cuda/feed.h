@@ -2,7 +2,8 @@
  *
  * Host threads fill a pinned buffer; a second stream copies it to a landing slot on the device; a
  * kernel on the main stream widens or transposes it into place. There are many slots, so the bus
- * stays busy while the main stream works on the columns that have arrived.
+ * stays busy while the main stream works on the columns that have arrived. An X that is on the
+ * card already needs only that kernel.
  */
 #ifndef LG_CUDA_FEED_H
 #define LG_CUDA_FEED_H

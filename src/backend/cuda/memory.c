@@ -9,6 +9,7 @@
 #define FULL_CARD (8192 * MIB)
 #define BLAS_WORKSPACE (32 * MIB) /* what cuBLAS's manual asks for on Hopper */
 #define RING (8 * MIB)            /* more than the lists between two waits; quick to pin */
+#define SHORT_RING MIB            /* for one that only moves data, and may be open for a moment */
 #define PANEL (512 * MIB)         /* 8,192 × 8,192, so a product in panels loses no speed */
 #define SPARE (256 * MIB)         /* lists, results, graphs, and kernels that load on first use */
 
@@ -86,9 +87,12 @@ bool lg_cuda_open_memory(lg_cuda *cuda) {
     const int64_t workspace = sized(cuda, BLAS_WORKSPACE);
     cuda->panel_bytes = sized(cuda, PANEL);
     cuda->spare_bytes = lg_imax(sized(cuda, SPARE), LEAST_SPARE);
-    cuda->blas_workspace = device_memory(cuda, workspace);
-    LG_CUBLAS(cuda, cublasSetWorkspace(cuda->blas, cuda->blas_workspace, (size_t)workspace));
-    return lg_cuda_pin(cuda, &cuda->ring, sized(cuda, RING)) != NULL;
+    if (cuda->blas != NULL) {
+        cuda->blas_workspace = device_memory(cuda, workspace);
+        LG_CUBLAS(cuda, cublasSetWorkspace(cuda->blas, cuda->blas_workspace, (size_t)workspace));
+    }
+    const int64_t ring = sized(cuda, cuda->base.config.only_moves ? SHORT_RING : RING);
+    return lg_cuda_pin(cuda, &cuda->ring, ring) != NULL;
 }
 
 void lg_cuda_close_memory(lg_cuda *cuda) {

@@ -19,6 +19,9 @@ static bool load_kernels(lg_cuda *cuda) {
 
 static bool create_handles(lg_cuda *cuda) {
     LG_CUDA(cuda, cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking));
+    if (cuda->base.config.only_moves) {
+        return lg_cuda_healthy(cuda);
+    }
     LG_CUBLAS(cuda, cublasCreate(&cuda->blas));
     /* Before the workspace is set, since setting a stream resets it. */
     LG_CUBLAS(cuda, cublasSetStream(cuda->blas, cuda->stream));
@@ -66,6 +69,8 @@ static const lg_backend_ops cuda_ops = {
     .upload = lg_cuda_upload,
     .download = lg_cuda_download,
     .load = lg_cuda_load,
+    .pick = lg_cuda_pick,
+    .admit = lg_cuda_admit,
     .gather = lg_cuda_gather,
     .scatter = lg_cuda_scatter,
     .interpolate = lg_cuda_interpolate,

@@ -19,6 +19,10 @@ LG_CUDA_OPERATION(download);
 /* feed.c */
 LG_CUDA_OPERATION(load);
 
+/* arrays.c */
+LG_CUDA_OPERATION(pick);
+LG_CUDA_OPERATION(admit);
+
 /* columns.c */
 LG_CUDA_OPERATION(gather);
 LG_CUDA_OPERATION(scatter);

@@ -18,9 +18,10 @@
 typedef enum {
     LG_LIST,        /* an array from the host */
     LG_SECOND_LIST, /* another, for the same kernel */
-    LG_RESULTS,     /* a few values per row or column */
-    LG_PANEL,       /* part of a matrix; callers keep it near panel_bytes */
-    LG_WORKSPACE,   /* cuSOLVER's */
+    LG_THIRD_LIST,
+    LG_RESULTS,   /* a few values per row or column */
+    LG_PANEL,     /* part of a matrix; callers keep it near panel_bytes */
+    LG_WORKSPACE, /* cuSOLVER's */
     LG_SCRATCH_COUNT
 } lg_scratch;
 
@@ -50,7 +51,7 @@ typedef struct {
     lg_cuda_buffer ring;  /* pinned host memory on its way to or from the device ... */
     int64_t ring_used;    /* ... of which this much may not have been read yet */
     lg_cuda_buffer tiles; /* pinned, for the feed */
-    double *kept_x;       /* config.restaged as it came, once it has crossed the bus; or NULL */
+    double *kept_x;       /* the data of base.kept, unless that is another back end's */
     lg_replay replay;
 } lg_cuda;
 

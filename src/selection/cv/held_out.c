@@ -20,7 +20,7 @@ enum { FOLDS_PER_THREAD = 32, FOLDS_PER_PROCESS = 256 };
 
 static lg_sample sample_of(const lg_held_out *held, int64_t fold) {
     if (held->folds == 0) {
-        return (lg_sample){held->resampling->validation_x, &held->transposed, NULL, held->rows};
+        return (lg_sample){&held->validation_x, &held->transposed, NULL, held->rows};
     }
     const int32_t *start = held->fold_start + fold;
     return (lg_sample){&held->call->x, &held->transposed, held->by_fold + start[0],
@@ -82,8 +82,15 @@ bool lg_open_held_out(lg_held_out *held) {
     held->rows = x ? x->rows : held->call->x.rows;
     held->unit = lg_error_unit(held->call->y);
     if (x) {
-        held->unit = lg_min(held->unit, lg_error_unit(y));
-        return lg_open_rows(x, &held->transposed, &config) && lg_check_finite(y, "y", &job->error);
+        held->validation_x = *x;
+        held->validation_y = *y;
+        if (!lg_attach_reader(&held->call->reader, &held->validation_x, &job->error) ||
+            !lg_attach_reader(&held->call->reader, &held->validation_y, &job->error)) {
+            return false;
+        }
+        held->unit = lg_min(held->unit, lg_error_unit(&held->validation_y));
+        return lg_open_rows(&held->validation_x, &held->transposed, &config) &&
+               lg_check_finite(&held->validation_y, "y", &job->error);
     }
     held->fold = lg_allocate(&job->error, held->rows, sizeof *held->fold);
     return held->fold && deal_folds(held, &job->error) && list_folds(held, &job->error) &&
@@ -202,7 +209,8 @@ static void measure_fold(const batch *b, lg_worker *worker, int64_t task, lassog
                                 .y = held->call->y,
                                 .weights = errors->options->weights,
                                 .unit = held->unit,
-                                .squares = column + 1};
+                                .squares = column + 1,
+                                .backend = worker->backend};
     predicting.mass = lg_sample_mass(&predicting.sample, predicting.weights);
     lg_predict(&predicting);
     const double bytes = path_bytes(held, errors->count, (double)path->coef_start[errors->count]);
@@ -317,11 +325,12 @@ bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *p
                                 .solutions = path,
                                 .models = {0, errors->count},
                                 .sample = sample_of(held, 0),
-                                .y = held->resampling->validation_y,
+                                .y = &held->validation_y,
                                 .mass = (double)held->rows,
                                 .unit = held->unit,
                                 .squares = errors->mean,
-                                .fourths = errors->se};
+                                .fourths = errors->se,
+                                .backend = held->call->backend};
     if (!lg_predict(&predicting)) {
         return false;
     }
@@ -334,13 +343,14 @@ bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *p
 
 /* ---- The predictions ---- */
 
-static bool predict_at(const lg_held_out *held, const lg_backend *backend, int64_t fold,
+static bool predict_at(const lg_held_out *held, lg_backend *backend, int64_t fold,
                        const lassogrid_solutions *path, int64_t row, double *predictions) {
     lg_prediction predicting = {.config = &backend->config,
                                 .solutions = path,
                                 .models = {row, 1},
                                 .sample = sample_of(held, fold),
-                                .predictions = predictions};
+                                .predictions = predictions,
+                                .backend = backend};
     return lg_predict(&predicting);
 }
 

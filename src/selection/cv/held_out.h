@@ -14,8 +14,9 @@ typedef struct {
     int64_t folds; /* 0 with validation data */
     int32_t *fold; /* by row */
     int32_t *by_fold, *fold_start;
-    lg_sparse transposed; /* of the X that has those rows, if it is sparse */
-    double unit;          /* errors are summed in this */
+    lassogrid_matrix validation_x, validation_y; /* the resampling's, with the call's reader */
+    lg_sparse transposed;                        /* of the X that has those rows, if it is sparse */
+    double unit;                                 /* errors are summed in this */
 } lg_held_out;
 
 /* Deals the folds, or checks the values of the validation data. */

@@ -34,9 +34,10 @@ bool lg_dd_can_solve(const lg_problem *problem) {
 static void read_data(const lg_problem *problem, lg_pair *z) {
     const int64_t rows = problem->rows, cols = problem->cols;
     memset(z, 0, (size_t)(rows * (cols + 1)) * sizeof *z);
-    for (int64_t i = 0; i < rows; i++) {
-        z[cols * rows + i].hi = lg_element(problem->targets, i, problem->target);
-    }
+    lg_read(
+        problem->targets,
+        (lg_reading){
+            {NULL, 0, rows}, {NULL, problem->target, 1}, (double *)(z + cols * rows), 2, 2 * rows});
     lg_read(problem->x, (lg_reading){{NULL, 0, rows}, {NULL, 0, cols}, (double *)z, 2, 2 * rows});
 }
 

@@ -1,0 +1,180 @@
+/* X and y that are on the card already, against the same values on the CPU. */
+#include "design/dense.h"
+#include "on_card.h"
+
+#include <string.h>
+
+DEVICE_SUITE(resident);
+
+static void assert_all_close(const double *actual, const double *expected, int64_t count,
+                             double tolerance, const char *what) {
+    for (int64_t i = 0; i < count; i++) {
+        assert_close(actual[i], expected[i], tolerance, what);
+    }
+}
+
+static void assert_paths_agree(const lassogrid_result *actual, const lassogrid_result *expected) {
+    const lassogrid_solutions *a = lassogrid_result_solutions(actual);
+    const lassogrid_solutions *b = lassogrid_result_solutions(expected);
+    cr_assert_str_eq(lassogrid_result_report(actual)->device, "cuda:0");
+    cr_assert_eq(lassogrid_result_report(actual)->unconverged, 0);
+    cr_assert_eq(a->coef_start[a->n_lambdas], b->coef_start[b->n_lambdas]);
+    assert_all_close(a->coef_value, b->coef_value, b->coef_start[b->n_lambdas], 1e-6, "a weight");
+    assert_all_close(a->intercept, b->intercept, b->n_lambdas, 1e-6, "an intercept");
+}
+
+static void assert_sweeps_agree(const problem *there, const problem *here) {
+    lassogrid_result *actual = try_sweep(there, "auto");
+    cr_assert_not_null(actual, "%s", failure.message);
+    lassogrid_result *expected = sweep(here, "cpu");
+    assert_paths_agree(actual, expected);
+    lassogrid_result_free(actual);
+    lassogrid_result_free(expected);
+}
+
+Test(resident, any_type_and_strides_are_read_after_their_stream_and_never_written) {
+    const problem p = with_weights(random_problem(70, 37, 6, LASSOGRID_SOLVER_AUTO));
+    for (int k = 0; k < 2 * ORDERS; k++) {
+        const order how = (order)(k / 2);
+        const lassogrid_type type = k % 2 ? LASSOGRID_FLOAT32 : LASSOGRID_FLOAT64;
+        problem there = p, here = p;
+        there.y = laid_on_card(&p.y, how, type);
+        here.y = fetched(&there.y, how);
+        there.x = laid_on_card(&p.x, how, type);
+        lassogrid_result *actual = try_sweep(&there, "auto");
+        cr_assert_not_null(actual, "%s", failure.message);
+        here.x = fetched(&there.x, how);
+        FOR_EACH_ELEMENT(i, j, p.x) {
+            const double given = lg_element(&p.x, i, j);
+            assert_close(lg_element(&here.x, i, j), k % 2 ? (float)given : given, 0, "X");
+        }
+        lassogrid_result *expected = sweep(&here, "cpu");
+        assert_paths_agree(actual, expected);
+        lassogrid_result_free(actual);
+        lassogrid_result_free(expected);
+    }
+}
+
+Test(resident, solvers_on_the_host_fetch_what_they_need) {
+    static const double WITH_ZERO[] = {0.1, 0};
+    for (int form = 0; form < 4; form++) {
+        problem p = random_problem(form == 3 ? 15 : 50, 20, 2, LASSOGRID_SOLVER_AUTO);
+        p.options.lambdas = form == 0 ? WITH_ZERO : NULL;
+        p.options.relax = form == 1;
+        p.options.l1_ratio = form < 2;
+        const problem there = on_card(p, BY_ROWS);
+        assert_sweeps_agree(&there, &p);
+    }
+}
+
+Test(resident, several_targets_or_only_y_may_be_on_the_card) {
+    problem p = random_problem(40, 9, 4, LASSOGRID_SOLVER_AUTO);
+    p.y = lg_view_of(random_pair(40, 3).host);
+    const lassogrid_matrix y = laid_on_card(&p.y, BY_ROWS, LASSOGRID_FLOAT64);
+    lassogrid_result *actual[3], *expected[3];
+    cr_assert_eq(lassogrid_path(&p.x, &y, &p.options, actual, &failure), 0, "%s", failure.message);
+    p.options.device = "cpu";
+    cr_assert_eq(lassogrid_path(&p.x, &p.y, &p.options, expected, NULL), 0);
+    for (int k = 0; k < 3; k++) {
+        assert_paths_agree(actual[k], expected[k]);
+        lassogrid_result_free(actual[k]);
+        lassogrid_result_free(expected[k]);
+    }
+    const lg_matrix values = lg_dense((double *)p.y.data, 40, 3);
+    const pair loaded = filled_pair(40, 3, 0);
+    RUN(load, loaded.device, &y);
+    assert_matrices_close(pull(loaded), values, 0);
+}
+
+Test(resident, predictions_scores_and_criteria) {
+    enum { ROWS = 90, MODELS = 70, FITS = ROWS * MODELS };
+    problem p = with_weights(random_problem(ROWS, 11, MODELS, LASSOGRID_SOLVER_AUTO));
+    lassogrid_result *result = sweep(&p, "cpu");
+    const lassogrid_solutions *path = lassogrid_result_solutions(result);
+    p.options.device = "cpu";
+    const problem both[] = {p, on_card(p, BACKWARDS_WITH_GAPS)};
+    double *out[2];
+    for (int k = 0; k < 2; k++) {
+        const problem *q = &both[k];
+        double *fits = out[k] = room(FITS + ROWS + 4 * MODELS + 1, sizeof(double));
+        double *scores = fits + FITS + ROWS, *criteria = scores + 2 * MODELS;
+        cr_assert_eq(lassogrid_predict(path, LASSOGRID_EVERY_LAMBDA, &q->x, 1, fits, NULL), 0);
+        cr_assert_eq(lassogrid_predict(path, 0, &q->x, 1, fits + FITS, NULL), 0);
+        cr_assert_eq(lassogrid_score(path, &q->x, &q->y, p.options.weights, 1, scores,
+                                     scores + MODELS, NULL),
+                     0);
+        cr_assert_eq(lassogrid_criteria(&q->x, &q->y, &q->options, path, criteria,
+                                        criteria + MODELS, criteria + 2 * MODELS, NULL),
+                     0);
+    }
+    assert_all_close(out[1], out[0], FITS + ROWS + 4 * MODELS + 1, 1e-10, "an output");
+    lassogrid_result_free(result);
+}
+
+Test(resident, validation_data) {
+    problem p = random_problem(60, 12, 9, LASSOGRID_SOLVER_AUTO);
+    const problem held = random_problem(45, 12, 0, LASSOGRID_SOLVER_AUTO);
+    p.options.device = "cpu";
+    p.options.min_ratio = 0.01;
+    const problem training[] = {p, on_card(p, BY_COLUMNS), p};
+    const problem testing[] = {held, on_card(held, BY_ROWS), testing[1]};
+    lassogrid_validation *v[3];
+    for (int k = 0; k < 3; k++) {
+        lassogrid_resampling resampling = lassogrid_default_resampling();
+        resampling.validation_x = &testing[k].x;
+        resampling.validation_y = &testing[k].y;
+        lassogrid_cv(&training[k].x, &training[k].y, &training[k].options, &resampling, &v[k],
+                     &failure);
+        cr_assert_eq(v[k] != NULL, k < 2, "%s", failure.message);
+    }
+    cr_assert_not_null(strstr(failure.message, "the training X is on the host"));
+    failure = (lassogrid_error){0};
+    assert_all_close(v[1]->curves->mean, v[0]->curves->mean, 9, 1e-7, "an error");
+    assert_all_close(v[1]->curves->se, v[0]->curves->se, 9, 1e-7, "its error");
+    assert_all_close(v[1]->curves->predicted_min, v[0]->curves->predicted_min, 45, 1e-7, "a fit");
+    lassogrid_validation_free(v[0]);
+    lassogrid_validation_free(v[1]);
+}
+
+static void assert_refused(const char *reason) {
+    cr_assert_eq(failure.status, LASSOGRID_INVALID, "%s", failure.message);
+    cr_assert_not_null(strstr(failure.message, reason), "%s", failure.message);
+    failure = (lassogrid_error){0};
+}
+
+Test(resident, what_cannot_be_served_is_refused) {
+    const problem p = random_problem(30, 8, 3, LASSOGRID_SOLVER_AUTO), good = on_card(p, BY_ROWS);
+    try_sweep(&good, "cpu");
+    assert_refused("the data is on cuda:0");
+    try_sweep(&good, "cuda:1");
+    assert_refused("the data is on cuda:0");
+    lassogrid_subsets *subsets;
+    lassogrid_subset(&good.x, &good.y, NULL, &subsets, &failure);
+    assert_refused("subsets run only on the CPU");
+
+    const char *const reasons[] = {"not all in that GPU's memory", "not all in that GPU's memory",
+                                   "it must be cuda:N", "must be dense", "not aligned"};
+    lassogrid_matrix bad[] = {good.x, good.x, good.x, good.x, good.x};
+    bad[0].data = p.x.data;
+    bad[1].row_stride = (int64_t)1 << 36;
+    bad[2].device = "cuda";
+    bad[3].layout = LASSOGRID_CSC;
+    bad[4].data = (const char *)good.x.data + 4;
+    for (size_t k = 0; k < COUNT(bad); k++) {
+        try_sweep(&(problem){bad[k], good.y, good.options}, "auto");
+        assert_refused(reasons[k]);
+    }
+}
+
+Test(resident, nan_is_named_by_its_place) {
+    const problem p = random_problem(30, 8, 3, LASSOGRID_SOLVER_AUTO);
+    lassogrid_result *result = sweep(&p, "cpu");
+    ((double *)p.x.data)[5 * 30 + 17] = NAN;
+    const problem there = on_card(p, BY_ROWS);
+    try_sweep(&there, "auto");
+    assert_refused("X is NaN at row 17, column 5");
+    double fits[30];
+    lassogrid_predict(lassogrid_result_solutions(result), 0, &there.x, 1, fits, &failure);
+    assert_refused("X is NaN at row 17, column 5");
+    lassogrid_result_free(result);
+}
