@@ -279,6 +279,19 @@ LG_INLINE lg_iterate lg_fista_advance(lg_feature f, lg_iterate x, double lambda,
     return next;
 }
 
+/* ---- The elastic net ---- */
+
+/* How far the weights w are from the lagged ones that gave their linear term. */
+typedef struct {
+    double moved; /* Σ ridge·(w − lagged)² */
+    double size;  /* Σ ridge·w² */
+} lg_lag;
+
+LG_INLINE lg_lag lg_lag_terms(double w, double lagged, double ridge) {
+    const lg_lag terms = {ridge * (w - lagged) * (w - lagged), ridge * w * w};
+    return terms;
+}
+
 /* ---- Certificates and screening ---- */
 
 /* The point (1 − t)·column[from] + t·column[to]. */

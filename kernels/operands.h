@@ -29,13 +29,21 @@ static inline lg_matrix lg_columns(lg_matrix m, int64_t first, int64_t count) {
     return lg_part(m, 0, first, m.rows, count);
 }
 
-/* Some elements of a caller's dense array: (i, j) is from(rows[i], cols[j]) − shifts[j], or the
- * square of that. A NULL list is 0, 1, 2, ..., and NULL shifts are zeros. */
+/* Some elements of a caller's dense array: (i, j) is (from(rows[i], cols[j]) − shifts[j]) ×
+ * factors[i], or the square of that. A NULL list is 0, 1, 2, ..., and other NULLs change nothing.
+ */
 typedef struct {
     const int32_t *rows, *cols;
     const double *shifts;
     bool squared;
+    const double *factors; /* a device vector */
 } lg_picking;
+
+LG_INLINE double lg_picked(const lg_picking *picking, double given, int64_t i, int64_t j) {
+    const double value = (given - (picking->shifts ? picking->shifts[j] : 0)) *
+                         (picking->factors ? picking->factors[i] : 1);
+    return picking->squared ? value * value : value;
+}
 
 /* FISTA's unit of work: min ½wᵀGw − (constant + λ·slope + offset)·w + penalties, for a batch of λ.
  */

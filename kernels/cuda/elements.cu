@@ -58,6 +58,18 @@ static __global__ void sum_squares(lg_matrix m, lg_matrix weights, double *out) 
     }
 }
 
+static __global__ void catch_up(lg_matrix lagged, lg_matrix w, const double *ridge, lg_lag *out) {
+    reduction<lg_lag, 0> sums;
+    for (int64_t i = first_row(); i < w.rows; i += row_step()) {
+        sums.add(lg_lag_terms(at(w, i, blockIdx.x), at(lagged, i, blockIdx.x), ridge[i]));
+        at(lagged, i, blockIdx.x) = at(w, i, blockIdx.x);
+    }
+    const lg_lag total = sums.over_block();
+    if (threadIdx.x == 0) {
+        out[blockIdx.x] = total;
+    }
+}
+
 cudaError_t lg_launch_scale(cudaStream_t stream, lg_matrix to, lg_matrix from, const double *rows,
                             const double *cols) {
     return launch(scale, over_elements(to), stream, to, from, rows, cols);
@@ -82,4 +94,9 @@ cudaError_t lg_launch_centre(cudaStream_t stream, lg_matrix to, lg_matrix from,
 cudaError_t lg_launch_sum_squares(cudaStream_t stream, lg_matrix m, lg_matrix weights,
                                   double *out) {
     return launch(sum_squares, over_columns(m.rows, m.cols), stream, m, weights, out);
+}
+
+cudaError_t lg_launch_catch_up(cudaStream_t stream, lg_matrix lagged, lg_matrix w,
+                               const double *ridge, lg_lag *out) {
+    return launch(catch_up, over_columns(w.rows, w.cols), stream, lagged, w, ridge, out);
 }

@@ -43,6 +43,8 @@ cudaError_t lg_launch_shrink(cudaStream_t stream, lg_matrix to, lg_matrix from, 
 cudaError_t lg_launch_centre(cudaStream_t stream, lg_matrix to, lg_matrix from,
                              lg_weighting weighting, lg_centring *out);
 cudaError_t lg_launch_sum_squares(cudaStream_t stream, lg_matrix m, lg_matrix weights, double *out);
+cudaError_t lg_launch_catch_up(cudaStream_t stream, lg_matrix lagged, lg_matrix w,
+                               const double *ridge, lg_lag *out);
 
 /* ---- transpose.cu ---- */
 

@@ -18,10 +18,9 @@ template <typename Value> struct picked {
     lg_picking picking;
 
     __device__ double operator()(int64_t i, int64_t j) const {
-        const double value =
-            data[listed(picking.rows, i) * row_stride + listed(picking.cols, j) * col_stride] -
-            (picking.shifts != nullptr ? picking.shifts[j] : 0);
-        return picking.squared ? value * value : value;
+        const int64_t place =
+            listed(picking.rows, i) * row_stride + listed(picking.cols, j) * col_stride;
+        return lg_picked(&picking, data[place], i, j);
     }
 };
 

@@ -94,7 +94,7 @@ typedef struct {
 
     /* Unless it has, the host may address an lg_matrix, and a design uses X where it lies. */
     bool has_own_memory;
-    bool is_serial; /* a second back end on its device would only take turns with it */
+    bool is_serial; /* large operations of several back ends on its device take turns */
     bool refactors; /* cholesky_drop factors much of the matrix again */
     bool replays;   /* fista_iterate launches its steps for less than `latency` each */
 } lg_rates;
@@ -175,6 +175,8 @@ struct lg_backend_ops {
                              lg_matrix b);
     /* c −= aᵀ·b. */
     void (*subtract_inner)(lg_backend *backend, lg_matrix c, lg_matrix a, lg_matrix b);
+    /* c −= aᵀ·a, in both triangles of a symmetric c. */
+    void (*subtract_gram)(lg_backend *backend, lg_matrix c, lg_matrix a);
 
     /* A factor is upper triangular. What lies below its diagonal may be anything, even NaN, and
      * may be overwritten. The signs of its rows are not fixed. */
@@ -198,6 +200,10 @@ struct lg_backend_ops {
     void (*fista_step)(lg_backend *backend, const lg_block *block);
     /* `count` times: q = G·w, then fista_step. Leaves q undefined. */
     void (*fista_iterate)(lg_backend *backend, const lg_block *block, int count);
+
+    /* Sums lg_lag_terms over each column, and then sets lagged = w. ridge is a device vector. */
+    bool (*catch_up)(lg_backend *backend, lg_matrix lagged, lg_matrix w, const double *ridge,
+                     lg_lag *out);
 
     /* Reduces lg_measure_terms over each column of w and of gradients from `first` to the last,
      * against a blend of the same matrices' columns. comparisons and out begin at column `first`.

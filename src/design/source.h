@@ -81,7 +81,7 @@ static inline void lg_pick_block(lg_backend *backend, const lassogrid_matrix *re
         lg_corner_of(resident, rows.list ? 0 : rows.first, cols.list ? 0 : cols.first);
     backend->ops->pick(backend, out, &from,
                        (lg_picking){rows.list ? rows.list + rows.first : NULL,
-                                    cols.list ? cols.list + cols.first : NULL, shifts, false});
+                                    cols.list ? cols.list + cols.first : NULL, .shifts = shifts});
 }
 
 #endif

@@ -181,22 +181,54 @@ lg_row_gram_route lg_plan_row_gram(const lg_rates *rates, const lassogrid_matrix
                                              : LG_ON_HOST;
 }
 
-/* A GPU forms a fold's own while X is on its way there, and a sparse X gives one cheaply. Otherwise
- * the folds' parts add up to a second Gram matrix, so the two serve all the sweeps. */
-bool lg_folds_share_gram(const lg_backend *backend, const lassogrid_matrix *x, lg_job_size size,
-                         int64_t folds) {
-    size.targets = (folds + 1) / 2;
-    return folds > 2 && !backend->rates.has_own_memory && lg_traits_of(x).has_cheap_blocks &&
-           size.cols <= size.rows && lg_gram_up_front(&backend->rates, &size);
+/* A card must hold the whole's design, a fold's and their Gram matrices; and it keeps a copy of an
+ * X from the host only with room to spare. */
+static bool has_room_to_share(lg_backend *backend, const lassogrid_matrix *x,
+                              const lg_job_size *size) {
+    const double cols = (double)size->cols;
+    const double bytes = 8 * ((x->device ? 2.5 : 5.5) * size->values + 5 * cols * cols);
+    return !backend->rates.has_own_memory ||
+           (!size->stored && bytes < (double)backend->ops->available(backend));
 }
 
-bool lg_halves_share_passes(const lg_rates *rates, const lassogrid_matrix *x, int64_t features) {
-    /* Beyond these, sweeps on X itself were measured to be as fast. */
+/* A sparse X gives a fold's own cheaply. Otherwise the folds' parts add up to a second Gram matrix,
+ * so the two serve all the sweeps. */
+bool lg_folds_share_gram(lg_backend *backend, const lassogrid_matrix *x, lg_job_size size,
+                         int64_t folds) {
+    size.targets = (folds + 1) / 2;
+    return folds > 2 && lg_traits_of(x).has_cheap_blocks && size.cols <= size.rows &&
+           lg_gram_up_front(&backend->rates, &size) && has_room_to_share(backend, x, &size);
+}
+
+bool lg_halves_share_passes(const lg_backend *backend, const lassogrid_matrix *x,
+                            int64_t features) {
+    /* Beyond these, sweeps on X itself were measured to be as fast, on the CPU. */
     enum { MOST_FEATURES = 64, ROWS_PER_COLUMN = 3, LEAST_VALUES = 500000 };
     const lg_traits traits = lg_traits_of(x);
-    return !rates->has_own_memory && !rates->is_serial && traits.has_cheap_blocks &&
+    return (!backend->rates.has_own_memory || lg_resident(backend, x)) && traits.has_cheap_blocks &&
            !traits.is_remote && x->rows >= ROWS_PER_COLUMN * x->cols &&
            x->rows * x->cols >= LEAST_VALUES && features <= MOST_FEATURES;
+}
+
+/* Beside its columns of X, a sweep may keep a few Gram matrices. */
+static double sweep_values(const lg_job_size *size) {
+    const double working =
+        lg_min((double)lg_imin(size->cols, 3 * size->rows), affordable_gram(size));
+    return 4 * working * working + 20 * (double)size->cols;
+}
+
+int lg_count_chains(lg_backend *backend, const lg_job_size *size, int64_t tasks) {
+    /* More would only queue: a context has this many channels to the card. */
+    enum { MOST_CHAINS = 8 };
+    /* A back end's own buffers take a tenth, and windows and residuals some more. */
+    const double margin = 1.25, least_bytes = 16 << 20;
+    const double bytes =
+        margin * 8 * (size->values + sweep_values(size) + 100 * (double)size->rows) + least_bytes;
+    const int64_t room = (int64_t)((double)backend->ops->available(backend) / bytes);
+    const int64_t most = lg_imax(1, lg_imin(lg_imin(backend->config.threads, MOST_CHAINS), room));
+    /* The fewest that need no more turns. */
+    const int64_t turns = lg_imax(1, (tasks + most - 1) / most);
+    return (int)((tasks + turns - 1) / turns);
 }
 
 int lg_count_workers(lg_backend *backend, const lg_job_size *size, int64_t tasks) {
@@ -204,10 +236,7 @@ int lg_count_workers(lg_backend *backend, const lg_job_size *size, int64_t tasks
     if (backend->rates.is_serial || tasks == 1 || size->stored) {
         return 1;
     }
-    /* A worker may keep half of X's columns and a few Gram matrices. */
-    const double working =
-        lg_min((double)lg_imin(size->cols, 3 * size->rows), affordable_gram(size));
-    const double bytes = 8 * (size->values / 2 + 4 * working * working + 20 * (double)size->cols);
+    const double bytes = 8 * (size->values / 2 + sweep_values(size));
     const int64_t room = (int64_t)(0.5 * (double)backend->ops->available(backend) / bytes);
     const int workers = (int)lg_imin(lg_imin(threads, tasks), lg_imin(room, LG_BLAS_CALLERS));
     /* A sweep's own threads get somewhat more than the root of their number done. */

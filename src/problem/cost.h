@@ -57,14 +57,17 @@ typedef enum { LG_BY_ENTRIES, LG_ON_DEVICE, LG_ON_HOST } lg_row_gram_route;
 lg_row_gram_route lg_plan_row_gram(const lg_rates *rates, const lassogrid_matrix *x);
 
 /* Whether to form the Gram matrix of all the rows, for so many folds. `size` is one sweep's. */
-bool lg_folds_share_gram(const lg_backend *backend, const lassogrid_matrix *x, lg_job_size size,
+bool lg_folds_share_gram(lg_backend *backend, const lassogrid_matrix *x, lg_job_size size,
                          int64_t folds);
 
 /* Whether to sum halves that will list about so many features together, in passes over X. */
-bool lg_halves_share_passes(const lg_rates *rates, const lassogrid_matrix *x, int64_t features);
+bool lg_halves_share_passes(const lg_backend *backend, const lassogrid_matrix *x, int64_t features);
 
 /* How many of these tasks to sweep at once, each on one thread; or 1, for all threads on each. */
 int lg_count_workers(lg_backend *backend, const lg_job_size *size, int64_t tasks);
+
+/* The same on a GPU where X is resident: each sweep has a stream and a design of its own. */
+int lg_count_chains(lg_backend *backend, const lg_job_size *size, int64_t tasks);
 
 /* How many stretches to cut each target's grid into, for so many processes. */
 int64_t lg_stretches_that_pay(const lg_job_size *size, const lassogrid_options *options,

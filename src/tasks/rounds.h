@@ -33,15 +33,16 @@ static inline int lg_processes(const lg_job *job) {
     return job->ledger ? job->ledger->processes : 1;
 }
 
-/* Fill in the first six fields, open it, and close it in any case. */
+/* Fill in the first seven fields, open it, and close it in any case. */
 typedef struct {
     int64_t count;
     void *context;
     int64_t (*key)(void *context, int64_t task); /* NULL for tasks that stay in this process */
     /* Writes what a task found, or reads it and takes it in. */
     bool (*serialise)(void *context, int64_t task, lg_packet *packet);
-    bool in_turn; /* one worker takes them all, with all the threads */
-    bool is_last; /* the call ends with it, so a lone task is saved only if it took a while */
+    bool in_turn;    /* one worker takes them all, with all the threads */
+    bool is_last;    /* the call ends with it, so a lone task is saved only if it took a while */
+    bool are_sweeps; /* each is a chain of small operations, so a GPU can take several at once */
 
     const lassogrid_ledger *ledger;
     int64_t number;

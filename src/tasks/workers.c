@@ -3,9 +3,9 @@
 #include "backend/select.h"
 
 struct lg_tasks {
-    const lg_call *call;
-    lg_round *round;
-    lg_worker_work *work;
+    lg_worker caller;
+    bool on_host;      /* or else on the caller's device, */
+    int64_t allowance; /* with so much of its own memory for each */
     atomic_int running;
     atomic_flag failed;
     lassogrid_error error; /* the first failure */
@@ -28,7 +28,8 @@ static void pass_on_failure(struct lg_tasks *tasks, const lg_job *job) {
 
 static void worker_part(void *context, int part, int parts) {
     struct lg_tasks *tasks = context;
-    const lg_job *own = &tasks->call->job;
+    const lg_job *own = tasks->caller.job;
+    const lg_backend *backend = tasks->caller.backend;
     lg_job job = {.progress = own->progress,
                   .report = part == 0 ? own->report : NULL,
                   .report_context = own->report_context,
@@ -37,13 +38,16 @@ static void worker_part(void *context, int part, int parts) {
                   .phase_began = lg_seconds(),
                   .last_report = own->last_report};
     const lg_backend_config config = {.threads = 1,
-                                      .memory = tasks->call->options.memory / parts,
+                                      .memory = backend->config.memory / parts,
                                       .error = &job.error,
                                       .poll = lg_report_progress,
-                                      .poll_context = &job};
+                                      .poll_context = &job,
+                                      .allowance = tasks->allowance};
     tasks->running++;
-    lg_worker w = {&job, lg_open_another(tasks->call->backend, config), false, tasks->round,
-                   tasks->work};
+    lg_worker w = {&job,
+                   tasks->on_host ? lg_open_backend((lg_device){.kind = LG_DEVICE_CPU}, config)
+                                  : lg_open_another(backend, config),
+                   false, tasks->caller.round, tasks->caller.work};
     if (w.backend) {
         lg_with_crew(1, run_worker, &w);
         w.backend->ops->close(w.backend);
@@ -57,20 +61,44 @@ static void worker_part(void *context, int part, int parts) {
     }
 }
 
-bool lg_run_workers(lg_call *call, lg_round *round, lg_worker_work *work) {
-    lg_job *job = &call->job;
-    struct lg_tasks shared = {call, round, work, .failed = ATOMIC_FLAG_INIT};
+static bool run_side_by_side(lg_worker caller, int workers, bool on_host) {
+    lg_backend *backend = caller.backend;
+    struct lg_tasks shared = {caller, on_host, .failed = ATOMIC_FLAG_INIT};
+    if (!on_host && backend->rates.has_own_memory) {
+        shared.allowance = backend->ops->available(backend) / workers;
+    }
+    if (lg_healthy(backend)) {
+        lg_run(workers, worker_part, &shared);
+        caller.job->error = shared.error;
+        caller.job->phase_began = lg_seconds();
+    }
+    return lg_healthy(backend);
+}
+
+static int count_workers(const lg_call *call, const lg_round *round) {
     const int processes = round->ledger ? round->ledger->processes : 1;
     const int64_t share = (round->count + processes - 1) / processes;
-    const int workers = round->in_turn ? 1 : lg_count_workers(call->backend, &call->size, share);
-    if (workers == 1) {
-        run_worker(&(lg_worker){job, call->backend, true, round, work});
-    } else {
-        lg_run(workers, worker_part, &shared);
-        job->error = shared.error;
-        job->phase_began = lg_seconds();
-    }
-    return job->error.status == LASSOGRID_OK;
+    return round->in_turn ? 1
+           : round->are_sweeps && lg_resident(call->backend, &call->x)
+               ? lg_count_chains(call->backend, &call->size, share)
+               : lg_count_workers(call->backend, &call->size, share);
+}
+
+bool lg_run_workers(lg_call *call, lg_round *round, lg_worker_work *work) {
+    lg_worker caller = {&call->job, call->backend, true, round, work};
+    const int workers = count_workers(call, round);
+    return workers > 1 ? run_side_by_side(caller, workers, false)
+                       : run_worker(&caller) && call->job.error.status == LASSOGRID_OK;
+}
+
+bool lg_run_on_host(const lg_worker *worker, int64_t count, lg_worker_work *work, void *context) {
+    lg_round round = {.count = count, .context = context};
+    lg_worker helper = {worker->job, worker->backend, worker->alone, &round, work};
+    const int64_t workers =
+        lg_imin(lg_imin(worker->backend->config.threads, count), LG_BLAS_CALLERS);
+    return worker->backend->rates.has_own_memory
+               ? run_side_by_side(helper, (int)workers, true)
+               : run_worker(&helper) && lg_healthy(worker->backend);
 }
 
 bool lg_run_round(lg_call *call, lg_round *round, lg_worker_work *work) {

@@ -6,8 +6,8 @@
 #include "tasks/call.h"
 #include "tasks/rounds.h"
 
-/* A lone worker has the caller's own job and back end. Otherwise each has its own, on the CPU with
- * one thread, and what the caller's back end holds can be read from all. */
+/* A lone worker has the caller's own job and back end. Otherwise each has its own, on the same
+ * device and with one thread, and what the caller's back end holds can be read from all. */
 typedef struct lg_worker {
     lg_job *job;
     lg_backend *backend;
@@ -25,6 +25,10 @@ bool lg_run_workers(lg_call *call, lg_round *round, lg_worker_work *work);
 
 /* Opens the round, runs it, collects it and closes it. */
 bool lg_run_round(lg_call *call, lg_round *round, lg_worker_work *work);
+
+/* Hands out `count` tasks that need only the host, from within a worker: to itself if it is on the
+ * CPU, and else to workers there, which a lone worker's threads provide. */
+bool lg_run_on_host(const lg_worker *worker, int64_t count, lg_worker_work *work, void *context);
 
 /* Returns false when none is left or something has failed. */
 static inline bool lg_next_task(lg_worker *worker, int64_t *task) {

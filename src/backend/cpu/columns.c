@@ -183,10 +183,9 @@ void lg_cpu_pick(lg_backend *backend, lg_matrix to, const lassogrid_matrix *from
         const void *column = lg_corner_of(from, 0, lg_listed(picking.cols, j)).data;
         for (int64_t i = 0; i < to.rows; i++) {
             const int64_t at = lg_listed(picking.rows, i) * from->row_stride;
-            const double value = (from->type == LASSOGRID_FLOAT32 ? ((const float *)column)[at]
-                                                                  : ((const double *)column)[at]) -
-                                 (picking.shifts ? picking.shifts[j] : 0);
-            lg_column(to, j)[i] = picking.squared ? value * value : value;
+            const double given = from->type == LASSOGRID_FLOAT32 ? ((const float *)column)[at]
+                                                                 : ((const double *)column)[at];
+            lg_column(to, j)[i] = lg_picked(&picking, given, i, j);
         }
     }
 }

@@ -48,6 +48,8 @@ LG_CPU_OPERATION(screen);
 LG_CPU_OPERATION(pack);
 LG_CPU_OPERATION(subtract_product);
 LG_CPU_OPERATION(subtract_inner);
+LG_CPU_OPERATION(subtract_gram);
+LG_CPU_OPERATION(catch_up);
 LG_CPU_OPERATION(cholesky);
 LG_CPU_OPERATION(cholesky_drop);
 LG_CPU_OPERATION(solve);

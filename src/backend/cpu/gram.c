@@ -96,3 +96,12 @@ void lg_free_kept_columns(lg_panel_design *design) {
     free(design->kept_feature);
     free(design->kept_at);
 }
+
+void lg_cpu_subtract_gram(lg_backend *backend, lg_matrix c, lg_matrix a) {
+    const double flops = (double)a.rows * (double)a.cols * (double)a.cols;
+    if (flops > 0 && lg_healthy(backend)) {
+        lg_add_gram(c, -1, a, lg_blas_team(backend, 2 * flops));
+        lg_mirror_gram(c, 0, lg_blas_team(backend, 2 * flops));
+        backend->flops += flops;
+    }
+}

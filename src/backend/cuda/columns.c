@@ -64,6 +64,15 @@ bool lg_cuda_sum_squares(lg_backend *backend, lg_matrix m, lg_matrix weights, do
     return lg_cuda_receive(cuda, out, results, bytes);
 }
 
+bool lg_cuda_catch_up(lg_backend *backend, lg_matrix lagged, lg_matrix w, const double *ridge,
+                      lg_lag *out) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    const int64_t bytes = w.cols * (int64_t)sizeof *out;
+    lg_lag *results = lg_cuda_scratch(cuda, LG_RESULTS, bytes);
+    LG_CUDA(cuda, lg_launch_catch_up(cuda->stream, lagged, w, ridge, results));
+    return lg_cuda_receive(cuda, out, results, bytes);
+}
+
 bool lg_cuda_measure(lg_backend *backend, lg_matrix w, lg_matrix gradients, int64_t first,
                      lg_matrix terms, const lg_comparison *comparisons, lg_measures *out) {
     lg_cuda *cuda = lg_cuda_enter(backend);

@@ -1,6 +1,7 @@
 /* Device memory: the driver's buffers and the back end's own. */
 #include "backend/cuda/operations.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #define MIB ((int64_t)1 << 20)
@@ -18,7 +19,9 @@
 #define GRANULE 256 /* the alignment of cudaMalloc, and of a cuBLAS workspace */
 
 static int64_t sized(const lg_cuda *cuda, int64_t nominal) {
-    const int64_t share = lg_imin(cuda->base.info.memory, FULL_CARD) / (FULL_CARD / nominal);
+    const int64_t allowance = cuda->base.config.allowance;
+    const int64_t share = lg_imin(allowance > 0 ? allowance : cuda->base.info.memory, FULL_CARD) /
+                          (FULL_CARD / nominal);
     return lg_round_up(lg_imax(share, LEAST_BUFFER), GRANULE);
 }
 
@@ -43,6 +46,63 @@ static void free_device_memory(lg_cuda *cuda, void *data) {
         LG_CUDA_ALWAYS(cuda, cudaFree(data));
     }
 }
+
+/* ---- Within an allowance ----
+ *
+ * What is available depends on this back end's own work alone, and so do its answers. Released
+ * memory is kept while there is room, since cudaFree would wait for every other back end's stream.
+ */
+
+static int64_t allowance_left(const lg_cuda *cuda, bool counts_released) {
+    int64_t left = cuda->base.config.allowance - cuda->panel_bytes - cuda->spare_bytes -
+                   sized(cuda, BLAS_WORKSPACE);
+    for (const lg_holding *h = cuda->holdings; h != NULL; h = h->next) {
+        left -= counts_released || !h->is_released ? h->buffer.bytes : 0;
+    }
+    return left;
+}
+
+static void free_released(lg_cuda *cuda) {
+    for (lg_holding **link = &cuda->holdings; *link != NULL;) {
+        lg_holding *h = *link;
+        if (h->is_released) {
+            *link = h->next;
+            free_device_memory(cuda, h->buffer.data);
+            free(h);
+        } else {
+            link = &h->next;
+        }
+    }
+}
+
+static void *hold(lg_cuda *cuda, int64_t bytes) {
+    for (lg_holding *h = cuda->holdings; h != NULL && lg_cuda_healthy(cuda); h = h->next) {
+        if (h->is_released && h->buffer.bytes == bytes) {
+            h->is_released = false;
+            return h->buffer.data;
+        }
+    }
+    if (bytes > allowance_left(cuda, true)) {
+        free_released(cuda);
+    }
+    lg_holding *h = lg_cuda_host_memory(cuda, sizeof *h);
+    char *data = device_memory(cuda, bytes);
+    if (h == NULL || data == NULL) {
+        free(h);
+        return NULL;
+    }
+    *h = (lg_holding){{data, bytes}, false, cuda->holdings};
+    cuda->holdings = h;
+    return data;
+}
+
+static void let_go(lg_cuda *cuda, const void *data) {
+    for (lg_holding *h = cuda->holdings; h != NULL; h = h->next) {
+        h->is_released = h->is_released || h->buffer.data == data;
+    }
+}
+
+/* ---- Pinned memory ---- */
 
 static void touch_part(void *job, int part, int parts) {
     const lg_cuda_buffer *buffer = job;
@@ -83,6 +143,8 @@ char *lg_cuda_pin(lg_cuda *cuda, lg_cuda_buffer *buffer, int64_t bytes) {
     return buffer->data;
 }
 
+/* ---- The buffers and the operations ---- */
+
 bool lg_cuda_open_memory(lg_cuda *cuda) {
     const int64_t workspace = sized(cuda, BLAS_WORKSPACE);
     cuda->panel_bytes = sized(cuda, PANEL);
@@ -99,6 +161,7 @@ void lg_cuda_close_memory(lg_cuda *cuda) {
     for (int which = 0; which < LG_SCRATCH_COUNT; which++) {
         free_device_memory(cuda, cuda->scratch[which].data);
     }
+    free_released(cuda);
     free_device_memory(cuda, cuda->kept_x);
     free_device_memory(cuda, cuda->blas_workspace);
     unpin(cuda, &cuda->ring);
@@ -130,19 +193,26 @@ int64_t lg_cuda_panel_lines(const lg_cuda *cuda, int64_t length) {
 
 double *lg_cuda_allocate(lg_backend *backend, int64_t count) {
     const int64_t size = sizeof(double);
-    return device_memory(lg_cuda_enter(backend),
-                         lg_imin(lg_imax(count, 1), INT64_MAX / size) * size);
+    const int64_t bytes = lg_imin(lg_imax(count, 1), INT64_MAX / size) * size;
+    return (backend->config.allowance > 0 ? hold : device_memory)(lg_cuda_enter(backend), bytes);
 }
 
 void lg_cuda_release(lg_backend *backend, double *data) {
     lg_cuda *cuda = lg_cuda_enter(backend);
-    free_device_memory(cuda, data);
+    if (backend->config.allowance > 0) {
+        let_go(cuda, data);
+    } else {
+        free_device_memory(cuda, data);
+    }
     /* A graph must not outlive memory that it names, even if the address comes back. */
     cuda->replay.captured = false;
 }
 
 int64_t lg_cuda_available(lg_backend *backend) {
     lg_cuda *cuda = lg_cuda_enter(backend);
+    if (backend->config.allowance > 0) {
+        return lg_imax(allowance_left(cuda, false), 0);
+    }
     size_t unused = 0;
     size_t total = 0;
     if (!LG_CUDA(cuda, cudaMemGetInfo(&unused, &total))) {

@@ -32,6 +32,7 @@ LG_CUDA_OPERATION(scale);
 LG_CUDA_OPERATION(shrink);
 LG_CUDA_OPERATION(centre);
 LG_CUDA_OPERATION(sum_squares);
+LG_CUDA_OPERATION(catch_up);
 LG_CUDA_OPERATION(measure);
 LG_CUDA_OPERATION(screen);
 LG_CUDA_OPERATION(pack);
@@ -40,6 +41,7 @@ LG_CUDA_OPERATION(pack);
 LG_CUDA_OPERATION(multiply);
 LG_CUDA_OPERATION(subtract_product);
 LG_CUDA_OPERATION(subtract_inner);
+LG_CUDA_OPERATION(subtract_gram);
 
 /* factor.c */
 LG_CUDA_OPERATION(cholesky);

@@ -118,15 +118,26 @@ void lg_cuda_inner(lg_cuda *cuda, lg_matrix c, lg_matrix a, const int32_t *cols,
     }
 }
 
+static void add_strips(lg_cuda *cuda, lg_matrix gram, double alpha, lg_matrix a, int64_t known,
+                       double beta) {
+    for (int64_t first = known; first < gram.cols; first += GRAM_STRIP) {
+        const int64_t width = lg_imin(GRAM_STRIP, gram.cols - first);
+        lg_cuda_gemm(cuda, lg_part(gram, 0, first, first + width, width), alpha, CUBLAS_OP_T, a,
+                     lg_columns(a, first, width), beta);
+    }
+}
+
 void lg_cuda_upper_gram(lg_cuda *cuda, lg_matrix gram, lg_matrix a, const int32_t *cols,
                         int64_t known) {
     for (selection s = select_columns(cuda, a, cols, gram.cols); next_panel(cuda, &s);) {
-        for (int64_t first = known; first < gram.cols; first += GRAM_STRIP) {
-            const int64_t width = lg_imin(GRAM_STRIP, gram.cols - first);
-            lg_cuda_gemm(cuda, lg_part(gram, 0, first, first + width, width), 1, CUBLAS_OP_T,
-                         s.panel, lg_columns(s.panel, first, width), s.top > 0);
-        }
+        add_strips(cuda, gram, 1, s.panel, known, s.top > 0);
     }
+}
+
+void lg_cuda_subtract_gram(lg_backend *backend, lg_matrix c, lg_matrix a) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    add_strips(cuda, c, -1, a, 0, 1);
+    lg_cuda_mirror(cuda, c, 0);
 }
 
 void lg_cuda_mirror(lg_cuda *cuda, lg_matrix gram, int64_t known) {

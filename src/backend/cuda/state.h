@@ -30,6 +30,13 @@ typedef struct {
     int64_t bytes;
 } lg_cuda_buffer;
 
+/* Memory that a back end with an allowance has handed out. */
+typedef struct lg_holding {
+    lg_cuda_buffer buffer;
+    bool is_released; /* and can be handed out again */
+    struct lg_holding *next;
+} lg_holding;
+
 typedef struct {
     cudaGraphExec_t graph; /* NULL until the first capture */
     lg_block block;        /* of the latest call */
@@ -52,6 +59,7 @@ typedef struct {
     int64_t ring_used;    /* ... of which this much may not have been read yet */
     lg_cuda_buffer tiles; /* pinned, for the feed */
     double *kept_x;       /* the data of base.kept, unless that is another back end's */
+    lg_holding *holdings;
     lg_replay replay;
 } lg_cuda;
 

@@ -11,7 +11,8 @@
 
 /* Which λ need out-of-fold predictions is known only at the end. Until then all the predictions,
  * or else the folds' paths, are kept if they fit in this many bytes or in half of X's. Paths go
- * first if they are sure to be the smaller. A fold that kept neither is solved again. */
+ * first if they are sure to be the smaller, or to fit while predictions would cross a bus. A fold
+ * that kept neither is solved again. */
 static const double SMALL_BYTES = 64e6;
 /* Folds whose errors are held at once. Processes must agree on it, whatever their threads. */
 enum { FOLDS_PER_THREAD = 32, FOLDS_PER_PROCESS = 256 };
@@ -248,8 +249,9 @@ static bool open_errors(const lg_held_out *held, lg_errors *errors) {
     const double count = (double)errors->count;
     const double paths =
         (double)held->folds * path_bytes(held, errors->count, count * (double)held->call->x.cols);
+    const bool would_cross = lg_resident(held->call->backend, &held->call->x) != NULL;
     return 8 * count * (double)held->rows > lg_min(paths, room_to_keep(held)) ||
-           make_room_to_predict(held, errors);
+           (would_cross && paths <= room_to_keep(held)) || make_room_to_predict(held, errors);
 }
 
 void lg_free_errors(const lg_held_out *held, lg_errors *errors) {
@@ -306,7 +308,7 @@ bool lg_measure_folds(lg_held_out *held, const lg_problem *whole, lg_errors *cur
     bool going = room != NULL;
     for (; going && b.first < tasks; b.first += most) {
         lg_round round = {lg_imin(most, tasks - b.first), &b, key_of_fold,
-                          .serialise = serialise_fold};
+                          .serialise = serialise_fold, .are_sweeps = true};
         going = lg_run_round(call, &round, measure_in_worker);
         for (int64_t task = 0; going && lg_leads(job) && task < round.count; task++) {
             add_fold(&b, task);
@@ -435,7 +437,8 @@ static bool predict_folds(choice *c) {
     }
     /* Copying is quick. */
     lg_round kept = {c->held->folds, c, .in_turn = c->errors->predictions != NULL};
-    lg_round again = {c->count, c, key_of_predictions, .serialise = serialise_predictions};
+    lg_round again = {c->count, c, key_of_predictions, .serialise = serialise_predictions,
+                      .are_sweeps = true};
     return (!lg_leads(job) || lg_run_round(call, &kept, predict_from_kept)) &&
            (c->count == 0 || lg_run_round(call, &again, predict_again));
 }

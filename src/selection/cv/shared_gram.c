@@ -11,6 +11,8 @@
 static const double MOST_GROWTH = 2;
 enum { DIRECT_SHARE = 8 }; /* with more than one such column in so many, all are */
 static const double PRIVATE_BYTES = 8 << 20, MEMORY_SHARE = 0.1; /* for the threads' own sums */
+/* A device's panel of rows has at most so many values, and one for each so many bytes left. */
+enum { PANEL_VALUES = 1 << 25, PANEL_PARTS = 32 };
 
 typedef struct {
     lg_problem *fold;
@@ -77,7 +79,8 @@ static bool mend_unsafe(const sharing *s) {
     lg_problem *fold = s->fold;
     lg_design *design = fold->design;
     lg_pool pool = {fold->backend, NULL};
-    lg_buffer column_room = {0}, product_room = {0};
+    lg_backend *backend = fold->backend;
+    lg_buffer column_room = {0}, product_room = {0}, pick_room = {0};
     for (int64_t first = 0; first < s->unsafe_count && lg_healthy(fold->backend);
          first += LG_RESIDUALS) {
         const int64_t count = lg_imin(LG_RESIDUALS, s->unsafe_count - first);
@@ -87,15 +90,17 @@ static bool mend_unsafe(const sharing *s) {
         for (int64_t k = 0; k < count; k++) {
             picks[k * (count + 1)] = -1;
         }
-        lg_clear(fold->backend, columns);
-        design->ops->subtract_fit(design, s->unsafe + first, lg_dense(picks, count, count),
-                                  columns);
+        const lg_matrix w = lg_device_room(&pool, &pick_room, count, count);
+        backend->ops->upload(backend, w, picks);
+        lg_clear(backend, columns);
+        design->ops->subtract_fit(design, s->unsafe + first, w, columns);
         design->ops->correlate(design, NULL, columns, products);
         for (int64_t k = 0; k < count && lg_healthy(fold->backend); k++) {
             const int32_t j = s->unsafe[first + k];
-            for (int64_t i = 0; i < fold->cols; i++) {
-                lg_column(s->gram, i)[j] = lg_column(s->gram, j)[i] = lg_column(products, k)[i];
-            }
+            backend->ops->gather(backend, lg_columns(s->gram, j, 1), lg_columns(products, k, 1),
+                                 NULL, NULL);
+            backend->ops->gather(backend, lg_rows(s->gram, j, 1),
+                                 lg_dense(lg_column(products, k), 1, fold->cols), NULL, NULL);
         }
         lg_poll(fold->backend);
     }
@@ -103,14 +108,9 @@ static bool mend_unsafe(const sharing *s) {
     return lg_healthy(fold->backend);
 }
 
-static bool form(sharing *s) {
+static void subtract_on_host(sharing *s) {
     lg_backend *backend = s->fold->backend;
     const int64_t cols = s->gram.cols;
-    find_growth(s);
-    if (s->unsafe_count * DIRECT_SHARE > cols || 2 * s->held_out->count > s->fold->rows) {
-        s->fold->design->ops->extend_gram(s->fold->design, NULL, 0, s->gram);
-        return lg_healthy(backend);
-    }
     const int64_t rows = s->held_out->count + 1;
     const double flops = (double)rows * (double)(cols * cols),
                  memory = (double)backend->config.memory;
@@ -129,6 +129,53 @@ static bool form(sharing *s) {
         backend->flops += flops;
     }
     free(room);
+}
+
+/* The last panel has one more row, which moves the centres. */
+static void subtract_on_device(const sharing *s, const lassogrid_matrix *x) {
+    const lg_problem *whole = s->whole;
+    lg_backend *backend = s->fold->backend;
+    const int64_t cols = s->gram.cols, count = s->held_out->count;
+    const int64_t values = lg_imin(PANEL_VALUES, backend->ops->available(backend) / PANEL_PARTS);
+    const int64_t height = lg_imin(count, lg_imax(values / cols, LG_RESIDUALS));
+    lg_pool pool = {backend, NULL};
+    lg_buffer panel_room = {0}, host_room = {0};
+    const lg_matrix panel = lg_device_room(&pool, &panel_room, height + 1, cols);
+    double *host = lg_host_room(&pool, &host_room, height + cols, sizeof *host);
+    backend->ops->gather(backend, s->gram, whole->gram.room, NULL, NULL);
+    for (int64_t first = 0; host && first < count && lg_poll(backend); first += height) {
+        const lg_picks rows = {s->held_out->list, first, lg_imin(height, count - first)};
+        const lg_matrix lost = lg_rows(panel, 0, rows.count);
+        const bool is_last = first + rows.count == count;
+        for (int64_t i = 0; i < rows.count; i++) {
+            host[i] = lg_root_weight(whole, lg_pick(rows, i));
+        }
+        lg_pick_block(backend, x, rows, (lg_picks){NULL, 0, cols}, whole->centre, lost);
+        backend->ops->scale(backend, lost, lost, host, whole->scale);
+        if (is_last) {
+            stage_move(s, 0, lg_dense(host, 1, cols));
+            backend->ops->upload(backend, lg_rows(panel, rows.count, 1), host);
+        }
+        backend->ops->subtract_gram(backend, s->gram, lg_rows(panel, 0, rows.count + is_last));
+    }
+    backend->ops->scale(backend, s->gram, s->gram, s->growth, s->growth);
+    lg_release_pool(&pool);
+}
+
+static bool form(sharing *s) {
+    lg_backend *backend = s->fold->backend;
+    const lassogrid_matrix *resident = lg_resident(backend, s->fold->x);
+    find_growth(s);
+    if (s->unsafe_count * DIRECT_SHARE > s->gram.cols || 2 * s->held_out->count > s->fold->rows ||
+        (backend->rates.has_own_memory && !resident)) {
+        s->fold->design->ops->extend_gram(s->fold->design, NULL, 0, s->gram);
+        return lg_healthy(backend);
+    }
+    if (resident) {
+        subtract_on_device(s, resident);
+    } else {
+        subtract_on_host(s);
+    }
     return mend_unsafe(s);
 }
 

@@ -7,7 +7,7 @@
 #include "problem/problem.h"
 
 /* Gives the Gram matrix to a fold that was staged without one. Its weights are those of `whole`,
- * which has one, but 0 on the rows held out. The back end has no memory of its own. */
+ * which has one, but 0 on the rows held out. */
 bool lg_share_gram(lg_problem *fold, const lg_problem *whole, const lg_sample *held_out);
 
 #endif

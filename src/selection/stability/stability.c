@@ -166,11 +166,8 @@ static bool count_resample(void *context, int64_t resample, lg_packet *packet) {
     return done;
 }
 
-/* A resample is counted from its piece, wherever it was solved. Frees the path, or takes NULL. */
-static void finish_resample(const resampler *s, int64_t resample, lassogrid_result *path) {
-    if (!path) {
-        return;
-    }
+/* A resample is counted from its piece, wherever it was solved. Frees the path. */
+static lg_packet count_path(const resampler *s, int64_t resample, lassogrid_result *path) {
     selector *r = s->selector;
     lg_job *job = s->worker->job;
     lg_packet piece = {.error = &job->error};
@@ -183,8 +180,23 @@ static void finish_resample(const resampler *s, int64_t resample, lassogrid_resu
         lg_write_changes(&r->tally, path, admitted, &piece) && lg_leads(job)) {
         count_resample(r, resample, &(lg_packet){piece.error, true, piece.bytes, 0, piece.at});
     }
-    lg_finish_task(s->worker->round, job, resample, &piece);
     lassogrid_result_free(path);
+    return piece;
+}
+
+static void resample_on_data(resampler *s, int64_t resample) {
+    lassogrid_result *path = solve_on_data(s, resample);
+    if (path) {
+        lg_packet piece = count_path(s, resample, path);
+        lg_finish_task(s->worker->round, s->worker->job, resample, &piece);
+    }
+}
+
+/* The caller frees `drawn`, which is NULL on failure. */
+static resampler open_resampler(selector *r, lg_worker *worker) {
+    bool *flags =
+        lg_allocate(&worker->job->error, r->units->count + r->call->x.cols, sizeof *flags);
+    return (resampler){r, worker, flags, {.is_free = flags ? flags + r->units->count : NULL}};
 }
 
 /* ---- Many resamples to a pass over X ---- */
@@ -192,7 +204,17 @@ static void finish_resample(const resampler *s, int64_t resample, lassogrid_resu
 typedef struct {
     int64_t resample;
     lg_current_task task;
+    bool needs_pass;
+    lg_packet piece; /* with bytes, if the sums settled it */
 } claim;
+
+typedef struct batch {
+    selector *selector;
+    claim claims[LG_MOST_HALVES];
+    lg_half halves[LG_MOST_HALVES];
+    int64_t count;
+    void (*step)(resampler *s, claim *c, lg_half *half);
+} batch;
 
 static lassogrid_result *solve_surrogate(resampler *s, const lg_surrogate *m) {
     const selector *r = s->selector;
@@ -232,34 +254,60 @@ static lassogrid_result *solve_on_sums(resampler *s, lg_half *half) {
     return path;
 }
 
-/* Returns false if the half needs another pass. */
-static bool settle_half(resampler *s, const claim *c, lg_half *half) {
-    lg_job *job = s->worker->job;
+static void draw_half(resampler *s, claim *c, lg_half *half) {
+    const selector *r = s->selector;
+    lg_draw_half(r->units, r->resampling->seed, c->resample, s->drawn);
+    lg_open_half(half, &r->halving, r->units, s->drawn, &s->worker->job->error);
+}
+
+static void judge_half(resampler *s, claim *c, lg_half *half) {
     const int64_t listed = half->listed;
     lassogrid_result *path = solve_on_sums(s, half);
-    if (half->listed > listed) {
-        return false;
+    c->needs_pass = half->listed > listed;
+    if (path) {
+        c->piece = count_path(s, c->resample, path);
     }
+}
+
+static void step_in_worker(lg_worker *worker, void *context) {
+    batch *b = context;
+    resampler s = open_resampler(b->selector, worker);
+    for (int64_t k = 0; s.drawn && lg_next_task(worker, &k);) {
+        b->step(&s, &b->claims[k], &b->halves[k]);
+    }
+    free(s.drawn);
+}
+
+/* Between its passes a GPU has nothing to do for a half, so the host's threads share them out. */
+static bool step_each(const resampler *s, batch *b, void (*step)(resampler *, claim *, lg_half *)) {
+    b->step = step;
+    return lg_run_on_host(s->worker, b->count, step_in_worker, b);
+}
+
+static void finish_half(resampler *s, claim *c, const lg_half *half) {
+    lg_job *job = s->worker->job;
     job->task = c->task;
-    if (job->error.status == LASSOGRID_OK) {
-        finish_resample(s, c->resample, path ? path : solve_on_data(s, c->resample));
+    c->piece.error = &job->error;
+    if (job->error.status != LASSOGRID_OK) {
+        free(c->piece.bytes);
+    } else if (c->piece.bytes) {
+        lg_finish_task(s->worker->round, job, c->resample, &c->piece);
+    } else {
+        resample_on_data(s, c->resample);
     }
     lg_drop_task(job);
     lg_close_half(half);
-    return true;
 }
 
-static int64_t claim_halves(resampler *s, claim *claims, lg_half *halves, int64_t most) {
-    const selector *r = s->selector;
+static bool claim_halves(resampler *s, batch *b, int64_t most) {
     lg_job *job = s->worker->job;
-    int64_t count = 0;
-    for (; count < most && lg_next_task(s->worker, &claims[count].resample); count++) {
-        claims[count].task = job->task;
+    for (int64_t resample = 0; b->count < most && lg_next_task(s->worker, &resample); b->count++) {
+        b->claims[b->count] = (claim){resample, .task = job->task};
+        b->halves[b->count] = (lg_half){0};
         job->task = (lg_current_task){0};
-        lg_draw_half(r->units, r->resampling->seed, claims[count].resample, s->drawn);
-        lg_open_half(&halves[count], &r->halving, r->units, s->drawn, &job->error);
     }
-    return count;
+    step_each(s, b, draw_half);
+    return b->count > 0;
 }
 
 /* Every worker gets about the same number, in batches of about the same size. */
@@ -272,39 +320,46 @@ static int64_t batch_size(const resampler *s) {
 }
 
 static void resample_in_batches(resampler *s) {
-    claim claims[LG_MOST_HALVES];
-    lg_half halves[LG_MOST_HALVES];
-    int64_t count = 0;
-    while (count > 0 || (count = claim_halves(s, claims, halves, batch_size(s))) > 0) {
-        lg_sum_halves(&s->selector->halving, halves, count, s->worker->backend);
-        const int64_t summed = count;
-        count = 0;
+    lg_backend *backend = s->worker->backend;
+    batch b = {.selector = s->selector};
+    lg_passes passes = {.pool = {backend, NULL}};
+    while (b.count > 0 || claim_halves(s, &b, batch_size(s))) {
+        if (lg_healthy(backend) &&
+            lg_sum_halves(&s->selector->halving, b.halves, b.count, &passes)) {
+            step_each(s, &b, judge_half);
+        }
+        const int64_t summed = b.count;
+        b.count = 0;
         for (int64_t k = 0; k < summed; k++) {
-            if (!settle_half(s, &claims[k], &halves[k])) {
-                claims[count] = claims[k];
-                halves[count++] = halves[k];
+            if (b.claims[k].needs_pass && lg_healthy(backend)) {
+                b.claims[b.count] = b.claims[k];
+                b.halves[b.count++] = b.halves[k];
+            } else {
+                finish_half(s, &b.claims[k], &b.halves[k]);
             }
         }
     }
+    lg_release_pool(&passes.pool);
 }
 
 /* ---- All resamples ---- */
 
 static void resample_in_worker(lg_worker *worker, void *context) {
     selector *r = context;
-    bool *flags =
-        lg_allocate(&worker->job->error, r->units->count + r->call->x.cols, sizeof *flags);
-    if (!flags) {
-        return;
-    }
-    resampler s = {r, worker, flags, {.is_free = flags + r->units->count}};
-    if (r->at_once > 0) {
+    resampler s = open_resampler(r, worker);
+    if (s.drawn && r->at_once > 0) {
         resample_in_batches(&s);
     }
-    for (int64_t resample = 0; r->at_once == 0 && lg_next_task(worker, &resample);) {
-        finish_resample(&s, resample, solve_on_data(&s, resample));
+    for (int64_t resample = 0; s.drawn && r->at_once == 0 && lg_next_task(worker, &resample);) {
+        resample_on_data(&s, resample);
     }
-    free(flags);
+    free(s.drawn);
+}
+
+static bool resample_all(selector *r) {
+    lg_round round = {r->resampling->resamples, r, key_of, count_resample,
+                      .are_sweeps = r->at_once == 0};
+    return lg_run_round(r->call, &round, resample_in_worker);
 }
 
 lassogrid_frequencies *lg_select_stable(lg_call *call, const lassogrid_resampling *resampling,
@@ -316,10 +371,8 @@ lassogrid_frequencies *lg_select_stable(lg_call *call, const lassogrid_resamplin
     r.merit = r.grid ? r.grid + HIDDEN + count : NULL;
     r.options.relax = false; /* it selects nothing else */
     call->progress.total = (HIDDEN + count) * resampling->resamples;
-    lg_round round = {resampling->resamples, &r, key_of, .serialise = count_resample};
     const bool is_counted = lg_open_tally(&r.tally, count, HIDDEN, call->x.cols, error) && r.grid &&
-                            plan(&r) && lg_run_round(call, &round, resample_in_worker) &&
-                            lg_leads(&call->job);
+                            plan(&r) && resample_all(&r) && lg_leads(&call->job);
     lassogrid_frequencies *frequencies =
         is_counted ? lg_read_tally(&r.tally, r.grid + HIDDEN, resampling, error) : NULL;
     if (frequencies) {

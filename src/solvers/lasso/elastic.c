@@ -30,43 +30,45 @@ typedef struct {
     lg_small_lasso lasso;
     int64_t members;
     double *ridge;    /* by member */
+    lg_matrix terms;  /* on the device, by member: those, the weights, and the weights plus rates */
     double *constant; /* room for one of the reduced lasso's */
+    double *scratch;  /* and for the open features at each point, or for those terms */
     /* The points that have not converged. */
     lg_point *points;
     lg_matrix solution, open_w; /* open_w keeps FISTA's answers between passes */
-    double *lagged, *scratch;   /* on the host: members × points */
+    lg_matrix lagged;           /* members × points */
 } passes;
 
-static void guess(const passes *p) {
+enum { RIDGE, WEIGHT, AHEAD, TERMS };
+
+static void guess(const passes *p, lg_blend *blends) {
+    lg_backend *backend = p->sweep->backend;
     const lg_position *at = &p->sweep->at;
+    const lg_matrix terms = lg_dense(p->scratch, p->members, TERMS);
     for (int64_t i = 0; i < p->members; i++) {
         const int32_t feature = p->sweep->reduced.members[i];
-        p->ridge[i] = p->sweep->problem->ridge[feature];
-        p->scratch[i] = at->w[feature];
-        p->scratch[p->members + i] = at->w[feature] != 0 ? at->w_rate[feature] : 0;
+        const double w = at->w[feature];
+        lg_column(terms, RIDGE)[i] = p->ridge[i] = p->sweep->problem->ridge[feature];
+        lg_column(terms, WEIGHT)[i] = w;
+        lg_column(terms, AHEAD)[i] = w != 0 ? w + at->point.lambda * at->w_rate[feature] : 0;
     }
     for (int64_t j = 0; j < p->solution.cols; j++) {
-        const double fall = at->point.lambda - p->points[j].lambda;
-        for (int64_t i = 0; i < p->members; i++) {
-            p->lagged[j * p->members + i] = p->scratch[i] + fall * p->scratch[p->members + i];
-        }
+        blends[j] = (lg_blend){WEIGHT, AHEAD, 1 - p->points[j].lambda / at->point.lambda};
     }
+    backend->ops->upload(backend, p->terms, terms.data);
+    backend->ops->interpolate(backend, p->lagged, p->terms, blends);
 }
 
 /* Puts each point's addition to the linear terms in the solution, reduced as they are. */
-LG_VECTORISED static void load_offsets(const passes *p) {
+static void load_offsets(const passes *p) {
     lg_backend *backend = p->sweep->backend;
     const lg_reduction *r = &p->sweep->reduced;
     for (int64_t j = 0; j < p->solution.cols; j++) {
-        const double excess = r->ridge_lambda - p->points[j].lambda;
-        const double *restrict lagged = p->lagged + j * p->members;
-        double *restrict offsets = p->scratch + j * p->members;
-        for (int64_t i = 0; i < p->members; i++) {
-            offsets[i] = excess * p->ridge[i] * lagged[i];
-        }
+        p->scratch[j] = r->ridge_lambda - p->points[j].lambda;
     }
     const lg_matrix settled = lg_rows(p->solution, 0, r->settled);
-    backend->ops->upload(backend, lg_rows(p->solution, 0, p->members), p->scratch);
+    backend->ops->scale(backend, lg_rows(p->solution, 0, p->members), p->lagged, p->ridge,
+                        p->scratch);
     backend->ops->solve(backend, r->factor, true, settled);
     backend->ops->subtract_inner(backend, lg_rows(p->solution, r->settled, r->open),
                                  lg_columns(r->coupling, 0, r->open), settled);
@@ -100,27 +102,24 @@ static bool solve_open(const passes *p, int pass) {
     return true;
 }
 
-/* Takes point j's new weights as the lagged ones. Returns the gap that the lag had cost, over the
- * penalty: the objective would hide the error in weights that explain little. */
-LG_VECTORISED static double catch_up(const passes *p, int64_t j) {
-    const double *restrict w = p->scratch + j * p->members;
-    double *restrict lagged = p->lagged + j * p->members, squares = 0, ridge = DBL_MIN;
-#pragma omp simd reduction(+ : squares, ridge)
-    for (int64_t i = 0; i < p->members; i++) {
-        squares += p->ridge[i] * (w[i] - lagged[i]) * (w[i] - lagged[i]);
-        ridge += p->ridge[i] * w[i] * w[i];
-        lagged[i] = w[i];
-    }
+/* The gap that the lag had cost, over the penalty: the objective would hide the error in weights
+ * that explain little. */
+static double gap_of(const passes *p, int64_t j, lg_lag lag) {
     const double excess = p->sweep->reduced.ridge_lambda / p->points[j].lambda - 1;
-    return excess * excess * squares / (ridge + 2 * p->sweep->at.point.measures.l1);
+    return excess * excess * lag.moved / (DBL_MIN + lag.size + 2 * p->sweep->at.point.measures.l1);
 }
 
-/* Leaves out the points at either end that have converged. Returns the largest gap. */
+/* Takes the new weights as the lagged ones, and leaves out the points at either end that have
+ * converged. Returns the largest gap. */
 static double retire(passes *p, double goal) {
+    lg_backend *backend = p->sweep->backend;
+    lg_lag *lags = (lg_lag *)p->scratch;
+    const bool has_lags = backend->ops->catch_up(
+        backend, p->lagged, lg_rows(p->solution, 0, p->members), lg_column(p->terms, RIDGE), lags);
     int64_t first = p->solution.cols, end = first;
     double worst = 0;
-    for (int64_t j = 0; j < p->solution.cols; j++) {
-        const double gap = catch_up(p, j);
+    for (int64_t j = 0; has_lags && j < p->solution.cols; j++) {
+        const double gap = gap_of(p, j, lags[j]);
         worst = lg_max(worst, gap);
         if (gap > goal) {
             first = lg_imin(first, j);
@@ -128,7 +127,7 @@ static double retire(passes *p, double goal) {
         }
     }
     p->points += first;
-    p->lagged += first * p->members;
+    p->lagged = lg_columns(p->lagged, first, end - first);
     p->solution = lg_columns(p->solution, first, end - first);
     p->open_w = lg_columns(p->open_w, first, end - first);
     return worst;
@@ -137,19 +136,24 @@ static double retire(passes *p, double goal) {
 static bool begin(passes *p) {
     lg_sweep *sweep = p->sweep;
     const lg_reduction *r = &sweep->reduced;
-    const int64_t values = p->members * lg_imax(p->solution.cols, 2);
-    p->lagged = lg_host_room(&sweep->pool, &sweep->lagged_room, 2 * (values + p->members), 8);
-    p->open_w = lg_device_room(&sweep->pool, &sweep->open_room, r->open, p->solution.cols);
-    if (!p->lagged || !lg_healthy(sweep->backend)) {
+    const int64_t points = p->solution.cols;
+    const int64_t values = lg_imax((r->open + 2) * points, TERMS * p->members + 2 * points);
+    p->scratch = lg_host_room(&sweep->pool, &sweep->pass_room, values + 2 * p->members, 8);
+    const lg_matrix room =
+        lg_device_room(&sweep->pool, &sweep->lagged_room, p->members, points + TERMS);
+    p->open_w = lg_device_room(&sweep->pool, &sweep->open_room, r->open, points);
+    if (!p->scratch || !lg_healthy(sweep->backend)) {
         return false;
     }
-    p->scratch = p->lagged + values;
+    p->lagged = lg_columns(room, 0, points);
+    p->terms = lg_columns(room, points, TERMS);
     p->ridge = p->scratch + values;
     p->constant = p->ridge + p->members;
-    guess(p);
+    guess(p, (lg_blend *)(p->scratch + TERMS * p->members));
+    const double *open_w = p->scratch + WEIGHT * p->members + r->settled;
     return p->fista || (lg_fetch_reduced(sweep, &p->lasso) &&
                         lg_homotopy_start(&sweep->homotopy, &sweep->pool, &p->lasso,
-                                          sweep->at.point.lambda, p->scratch + r->settled));
+                                          sweep->at.point.lambda, open_w));
 }
 
 bool lg_solve_with_ridge(lg_sweep *sweep, const lg_plan *plan, lg_point *points,
@@ -171,8 +175,6 @@ bool lg_solve_with_ridge(lg_sweep *sweep, const lg_plan *plan, lg_point *points,
         load_offsets(&p);
         going = solve_open(&p, pass);
         lg_recover_settled(sweep, p.solution, p.points, true);
-        going = going && sweep->backend->ops->download(sweep->backend, p.scratch,
-                                                       lg_rows(p.solution, 0, p.members));
         const double before = gap;
         gap = going ? retire(&p, goal) : gap;
         if (gap >= before) { /* rounding */
@@ -182,5 +184,5 @@ bool lg_solve_with_ridge(lg_sweep *sweep, const lg_plan *plan, lg_point *points,
             r->ridge_share = lg_min(1, lg_max(sqrt(gap / before) / spread, 0.5 * r->ridge_share));
         }
     }
-    return going;
+    return going && lg_healthy(sweep->backend);
 }

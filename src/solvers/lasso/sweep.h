@@ -121,10 +121,10 @@ typedef struct {
     lg_scratch scratch;
     lg_buffer residual_room; /* a column for each point whose gradients come from the data */
     lg_buffer linear_room;   /* eliminate.c */
-    lg_buffer solution_room, host_lasso_room; /* solve.c; they last for a leg */
-    lg_buffer lagged_room, open_room;         /* elastic.c */
-    lg_buffer anchor_room, doubt_room;        /* verify.c */
-    lg_buffer blend_room;                     /* emit.c */
+    lg_buffer solution_room, host_lasso_room;    /* solve.c; they last for a leg */
+    lg_buffer lagged_room, open_room, pass_room; /* elastic.c */
+    lg_buffer anchor_room, doubt_room;           /* verify.c */
+    lg_buffer blend_room;                        /* emit.c */
 } lg_sweep;
 
 static inline bool lg_has_all_features(const lg_sweep *sweep) {
