@@ -4,9 +4,11 @@
 
 #include "io/common/folder.h"
 
-enum { LG_RESULT_FORMAT = 1 };
+/* A folder states the earliest format that describes it. */
+enum { LG_PATH_FORMAT = 1, LG_KEPT_FORMAT = 2, LG_LATEST_FORMAT = LG_KEPT_FORMAT };
 
 #define LG_PATH_FILE "path.csv"
+#define LG_TARGETS_FILE "targets.csv"
 #define LG_COEF_FILE "coef.npz"
 #define LG_FOLDS_FILE "folds.csv"
 #define LG_STABILITY_FILE "stability.csv"
@@ -21,5 +23,6 @@ enum { LG_RESULT_FORMAT = 1 };
 /* The names that options and summaries use, in the order of the enums and ending in NULL. */
 extern const char *const lg_loss_names[];
 extern const char *const lg_solver_names[];
+extern const char *const lg_keep_names[];
 
 #endif

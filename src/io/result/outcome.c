@@ -1,32 +1,45 @@
 #include "io/result/outcome.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 const char *const lg_choice_names[LG_CHOICES] = {"min", "1se", "aic", "bic"};
 
+static bool compares_mixes(const lg_outcome *outcome) {
+    return outcome->resampling && outcome->resampling->l1_ratios;
+}
+
 int64_t lg_count_mixes(const lg_outcome *outcome) {
-    const lassogrid_resampling *resampling = outcome->resampling;
-    return resampling && resampling->l1_ratios ? resampling->n_l1_ratios : 1;
+    return compares_mixes(outcome) && !outcome->kept ? outcome->resampling->n_l1_ratios : 1;
 }
 
 int64_t lg_count_parts(const lg_outcome *outcome) {
-    return outcome->data->target.count * lg_count_mixes(outcome);
+    return outcome->kept ? 1 : outcome->data->target.count * lg_count_mixes(outcome);
 }
 
 lg_result_part lg_outcome_part(const lg_outcome *outcome, int64_t index) {
     const int64_t mixes = lg_count_mixes(outcome), target = index / mixes;
+    const lg_target_result own = outcome->kept ? (lg_target_result){0} : outcome->results[target];
     lg_result_part part = {.outcome = outcome,
                            .target = target,
                            .options = *outcome->options,
-                           .subsets = outcome->results[target].subsets,
-                           .frequencies = outcome->results[target].frequencies,
-                           .validation = outcome->results[target].validation,
+                           .subsets = own.subsets,
+                           .frequencies = own.frequencies,
+                           .validation = own.validation,
+                           .kept = outcome->kept,
                            .criteria = outcome->criteria ? &outcome->criteria[index] : NULL};
     const lassogrid_result *result = outcome->fits ? outcome->fits[target] : NULL;
     if (part.validation) {
-        part.curve = &part.validation->curves[index % mixes];
+        const lassogrid_validation *v = part.validation;
+        part.curve = &v->curves[index % mixes];
+        part.held = (lg_held_rows){v->n_rows, v->n_folds, v->fold};
         part.options.l1_ratio = part.curve->l1_ratio;
         result = part.curve->path;
+    }
+    if (part.kept) {
+        part.held = (lg_held_rows){part.kept->n_rows, part.kept->n_folds, part.kept->fold};
+        part.options.l1_ratio = compares_mixes(outcome) ? NAN : part.options.l1_ratio;
+        result = part.kept->models;
     }
     if (outcome->paths) {
         part.path = &outcome->paths[index];

@@ -27,7 +27,11 @@ typedef struct {
 
     lg_target_result *results; /* one for each target */
     lassogrid_result **fits;   /* likewise, where those hold nothing; or NULL */
-    /* For each part, in place of the results that are opaque: `fits`, and the curves' paths. */
+    /* In place of both: one model for each target, which together are the only part. */
+    const lassogrid_models *kept;
+    lassogrid_choice keep;
+    /* For each part, in place of the results that are opaque: `fits`, the curves' paths and the
+     * kept models. */
     const lassogrid_solutions *paths;
     const lassogrid_report *reports;
 
@@ -36,15 +40,25 @@ typedef struct {
     const char *fingerprint; /* of the data and the settings, or NULL */
 } lg_outcome;
 
-/* One target at one l1_ratio, which is what one folder holds. What does not apply is NULL. */
+/* Zeros if no rows were held out. */
+typedef struct {
+    int64_t rows, folds;
+    const int32_t *fold; /* each row's; NULL with validation data */
+} lg_held_rows;
+
+/* What one folder holds: one target at one l1_ratio, or the kept models. Those are a `path` with a
+ * row for each target. What does not apply is NULL. */
 typedef struct {
     const lg_outcome *outcome;
     int64_t target;
-    lassogrid_options options; /* with this part's l1_ratio */
+    lassogrid_options
+        options; /* with this part's l1_ratio, or NaN if its targets chose their own */
     const lassogrid_solutions *path;
     const lassogrid_report *report;
     const lassogrid_validation *validation;
     const lassogrid_curve *curve;
+    const lassogrid_models *kept;
+    lg_held_rows held;
     const lassogrid_subsets *subsets;
     const lassogrid_frequencies *frequencies;
     const lg_criteria *criteria;
@@ -66,7 +80,7 @@ extern const char *const lg_choice_names[LG_CHOICES];
 /* The row of the chosen model, or −1 if the part does not have that choice. */
 int64_t lg_chosen_row(const lg_result_part *part, lg_choice choice);
 
-/* Frees the results and the criteria, even of an outcome that is only partly filled. */
+/* Frees `results`, `fits` and the criteria, even of an outcome that is only partly filled. */
 void lg_outcome_free(const lg_outcome *outcome);
 
 #endif

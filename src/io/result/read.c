@@ -28,10 +28,10 @@ static bool check_format(const char *path, json_t *summary, lassogrid_error *err
         strcmp(program, "lassogrid") != 0 || format < 1) {
         return lg_refuse(error, "%s is not a lassogrid result folder", path);
     }
-    return format <= LG_RESULT_FORMAT ||
+    return format <= LG_LATEST_FORMAT ||
            lg_refuse(error,
                      "%s has format %lld, but this lassogrid reads only up to %d; use a newer one",
-                     path, (long long)format, LG_RESULT_FORMAT);
+                     path, (long long)format, LG_LATEST_FORMAT);
 }
 
 bool lg_load_summary(const char *path, json_t **summary, lassogrid_error *error) {

@@ -5,6 +5,7 @@
 
 const char *const lg_loss_names[] = {"mean", "sum", NULL};
 const char *const lg_solver_names[] = {"auto", "fista", NULL};
+const char *const lg_keep_names[] = {"only", "aic", "bic", "min", "1se", "pooled", NULL};
 
 static json_t *real_or_null(double value) {
     return isfinite(value) ? json_real(value) : json_null();
@@ -38,14 +39,15 @@ static json_t *per_feature(const double *values, int64_t count) {
 /* A file's name need not be UTF-8, and JSON cannot hold one that is not. */
 static const char *printable(const char *text) { return text && lg_is_utf8(text) ? text : NULL; }
 
-static json_t *describe_data(const lg_outcome *outcome, int64_t target) {
+static json_t *describe_data(const lg_result_part *part) {
+    const lg_outcome *outcome = part->outcome;
     const lg_data_request *request = outcome->request;
     const lassogrid_matrix *x = &outcome->data->x.view;
     // clang-format off
-    return json_pack("{s:s?, s:s?, s:s, s:s?, s:s?, s:o, s:I, s:I, s:I, s:b}",
+    return json_pack("{s:s?, s:s?, s:s?, s:s?, s:s?, s:o, s:I, s:I, s:I, s:b}",
                      "file", printable(request->path),
                      "y_file", printable(request->y_path),
-                     "target", outcome->data->target.items[target],
+                     "target", part->kept ? NULL : outcome->data->target.items[part->target],
                      "weights", printable(request->weights),
                      "weights_file", printable(request->weights_path),
                      "ignore", lg_json_strings(&request->ignore),
@@ -59,13 +61,13 @@ static json_t *describe_data(const lg_outcome *outcome, int64_t target) {
 static json_t *describe_fit_settings(const lassogrid_options *options, int64_t features) {
     // clang-format off
     return json_pack(
-        "{s:s, s:I, s:o, s:o, s:s, s:f, s:b, s:b, s:b, s:o, s:o, s:o, s:b, s:f, s:I, s:s, s:s}",
+        "{s:s, s:I, s:o, s:o, s:s, s:o, s:b, s:b, s:b, s:o, s:o, s:o, s:b, s:f, s:I, s:s, s:s}",
         "grid", options->radii ? "radii" : options->lambdas ? "given" : "automatic",
         "n_lambdas", (json_int_t)options->n_lambdas,
         "min_ratio", real_or_null(options->min_ratio > 0 ? options->min_ratio : NAN),
         "max_nonzeros", count_or_null(options->max_nonzeros, INT64_MAX),
         "loss", lg_loss_names[options->loss],
-        "l1_ratio", options->l1_ratio,
+        "l1_ratio", real_or_null(options->l1_ratio),
         "intercept", options->intercept,
         "standardize", options->standardize,
         "weights", options->weights != NULL,
@@ -99,6 +101,11 @@ static json_t *describe_fit_objective(const lassogrid_options *options) {
     char norm[160] = "the sum of the absolute coefficients";
     if (alpha == 0) {
         (void)snprintf(norm, sizeof norm, "%sthe sum of the squared coefficients", half);
+    } else if (isnan(alpha)) {
+        (void)snprintf(norm, sizeof norm,
+                       "a mix, by each target's l1_ratio, of the sum of the absolute coefficients "
+                       "and %sthe sum of their squares",
+                       half);
     } else if (alpha < 1) {
         (void)snprintf(norm, sizeof norm,
                        "a mix of %.15g of the sum of the absolute coefficients and %.15g of %sthe "
@@ -155,26 +162,47 @@ static json_t *describe_report(const lg_outcome *outcome, const lassogrid_report
     // clang-format on
 }
 
+static json_t *describe_growth(const lassogrid_curve *curve) {
+    const double ratio = curve->try_min_ratio;
+    return json_pack("{s:I, s:o}", "decades_added", (json_int_t)curve->decades_added,
+                     "try_min_ratio", ratio > 0 ? real_or_word(ratio) : json_null());
+}
+
 static json_t *describe_validation(const lg_result_part *part) {
     const lassogrid_resampling *resampling = part->outcome->resampling;
     const lassogrid_curve *curve = part->curve;
-    const bool by_file = !part->validation->fold;
+    const bool by_file = !part->held.fold;
     // clang-format off
-    return json_pack(
-        "{s:{s:s, s:s?, s:I, s:I, s:I, s:I, s:o, s:I, s:f}}",
-        "validation",
-            "by", by_file ? "file" : resampling->fold_labels ? "labels"
-                                   : resampling->groups ? "groups" : "rows",
-            "source", printable(part->outcome->held_out_by),
-            "folds", (json_int_t)(by_file ? 1 : part->validation->n_folds),
-            "seed", (json_int_t)resampling->seed,
-            "rows", (json_int_t)part->validation->n_rows,
-            "decades_added", (json_int_t)curve->decades_added,
-            "try_min_ratio", curve->try_min_ratio > 0 ? real_or_word(curve->try_min_ratio)
-                                                      : json_null(),
-            "unconverged", (json_int_t)curve->unconverged,
-            "seconds", part->outcome->solve_seconds);
+    json_t *described = json_pack(
+        "{s:s, s:s?, s:I, s:I, s:I, s:I, s:f}",
+        "by", by_file ? "file" : resampling->fold_labels ? "labels"
+                               : resampling->groups ? "groups" : "rows",
+        "source", printable(part->outcome->held_out_by),
+        "folds", (json_int_t)(by_file ? 1 : part->held.folds),
+        "seed", (json_int_t)resampling->seed,
+        "rows", (json_int_t)part->held.rows,
+        "unconverged", (json_int_t)(curve ? curve->unconverged : part->kept->unconverged),
+        "seconds", part->outcome->solve_seconds);
     // clang-format on
+    return json_pack("{s:o}", "validation",
+                     curve ? lg_json_merge(described, describe_growth(curve)) : described);
+}
+
+static json_t *describe_mixes(const lassogrid_resampling *resampling) {
+    json_t *ratios = json_array();
+    for (int64_t mix = 0; ratios && mix < resampling->n_l1_ratios; mix++) {
+        ratios = lg_json_append(ratios, json_real(resampling->l1_ratios[mix]));
+    }
+    return json_pack("{s:o}", "l1_ratios", ratios);
+}
+
+static json_t *describe_kept(const lg_result_part *part) {
+    const lg_outcome *outcome = part->outcome;
+    json_t *described = json_pack("{s:s, s:o}", "keep", lg_keep_names[outcome->keep], "targets",
+                                  lg_json_strings(&outcome->data->target));
+    return isnan(part->options.l1_ratio)
+               ? lg_json_merge(describe_mixes(outcome->resampling), described)
+               : described;
 }
 
 static json_t *describe_frequencies(const lg_result_part *part) {
@@ -244,34 +272,35 @@ static json_t *describe_subsets(const lg_outcome *outcome, const lassogrid_subse
     // clang-format on
 }
 
-static const char *command_of(const lg_target_result *result) {
-    if (result->validation && result->validation->fold) {
-        return "cv";
-    }
-    return result->subsets ? "subset" : result->frequencies ? "stability" : "fit";
+static const char *command_of(const lg_result_part *part) {
+    return part->held.fold     ? "cv"
+           : part->subsets     ? "subset"
+           : part->frequencies ? "stability"
+                               : "fit";
 }
 
 static json_t *describe_program(const lg_outcome *outcome) {
+    const lg_result_part first = lg_outcome_part(outcome, 0);
     return json_pack("{s:s, s:i, s:s, s:s, s:s*}", "program", "lassogrid", "format",
-                     LG_RESULT_FORMAT, "version", lassogrid_version(), "command",
-                     command_of(outcome->results), "fingerprint", outcome->fingerprint);
+                     first.kept ? LG_KEPT_FORMAT : LG_PATH_FORMAT, "version", lassogrid_version(),
+                     "command", command_of(&first), "fingerprint", outcome->fingerprint);
 }
 
 json_t *lg_describe_part(const lg_result_part *part) {
     const lg_outcome *outcome = part->outcome;
     json_t *summary = describe_program(outcome);
-    summary =
-        lg_json_merge(summary, json_pack("{s:o}", "data", describe_data(outcome, part->target)));
+    summary = lg_json_merge(summary, json_pack("{s:o}", "data", describe_data(part)));
     summary = lg_json_merge(summary, part->subsets ? describe_subsets(outcome, part->subsets)
                                                    : describe_problem(part));
     if (part->report) {
         summary = lg_json_merge(summary, describe_report(outcome, part->report));
     }
-    if (part->curve) {
+    if (part->held.rows > 0) {
         summary = lg_json_merge(summary, describe_validation(part));
     }
-    summary = lg_json_merge(summary, part->frequencies ? describe_frequencies(part)
-                                                       : describe_choices(part));
+    summary = lg_json_merge(summary, part->kept          ? describe_kept(part)
+                                     : part->frequencies ? describe_frequencies(part)
+                                                         : describe_choices(part));
     summary = lg_json_merge(
         summary, json_pack("{s:o}", "features", lg_json_strings(&outcome->data->features)));
     return lg_json_merge(summary, lg_describe_encodings(&outcome->data->encodings));
@@ -279,14 +308,10 @@ json_t *lg_describe_part(const lg_result_part *part) {
 
 json_t *lg_describe_mixes(const lg_outcome *outcome, int64_t target, const lg_strings *folders) {
     const lassogrid_validation *validation = outcome->results[target].validation;
-    json_t *ratios = json_array();
-    for (int64_t mix = 0; ratios && mix < validation->n_curves; mix++) {
-        ratios = lg_json_append(ratios, json_real(validation->curves[mix].l1_ratio));
-    }
-    return lg_json_merge(describe_program(outcome),
-                         json_pack("{s:o, s:o, s:s}", "l1_ratios", ratios, "folders",
-                                   lg_json_strings(folders), "best",
-                                   folders->items[validation->best]));
+    return lg_json_merge(
+        lg_json_merge(describe_program(outcome), describe_mixes(outcome->resampling)),
+        json_pack("{s:o, s:s}", "folders", lg_json_strings(folders), "best",
+                  folders->items[validation->best]));
 }
 
 json_t *lg_describe_targets(const lg_outcome *outcome, const lg_strings *folders) {

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_COLUMNS = 19 };
+enum { MOST_COLUMNS = 24 };
 
 static char *add_real(char *at, double value) {
     at = lg_format_double(at, value);
@@ -34,9 +34,14 @@ typedef struct {
     bool criteria;         /* there are columns for them, though this part's may be empty */
 } table_form;
 
-static void write_labels(FILE *stream, const lg_result_part *part, table_form form) {
+static void write_label_names(FILE *stream, table_form form) {
+    fprintf(stream, "%s%s", form.target ? "target," : "", form.l1_ratio ? "l1_ratio," : "");
+}
+
+static void write_labels(FILE *stream, const lg_result_part *part, table_form form, int64_t row) {
     if (form.target) {
-        lg_write_text_cell(stream, part->outcome->data->target.items[part->target]);
+        lg_write_text_cell(stream,
+                           part->outcome->data->target.items[part->kept ? row : part->target]);
         fputc(',', stream);
     }
     if (form.l1_ratio) {
@@ -87,6 +92,7 @@ static void write_path(FILE *stream, const lg_result_part *part, table_form form
     const lassogrid_solutions m = lg_part_models(part);
     const lassogrid_subsets s = part->subsets ? *part->subsets : (lassogrid_subsets){0};
     const lassogrid_curve curve = part->curve ? *part->curve : (lassogrid_curve){0};
+    const lassogrid_models kept = part->kept ? *part->kept : (lassogrid_models){0};
     const int64_t *selections = part->frequencies ? m.coef_start : NULL;
     const void *blank = form.criteria ? "" : NULL;
     const bool judged = has_criteria(part);
@@ -106,11 +112,19 @@ static void write_path(FILE *stream, const lg_result_part *part, table_form form
         {"radius", REAL, m.radii},
         {"mean_nonzeros", MEAN_NONZEROS, selections},
         {"stable", STABLE, selections},
-        {"cv_mean", REAL, curve.mean},
-        {"cv_se", REAL, curve.se},
+        {"cv_mean", REAL, part->kept ? kept.mean : curve.mean},
+        {"cv_se", REAL, part->kept ? kept.se : curve.se},
         {"aic", judged ? REAL : EMPTY, judged ? part->criteria->aic : blank},
         {"bic", judged ? REAL : EMPTY, judged ? part->criteria->bic : blank},
+        {"l1_ratio", REAL, kept.l1_ratio},
+        {"lambda_max", REAL, kept.lambda_max},
+        {"lambda_min", REAL, kept.lambda_min},
+        {"lambda_1se", REAL, kept.lambda_1se},
+        {"try_min_ratio", REAL, kept.try_min_ratio},
     };
+    if (header) {
+        write_label_names(stream, form);
+    }
     for (int64_t i = header ? -1 : 0; i < m.n_lambdas; i++) {
         char line[MOST_COLUMNS * LG_NUMBER_SIZE], *at = line;
         for (const column *c = columns; c < columns + MOST_COLUMNS; c++) {
@@ -119,7 +133,7 @@ static void write_path(FILE *stream, const lg_result_part *part, table_form form
             }
         }
         if (i >= 0) {
-            write_labels(stream, part, form);
+            write_labels(stream, part, form, i);
         }
         end_line(stream, line, at);
     }
@@ -127,7 +141,7 @@ static void write_path(FILE *stream, const lg_result_part *part, table_form form
 
 bool lg_write_path_table(FILE *stream, const lg_result_part *part, lassogrid_error *error) {
     (void)error;
-    write_path(stream, part, (table_form){0}, true);
+    write_path(stream, part, (table_form){.target = part->kept != NULL}, true);
     return true;
 }
 
@@ -135,8 +149,10 @@ bool lg_write_folds_table(FILE *stream, const lg_result_part *part, lassogrid_er
     (void)error;
     const lg_dataset *data = part->outcome->data;
     const lassogrid_matrix *y = &data->y.view;
-    fprintf(stream, "row,fold,%spredicted_min,predicted_1se\n", y->data ? "observed," : "");
-    for (int64_t i = 0, row = 0; i < part->validation->n_rows; i++, row++) {
+    const lassogrid_curve *curve = part->curve;
+    fprintf(stream, "row,fold%s%s\n", curve && y->data ? ",observed" : "",
+            curve ? ",predicted_min,predicted_1se" : "");
+    for (int64_t i = 0, row = 0; i < part->held.rows; i++, row++) {
         while (data->dropped && data->dropped[row]) {
             row++;
         }
@@ -147,11 +163,13 @@ bool lg_write_folds_table(FILE *stream, const lg_result_part *part, lassogrid_er
             lg_write_text_cell(stream, data->label_names.items[data->labels[i]]);
             at = stpcpy(line, ",");
         } else {
-            at = add_count(at, part->validation->fold[i] + 1);
+            at = add_count(at, part->held.fold[i] + 1);
         }
-        at = y->data ? add_real(at, lg_matrix_element(y, i, part->target)) : at;
-        at = add_real(at, part->curve->predicted_min[i]);
-        end_line(stream, line, add_real(at, part->curve->predicted_1se[i]));
+        if (curve) {
+            at = y->data ? add_real(at, lg_matrix_element(y, i, part->target)) : at;
+            at = add_real(add_real(at, curve->predicted_min[i]), curve->predicted_1se[i]);
+        }
+        end_line(stream, line, at);
     }
     return true;
 }
@@ -173,17 +191,19 @@ lg_sorted_value *lg_sort_falling(const double *values, int64_t count, lassogrid_
     return sorted;
 }
 
-static const char STABILITY_HEADER[] = "feature,frequency,selected\n";
-
-static bool write_stability_rows(FILE *stream, const lg_result_part *part, table_form form,
-                                 lassogrid_error *error) {
+static bool write_stability(FILE *stream, const lg_result_part *part, table_form form, bool header,
+                            lassogrid_error *error) {
     const lassogrid_frequencies *f = part->frequencies;
     lg_sorted_value *sorted = lg_sort_falling(f->max_frequency, f->n_features, error);
     if (!sorted) {
         return false;
     }
+    if (header) {
+        write_label_names(stream, form);
+        fputs("feature,frequency,selected\n", stream);
+    }
     for (int64_t k = 0; k < f->n_features; k++) {
-        write_labels(stream, part, form);
+        write_labels(stream, part, form, k);
         lg_write_text_cell(stream, part->outcome->data->features.items[sorted[k].index]);
         fprintf(stream, ",%s,%d\n", lg_exact(sorted[k].value).text, k < f->n_selected);
     }
@@ -192,23 +212,21 @@ static bool write_stability_rows(FILE *stream, const lg_result_part *part, table
 }
 
 bool lg_write_stability_table(FILE *stream, const lg_result_part *part, lassogrid_error *error) {
-    fputs(STABILITY_HEADER, stream);
-    return write_stability_rows(stream, part, (table_form){0}, error);
+    return write_stability(stream, part, (table_form){0}, true, error);
 }
 
 bool lg_write_joint_table(FILE *stream, const lg_outcome *outcome, lassogrid_error *error) {
-    table_form form = {outcome->data->target.count > 1, lg_count_mixes(outcome) > 1, false};
+    table_form form = {outcome->data->target.count > 1 || outcome->kept,
+                       lg_count_mixes(outcome) > 1, false};
     const int64_t parts = lg_count_parts(outcome);
     for (int64_t k = 0; outcome->criteria && k < parts; k++) {
         form.criteria |= outcome->criteria[k].aic != NULL;
     }
-    fprintf(stream, "%s%s%s", form.target ? "target," : "", form.l1_ratio ? "l1_ratio," : "",
-            outcome->results->frequencies ? STABILITY_HEADER : "");
     bool ok = true;
     for (int64_t k = 0; ok && k < parts; k++) {
         const lg_result_part part = lg_outcome_part(outcome, k);
         if (part.frequencies) {
-            ok = write_stability_rows(stream, &part, form, error);
+            ok = write_stability(stream, &part, form, k == 0, error);
         } else {
             write_path(stream, &part, form, k == 0);
         }

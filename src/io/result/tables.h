@@ -4,12 +4,12 @@
 
 #include "io/result/outcome.h"
 
-/* The text of a part's path.csv, folds.csv and stability.csv. */
+/* The text of a part's path.csv or targets.csv, folds.csv and stability.csv. */
 typedef bool lg_table_writer(FILE *stream, const lg_result_part *part, lassogrid_error *error);
 lg_table_writer lg_write_path_table, lg_write_folds_table, lg_write_stability_table;
 
-/* All parts' path.csv, or stability.csv, as one table. Where there are several targets or
- * l1_ratios, the first columns name them. */
+/* All parts' path.csv, targets.csv or stability.csv as one table. Where there are several targets
+ * or l1_ratios, the first columns name them. */
 bool lg_write_joint_table(FILE *stream, const lg_outcome *outcome, lassogrid_error *error);
 
 typedef struct {

@@ -11,10 +11,10 @@
 
 enum { LONGEST_NAME = 100 }; /* bytes of a target's name that go into its folder's */
 
-static const char *const OWN_FILES[] = {
-    LG_SUMMARY_FILE,   LG_PATH_FILE,      LG_COEF_FILE,  LG_FOLDS_FILE,
-    LG_STABILITY_FILE, LG_FREQUENCY_FILE, LG_PATHS_PLOT, LG_CV_PLOT,
-    LG_STABILITY_PLOT, LG_SUBSETS_PLOT,   NULL};
+static const char *const OWN_FILES[] = {LG_SUMMARY_FILE, LG_PATH_FILE,      LG_COEF_FILE,
+                                        LG_FOLDS_FILE,   LG_STABILITY_FILE, LG_FREQUENCY_FILE,
+                                        LG_PATHS_PLOT,   LG_CV_PLOT,        LG_STABILITY_PLOT,
+                                        LG_SUBSETS_PLOT, LG_TARGETS_FILE,   NULL};
 
 typedef struct {
     const lg_outcome *outcome;
@@ -69,10 +69,11 @@ static bool write_table(const writer *w, const char *directory, const char *name
 
 static bool write_part(const writer *w, const char *directory, int64_t index) {
     const lg_result_part part = lg_outcome_part(w->outcome, index);
-    const bool has_folds = part.validation && part.validation->fold;
     return write_summary(w, directory, lg_describe_part(&part)) &&
-           write_table(w, directory, LG_PATH_FILE, lg_write_path_table, &part) &&
-           (!has_folds || write_table(w, directory, LG_FOLDS_FILE, lg_write_folds_table, &part)) &&
+           write_table(w, directory, part.kept ? LG_TARGETS_FILE : LG_PATH_FILE,
+                       lg_write_path_table, &part) &&
+           (!part.held.fold ||
+            write_table(w, directory, LG_FOLDS_FILE, lg_write_folds_table, &part)) &&
            (!part.frequencies ||
             write_table(w, directory, LG_STABILITY_FILE, lg_write_stability_table, &part)) &&
            write_matrix(w, directory, &part) && lg_not_stopped(w->stop, w->error);
@@ -154,7 +155,7 @@ static bool write_targets(const lg_folder *folder, const void *context, lassogri
     const writer *w = context;
     const lg_strings *targets = &w->outcome->data->target;
     const char *draft = folder->draft.text;
-    if (targets->count == 1) {
+    if (targets->count == 1 || w->outcome->kept) {
         return write_target(w, draft, 0);
     }
     lg_strings folders = {0};
