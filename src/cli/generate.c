@@ -37,8 +37,13 @@ static bool generate(const generate_settings *settings, lassogrid_error *error) 
     lg_set_stop_mode(output->path ? LG_STOP_TIDILY : LG_STOP_AT_ONCE);
     ok = ok && lg_dataset_write(&data, output, error);
     if (ok && output->path && !settings->quiet) {
-        fprintf(stderr, "Wrote %s: %lld × %lld features, of which y depends on %lld.\n",
-                output->path, (long long)simulation->rows, (long long)simulation->columns,
+        char subject[48] = "y";
+        if (simulation->targets > 1) {
+            (void)snprintf(subject, sizeof subject, "each of %lld targets",
+                           (long long)simulation->targets);
+        }
+        fprintf(stderr, "Wrote %s: %lld × %lld features, of which %s depends on %lld.\n",
+                output->path, (long long)simulation->rows, (long long)simulation->columns, subject,
                 (long long)simulation->nonzeros);
     }
     lg_dataset_free(&data);
@@ -71,7 +76,8 @@ const lg_command lg_generate_command = {
         "  tall               20000     1000       100  decay\n"
         "  square              4000     3000       300  decay\n"
         "  gpu-tall          100000     8000       800  decay (6.4 GB)\n"
-        "  gpu-wide            5000   200000       500  decay (8 GB)\n",
+        "  gpu-wide            5000   200000       500  decay (8 GB)\n"
+        "  gpu-targets        10000     2000        20  decay; 50000 targets (4.2 GB)\n",
     .examples = "  lassogrid generate wide --out wide.npz\n"
                 "  lassogrid generate --rows 1000 --columns 50 --nonzeros 5 --seed 7 > data.csv\n",
     .groups = GROUPS,

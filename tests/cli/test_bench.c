@@ -8,7 +8,7 @@
 #define TINY "--rows 30 --columns 8 --min-ratio 0.1 "
 
 /* Cells of runs.csv. */
-enum { SECONDS = 5, SLOWEST = 6, GAP = 16, OVER_PLAIN = 19, OVER_CPU = 20, THREADS = 24 };
+enum { SECONDS = 5, SLOWEST = 6, GAP = 16, OVER_PLAIN = 19, OVER_CPU = 20, THREADS = 30 };
 
 SCRATCH_SUITE(bench);
 
@@ -55,6 +55,30 @@ Test(bench, other_forms_leave_out_the_baseline_that_cannot_solve_them) {
     expect_contains(read_text("r/runs.csv"), "\ncpu,default,4,done,8,");
 }
 
+Test(bench, other_jobs_state_themselves_and_have_no_baseline) {
+    static const struct {
+        const char *options, *title, *row, *job;
+    } cases[] = {
+        {"--job cv --folds 3 --l1-ratio 0.5", "; l1-ratio 0.5; 3-fold cv", "5,done,5,",
+         ",cv,,1,0.5,3,,"},
+        {"--job cv --targets 9", ", 9 targets; 10-fold cv", "5,done,45,", ",cv,,9,1,10,,"},
+        {"--job cv --targets 9 --keep 1se", "cv; keep 1se", "5,done,9,", ",cv,1se,9,1,10,,"},
+        {"--targets 9 --keep bic", "9 targets; keep bic", "5,done,9,", ",fit,bic,9,1,,,"},
+        {"--job stability --resamples 4", "on 4 halves", "5,done,", ",stability,,1,1,,4,"},
+    };
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        char line[200];
+        (void)snprintf(line, sizeof line,
+                       ON_CPU TINY "--n-lambdas 5 --repeats 1 --force --out r %s",
+                       cases[k].options);
+        expect_contains(run(0, line).out, cases[k].title);
+        const char *runs = read_text("r/runs.csv");
+        expect_contains(strstr(runs, "\ncpu,default,"), cases[k].row);
+        expect_contains(runs, cases[k].job);
+        cr_expect(!strstr(runs, "\ncpu,plain"));
+    }
+}
+
 Test(bench, a_run_that_cannot_end_is_shown_as_capped) {
     /* No certificate is as small as this tolerance. */
     const char *table =
@@ -87,6 +111,9 @@ Test(bench, refuses_what_makes_no_sense) {
     expect_refusal(2, "bench --block-features 1,2,3,4,5,6,7,8,9", "at most 8");
     expect_refusal(2, "bench --grids 4 --n-lambdas 4", "cannot go with");
     expect_refusal(2, "bench b.csv --rows 5", "not both");
+    expect_refusal(2, "bench --folds 3", "needs --job cv");
+    expect_refusal(2, "bench --keep min", "needs held-out rows");
+    expect_refusal(2, "bench --job stability --keep aic", "cannot go with --job stability");
     expect_refusal(2, "bench --target y", "need DATA");
     expect_refusal(2, "bench --workload huge", "no workload named");
     expect_refusal(1, "bench absent.csv", "cannot read absent.csv");
@@ -106,6 +133,15 @@ Test(bench_shim, compares_the_two_devices) {
     cr_expect(csv_number(runs, "cuda:0,fista,6,done", OVER_CPU) ==
               csv_number(runs, "cpu,fista,6", SECONDS) /
                   csv_number(runs, "cuda:0,fista,6", SECONDS));
+}
+
+Test(bench_shim, compares_them_for_cv_of_many_targets) {
+    run(0, BENCH TINY
+        "--targets 9 --job cv --folds 2 --keep min --grids 3 --repeats 1 --solver auto --out r");
+    const char *runs = read_text("r/runs.csv");
+    cr_expect(csv_number(runs, "cuda:0,default,3,done,9", OVER_CPU) ==
+              csv_number(runs, "cpu,default,3,done,9", SECONDS) /
+                  csv_number(runs, "cuda:0,default,3", SECONDS));
 }
 
 Test(bench_shim, without_a_driver_the_cpu_is_reported_alone) {

@@ -57,6 +57,25 @@ Test(generate, has_the_stated_correlation_and_noise) {
     }
 }
 
+Test(generate, targets_differ_and_the_first_is_that_of_one_alone) {
+    run(0, "generate tall --columns 4 --out one.npz");
+    run(0, "generate tall --columns 4 --targets 3 --out g.npy --threads 2");
+    run(0, "generate tall --columns 4 --targets 3 --out g.csv --threads 1");
+    lg_dataset one = read_dataset((lg_data_request){.path = "one.npz"}),
+               three = read_dataset((lg_data_request){.path = "g.npy", .y_path = "g.y.npy"});
+    bool same = true;
+    for (int64_t i = 0; i < one.y.view.rows; i++) {
+        same &= matrix_element(&one.y.view, i, 0) == matrix_element(&three.y.view, i, 0) &&
+                matrix_element(&three.y.view, i, 1) != matrix_element(&three.y.view, i, 2);
+    }
+    cr_expect(same);
+    const char *table = run(0, "fit g.csv --target y1,y2,y3 --lambdas 0").out;
+    cr_expect(strcmp(table, run(0, "fit g.npy --y g.y.npy --lambdas 0").out) == 0);
+    cr_expect(fabs(csv_number(table, "y3", 5) - 0.75) < 0.02);
+    lg_dataset_free(&one);
+    lg_dataset_free(&three);
+}
+
 Test(generate, refuses_to_overwrite_or_to_exhaust_memory) {
     expect_refusal(1, "generate --out b.csv", "b.csv exists; --force replaces it");
     expect_refusal(1, "generate --out g.xlsx", "must end in .csv, .npy or .npz");

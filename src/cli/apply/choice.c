@@ -5,9 +5,6 @@
 #include <math.h>
 #include <strings.h>
 
-/* R and spreadsheets keep 15 digits of a λ, and C's %g family often 12. */
-static const double SAME_KEY = 1e-11;
-
 bool lg_read_models(const char *path, lg_saved_result *result, lassogrid_error *error) {
     if (!lg_result_read(path, result, error)) {
         return false;
@@ -43,7 +40,7 @@ static bool find_key(const lg_saved_result *result, double key, int64_t *row,
     if (between) {
         *row = keys[above] - key <= key - keys[below] ? above : below;
     }
-    if (fabs(keys[*row] - key) <= SAME_KEY * key) {
+    if (lg_is_same_key(keys[*row], key)) {
         return true;
     }
     if (between) {

@@ -2,9 +2,10 @@
 #include "cli/common/command.h"
 #include "cli/bench/record.h"
 #include "cli/common/progress.h"
-#include "cli/problem/settings.h"
+#include "cli/problem/keep.h"
 #include "cli/problem/simulation.h"
 #include "io/common/watch.h"
+#include "io/result/format.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,6 +16,8 @@ typedef struct {
     lg_problem_settings problem;
     lg_simulation simulation;
     const char *workload_name, *out;
+    lg_bench_job job;
+    int64_t folds, resamples; /* 0 unless given */
     lg_numbers grids, block_features;
     int64_t block_columns, repeats;
     double plain_limit, time_limit;
@@ -23,11 +26,22 @@ typedef struct {
 
 #define FIELD(name) offsetof(bench_settings, name)
 
+static const lg_option JOB_OPTIONS[] = {
+    {"job", "fit|cv|stability", LG_OPTION_CHOICE, FIELD(job), .choices = lg_bench_job_names,
+     .help = "the command whose work is timed (default fit)"},
+    {"folds", "K", LG_OPTION_COUNT, FIELD(folds), .low = 2, .high = LASSOGRID_MAX_DIMENSION,
+     .help = "for cv (default 10)"},
+    {"resamples", "B", LG_OPTION_COUNT, FIELD(resamples), .low = 1, .high = LASSOGRID_MAX_RESAMPLES,
+     .help = "for stability (default 100)"},
+    {0},
+};
+
 static const lg_option BENCH_OPTIONS[] = {
     {"workload", "NAME", LG_OPTION_TEXT, FIELD(workload_name),
      .help = "without DATA: one of generate's (default small)"},
     {"grids", "N,N,...", LG_OPTION_NUMBERS, FIELD(grids), .low = 1, .high = LASSOGRID_MAX_LAMBDAS,
-     .help = "rising grid sizes (default 1,16,128,1024,4096,16384)"},
+     .help = "rising grid sizes (default 1,16,128,1024,4096,16384;\nwith cv, stability or --keep, "
+             "16,128,1024)"},
     {"repeats", "N", LG_OPTION_COUNT, FIELD(repeats), .low = 1, .high = LG_MOST_REPEATS,
      .help = "runs to take the median of (default 3)"},
     {"plain-limit", "SECONDS", LG_OPTION_REAL, FIELD(plain_limit), .high = INFINITY,
@@ -49,6 +63,8 @@ static const lg_option BENCH_OPTIONS[] = {
 
 static const lg_option_group GROUPS[] = {
     {"Benchmark", BENCH_OPTIONS, 0},
+    {"Job", JOB_OPTIONS, 0},
+    {"", lg_keep_options, FIELD(problem)},
     {"Changes to the workload", lg_simulation_options, FIELD(simulation)},
     LG_PROBLEM_GROUPS(FIELD(problem)),
     {0},
@@ -70,7 +86,7 @@ static bool take_sizes(const char *option, lg_numbers given, int most, int64_t *
 }
 
 static bool plan_sizes(const bench_settings *s, lg_bench *bench, lassogrid_error *error) {
-    if (s->problem.n_lambdas || s->problem.lambdas.count || s->problem.radii.count) {
+    if (s->problem.n_lambdas || s->problem.options.lambdas || s->problem.options.radii) {
         if (s->grids.count) {
             return lg_refuse(error, "--grids cannot go with --n-lambdas, --lambdas or --radii");
         }
@@ -80,6 +96,27 @@ static bool plan_sizes(const bench_settings *s, lg_bench *bench, lassogrid_error
     return take_sizes("grids", s->grids, LG_MOST_GRIDS, bench->grids, &bench->n_grids, error) &&
            take_sizes("block-features", s->block_features, LG_MOST_BLOCKS, bench->block_features,
                       &bench->n_blocks, error);
+}
+
+static bool plan_job(const bench_settings *s, lg_bench *bench, lassogrid_error *error) {
+    static const int64_t FEWER_GRIDS[] = {16, 128, 1024};
+    bench->job = s->job;
+    bench->keep = s->problem.keep_text ? &s->problem.keep : NULL;
+    bench->resampling = lassogrid_default_resampling();
+    bench->resampling.folds = s->folds ? s->folds : bench->resampling.folds;
+    bench->resampling.resamples = s->resamples ? s->resamples : bench->resampling.resamples;
+    if (!lg_bench_is_path(bench)) {
+        bench->limits[LG_BENCH_PLAIN] = 0;
+        bench->n_grids = sizeof FEWER_GRIDS / sizeof *FEWER_GRIDS;
+        memcpy(bench->grids, FEWER_GRIDS, sizeof FEWER_GRIDS);
+    }
+    if (bench->keep && s->job != (*bench->keep < LASSOGRID_KEEP_MIN ? LG_JOB_FIT : LG_JOB_CV)) {
+        return lg_refuse(error, "--keep %.60s cannot go with --job %s", s->problem.keep_text,
+                         lg_bench_job_names[s->job]);
+    }
+    return (!s->folds || s->job == LG_JOB_CV || lg_refuse(error, "--folds needs --job cv")) &&
+           (!s->resamples || s->job == LG_JOB_STABILITY ||
+            lg_refuse(error, "--resamples needs --job stability"));
 }
 
 static bool plan(const bench_settings *s, lg_bench *bench, lassogrid_error *error) {
@@ -95,15 +132,15 @@ static bool plan(const bench_settings *s, lg_bench *bench, lassogrid_error *erro
     bench->limits[LG_BENCH_PLAIN] = s->plain_limit;
     bench->limits[LG_BENCH_FISTA] = only == LASSOGRID_SOLVER_AUTO ? 0 : s->time_limit;
     bench->limits[LG_BENCH_DEFAULT] = only == LASSOGRID_SOLVER_FISTA ? 0 : s->time_limit;
-    return plan_sizes(s, bench, error);
+    return plan_job(s, bench, error) && plan_sizes(s, bench, error);
 }
 
 static bool choose_data(bench_settings *s, lassogrid_error *error) {
     const lg_data_request *request = &s->problem.request;
     const lg_simulation *w = &s->simulation;
     if (request->path) {
-        return !(s->workload_name || w->rows || w->columns || w->nonzeros || w->seed ||
-                 w->correlation != LG_CORRELATION_UNSET) ||
+        return !(s->workload_name || w->rows || w->columns || w->nonzeros || w->targets ||
+                 w->seed || w->correlation != LG_CORRELATION_UNSET) ||
                lg_refuse(error, "give DATA or a workload, not both");
     }
     if (request->target || request->y_path || request->weights || request->weights_path ||
@@ -111,6 +148,32 @@ static bool choose_data(bench_settings *s, lassogrid_error *error) {
         return lg_refuse(error, "--target, --y, --weights, --ignore and --names need DATA");
     }
     return lg_complete_simulation(&s->simulation, s->workload_name, error);
+}
+
+__attribute__((format(printf, 2, 3))) static void add_to_title(lg_bench *bench, const char *format,
+                                                               ...) {
+    const size_t length = strlen(bench->title);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(bench->title + length, sizeof bench->title - length, format, arguments);
+    va_end(arguments);
+}
+
+static void name_job(lg_bench *bench) {
+    if (bench->data->target.count > 1) {
+        add_to_title(bench, ", %lld targets", (long long)bench->data->target.count);
+    }
+    if (bench->options.l1_ratio < 1) {
+        add_to_title(bench, "; l1-ratio %g", bench->options.l1_ratio);
+    }
+    if (bench->job == LG_JOB_CV) {
+        add_to_title(bench, "; %lld-fold cv", (long long)bench->resampling.folds);
+    } else if (bench->job == LG_JOB_STABILITY) {
+        add_to_title(bench, "; stability on %lld halves", (long long)bench->resampling.resamples);
+    }
+    if (bench->keep) {
+        add_to_title(bench, "; keep %s", lg_keep_names[*bench->keep]);
+    }
 }
 
 /* A file's name can hold any bytes, and the chart has to be XML. */
@@ -122,8 +185,9 @@ static void set_title(lg_bench *bench, const bench_settings *s) {
     for (unsigned char *c = (unsigned char *)name; *c; c++) {
         *c = *c < ' ' || (*c > '~' && !text) ? '?' : *c;
     }
-    (void)snprintf(bench->title, sizeof bench->title, "%s: %lld rows, %lld features", name,
-                   (long long)bench->data->x.view.rows, (long long)bench->data->x.view.cols);
+    add_to_title(bench, "%s: %lld rows, %lld features", name, (long long)bench->data->x.view.rows,
+                 (long long)bench->data->x.view.cols);
+    name_job(bench);
 }
 
 static lg_exit deliver(const bench_settings *s, const lg_bench *bench, lassogrid_error *error) {
@@ -176,7 +240,8 @@ static lg_exit run(const lg_command *command, char **arguments, lassogrid_error 
     lg_bench bench;
     const bool understood =
         lg_parse_arguments(command->groups, arguments, &s, &s.problem.request.path, 1, error) &&
-        lg_finish_problem_settings(&s.problem, error) && choose_data(&s, error) &&
+        lg_finish_problem_settings(&s.problem, error) &&
+        lg_finish_keep(&s.problem, s.job == LG_JOB_CV, error) && choose_data(&s, error) &&
         plan(&s, &bench, error);
     const lg_exit status = understood ? compare(&s, &bench, error) : LG_EXIT_USAGE;
     lg_free_problem_settings(&s.problem);
@@ -191,10 +256,12 @@ const lg_command lg_bench_command = {
     .description =
         "Times plain batched FISTA, --solver fista and the default solver on the CPU and\n"
         "the GPU, over grids of several sizes, on DATA or on generated data. Giving\n"
-        "--device, --solver or a grid narrows the comparison to that one.\n",
+        "--device, --solver or a grid narrows the comparison to that one. --job times\n"
+        "cross-validation or stability selection in place of the path.\n",
     .examples = "  lassogrid bench\n"
                 "  lassogrid bench data.csv --target price --out comparison\n"
-                "  lassogrid bench --workload tall --rows 50000 --grids 100,4096\n",
+                "  lassogrid bench --workload tall --rows 50000 --grids 100,4096\n"
+                "  lassogrid bench --targets 500 --job cv --keep min --n-lambdas 20\n",
     .groups = GROUPS,
     .run = run,
 };

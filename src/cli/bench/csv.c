@@ -2,6 +2,7 @@
 #include "cli/bench/record.h"
 #include "io/common/cells.h"
 #include "io/common/numbers.h"
+#include "io/result/format.h"
 
 #include <math.h>
 
@@ -43,13 +44,23 @@ static void write_comparisons(FILE *stream, const lg_bench *bench, const lg_benc
     write_number(stream, lg_auto_slowdown(bench, at->solver, at->grid, true));
 }
 
+static void write_job(FILE *stream, const lg_bench *bench) {
+    fprintf(stream, ",%s,%s,%lld", lg_bench_job_names[bench->job],
+            bench->keep ? lg_keep_names[*bench->keep] : "", (long long)bench->data->target.count);
+    write_number(stream, bench->options.l1_ratio);
+    write_number(stream, bench->job == LG_JOB_CV ? (double)bench->resampling.folds : NAN);
+    write_number(stream,
+                 bench->job == LG_JOB_STABILITY ? (double)bench->resampling.resamples : NAN);
+}
+
 void lg_bench_write_runs(FILE *stream, const lg_bench *bench) {
     fputs("device,solver,lambdas,status,solved,seconds,slowest_seconds", stream);
     for (int phase = 0; phase < LASSOGRID_PHASE_COUNT; phase++) {
         fprintf(stream, ",%s_seconds", lassogrid_phase_name(phase));
     }
     fputs(",transfer_seconds,largest_gap,gflops,gemm_share,speed_up_over_plain,speed_up_over_cpu,"
-          "auto_picks,auto_slowdown,auto_slowdown_cold,threads,name,libraries\n",
+          "auto_picks,auto_slowdown,auto_slowdown_cold,job,keep,targets,l1_ratio,folds,resamples,"
+          "threads,name,libraries\n",
           stream);
     for (lg_bench_cursor at = {0}; lg_bench_next(bench, &at);) {
         const lassogrid_device_info *info = &bench->devices[at.device].info;
@@ -58,6 +69,7 @@ void lg_bench_write_runs(FILE *stream, const lg_bench *bench) {
                 (long long)at.run->solved);
         write_timings(stream, at.run);
         write_comparisons(stream, bench, &at);
+        write_job(stream, bench);
         write_machine(stream, info);
     }
 }

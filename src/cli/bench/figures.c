@@ -5,6 +5,7 @@
 #include <string.h>
 
 const char *const lg_bench_solver_names[] = {"plain", "fista", "default"};
+const char *const lg_bench_job_names[] = {"fit", "cv", "stability", NULL};
 
 const char *lg_run_status_name(lg_run_status status) {
     static const char *const NAMES[] = {"skipped", "failed", "capped", "unconverged", "done"};
@@ -76,7 +77,7 @@ double lg_auto_slowdown(const lg_bench *bench, int solver, int grid, bool cold) 
     const bool on_gpu = cold ? bench->starts_gpu[grid] : strcmp(run->report.device, "cpu") != 0;
     const int picked = on_gpu ? LG_BENCH_GPU : LG_BENCH_CPU;
     const int faster = winner(bench, solver, grid, cold);
-    if (!lg_run_ended(run) || faster < 0 ||
+    if (!lg_run_ended(run) || faster < 0 || (cold && !lg_bench_is_path(bench)) ||
         bench->devices[picked].runs[solver][grid].status != LG_RUN_DONE) {
         return NAN;
     }

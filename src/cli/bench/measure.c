@@ -25,45 +25,20 @@ static bool before_deadline(int64_t done, int64_t total, void *context) {
     return !lg_stop_signal && lg_seconds() < watch->deadline;
 }
 
-/* Adds a target's result to the run. */
-static void summarise(lg_bench_run *run, const lassogrid_result *result) {
-    const lassogrid_solutions *solutions = lassogrid_result_solutions(result);
-    const lassogrid_report earlier = run->report;
-    lassogrid_report *report = &run->report;
-    *report = *lassogrid_result_report(result);
-    report->unconverged += earlier.unconverged;
-    report->flops += earlier.flops;
-    report->transfer_seconds += earlier.transfer_seconds;
-    for (int phase = 0; phase < LASSOGRID_PHASE_COUNT; phase++) {
-        report->seconds[phase] += earlier.seconds[phase];
-    }
-    run->status = report->unconverged ? LG_RUN_UNCONVERGED : LG_RUN_DONE;
-    run->solved += solutions->n_lambdas;
-    for (int64_t i = 0; i < solutions->n_lambdas && !isnan(run->largest_gap); i++) {
-        run->largest_gap =
-            run->largest_gap > solutions->gap[i] ? run->largest_gap : solutions->gap[i];
-    }
-}
-
 static lg_bench_run run_once(lg_bench *bench, lassogrid_options options, int solver) {
-    const double began = lg_seconds();
-    stopwatch watch = {.deadline = began + bench->limits[solver]};
+    stopwatch watch = {.deadline = lg_seconds() + bench->limits[solver]};
     options.solver = solver == LG_BENCH_FISTA ? LASSOGRID_SOLVER_FISTA : LASSOGRID_SOLVER_AUTO;
     options.progress = before_deadline;
     options.progress_context = &watch;
-    const lassogrid_matrix *x = &bench->data->x.view, *y = &bench->data->y.view;
-    lassogrid_error cause = {0};
-    lassogrid_result **results = lg_allocate_zeroed(1, y->cols, sizeof(lassogrid_result *), &cause);
     const bool plain = solver == LG_BENCH_PLAIN;
-    const bool done = results && (plain ? lassogrid_plain_path : lassogrid_path)(
-                                     x, y, &options, results, &cause) == LASSOGRID_OK;
-    lg_bench_run run = {.status = LG_RUN_CAPPED, .solved = done ? 0 : watch.solved};
-    run.seconds = run.slowest_seconds = lg_seconds() - began;
-    for (int64_t target = 0; done && target < y->cols; target++) {
-        summarise(&run, results[target]);
-        lassogrid_result_free(results[target]);
+    lassogrid_error cause = {0};
+    lg_bench_run run;
+    const bool done = lg_bench_call(bench, &options, plain, &run, &cause);
+    if (!done) {
+        run =
+            (lg_bench_run){.status = LG_RUN_CAPPED, .solved = watch.solved, .seconds = run.seconds};
     }
-    free(results);
+    run.slowest_seconds = run.seconds;
     if (plain && cause.status == LASSOGRID_INVALID) {
         /* The data and options have passed the other solvers' checks, so it is the form. */
         run.status = LG_RUN_SKIPPED;
@@ -111,7 +86,8 @@ static void run_solver(lg_bench *bench, lassogrid_options options, int solver, i
             used++;
         }
     }
-    if (used == LG_BENCH_DEVICES && solver != LG_BENCH_PLAIN) {
+    /* Stability selection does not say where it ran. */
+    if (used == LG_BENCH_DEVICES && solver != LG_BENCH_PLAIN && bench->job != LG_JOB_STABILITY) {
         options.device = "auto";
         bench->automatic[solver][grid] = run_once(bench, options, solver);
         bench->starts_gpu[grid] =

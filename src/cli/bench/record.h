@@ -9,6 +9,9 @@ enum { LG_BENCH_CPU, LG_BENCH_GPU, LG_BENCH_DEVICES };
 enum { LG_BENCH_PLAIN, LG_BENCH_FISTA, LG_BENCH_DEFAULT, LG_BENCH_SOLVERS };
 extern const char *const lg_bench_solver_names[LG_BENCH_SOLVERS];
 
+typedef enum { LG_JOB_FIT, LG_JOB_CV, LG_JOB_STABILITY } lg_bench_job;
+extern const char *const lg_bench_job_names[]; /* ends in NULL */
+
 typedef enum {
     LG_RUN_SKIPPED = 0,
     LG_RUN_FAILED,
@@ -20,10 +23,10 @@ typedef enum {
 /* One solver on one device and grid: the repeat with the median time. */
 typedef struct {
     lg_run_status status;
-    int64_t solved; /* λ finished */
+    int64_t solved; /* λ finished; of a run that ended, those in its result */
     double seconds, slowest_seconds;
-    double largest_gap; /* this and the report only for a run that ended by itself */
-    lassogrid_report report;
+    double largest_gap;      /* this and the report only for a run that ended by itself */
+    lassogrid_report report; /* with NaN for figures that the job's call does not report */
 } lg_bench_run;
 
 typedef struct {
@@ -37,10 +40,13 @@ typedef struct {
 
 typedef struct {
     /* The plan. */
-    char title[160]; /* names the data; printable UTF-8 */
+    char title[256]; /* names the data and the job; printable UTF-8 */
     const lg_data_request *request;
     const lg_dataset *data;
     lassogrid_options options;
+    lg_bench_job job;
+    lassogrid_resampling resampling;
+    const lassogrid_choice *keep;                                 /* or NULL */
     int64_t grids[LG_MOST_GRIDS], block_features[LG_MOST_BLOCKS]; /* both rising */
     int n_grids, n_blocks;
     int64_t block_columns, repeats;
@@ -50,11 +56,21 @@ typedef struct {
     /* The findings. */
     lg_bench_device devices[LG_BENCH_DEVICES];
     lg_bench_run automatic[LG_BENCH_SOLVERS][LG_MOST_GRIDS]; /* only if both devices are used */
-    bool starts_gpu[LG_MOST_GRIDS]; /* whether auto would, in a new process */
+    bool starts_gpu[LG_MOST_GRIDS]; /* whether auto would, in a new process, for whole paths */
     lassogrid_error no_gpu;         /* why none was found */
     lassogrid_error no_plain;       /* why the baseline was left out */
     lassogrid_error first_failure;  /* of a run */
 } lg_bench;
+
+/* Whether the job is lassogrid_path's. Only that has the baseline. */
+static inline bool lg_bench_is_path(const lg_bench *bench) {
+    return bench->job == LG_JOB_FIT && !bench->keep;
+}
+
+/* Makes the job's library call once, and sets all but the run's `slowest_seconds`. After a failure
+ * only its time means anything. */
+bool lg_bench_call(const lg_bench *bench, const lassogrid_options *options, bool plain,
+                   lg_bench_run *run, lassogrid_error *error);
 
 /* Carries out the plan. A run that fails is recorded as such, and the others go on. */
 bool lg_bench_measure(lg_bench *bench, lassogrid_error *error);

@@ -48,7 +48,12 @@ static void write_runs(FILE *stream, const lg_bench *bench) {
             continue;
         }
         write_cell(stream, 8, "", figures.gflops, "");
-        fprintf(stream, " %7.1f%% %11.1e", 100 * figures.gemm_share, run->largest_gap);
+        write_cell(stream, 8, "", round(1000 * figures.gemm_share) / 10, "%");
+        if (bench->job == LG_JOB_STABILITY) {
+            write_cell(stream, 11, "", NAN, "");
+        } else {
+            fprintf(stream, " %11.1e", run->largest_gap);
+        }
         write_cell(stream, 9, figures.over_plain.at_least ? ">" : "", figures.over_plain.value,
                    "x");
         write_cell(stream, 9, figures.over_cpu.at_least ? ">" : "", figures.over_cpu.value, "x");
@@ -124,9 +129,13 @@ void lg_bench_write_table(FILE *stream, const lg_bench *bench) {
         fprintf(stream, "\nplain: left out\n  %s\n", bench->no_plain.message);
     }
     write_runs(stream, bench);
-    write_phases(stream, bench);
+    if (bench->job == LG_JOB_FIT || bench->keep) {
+        write_phases(stream, bench);
+    }
     if (bench->devices[LG_BENCH_CPU].used && bench->devices[LG_BENCH_GPU].used) {
         write_break_even(stream, bench);
-        write_automatic(stream, bench);
+        if (bench->job != LG_JOB_STABILITY) {
+            write_automatic(stream, bench);
+        }
     }
 }

@@ -17,6 +17,10 @@ typedef struct {
     const char *memory;
     lg_strings feature_items[LG_FEATURE_OPTIONS];
 
+    const char *keep_text; /* NULL to keep whole paths; otherwise lg_finish_keep sets the rest */
+    lassogrid_choice keep;
+    double kept_key;
+
     lg_strings weights_file, labels_file;
     double *feature_values[LG_FEATURE_OPTIONS];
 } lg_problem_settings;

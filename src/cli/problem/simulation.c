@@ -7,17 +7,21 @@
 static const double CORRELATION = 0.5;
 static const double NOISE_SHARE = 1.0 / 3;
 
+/* Rows that share one reading of all the targets' terms, and stay in cache meanwhile. */
+enum { ROWS_AT_ONCE = 16 };
+
 static const struct {
     const char *name;
     lg_simulation simulation;
 } NAMED[] = {
-    {"small", {200, 1000, 20, 0, LG_CORRELATION_DECAY}},
-    {"wide", {500, 20000, 50, 0, LG_CORRELATION_DECAY}},
-    {"equi", {1000, 5000, 50, 0, LG_CORRELATION_EQUAL}},
-    {"tall", {20000, 1000, 100, 0, LG_CORRELATION_DECAY}},
-    {"square", {4000, 3000, 300, 0, LG_CORRELATION_DECAY}},
-    {"gpu-tall", {100000, 8000, 800, 0, LG_CORRELATION_DECAY}},
-    {"gpu-wide", {5000, 200000, 500, 0, LG_CORRELATION_DECAY}},
+    {"small", {200, 1000, 20, 0, LG_CORRELATION_DECAY, 1}},
+    {"wide", {500, 20000, 50, 0, LG_CORRELATION_DECAY, 1}},
+    {"equi", {1000, 5000, 50, 0, LG_CORRELATION_EQUAL, 1}},
+    {"tall", {20000, 1000, 100, 0, LG_CORRELATION_DECAY, 1}},
+    {"square", {4000, 3000, 300, 0, LG_CORRELATION_DECAY, 1}},
+    {"gpu-tall", {100000, 8000, 800, 0, LG_CORRELATION_DECAY, 1}},
+    {"gpu-wide", {5000, 200000, 500, 0, LG_CORRELATION_DECAY, 1}},
+    {"gpu-targets", {10000, 2000, 20, 0, LG_CORRELATION_DECAY, 50000}},
     {0},
 };
 
@@ -32,6 +36,8 @@ const lg_option lg_simulation_options[] = {
      .help = "how many features"},
     {"nonzeros", "K", LG_OPTION_COUNT, FIELD(nonzeros), .low = 1, .high = LASSOGRID_MAX_DIMENSION,
      .help = "how many of them y depends on"},
+    {"targets", "K", LG_OPTION_COUNT, FIELD(targets), .low = 1, .high = LASSOGRID_MAX_TARGETS,
+     .help = "how many targets, each with its own coefficients"},
     {"correlation", "decay|equal|none", LG_OPTION_CHOICE, FIELD(correlation),
      .choices = CORRELATION_NAMES, .help = "between columns: 0.5^distance, 0.5 for all, or 0"},
     {"seed", "N", LG_OPTION_COUNT, FIELD(seed), .high = 1e15,
@@ -50,6 +56,7 @@ bool lg_complete_simulation(lg_simulation *simulation, const char *name, lassogr
     const lg_simulation *base = &NAMED[k].simulation;
     simulation->rows = simulation->rows ? simulation->rows : base->rows;
     simulation->columns = simulation->columns ? simulation->columns : base->columns;
+    simulation->targets = simulation->targets ? simulation->targets : base->targets;
     if (!simulation->nonzeros) {
         simulation->nonzeros = lg_imin(base->nonzeros, simulation->columns);
     }
@@ -123,43 +130,80 @@ static void choose_terms(const lg_simulation *simulation, uint64_t *state, term 
     }
 }
 
-static void add_noise(uint64_t *state, double *y, int64_t rows) {
+static void fill_rows(const lg_simulation *simulation, const term *terms, int64_t first, double *x,
+                      double *y) {
+    const int64_t end = lg_imin(first + ROWS_AT_ONCE, simulation->rows);
+    for (int64_t i = first; i < end; i++) {
+        fill_row(simulation, random_stream(simulation->seed, i), x + i * simulation->columns);
+    }
+    for (int64_t t = 0; t < simulation->targets; t++, terms += simulation->nonzeros) {
+        for (int64_t i = first; i < end; i++) {
+            const double *row = x + i * simulation->columns;
+            double signal = 0;
+            for (int64_t k = 0; k < simulation->nonzeros; k++) {
+                signal += terms[k].coefficient * row[terms[k].column];
+            }
+            y[i * simulation->targets + t] = signal;
+        }
+    }
+}
+
+/* To the target that starts at `y`. */
+static void add_noise(const lg_simulation *simulation, uint64_t state, double *y) {
+    const int64_t step = simulation->targets, end = simulation->rows * step;
+    const double rows = (double)simulation->rows;
     double mean = 0, variance = 0;
-    for (int64_t i = 0; i < rows; i++) {
-        mean += y[i] / (double)rows;
+    for (int64_t at = 0; at < end; at += step) {
+        mean += y[at] / rows;
     }
-    for (int64_t i = 0; i < rows; i++) {
-        variance += (y[i] - mean) * (y[i] - mean) / (double)rows;
+    for (int64_t at = 0; at < end; at += step) {
+        variance += (y[at] - mean) * (y[at] - mean) / rows;
     }
-    for (int64_t i = 0; i < rows; i++) {
+    for (int64_t at = 0; at < end; at += step) {
         double noise = 0;
-        fill_normal(state, &noise, 1);
-        y[i] += sqrt(NOISE_SHARE * variance) * noise;
+        fill_normal(&state, &noise, 1);
+        y[at] += sqrt(NOISE_SHARE * variance) * noise;
+    }
+}
+
+/* A target's stream gives its terms, and then its noise. */
+static void fill(const lg_simulation *simulation, int threads, term *terms, uint64_t *streams,
+                 double *x, double *y) {
+#pragma omp parallel num_threads(threads)
+    {
+#pragma omp for
+        for (int64_t t = 0; t < simulation->targets; t++) {
+            streams[t] = random_stream(simulation->seed, -1 - t);
+            choose_terms(simulation, &streams[t], terms + t * simulation->nonzeros);
+        }
+#pragma omp for
+        for (int64_t first = 0; first < simulation->rows; first += ROWS_AT_ONCE) {
+            fill_rows(simulation, terms, first, x, y);
+        }
+#pragma omp for
+        for (int64_t t = 0; t < simulation->targets; t++) {
+            add_noise(simulation, streams[t], y + t);
+        }
     }
 }
 
 bool lg_simulate(const lg_simulation *simulation, int threads, lg_dataset *data,
                  lassogrid_error *error) {
-    const int64_t rows = simulation->rows, columns = simulation->columns;
+    const int64_t rows = simulation->rows, columns = simulation->columns,
+                  targets = simulation->targets;
     double *x = lg_allocate_zeroed(rows, columns, sizeof *x, error);
-    double *y = x ? lg_allocate_zeroed(rows, 1, sizeof *y, error) : NULL;
-    term *terms = y ? lg_allocate_zeroed(simulation->nonzeros, 1, sizeof *terms, error) : NULL;
-    *data = (lg_dataset){.x = lg_hold_doubles(x, rows, columns), .y = lg_hold_doubles(y, rows, 1)};
-    const bool ok = terms && lg_strings_add(&data->target, error, "y") &&
+    double *y = x ? lg_allocate_zeroed(rows, targets, sizeof *y, error) : NULL;
+    term *terms =
+        y ? lg_allocate_zeroed(simulation->nonzeros, targets, sizeof *terms, error) : NULL;
+    uint64_t *streams = terms ? lg_allocate_zeroed(1, targets, sizeof *streams, error) : NULL;
+    *data = (lg_dataset){.x = lg_hold_doubles(x, rows, columns),
+                         .y = lg_hold_doubles(y, rows, targets)};
+    const bool ok = streams && lg_name_targets(&data->target, "y", targets, error) &&
                     lg_add_default_names(&data->features, columns, error);
     if (ok) {
-        uint64_t state = random_stream(simulation->seed, -1);
-        choose_terms(simulation, &state, terms);
-#pragma omp parallel for num_threads(lg_file_threads(threads))
-        for (int64_t i = 0; i < rows; i++) {
-            double *row = x + i * columns;
-            fill_row(simulation, random_stream(simulation->seed, i), row);
-            for (int64_t k = 0; k < simulation->nonzeros; k++) {
-                y[i] += terms[k].coefficient * row[terms[k].column];
-            }
-        }
-        add_noise(&state, y, rows);
+        fill(simulation, lg_file_threads(threads), terms, streams, x, y);
     }
+    free(streams);
     free(terms);
     return ok;
 }

@@ -17,6 +17,7 @@ typedef enum {
 typedef struct {
     int64_t rows, columns, nonzeros, seed;
     lg_correlation correlation;
+    int64_t targets; /* each with coefficients and noise of its own */
 } lg_simulation;
 
 #define LG_UNSET_SIMULATION ((lg_simulation){.correlation = LG_CORRELATION_UNSET})
@@ -26,7 +27,8 @@ extern const lg_option lg_simulation_options[];
 /* Fills what is unset from the named workload, or from the smallest if `name` is NULL. */
 bool lg_complete_simulation(lg_simulation *simulation, const char *name, lassogrid_error *error);
 
-/* The values do not depend on `threads` (0 for the default). Free `data` even after a failure. */
+/* The values do not depend on `threads` (0 for the default), nor a target's on how many follow it.
+ * Free `data` even after a failure. */
 bool lg_simulate(const lg_simulation *simulation, int threads, lg_dataset *data,
                  lassogrid_error *error);
 

@@ -31,12 +31,22 @@ bool lg_strings_extend(lg_strings *list, const lg_strings *more, lassogrid_error
     return ok;
 }
 
-bool lg_add_default_names(lg_strings *list, int64_t count, lassogrid_error *error) {
+static bool add_numbered(lg_strings *list, const char *stem, int64_t count,
+                         lassogrid_error *error) {
     bool ok = true;
     while (ok && list->count < count) {
-        ok = lg_strings_add(list, error, "x%lld", (long long)list->count + 1);
+        ok = lg_strings_add(list, error, "%s%lld", stem, (long long)list->count + 1);
     }
     return ok;
+}
+
+bool lg_add_default_names(lg_strings *list, int64_t count, lassogrid_error *error) {
+    return add_numbered(list, "x", count, error);
+}
+
+bool lg_name_targets(lg_strings *list, const char *stem, int64_t count, lassogrid_error *error) {
+    return count == 1 ? lg_strings_add(list, error, "%s", stem)
+                      : add_numbered(list, stem, count, error);
 }
 
 void lg_strings_free(lg_strings *list) {

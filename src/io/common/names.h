@@ -22,6 +22,9 @@ bool lg_strings_extend(lg_strings *list, const lg_strings *more, lassogrid_error
 /* Fills the list up to `count` with the names of columns that have none: x1, x2 and so on. */
 bool lg_add_default_names(lg_strings *list, int64_t count, lassogrid_error *error);
 
+/* Fills an empty list with the names of an array's targets: STEM, or STEM1, STEM2 and so on. */
+bool lg_name_targets(lg_strings *list, const char *stem, int64_t count, lassogrid_error *error);
+
 void lg_strings_free(lg_strings *list);
 
 bool lg_is_utf8(const char *text);

@@ -66,15 +66,10 @@ static const char *array_for(reading *r, int role) {
     return y ? "y" : NULL;
 }
 
-/* A file's or an array's columns are called y, or y1, y2 and so on. */
 static bool name_targets(lg_schema *columns, const char *stem, lassogrid_error *error) {
     lg_strings names = {0};
-    bool ok = true;
-    for (long long j = 0; ok && j < columns->names.count; j++) {
-        ok = columns->names.count == 1 ? lg_strings_add(&names, error, "%s", stem)
-                                       : lg_strings_add(&names, error, "%s%lld", stem, j + 1);
-    }
-    ok = ok && lg_schema_rename(columns, &names, error);
+    const bool ok = lg_name_targets(&names, stem, columns->names.count, error) &&
+                    lg_schema_rename(columns, &names, error);
     lg_strings_free(&names);
     return ok;
 }

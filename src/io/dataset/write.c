@@ -30,12 +30,12 @@ static lg_array array_of(const lassogrid_matrix *matrix, int dimensions) {
 /* Formats cells [first, last) of the table whose rows are X's with y at the end. */
 static size_t format_cells(const lg_dataset *data, int64_t first, int64_t last, char *text) {
     const double *x = data->x.view.data, *y = data->y.view.data;
-    const int64_t cols = data->x.view.cols;
+    const int64_t cols = data->x.view.cols, targets = data->y.view.cols, width = cols + targets;
     char *at = text;
     for (int64_t k = first; k < last; k++) {
-        const int64_t i = k / (cols + 1), j = k % (cols + 1);
-        at = lg_format_double(at, j < cols ? x[i * cols + j] : y[i]);
-        *at++ = j < cols ? ',' : '\n';
+        const int64_t i = k / width, j = k % width;
+        at = lg_format_double(at, j < cols ? x[i * cols + j] : y[i * targets + j - cols]);
+        *at++ = j + 1 < width ? ',' : '\n';
     }
     return (size_t)(at - text);
 }
@@ -46,10 +46,12 @@ static bool write_csv(FILE *stream, const lg_dataset *data, const lg_data_output
         lg_write_text_cell(stream, data->features.items[j]);
         fputc(',', stream);
     }
-    lg_write_text_cell(stream, data->target.items[0]);
-    fputc('\n', stream);
+    for (int64_t t = 0; t < data->target.count; t++) {
+        lg_write_text_cell(stream, data->target.items[t]);
+        fputc(t + 1 < data->target.count ? ',' : '\n', stream);
+    }
 
-    const int64_t cells = data->x.view.rows * (data->x.view.cols + 1);
+    const int64_t cells = data->x.view.rows * (data->x.view.cols + data->y.view.cols);
     const int threads = (int)lg_imin(lg_file_threads(output->threads), cells / BLOCK_VALUES + 1);
     char *buffers = lg_allocate_zeroed(threads, BLOCK_VALUES, LG_NUMBER_SIZE, error);
     if (!buffers) {
@@ -136,7 +138,7 @@ bool lg_dataset_write(const lg_dataset *data, const lg_data_output *output,
         return false;
     }
     const lg_npz_entry arrays[] = {{"X", array_of(&data->x.view, 2)},
-                                   {"y", array_of(&data->y.view, 1)}};
+                                   {"y", array_of(&data->y.view, data->y.view.cols > 1 ? 2 : 1)}};
     if (has_ending(path, ".npy")) {
         return write_pair(&draft, arrays, output, error);
     }

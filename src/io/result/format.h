@@ -4,6 +4,8 @@
 
 #include "io/common/folder.h"
 
+#include <math.h>
+
 /* A folder states the earliest format that describes it. */
 enum { LG_PATH_FORMAT = 1, LG_KEPT_FORMAT = 2, LG_LATEST_FORMAT = LG_KEPT_FORMAT };
 
@@ -24,5 +26,11 @@ enum { LG_PATH_FORMAT = 1, LG_KEPT_FORMAT = 2, LG_LATEST_FORMAT = LG_KEPT_FORMAT
 extern const char *const lg_loss_names[];
 extern const char *const lg_solver_names[];
 extern const char *const lg_keep_names[];
+
+/* Whether a user's number names this value of a grid. R and spreadsheets keep 15 digits of a λ, and
+ * C's %g family often 12. */
+static inline bool lg_is_same_key(double value, double given) {
+    return fabs(value - given) <= 1e-11 * given;
+}
 
 #endif
