@@ -1,57 +1,197 @@
-/* Models a generated workload's time on an H100, from the operations of a real sweep on the CPU. */
+/* Models the GPU's target figures on an H100, from the operations of real jobs on the CPU. */
+#include "arithmetic.h"
 #include "base/support.h"
 #include "cli/problem/simulation.h"
+#include "clock.h"
 #include "meter.h"
 
-static bool model(const char *name, const lg_dataset *data, lassogrid_solver solver,
-                  lassogrid_error *error) {
+#include <string.h>
+#pragma weak lassogrid_keep
+#pragma weak lassogrid_models_free
+
+typedef enum { FIT, CV, STABILITY, KEEP } job;
+
+typedef struct {
+    const char *name, *workload;
+    job job;
+    bool on_card;
+    lassogrid_solver solver;
+    int64_t lambdas;
+    double ridge_share;              /* 1 − l1_ratio */
+    double most_seconds, least_gain; /* the target is the one that is not 0 */
+} figure;
+
+static const figure FIGURES[] = {
+    {"fit-tall", "gpu-tall", FIT, .lambdas = 4096, .most_seconds = 1},
+    {"fista-tall", "gpu-tall", FIT, .solver = LASSOGRID_SOLVER_FISTA, .lambdas = 4096,
+     .most_seconds = 1},
+    {"on-card-tall", "gpu-tall", FIT, true, .lambdas = 4096, .most_seconds = 0.25},
+    {"cv-tall", "gpu-tall", CV, .lambdas = 1000, .most_seconds = 1.2},
+    {"stability-tall", "gpu-tall", STABILITY, .lambdas = 1000, .least_gain = 10},
+    {"fit-wide", "gpu-wide", FIT, .lambdas = 4096, .most_seconds = 2},
+    {"fista-wide", "gpu-wide", FIT, .solver = LASSOGRID_SOLVER_FISTA, .lambdas = 4096,
+     .most_seconds = 2},
+    {"on-card-wide", "gpu-wide", FIT, true, .lambdas = 4096, .most_seconds = 0.3},
+    {"elastic-square", "square", FIT, .lambdas = 4096, .ridge_share = 0.5, .least_gain = 4},
+    {"ridge-square", "square", FIT, .lambdas = 4096, .ridge_share = 1, .least_gain = 4},
+    {"lasso-targets", "gpu-targets", KEEP, .lambdas = 20, .least_gain = 10},
+    {"ridge-targets", "gpu-targets", KEEP, .lambdas = 20, .ridge_share = 1, .least_gain = 10}};
+enum { FIGURE_COUNT = sizeof FIGURES / sizeof *FIGURES };
+
+/* A workload with more targets is run with so many and with half as many, and extrapolated. */
+enum { MOST_TARGETS = 256 };
+
+typedef struct {
+    tally work;
+    elapsed time;
+} outcome;
+
+/* Returns how many λ did not converge. */
+static int64_t call(job j, const lassogrid_matrix *x, const lassogrid_matrix *y,
+                    const lassogrid_options *options, elapsed *time, lassogrid_error *error) {
+    lassogrid_result *path = NULL;
+    lassogrid_validation *validation = NULL;
+    lassogrid_frequencies *frequencies = NULL;
+    lassogrid_models *models = NULL;
+    reset_clock();
+    (void)(j == FIT  ? lassogrid_path(x, y, options, &path, error)
+           : j == CV ? lassogrid_cv(x, y, options, NULL, &validation, error)
+           : j == STABILITY
+               ? lassogrid_stability(x, y, options, NULL, &frequencies, error)
+               : lassogrid_keep(x, y, options, NULL, LASSOGRID_KEEP_MIN, &models, error));
+    *time = read_clock();
+    const int64_t unconverged = path          ? lassogrid_result_report(path)->unconverged
+                                : validation  ? validation->curves->unconverged
+                                : frequencies ? frequencies->unconverged
+                                : models      ? models->unconverged
+                                              : 0;
+    lassogrid_result_free(path);
+    lassogrid_validation_free(validation);
+    lassogrid_frequencies_free(frequencies);
+    if (models)
+        lassogrid_models_free(models);
+    return unconverged;
+}
+
+static outcome run(const figure *f, const lg_dataset *data, int64_t targets, const char *device,
+                   lassogrid_error *error) {
     lassogrid_options options = lassogrid_default_options();
-    options.n_lambdas = 4096;
-    options.device = "cpu";
-    options.solver = solver;
-    lassogrid_result *result = NULL;
-    const double began = lg_seconds();
-    if (lassogrid_path(&data->x.view, &data->y.view, &options, &result, error) != LASSOGRID_OK) {
+    options.n_lambdas = f->lambdas;
+    options.l1_ratio = 1 - f->ridge_share;
+    options.solver = f->solver;
+    options.device = device;
+    options.threads = MODEL_CORES;
+    lassogrid_matrix x = data->x.view, y = data->y.view;
+    x.device = y.device = f->on_card ? device : NULL;
+    y.cols = targets;
+    outcome o = {0};
+    if (error->status == LASSOGRID_OK && call(f->job, &x, &y, &options, &o.time, error) > 0) {
+        lg_record_failure(error, LASSOGRID_INVALID, "some λ of %s did not converge", f->name);
+    }
+    o.work = read_meter();
+    return o;
+}
+
+static outcome model(const figure *f, const lg_dataset *data, int64_t targets, const char *device,
+                     lassogrid_error *error) {
+    const int64_t many = data->y.view.cols, few = many / 2;
+    const outcome whole = run(f, data, many, device, error);
+    if (many == targets) {
+        return whole;
+    }
+    const outcome half = run(f, data, few, device, error);
+    enum { FIELDS = sizeof(outcome) / sizeof(double) };
+    double a[FIELDS], b[FIELDS];
+    memcpy(a, &half, sizeof a);
+    memcpy(b, &whole, sizeof b);
+    for (int k = 0; k < FIELDS; k++) {
+        b[k] += lg_max(b[k] - a[k], 0) * (double)(targets - many) / (double)(many - few);
+    }
+    outcome extrapolated;
+    memcpy(&extrapolated, b, sizeof b);
+    return extrapolated;
+}
+
+static void print_row(const figure *f, outcome gpu, double cores, bool is_extrapolated) {
+    const double seconds = seconds_of(gpu.time);
+    printf("| %s%s | %.1f | %.0f | %.2f | %.0f | %.0f | %.2f | %.2f | %.2f | %.2f | %.2f | ",
+           f->name, is_extrapolated ? " (extrapolated)" : "", gpu.work.flops / 1e12,
+           gpu.work.bytes / 1e9, gpu.work.bus_bytes / 1e9, gpu.work.launches, gpu.work.waits,
+           gpu.time.bus, gpu.time.card, gpu.time.latency, gpu.time.host, seconds);
+    if (f->least_gain > 0) {
+        printf("%.2f (%.1f×) | ≥ %g× | ", cores, cores / seconds, f->least_gain);
+    } else {
+        printf("| ≤ %g s | ", f->most_seconds);
+    }
+    const bool is_met =
+        f->least_gain > 0 ? cores >= f->least_gain * seconds : seconds <= f->most_seconds;
+    puts(is_met ? "met |" : "MISSED |");
+    (void)fflush(stdout);
+}
+
+static bool report(const figure *f, int64_t shrink, lassogrid_error *error) {
+    lg_simulation s = LG_UNSET_SIMULATION;
+    lg_dataset data = {0};
+    if (!lg_complete_simulation(&s, f->workload, error)) {
         return false;
     }
-    const tally t = meter_reading();
-    const double host = lg_seconds() - began - t.cpu_seconds, whole = host + t.device_seconds;
-    const lassogrid_report *report = lassogrid_result_report(result);
-    printf("| %s | %s | %ld | %.1f | %.0f | %.1f | %.0f | %.0f | %.2f | %.2f | %.2f | %.2f | "
-           "%.0f%% |\n",
-           name, solver == LASSOGRID_SOLVER_FISTA ? "fista" : "auto",
-           report->solved_by[LASSOGRID_METHOD_FISTA], t.flops / 1e12, t.bytes / 1e9,
-           t.bus_bytes / 1e9, t.launches, t.waits, t.staging_seconds,
-           t.device_seconds - t.staging_seconds, host, whole, 100 * host / whole);
-    const int64_t unconverged = report->unconverged;
-    lassogrid_result_free(result);
-    return unconverged == 0 ||
-           lg_fail(error, LASSOGRID_INVALID, "%ld λ did not converge", unconverged);
+    const int64_t targets = s.targets;
+    s.rows /= shrink;
+    s.columns /= shrink;
+    s.nonzeros = lg_imax(s.nonzeros / shrink, 1);
+    s.targets = lg_imin(targets, lg_imax(MOST_TARGETS / shrink, 4));
+    if (lg_simulate(&s, 1, &data, error)) {
+        const outcome gpu = model(f, &data, targets, "cuda:0", error);
+        const outcome cpu = f->least_gain > 0 ? model(f, &data, targets, "cpu", error) : gpu;
+        if (error->status == LASSOGRID_OK) {
+            print_row(f, gpu, seconds_of(cpu.time), s.targets < targets);
+        }
+    }
+    lg_dataset_free(&data);
+    return error->status == LASSOGRID_OK;
+}
+
+static const figure *find_figure(const char *name) {
+    for (int k = 0; k < FIGURE_COUNT; k++) {
+        if (strcmp(name, FIGURES[k].name) == 0) {
+            return &FIGURES[k];
+        }
+    }
+    return NULL;
+}
+
+static int explain_usage(void) {
+    (void)fputs("Usage: gpu_model [--rehearse] [FIGURE...]\nThe default is all of these:", stderr);
+    for (int k = 0; k < FIGURE_COUNT; k++) {
+        (void)fprintf(stderr, " %s", FIGURES[k].name);
+    }
+    (void)fputs("\n", stderr);
+    return 2;
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2) {
-        (void)fputs("Usage: gpu_model WORKLOAD...\n", stderr);
-        return 2;
+    enum { REHEARSAL_SHRINK = 100 };
+    const bool rehearses = argc > 1 && strcmp(argv[1], "--rehearse") == 0;
+    const int first = 1 + rehearses, count = argc > first ? argc - first : FIGURE_COUNT;
+    for (int i = first; i < argc; i++) {
+        if (!find_figure(argv[i])) {
+            return explain_usage();
+        }
     }
-    puts(
-        "A model of an H100 at 4,096 λ. Only the host's seconds are measured.\n\n"
-        "| Workload | Solver | λ by FISTA | Tflop | Card GB | Bus GB | Launches | Waits | Upload s "
-        "| Sweep s | Host s | Total s | Host share "
-        "|\n|---|---|---|---|---|---|---|---|---|---|---|---|---|");
+    printf(
+        "%sA model of an H100 beside %d cores, not a measurement. The host's seconds are this "
+        "processor's.\nExtrapolated figures are linear in the targets, from runs of %d and %d.\n\n"
+        "| Figure | Tflop | Card GB | Bus GB | Launches | Waits | Bus s | Card s | Latency s | "
+        "Host s | Total s | Cores s | Target | Verdict |\n"
+        "|---|---|---|---|---|---|---|---|---|---|---|---|---|---|\n",
+        rehearses ? "REHEARSAL at tiny sizes. " : "", MODEL_CORES, MOST_TARGETS / 2, MOST_TARGETS);
     lassogrid_error error = {0};
-    bool going = true;
-    for (int i = 1; going && i < argc; i++) {
-        lg_simulation simulation = LG_UNSET_SIMULATION;
-        lg_dataset data = {0};
-        going = lg_complete_simulation(&simulation, argv[i], &error) &&
-                lg_simulate(&simulation, 0, &data, &error) &&
-                model(argv[i], &data, LASSOGRID_SOLVER_AUTO, &error) &&
-                model(argv[i], &data, LASSOGRID_SOLVER_FISTA, &error);
-        lg_dataset_free(&data);
+    for (int k = 0; k < count; k++) {
+        if (!report(argc > first ? find_figure(argv[first + k]) : &FIGURES[k],
+                    rehearses ? REHEARSAL_SHRINK : 1, &error)) {
+            (void)fprintf(stderr, "gpu_model: %s\n", error.message);
+            return 1;
+        }
     }
-    if (!going) {
-        (void)fprintf(stderr, "gpu_model: %s\n", error.message);
-    }
-    return going ? 0 : 1;
+    return 0;
 }

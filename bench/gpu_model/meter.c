@@ -1,21 +1,36 @@
 #include "meter.h"
 
-#include "backend/backend.h"
-#include "base/support.h"
+#include "backend/select.h"
+#include "clock.h"
+
+#include <stdlib.h>
 
 /* The CUDA back end's nominal rates for compute capability 9.0. */
 static lg_rates h100(void) { return lg_gpu_rates(50e12, 2.7e12); }
 
-static const int64_t CARD_BYTES = 60000000000;
+static const int64_t CARD_BYTES = 80000000000, OWN_BUFFER_BYTES = 800 << 20;
+/* Assumed: handles and pinned buffers; a stream alone; and cudaMalloc with its cudaFree. */
+static const double OPEN_SECONDS = 5e-3, BRIEF_OPEN_SECONDS = 1e-3, ALLOCATION_SECONDS = 1e-4;
 
 static const lg_backend_ops *cpu;
 static const lg_design_ops *cpu_design;
 static lg_backend_ops metered;
-static lg_design_ops metered_design;
-static double element_bytes;
 static tally total;
 
-tally meter_reading(void) { return total; }
+/* What a design keeps beside the CPU's own. */
+typedef struct {
+    lg_design_ops ops;
+    lg_backend *backend;
+    lassogrid_matrix x;
+} design_meter;
+
+static int64_t resident_bytes; /* in designs and the kept X; the rest of the card is available */
+
+tally read_meter(void) {
+    const tally reading = total;
+    total = (tally){0};
+    return reading;
+}
 
 typedef struct {
     double flops, doubles, bus_bytes, launches, waits;
@@ -29,19 +44,29 @@ static void charge(work w) {
     total.bus_bytes += w.bus_bytes;
     total.launches += w.launches;
     total.waits += w.waits;
-    total.device_seconds += lg_max(w.flops / card.flops, 8 * w.doubles / card.bytes) +
-                            w.bus_bytes / card.bus + (w.launches + w.waits) * card.latency;
+    advance_clock((elapsed){.bus = w.bus_bytes / card.bus,
+                            .card = lg_max(w.flops / card.flops, 8 * w.doubles / card.bytes),
+                            .latency = (w.launches + w.waits) * card.latency});
 }
 
 #define METER(call, ...)                                                                           \
     do {                                                                                           \
         charge((work){__VA_ARGS__});                                                               \
-        const double began = lg_seconds();                                                         \
+        pause_host();                                                                              \
         call;                                                                                      \
-        total.cpu_seconds += lg_seconds() - began;                                                 \
+        resume_host();                                                                             \
     } while (0)
 
 static double size(lg_matrix m) { return (double)m.rows * (double)m.cols; }
+
+static double *allocate(lg_backend *b, int64_t count) {
+    double *data = NULL;
+    advance_clock((elapsed){.latency = ALLOCATION_SECONDS});
+    METER(data = cpu->allocate(b, count), 0);
+    return data;
+}
+
+static void release(lg_backend *b, double *data) { METER(cpu->release(b, data), 0); }
 
 static void upload(lg_backend *b, lg_matrix to, const double *from) {
     METER(cpu->upload(b, to, from), .bus_bytes = 8 * size(to), .launches = 2);
@@ -72,8 +97,29 @@ static void add(lg_backend *b, lg_matrix to, lg_matrix from) {
 }
 
 static void load(lg_backend *b, lg_matrix to, const lassogrid_matrix *from) {
-    METER(cpu->load(b, to, from), .bus_bytes = (double)lg_value_bytes(from) * size(to),
-          .doubles = 2 * size(to), .launches = 2, .waits = 2);
+    METER(cpu->load(b, to, from), .doubles = 2 * size(to), .launches = 2,
+          .bus_bytes = from->device ? 0 : (double)lg_value_bytes(from) * size(to),
+          .waits = from->device ? 0 : 2);
+}
+
+/* Listed rows of a matrix that lies by columns bring a sector of four values each. */
+static void pick(lg_backend *b, lg_matrix to, const lassogrid_matrix *from, lg_picking picking) {
+    METER(cpu->pick(b, to, from, picking), .doubles = (picking.rows ? 5 : 2) * size(to),
+          .launches = 1 + !!picking.rows + !!picking.cols + !!picking.shifts);
+}
+
+static bool admit(lg_backend *b, const lassogrid_matrix *x, const char *name) {
+    (void)x;
+    (void)name;
+    charge((work){.launches = 1, .waits = 1});
+    return lg_healthy(b);
+}
+
+static bool catch_up(lg_backend *b, lg_matrix lagged, lg_matrix w, const double *ridge,
+                     lg_lag *out) {
+    METER(cpu->catch_up(b, lagged, w, ridge, out), .doubles = 3 * size(w), .launches = 2,
+          .waits = 2);
+    return lg_healthy(b);
 }
 
 static void scale(lg_backend *b, lg_matrix to, lg_matrix from, const double *rows,
@@ -122,6 +168,11 @@ static void multiply(lg_backend *b, lg_matrix c, lg_matrix a, bool transposed, l
 static void subtract_inner(lg_backend *b, lg_matrix c, lg_matrix a, lg_matrix w) {
     charge_product(c.rows, w.rows, c.cols, false);
     METER(cpu->subtract_inner(b, c, a, w), 0);
+}
+
+static void subtract_gram(lg_backend *b, lg_matrix c, lg_matrix a) {
+    METER(cpu->subtract_gram(b, c, a), .flops = size(a) * (double)a.cols,
+          .doubles = size(a) + 2 * size(c), .launches = 3 + (double)a.cols / 512);
 }
 
 /* Factorisations and solves are chains of small kernels: about one for each 128 columns. */
@@ -187,14 +238,24 @@ static bool pack(lg_backend *b, lg_matrix w, const int32_t *order, int64_t count
 /* X goes up in groups of 512 columns, each worked on while the next is on the bus. */
 static bool stage(lg_design *d, const double *y, const double *probe, lg_moments *moments,
                   lg_matrix gram) {
-    const double elements = (double)d->rows * (double)d->cols, before = total.device_seconds;
+    const design_meter *m = (const design_meter *)d->ops;
+    const bool is_resident = lg_resident(m->backend, &m->x) != NULL;
+    const double elements = (double)d->rows * (double)d->cols, before = read_clock().card;
     METER(cpu_design->stage(d, y, probe, moments, gram),
-          .flops = gram.data ? elements * (double)d->cols : 0, .doubles = 5 * elements,
+          .flops = gram.data ? elements * (double)d->cols : 0,
+          .doubles = (is_resident ? 3 : 5) * elements,
+          .bus_bytes = (double)d->cols * sizeof *moments + 24 * (double)d->rows,
           .launches = 8 * (1 + (double)d->cols / 512), .waits = 2);
-    const double bytes = element_bytes * elements + (double)d->cols * sizeof *moments;
-    total.bus_bytes += bytes;
-    total.staging_seconds = lg_max(total.device_seconds - before, bytes / h100().bus);
-    total.device_seconds = before + total.staging_seconds;
+    if (!is_resident) {
+        const double bytes = (double)lg_value_bytes(&m->x) * elements;
+        total.bus_bytes += bytes;
+        advance_clock(
+            (elapsed){.bus = lg_max(bytes / h100().bus - (read_clock().card - before), 0)});
+    }
+    if (!is_resident && m->backend->config.restaged) {
+        m->backend->kept = m->x;
+        resident_bytes += 8 * d->rows * d->cols;
+    }
     return true;
 }
 
@@ -216,58 +277,101 @@ static void correlate(lg_design *d, const int32_t *features, lg_matrix residuals
     METER(cpu_design->correlate(d, features, residuals, gradients), 0);
 }
 
+static void close_design(lg_design *d) {
+    design_meter *m = (design_meter *)d->ops;
+    resident_bytes -= 8 * d->rows * d->cols;
+    METER(cpu_design->close_design(d), 0);
+    free(m);
+}
+
 static lg_design *open_dense(lg_backend *b, const lassogrid_matrix *x,
                              const lg_weighting *weighting) {
-    lg_design *design = cpu->open_dense(b, x, weighting);
-    if (design) {
-        cpu_design = design->ops;
-        metered_design = (lg_design_ops){
-            stage, extend_gram, subtract_fit, correlate, cpu_design->close_design, NULL};
-        design->ops = &metered_design;
-        element_bytes = x->type == LASSOGRID_FLOAT32 ? 4 : 8;
+    design_meter *m = lg_allocate(b->config.error, 1, sizeof *m);
+    lg_design *design = m ? cpu->open_dense(b, x, weighting) : NULL;
+    if (!design) {
+        free(m);
+        return NULL;
     }
+    cpu_design = design->ops;
+    *m = (design_meter){{stage, extend_gram, subtract_fit, correlate, close_design, NULL}, b, *x};
+    design->ops = &m->ops;
+    resident_bytes += 8 * x->rows * x->cols;
     return design;
 }
 
 static int64_t available(lg_backend *b) {
-    (void)b;
-    return CARD_BYTES;
+    return (b->config.allowance > 0 ? b->config.allowance : CARD_BYTES - resident_bytes) -
+           OWN_BUFFER_BYTES;
 }
 
-lg_backend *__real_lg_cpu_open(const lg_backend_config *config);
-
-lg_backend *__wrap_lg_cpu_open(const lg_backend_config *config) {
-    lg_backend *backend = __real_lg_cpu_open(config);
-    if (backend) {
-        cpu = backend->ops;
-        metered = *cpu;
-        metered.available = available;
-        metered.upload = upload;
-        metered.download = download;
-        metered.load = load;
-        metered.gather = gather;
-        metered.scatter = scatter;
-        metered.interpolate = interpolate;
-        metered.add = add;
-        metered.scale = scale;
-        metered.shrink = shrink;
-        metered.centre = centre;
-        metered.sum_squares = sum_squares;
-        metered.multiply = multiply;
-        metered.subtract_product = subtract_product;
-        metered.subtract_inner = subtract_inner;
-        metered.cholesky = cholesky;
-        metered.cholesky_drop = cholesky_drop;
-        metered.solve = solve;
-        metered.eigen = eigen;
-        metered.fista_iterate = fista_iterate;
-        metered.measure = measure;
-        metered.screen = screen;
-        metered.pack = pack;
-        metered.open_dense = open_dense;
-        backend->ops = &metered;
-        backend->rates = h100();
-        total = (tally){0};
+static void close_card(lg_backend *b) {
+    if (b->kept.data && b->config.allowance == 0) {
+        resident_bytes -= 8 * b->kept.rows * b->kept.cols;
     }
+    METER(cpu->close(b), 0);
+}
+
+static lg_backend *open_card(lg_backend_config config) {
+    lg_backend *backend = lg_cpu_open(&config);
+    if (!backend) {
+        return NULL;
+    }
+    cpu = backend->ops;
+    metered = *cpu;
+    metered.close = close_card;
+    metered.allocate = allocate;
+    metered.release = release;
+    metered.available = available;
+    metered.upload = upload;
+    metered.download = download;
+    metered.load = load;
+    metered.pick = pick;
+    metered.admit = admit;
+    metered.gather = gather;
+    metered.scatter = scatter;
+    metered.interpolate = interpolate;
+    metered.add = add;
+    metered.scale = scale;
+    metered.shrink = shrink;
+    metered.centre = centre;
+    metered.sum_squares = sum_squares;
+    metered.multiply = multiply;
+    metered.subtract_product = subtract_product;
+    metered.subtract_inner = subtract_inner;
+    metered.subtract_gram = subtract_gram;
+    metered.cholesky = cholesky;
+    metered.cholesky_drop = cholesky_drop;
+    metered.solve = solve;
+    metered.eigen = eigen;
+    metered.fista_iterate = fista_iterate;
+    metered.catch_up = catch_up;
+    metered.measure = measure;
+    metered.screen = screen;
+    metered.pack = pack;
+    metered.open_dense = open_dense;
+    backend->ops = &metered;
+    backend->rates = h100();
+    (void)snprintf(backend->info.device, sizeof backend->info.device, "cuda:0");
+    advance_clock((elapsed){.latency = config.only_moves ? BRIEF_OPEN_SECONDS : OPEN_SECONDS});
     return backend;
+}
+
+lg_backend *__real_lg_open_backend(lg_device device, lg_backend_config config);
+lg_backend *__real_lg_open_another(const lg_backend *backend, lg_backend_config config);
+
+lg_backend *__wrap_lg_open_backend(lg_device device, lg_backend_config config) {
+    return device.kind == LG_DEVICE_CUDA ? open_card(config)
+                                         : __real_lg_open_backend(device, config);
+}
+
+lg_backend *__wrap_lg_open_another(const lg_backend *backend, lg_backend_config config) {
+    if (!backend->rates.has_own_memory) {
+        return __real_lg_open_another(backend, config);
+    }
+    config.restaged = backend->config.restaged;
+    lg_backend *another = open_card(config);
+    if (another) {
+        another->kept = backend->kept;
+    }
+    return another;
 }

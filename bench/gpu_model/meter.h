@@ -1,16 +1,14 @@
-/* Wraps the CPU back end so that the sweep plans for an H100, and counts what each operation would
- * ask of the card. Launches and waits per operation are those of src/backend/cuda. */
+/* Answers for "cuda:0" with a CPU back end that plans as for an H100, and charges the clock what
+ * each operation would ask of the card. Launches and waits are those of src/backend/cuda. An array
+ * that is said to be on the card is in the host's memory. */
 #ifndef GPU_MODEL_METER_H
 #define GPU_MODEL_METER_H
 
 typedef struct {
     double flops, bytes, bus_bytes, launches, waits;
-    double device_seconds;  /* modelled */
-    double staging_seconds; /* the part of that in which X goes up */
-    double cpu_seconds;     /* measured, inside the CPU's stand-ins for the operations */
 } tally;
 
-/* Since the last back end was opened. */
-tally meter_reading(void);
+/* Since the last reading. */
+tally read_meter(void);
 
 #endif
