@@ -88,6 +88,16 @@ lg_plan lg_plan_leg(const lg_rates *rates, const lg_workload *workload) {
     return best;
 }
 
+/* Its passes make about ten triangular solves. On a GPU each is a chain of small kernels. */
+bool lg_inverse_pays(lg_backend *backend, int64_t settled) {
+    enum { SOLVES = 10, ROWS_PER_LAUNCH = 64, FEWEST = 256, ROOM_PARTS = 4 };
+    const lg_rates *rates = &backend->rates;
+    const double k = (double)settled;
+    return rates->refactors && settled > FEWEST &&
+           k * k * k / rates->flops < (SOLVES - 1) * k / ROWS_PER_LAUNCH * rates->latency &&
+           ROOM_PARTS * 8 * k * k < (double)backend->ops->available(backend);
+}
+
 int64_t lg_window_candidates(int64_t cols, int64_t active) {
     /* A pass over X costs as cols, and the Gram matrix of needless candidates as their square. */
     return (int64_t)(CANDIDATES_PER_ROOT * sqrt((double)cols) +

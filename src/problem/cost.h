@@ -21,6 +21,9 @@ typedef struct {
 /* The cheapest way to advance, per change of support. */
 lg_plan lg_plan_leg(const lg_rates *rates, const lg_workload *workload);
 
+/* Whether a leg of the elastic net gains from inverting the factor of so many settled features. */
+bool lg_inverse_pays(lg_backend *backend, int64_t settled);
+
 /* How many inactive features a window should hold ready. */
 int64_t lg_window_candidates(int64_t cols, int64_t active);
 

@@ -22,15 +22,17 @@ if(NOT TARGET lassogrid_shim)
   return()
 endif()
 
-set(on_cuda "@(${operations}|agreement|resident|sharing)/*" LASSOGRID_TEST_DEVICE=cuda)
-target_sources(backend_test_objects PRIVATE on_card.c test_resident.c test_sharing.c)
+set(on_cuda "@(${operations}|agreement|resampling|resident|sharing)/*" LASSOGRID_TEST_DEVICE=cuda)
+target_sources(backend_test_objects PRIVATE on_card.c resampled.c test_resampling.c test_resident.c
+  test_sharing.c)
 target_include_directories(backend_test_objects SYSTEM PUBLIC
   $<TARGET_PROPERTY:lassogrid_cuda_host,INTERFACE_SYSTEM_INCLUDE_DIRECTORIES>)
 add_dependencies(backend_tests lassogrid_cuda)
 add_backend_test(gpu backend_tests ${on_cuda})
 set_tests_properties(backend_gpu PROPERTIES SKIP_RETURN_CODE 77)
 
-add_executable(shim_backend_tests counted.c test_budgets.c test_choice.c test_faults.c)
+add_executable(shim_backend_tests counted.c test_budgets.c test_choice.c test_faults.c
+  test_traffic.c)
 target_link_libraries(shim_backend_tests PRIVATE backend_test_objects)
 add_dependencies(shim_backend_tests lassogrid_shim_folder)
 set_target_properties(shim_backend_tests PROPERTIES
@@ -43,7 +45,7 @@ add_backend_test(shim_eager shim_backend_tests "design/*"
 # A card so small that the tests' matrices cross the bus, and are multiplied, in many parts.
 add_backend_test(shim_small_card shim_backend_tests "@(${operations})/*"
   LASSOGRID_TEST_DEVICE=cuda LASSOGRID_SHIM_CLAIMED_MEMORY=1000000)
-add_backend_test(shim_budgets shim_backend_tests "@(budgets|choice|faults)/*"
+add_backend_test(shim_budgets shim_backend_tests "@(budgets|choice|faults|traffic)/*"
   LASSOGRID_TEST_DEVICE=cuda)
 add_test(NAME backend_shim_barriers
   COMMAND ${CMAKE_COMMAND} -DTESTS=$<TARGET_FILE:shim_backend_tests>

@@ -128,3 +128,16 @@ Test(agreement, a_users_grid_down_to_least_squares_on_the_textbook_scale) {
     p.options.standardize = false;
     check_both_solvers(p);
 }
+
+/* Enough features settle for a leg to invert their factor, and threads share its points. */
+Test(agreement, the_elastic_net_on_many_features) {
+    problem p = with_ridge(random_problem(340, 300, 60, LASSOGRID_SOLVER_AUTO));
+    double lambdas[60];
+    for (int i = 0; i < 60; i++) {
+        lambdas[i] = 2e-3 * pow(0.995, i);
+    }
+    p.options.lambdas = lambdas;
+    p.options.l1_ratio = 0.1;
+    p.options.threads = 3;
+    assert_devices_agree(&p);
+}

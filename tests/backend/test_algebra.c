@@ -170,3 +170,14 @@ Test(algebra, solve) {
         }
     }
 }
+
+Test(algebra, subtract_gram) {
+    static const extent SIZES[] = {{0, 3}, {5, 0}, {40, 33}, {3, 530}};
+    for (size_t k = 0; k < COUNT(SIZES); k++) {
+        const pair a = random_pair(SIZES[k].rows, SIZES[k].cols);
+        const pair c = filled_pair(a.host.cols, a.host.cols, 2);
+        RUN(subtract_gram, c.device, a.device);
+        add_product(c.host, -1, a.host, true, a.host);
+        assert_pair_agrees(c, 1e-13);
+    }
+}

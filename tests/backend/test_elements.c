@@ -123,3 +123,41 @@ Test(elements, eigen) {
         }
     }
 }
+
+Test(elements, catch_up) {
+    FOR_EACH_EXTENT(e) {
+        const pair lagged = random_pair(e->rows, e->cols), w = random_pair(e->rows, e->cols);
+        const pair ridge = random_pair(e->rows, 1);
+        lg_lag *lags = room(e->cols, sizeof *lags), *expected = room(e->cols, sizeof *lags);
+        cr_assert(RUN(catch_up, lagged.device, w.device, ridge.device.data, lags));
+        FOR_EACH_ELEMENT(i, j, w.host) {
+            expected[j].moved +=
+                ridge.host.data[i] * pow(AT(w.host, i, j) - AT(lagged.host, i, j), 2);
+            expected[j].size += ridge.host.data[i] * pow(AT(w.host, i, j), 2);
+        }
+        for (int64_t j = 0; j < e->cols; j++) {
+            assert_close(lags[j].moved, expected[j].moved, 1e-12, "the squares moved");
+            assert_close(lags[j].size, expected[j].size, 1e-12, "the squares");
+        }
+        assert_matrices_close(pull(lagged), w.host, 0);
+    }
+}
+
+Test(elements, pick_in_either_order) {
+    const pair from = random_pair(70, 70), factors = random_pair(45, 1);
+    const int32_t *rows = random_subset(45, 70), *cols = random_subset(37, 70);
+    const double *shifts = random_pair(37, 1).host.data;
+    for (int turned = 0; turned < 2; turned++) {
+        const pair to = filled_pair(45, 37, 0);
+        lassogrid_matrix x = lg_view_of(from.device);
+        x.row_stride = turned ? from.device.ld : 1;
+        x.col_stride = turned ? 1 : from.device.ld;
+        RUN(pick, to.device, &x, (lg_picking){rows, cols, shifts, turned, factors.device.data});
+        FOR_EACH_ELEMENT(i, j, to.host) {
+            const double value =
+                turned ? AT(from.host, cols[j], rows[i]) : AT(from.host, rows[i], cols[j]);
+            AT(to.host, i, j) = pow((value - shifts[j]) * factors.host.data[i], 1 + turned);
+        }
+        assert_pair_agrees(to, 1e-15);
+    }
+}

@@ -2,7 +2,8 @@
 #include "blocks.h"
 #include "counted.h"
 #include "designs.h"
-#include "sweeps.h"
+#include "on_card.h"
+#include "resampled.h"
 
 #include <cuda.h>
 #include <pthread.h>
@@ -210,15 +211,16 @@ Test(faults, a_small_card_iterates_on_a_sparse_x) {
 /* Makes the first allocation or call of the job fail, then the second, and so on to the last. */
 static void fail_each(const char *setting, bool (*job)(void)) {
     const bool allocations = strcmp(setting, "FAIL_ALLOCATION") == 0;
+    const shim_counters before = counters();
     cr_assert(job(), "%s", failure.message);
-    const int64_t total = allocations ? counters().allocations : counters().calls;
+    const int64_t total = allocations ? SINCE(before, allocations) : SINCE(before, calls);
     for (int64_t nth = 1; nth <= total; nth++) {
         set_shim(setting, nth);
         cr_assert_not(job(), "number %ld of %ld failed unnoticed", nth, total);
         cr_assert(failure.status == LASSOGRID_NO_MEMORY ||
                       (!allocations && failure.status == LASSOGRID_DEVICE),
                   "number %ld: %s", nth, failure.message);
-        cr_assert_eq(counters().live, 0, "a leak after: %s", failure.message);
+        cr_assert_eq(counters().live, before.live, "a leak after: %s", failure.message);
     }
 }
 
@@ -254,6 +256,83 @@ Test(faults, each_allocation_of_a_sparse_sweep) {
     problem p = made_sparse(random_problem(20, 200, 6, LASSOGRID_SOLVER_AUTO), 0.3);
     p.options.min_ratio = 0.3;
     fail_each_in_a_sweep("FAIL_ALLOCATION", p);
+}
+
+static bool validate_small_problem(void) {
+    lassogrid_validation *validation = try_cv(&small_problem, 3);
+    lassogrid_validation_free(validation);
+    return validation != NULL;
+}
+
+/* With X and y on the card, and a ridge term. */
+static void fail_each_in_folds(const char *setting) {
+    set_shim("MEMORY", 4 << 20);
+    open_device();
+    problem p = with_ridge(random_problem(24, 4, 2, LASSOGRID_SOLVER_AUTO));
+    p.options.min_ratio = 0.9;
+    small_problem = run_on(on_card(p, BY_ROWS), "auto", 1);
+    fail_each(setting, validate_small_problem);
+    failure = (lassogrid_error){0};
+}
+
+Test(faults, each_allocation_of_folds) { fail_each_in_folds("FAIL_ALLOCATION"); }
+Test(faults, each_call_of_folds) { fail_each_in_folds("FAIL_CALL"); }
+
+/* The streams' calls come in any order, and a stream that gets no fold makes fewer. */
+Test(faults, allocations_of_folds_on_streams_of_their_own) {
+    set_shim("MEMORY", 64 << 20);
+    small_problem = run_on(random_problem(24, 4, 2, LASSOGRID_SOLVER_AUTO), "cuda", 3);
+    cr_assert(validate_small_problem());
+    const int64_t total = counters().allocations;
+    for (int64_t nth = 1; nth <= total; nth++) {
+        set_shim("FAIL_ALLOCATION", nth);
+        cr_assert(validate_small_problem() ? 2 * nth > total
+                                           : failure.status == LASSOGRID_NO_MEMORY,
+                  "number %ld: %s", nth, failure.message);
+        cr_assert_eq(counters().live, 0, "a leak after: %s", failure.message);
+    }
+}
+
+static bool select_in_small_problem(void) {
+    lassogrid_frequencies *frequencies = try_stability(&small_problem, 2);
+    lassogrid_frequencies_free(frequencies);
+    return frequencies != NULL;
+}
+
+Test(faults, each_allocation_of_halves) {
+    set_shim("MEMORY", 32 << 20);
+    small_problem = run_on(problem_for_halves(), "cuda", 1);
+    fail_each("FAIL_ALLOCATION", select_in_small_problem);
+}
+
+static bool score_small_problem(void) {
+    const lassogrid_solutions model = {.n_lambdas = 1,
+                                       .n_features = small_problem.x.cols,
+                                       .intercept = (double[]){1},
+                                       .coef_start = (int64_t[]){0, 1},
+                                       .coef_feature = (int32_t[]){2},
+                                       .coef_value = (double[]){3}};
+    double mse = 0, r2 = 0;
+    return lassogrid_score(&model, &small_problem.x, &small_problem.y, NULL, 1, &mse, &r2,
+                           &failure) == LASSOGRID_OK;
+}
+
+Test(faults, each_call_of_a_score_on_the_card) {
+    set_shim("MEMORY", 2 << 20);
+    open_device();
+    small_problem = on_card(random_problem(24, 4, 2, LASSOGRID_SOLVER_AUTO), BY_ROWS);
+    fail_each("FAIL_CALL", score_small_problem);
+    failure = (lassogrid_error){0};
+}
+
+Test(faults, data_on_another_card_is_refused) {
+    set_shim("DEVICES", 2);
+    open_device();
+    problem p = on_card(random_problem(24, 4, 2, LASSOGRID_SOLVER_AUTO), BY_ROWS);
+    p.x.device = "cuda:1";
+    cr_assert_null(try_sweep(&p, "auto"));
+    cr_assert_not_null(strstr(failure.message, "not all in that GPU's memory"));
+    failure = (lassogrid_error){0};
 }
 
 static const lg_sparse *small_sparse;

@@ -27,12 +27,10 @@ double lg_plan_ridge(const lg_sweep *sweep, double *end) {
 typedef struct {
     lg_sweep *sweep;
     bool fista;
-    lg_small_lasso lasso;
     int64_t members;
-    double *ridge;    /* by member */
-    lg_matrix terms;  /* on the device, by member: those, the weights, and the weights plus rates */
-    double *constant; /* room for one of the reduced lasso's */
-    double *scratch;  /* and for the open features at each point, or for those terms */
+    double *ridge;   /* by member */
+    lg_matrix terms; /* on the device, by member: those, the weights, and the weights plus rates */
+    double *scratch; /* for the open features at each point, or for those terms */
     /* The points that have not converged. */
     lg_point *points;
     lg_matrix solution, open_w; /* open_w keeps FISTA's answers between passes */
@@ -69,7 +67,7 @@ static void load_offsets(const passes *p) {
     const lg_matrix settled = lg_rows(p->solution, 0, r->settled);
     backend->ops->scale(backend, lg_rows(p->solution, 0, p->members), p->lagged, p->ridge,
                         p->scratch);
-    backend->ops->solve(backend, r->factor, true, settled);
+    lg_divide(p->sweep, true, settled);
     backend->ops->subtract_inner(backend, lg_rows(p->solution, r->settled, r->open),
                                  lg_columns(r->coupling, 0, r->open), settled);
 }
@@ -87,17 +85,8 @@ static bool solve_open(const passes *p, int pass) {
     if (!backend->ops->download(backend, p->scratch, open)) {
         return false;
     }
-    /* Passes run down and up in turn, so that each starts from a neighbour. */
-    for (int64_t step = 0; step < open.cols; step++) {
-        const int64_t j = pass % 2 ? open.cols - 1 - step : step;
-        const int64_t changes = sweep->homotopy.changes;
-        double *w = p->scratch + j * open.rows;
-        for (int64_t i = 0; i < open.rows; i++) {
-            p->constant[i] = p->lasso.constant[i] + w[i];
-        }
-        lg_homotopy_resolve(&sweep->homotopy, p->constant, p->points[j].lambda, w);
-        p->points[j].iterations += pass == 0 ? sweep->homotopy.changes - changes : 0;
-    }
+    lg_resolve(&sweep->resolver, p->points - sweep->resolver.points,
+               lg_dense(p->scratch, open.rows, open.cols));
     backend->ops->upload(backend, open, p->scratch);
     return true;
 }
@@ -138,7 +127,7 @@ static bool begin(passes *p) {
     const lg_reduction *r = &sweep->reduced;
     const int64_t points = p->solution.cols;
     const int64_t values = lg_imax((r->open + 2) * points, TERMS * p->members + 2 * points);
-    p->scratch = lg_host_room(&sweep->pool, &sweep->pass_room, values + 2 * p->members, 8);
+    p->scratch = lg_host_room(&sweep->pool, &sweep->pass_room, values + p->members, 8);
     const lg_matrix room =
         lg_device_room(&sweep->pool, &sweep->lagged_room, p->members, points + TERMS);
     p->open_w = lg_device_room(&sweep->pool, &sweep->open_room, r->open, points);
@@ -148,12 +137,16 @@ static bool begin(passes *p) {
     p->lagged = lg_columns(room, 0, points);
     p->terms = lg_columns(room, points, TERMS);
     p->ridge = p->scratch + values;
-    p->constant = p->ridge + p->members;
     guess(p, (lg_blend *)(p->scratch + TERMS * p->members));
+    /* An inverse loses digits that refinement cannot spare. */
+    if (!sweep->refining && lg_inverse_pays(sweep->backend, r->settled)) {
+        lg_invert_factor(sweep);
+    }
     const double *open_w = p->scratch + WEIGHT * p->members + r->settled;
-    return p->fista || (lg_fetch_reduced(sweep, &p->lasso) &&
-                        lg_homotopy_start(&sweep->homotopy, &sweep->pool, &p->lasso,
-                                          sweep->at.point.lambda, open_w));
+    lg_small_lasso lasso;
+    return p->fista || (lg_fetch_reduced(sweep, &lasso) &&
+                        lg_begin_resolving(&sweep->resolver, &sweep->pool, &lasso,
+                                           sweep->at.point.lambda, open_w, p->points, points));
 }
 
 bool lg_solve_with_ridge(lg_sweep *sweep, const lg_plan *plan, lg_point *points,

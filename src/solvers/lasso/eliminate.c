@@ -247,6 +247,7 @@ bool lg_eliminate(lg_sweep *sweep, double horizon, double ridge_lambda) {
     const bool is_first = r->settled + r->open == 0 && sweep->problem->unpenalised > 0;
     const bool afresh = is_first || ridge_lambda != r->ridge_lambda;
     r->ridge_lambda = ridge_lambda;
+    r->inverse = (lg_matrix){0};
     if (!(afresh ? settle_afresh(sweep, horizon) : settle_newcomers(sweep, horizon))) {
         return false;
     }
@@ -269,6 +270,32 @@ bool lg_eliminate(lg_sweep *sweep, double horizon, double ridge_lambda) {
     backend->ops->subtract_inner(backend, r->lasso, lg_columns(r->coupling, 0, r->open),
                                  r->coupling);
     return lg_healthy(backend);
+}
+
+void lg_invert_factor(lg_sweep *sweep) {
+    lg_backend *backend = sweep->backend;
+    lg_reduction *r = &sweep->reduced;
+    const int64_t size = r->settled;
+    r->inverse = lg_device_room(&sweep->pool, &r->inverse_room, size, size);
+    double *ones = lg_host_room(&sweep->pool, &sweep->scratch.host, size, sizeof *ones);
+    for (int64_t i = 0; ones && i < size; i++) {
+        ones[i] = 1;
+    }
+    lg_clear(backend, r->inverse);
+    backend->ops->upload(backend, (lg_matrix){r->inverse.data, 1, size, r->inverse.ld + 1}, ones);
+    backend->ops->solve(backend, r->factor, false, r->inverse);
+}
+
+void lg_divide(lg_sweep *sweep, bool transposed, lg_matrix b) {
+    lg_backend *backend = sweep->backend;
+    lg_reduction *r = &sweep->reduced;
+    if (!r->inverse.data) {
+        backend->ops->solve(backend, r->factor, transposed, b);
+        return;
+    }
+    const lg_matrix quotient = lg_device_room(&sweep->pool, &r->quotient_room, b.rows, b.cols);
+    backend->ops->multiply(backend, quotient, r->inverse, transposed, b);
+    backend->ops->gather(backend, b, quotient, NULL, NULL);
 }
 
 void lg_recover_settled(lg_sweep *sweep, lg_matrix solution, const lg_point *points, bool offset) {
@@ -298,6 +325,6 @@ void lg_recover_settled(lg_sweep *sweep, lg_matrix solution, const lg_point *poi
         backend->ops->subtract_product(backend, settled, effect, NULL, given);
     } else {
         backend->ops->subtract_product(backend, settled, r->coupling, NULL, given);
-        backend->ops->solve(backend, r->factor, false, settled);
+        lg_divide(sweep, false, settled);
     }
 }

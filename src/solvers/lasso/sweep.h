@@ -13,7 +13,7 @@
 #include "problem/kinks.h"
 #include "problem/request.h"
 #include "solvers/lasso/fista.h"
-#include "solvers/lasso/homotopy.h"
+#include "solvers/lasso/resolve.h"
 
 /* Adds a row for each of these staged λ: falling, below λmax and above 0. */
 bool lg_sweep_path(lg_job *job, const lg_request *request, lassogrid_result *result,
@@ -48,10 +48,11 @@ typedef struct {
     int32_t *members;    /* the settled features in the factor's order, the open, then the held */
     int32_t *slots;      /* theirs in the working set */
     lg_matrix factor;    /* R, with RᵀR = G[settled, settled] */
+    lg_matrix inverse;   /* R⁻¹, if this leg has formed it */
     lg_matrix coupling;  /* T = R⁻ᵀ·[G[settled, open], linear, −sign·penalty] */
     lg_matrix lasso;     /* open × (open + 2): the Gram matrix, the constant and the slope */
     lg_growing factor_room;
-    lg_buffer coupling_room, lasso_room;
+    lg_buffer coupling_room, lasso_room, inverse_room, quotient_room;
 } lg_reduction;
 
 /* Column 0 is the position where the window began. */
@@ -116,6 +117,7 @@ typedef struct {
     int64_t budget;     /* FISTA iterations per attempt, up to max_iter */
 
     lg_homotopy homotopy;
+    lg_resolver resolver;
     lg_fista fista;
     lg_buffer arrays;
     lg_scratch scratch;
@@ -169,6 +171,10 @@ lg_span lg_choose_working_set(lg_sweep *sweep);
 /* Opens the features whose risk is within the horizon, settles the other active ones, and forms
  * the reduced lasso with the ridge terms at `ridge_lambda`. */
 bool lg_eliminate(lg_sweep *sweep, double horizon, double ridge_lambda);
+/* Forms R⁻¹, for a leg that will divide by R many times. */
+void lg_invert_factor(lg_sweep *sweep);
+/* b = R⁻ᵀ·b if transposed, else R⁻¹·b. */
+void lg_divide(lg_sweep *sweep, bool transposed, lg_matrix b);
 /* Makes every feature of the working set open, with no reduced lasso. */
 void lg_open_all(lg_sweep *sweep);
 /* `solution` is (settled + open + 2) × points. Given its open rows, fills in the settled ones. If

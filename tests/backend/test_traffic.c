@@ -1,0 +1,69 @@
+/* What whole jobs may send over the bus, launch and wait for, by the shim's counters. */
+#include "counted.h"
+#include "on_card.h"
+#include "resampled.h"
+
+DEVICE_SUITE(traffic);
+
+typedef enum { FIT, ELASTIC_NET, CV, STABILITY, JOBS } job;
+
+static shim_counters cost_of(job j, problem p) {
+    const shim_counters before = counters();
+    p.options.l1_ratio = j == ELASTIC_NET ? 0.5 : 1;
+    if (j == CV) {
+        lassogrid_validation_free(try_cv(&p, 4));
+    } else if (j == STABILITY) {
+        lassogrid_frequencies_free(try_stability(&p, 4));
+    } else {
+        lassogrid_result_free(try_sweep(&p, "cuda"));
+    }
+    cr_assert_eq(failure.status, LASSOGRID_OK, "%s", failure.message);
+    return (shim_counters){.launches = SINCE(before, launches),
+                           .waits = SINCE(before, waits),
+                           .bytes_up = SINCE(before, bytes_up),
+                           .bytes_down = SINCE(before, bytes_down),
+                           .flops = SINCE(before, flops)};
+}
+
+Test(traffic, x_crosses_the_bus_once_or_never) {
+    const problem p = run_on(problem_for_halves(), "cuda", 2), there = on_card(p, BY_COLUMNS);
+    const int64_t x_bytes = p.x.rows * p.x.cols * (int64_t)sizeof(double);
+    for (int k = 0; k < 2 * JOBS; k++) {
+        const shim_counters cost = cost_of((job)(k / 2), k % 2 ? there : p);
+        /* The rest is a few vectors for each sweep, and the elastic net's open features. */
+        const int64_t rest = cost.bytes_up - (k % 2 ? 0 : x_bytes) + cost.bytes_down;
+        cr_expect(rest > 0 && rest < x_bytes * 2 / 3,
+                  "case %d: %ld bytes beside %ld", k, rest, x_bytes);
+    }
+}
+
+Test(traffic, folds_take_two_gram_matrices_and_few_more_launches_than_their_sweeps) {
+    const problem p = run_on(random_problem(2000, 100, 30, LASSOGRID_SOLVER_AUTO), "cuda", 1);
+    const shim_counters fit = cost_of(FIT, p), cv = cost_of(CV, p);
+    cr_expect_lt(cv.flops, 2.5 * fit.flops);
+    cr_expect_leq(cv.launches, 5 * fit.launches + 4 * 40, "%ld, %ld", cv.launches, fit.launches);
+    cr_expect_leq(cv.waits, 5 * fit.waits + 4 * 20, "%ld, %ld", cv.waits, fit.waits);
+}
+
+Test(traffic, a_half_costs_a_few_launches_and_no_sweep) {
+    const problem p = run_on(problem_for_halves(), "cuda", 1);
+    int64_t launches[2];
+    for (int k = 0; k < 2; k++) {
+        const shim_counters before = counters();
+        lassogrid_frequencies_free(try_stability(&p, 2 + 8 * k));
+        launches[k] = SINCE(before, launches);
+    }
+    cr_expect_leq(launches[1] - launches[0], 8 * 8, "%ld, %ld", launches[1], launches[0]);
+}
+
+Test(traffic, the_elastic_net_keeps_its_settled_weights_on_the_card) {
+    problem p = run_on(random_problem(300, 250, 100, LASSOGRID_SOLVER_AUTO), "cuda", 1);
+    p.options.min_ratio = 1e-3;
+    const shim_counters few = cost_of(ELASTIC_NET, p);
+    p.options.n_lambdas = 400;
+    const shim_counters many = cost_of(ELASTIC_NET, p);
+    cr_expect(few.launches <= 1000 && many.launches <= 1000, "%ld launches", many.launches);
+    cr_expect(few.waits <= 320 && many.waits <= 320, "%ld waits", many.waits);
+    /* A λ's row of the result takes 12 bytes a feature, and each of five passes would take 8. */
+    cr_expect_lt((many.bytes_down - few.bytes_down) / 300, 36 * p.x.cols);
+}
