@@ -13,7 +13,7 @@
 enum {
     ENTRY = sizeof(double) + sizeof(int32_t), /* of a sparse matrix */
     PATH_ROW = 8 * sizeof(double) + 2,
-    STAGED_FEATURE = 7 * sizeof(double) /* and one more for each target */
+    STAGED_FEATURE = 8 * sizeof(double)
 };
 /* A process that runs at all has this much, and reading its limits takes longer than such a job. */
 static const double CERTAIN_BYTES = 16e6;
@@ -21,7 +21,8 @@ static const double CERTAIN_BYTES = 16e6;
 typedef struct {
     double results; /* that grow with the grid; the option `memory` must hold these */
     double working;
-    double given; /* addresses that the caller's arrays take, in memory or not */
+    double given;       /* addresses that the caller's arrays take, in memory or not */
+    const char *remedy; /* for results that are too large, unless it is fewer λ */
 } footprint;
 
 typedef struct {
@@ -38,10 +39,14 @@ static amount amount_of(double bytes) {
 
 static bool is_within(footprint f, double limit, const char *source, lassogrid_error *error) {
     const double need = f.results + f.working + f.given;
-    return need <= limit ||
-           lg_fail(error, LASSOGRID_NO_MEMORY, "this job needs at least %s of memory, but %s %s%s",
-                   amount_of(need).text, source, amount_of(limit).text,
-                   2 * f.results > need ? "; most is for its results, so ask for fewer λ" : "");
+    const bool is_results = 2 * f.results > need;
+    return need <= limit || lg_fail(error, LASSOGRID_NO_MEMORY,
+                                    "this job needs at least %s of memory, but %s %s%s%s",
+                                    amount_of(need).text, source, amount_of(limit).text,
+                                    is_results ? "; most is for its results, so " : "",
+                                    !is_results ? ""
+                                    : f.remedy  ? f.remedy
+                                                : "ask for fewer λ");
 }
 
 static double address_limit(void) {
@@ -58,14 +63,14 @@ static bool fits_process(footprint f, lassogrid_error *error) {
     const char *const sources[2][2] = {
         {"this machine has", "this machine's memory and swap come to"},
         {"its control group allows", "its control group's limit and the swap come to"}};
-    return is_within((footprint){f.results, f.working, 0}, lg_min(machine, group) + swap,
-                     sources[group < machine][swap > 0], error) &&
+    return is_within((footprint){f.results, f.working, .remedy = f.remedy},
+                     lg_min(machine, group) + swap, sources[group < machine][swap > 0], error) &&
            is_within(f, address_limit(), "ulimit -v allows", error);
 }
 
 static bool fits(footprint f, int64_t memory, lassogrid_error *error) {
-    return (memory == 0 || is_within((footprint){.results = f.results}, (double)memory,
-                                     "the option memory allows", error)) &&
+    return (memory == 0 || is_within((footprint){.results = f.results, .remedy = f.remedy},
+                                     (double)memory, "the option memory allows", error)) &&
            (f.results + f.working <= CERTAIN_BYTES || fits_process(f, error));
 }
 
@@ -91,13 +96,13 @@ static bool call_fits(lg_call *call, footprint f) {
 
 static footprint of_data(const lassogrid_matrix *x) {
     const lg_traits traits = lg_traits_of(x);
-    return (footprint){0, traits.copy_bytes, traits.given_bytes};
+    return (footprint){.working = traits.copy_bytes, .given = traits.given_bytes};
 }
 
-static footprint of_staging(const lassogrid_matrix *x, int64_t targets, bool is_weighted) {
+static footprint of_staging(const lassogrid_matrix *x, bool is_weighted) {
     footprint f = of_data(x);
-    f.working += (double)x->cols * (STAGED_FEATURE + 8 * (double)targets) +
-                 (double)x->rows * 8 * (1 + is_weighted) + lg_traits_of(x).index_bytes;
+    f.working += (double)x->cols * STAGED_FEATURE + (double)x->rows * 8 * (1 + is_weighted) +
+                 lg_traits_of(x).index_bytes;
     return f;
 }
 
@@ -112,6 +117,9 @@ static void add_paths(footprint *f, const lg_call *call, int64_t count) {
     const bool is_cut = options->max_nonzeros < call->x.cols;
     f->results += paths * (double)options->n_lambdas * (is_cut ? 8 : PATH_ROW);
     f->working += paths * 8 * (double)call->x.cols;
+    if (call->y->cols > 1) {
+        f->remedy = "keep one model for each target (keep), or ask for fewer λ";
+    }
 }
 
 /* A GPU holds its Gram matrix itself. */
@@ -128,10 +136,25 @@ static bool forms_gram_on_host(const lg_call *call) {
 }
 
 static footprint of_paths(const lg_call *call) {
-    footprint f = of_staging(&call->x, call->size.targets, call->options.weights);
+    footprint f = of_staging(&call->x, call->options.weights);
     f.working += forms_gram_on_host(call) ? gram_bytes(&call->x) : 0;
     add_paths(&f, call, call->size.targets);
     return f;
+}
+
+/* At one λ, over all the targets; a batch's made-up one stands for each. A feature that is
+ * correlated with y has a coefficient at all but a few λ above 0. */
+static double ridge_coefficients(const lg_call *call, const lg_problem *problem) {
+    if (problem->options->l1_ratio > 0 || problem->options->relax || call->size.held_back ||
+        problem->unpenalised > 0 || !lg_leads(&call->job)) {
+        return 0;
+    }
+    int64_t features = 0;
+    for (int64_t at = 0; at < problem->targets->cols * problem->cols; at++) {
+        features += problem->penalty[at % problem->cols] < LG_EXCLUDED &&
+                    fabs(problem->linears[at]) > sqrt(DBL_EPSILON);
+    }
+    return (double)features * (double)call->y->cols / (double)problem->targets->cols;
 }
 
 /* ---- The calls ---- */
@@ -140,26 +163,45 @@ bool lg_path_fits(lg_call *call) { return call_fits(call, of_paths(call)); }
 
 /* The last curve is measured while the others' paths are held. */
 bool lg_cv_fits(lg_call *call, const lassogrid_resampling *resampling) {
-    const int64_t curves = resampling->l1_ratios ? resampling->n_l1_ratios : 1;
+    const int64_t curves = (resampling->l1_ratios ? resampling->n_l1_ratios : 1) * call->y->cols;
     const lassogrid_matrix *held = resampling->validation_x;
-    footprint f = held ? of_data(&call->x) : of_staging(&call->x, 1, true);
+    footprint f = held ? of_data(&call->x) : of_staging(&call->x, true);
     add_paths(&f, call, curves);
     const double predictions = lg_leads(&call->job) ? 2 * (double)(curves - 1) : 0;
-    f.working += 8 * (held ? predictions * (double)held->rows
-                           : (2 + predictions) * (double)call->x.rows); /* folds, and weights */
+    *(call->y->cols > 1 ? &f.results : &f.working) +=
+        8 * predictions * (double)(held ? held : &call->x)->rows;
+    f.working += held ? 0 : 16 * (double)call->x.rows; /* folds, and weights */
     return call_fits(call, f) && (!lg_leads(&call->job) || lg_path_fits(call));
+}
+
+static footprint of_kept(const lg_call *call) {
+    footprint f = of_staging(&call->x, call->options.weights);
+    f.results = lg_leads(&call->job) ? (double)call->y->cols * PATH_ROW : 0;
+    f.remedy = "solve the targets in several jobs";
+    return f;
+}
+
+static bool kept_ridge_fits(lg_call *call, const lg_problem *problem) {
+    footprint f = of_kept(call);
+    f.results += ENTRY * ridge_coefficients(call, problem);
+    return fits(f, call->options.memory, &call->job.error);
+}
+
+bool lg_keep_fits(lg_call *call) {
+    call->admits = kept_ridge_fits;
+    return call_fits(call, of_kept(call));
 }
 
 bool lg_stability_fits(lg_call *call) {
     const lassogrid_options *options = &call->options;
-    footprint f = of_staging(&call->x, 1, options->weights);
+    footprint f = of_staging(&call->x, options->weights);
     f.working += 8 * (double)(call->x.rows + call->x.cols); /* the units, and the tally */
     f.results = 8 * (double)options->n_lambdas;
     return call_fits(call, f);
 }
 
 bool lg_criteria_fit(lg_call *call) {
-    return call_fits(call, of_staging(&call->x, 1, call->options.weights));
+    return call_fits(call, of_staging(&call->x, call->options.weights));
 }
 
 bool lg_share_fits(lg_call *call) { return call_fits(call, (footprint){0}); }
@@ -167,7 +209,7 @@ bool lg_share_fits(lg_call *call) { return call_fits(call, (footprint){0}); }
 bool lg_subset_fits(lg_call *call) {
     const lassogrid_matrix *x = &call->x;
     const lassogrid_options *options = &call->options;
-    footprint f = of_staging(x, 1, options->weights);
+    footprint f = of_staging(x, options->weights);
     f.working += 8 * (double)x->cols + (lg_subsets_want_gram(x) ? gram_bytes(x) : 0);
     f.results = options->lambdas ? 6 * 8 * (double)options->n_lambdas : 0;
     return call_fits(call, f);
@@ -185,22 +227,14 @@ bool lg_prediction_fits(const lassogrid_matrix *x, const double *predictions, in
     return fits(f, 0, error) && (!lg_traits_of(x).has_cheap_blocks || fits_blas(threads, f, error));
 }
 
-/* A feature that is correlated with y has a coefficient at all but a few λ above 0. */
 bool lg_ridge_fits(lg_call *call, const lg_problem *problem) {
     const lassogrid_options *options = problem->options;
-    if (options->l1_ratio > 0 || options->relax || call->size.held_back ||
-        problem->unpenalised > 0 || !lg_leads(&call->job)) {
-        return true;
-    }
-    int64_t lambdas = 0, features = 0;
-    for (int64_t i = 0; i < options->n_lambdas; i++) {
+    const double coefficients = ridge_coefficients(call, problem);
+    int64_t lambdas = 0;
+    for (int64_t i = 0; coefficients > 0 && i < options->n_lambdas; i++) {
         lambdas += !options->lambdas || options->lambdas[i] > 0;
     }
-    for (int64_t at = 0; at < problem->targets->cols * problem->cols; at++) {
-        features += problem->penalty[at % problem->cols] < LG_EXCLUDED &&
-                    fabs(problem->linears[at]) > sqrt(DBL_EPSILON);
-    }
     footprint f = of_paths(call);
-    f.results += ENTRY * (double)lambdas * (double)features;
-    return fits(f, options->memory, &call->job.error);
+    f.results += ENTRY * (double)lambdas * coefficients;
+    return lambdas == 0 || fits(f, options->memory, &call->job.error);
 }

@@ -9,6 +9,7 @@
  * a limit on addresses has no room for all. */
 bool lg_path_fits(lg_call *call);
 bool lg_cv_fits(lg_call *call, const lassogrid_resampling *resampling);
+bool lg_keep_fits(lg_call *call); /* it also sets call->admits */
 bool lg_stability_fits(lg_call *call);
 bool lg_criteria_fit(lg_call *call);
 bool lg_share_fits(lg_call *call); /* of a rank that serves, which holds little else */

@@ -1,6 +1,7 @@
 /* lassogrid_path and its baseline. */
 #include "api/dispatch.h"
 #include "api/footprint.h"
+#include "selection/targets/targets.h"
 #include "solvers/path/paths.h"
 
 #include <string.h>
@@ -13,7 +14,8 @@ typedef struct {
 
 static bool solve(void *context) {
     arguments *a = context;
-    return lg_solve_paths(&a->call, a->stretches, a->results);
+    return a->call.least_gpu_flops ? lg_solve_many_paths(&a->call, a->results)
+                                   : lg_solve_paths(&a->call, a->stretches, a->results);
 }
 
 static lassogrid_status answer(bool plain, const lassogrid_matrix *x, const lassogrid_matrix *y,
@@ -27,7 +29,10 @@ static lassogrid_status answer(bool plain, const lassogrid_matrix *x, const lass
         memset(result, 0, (size_t)y->cols * sizeof(lassogrid_result *));
         a.call.plain = plain;
         a.stretches = lg_path_fits(&a.call) ? lg_count_stretches(&a.call) : 0;
-        if (a.stretches > 0) {
+        if (a.stretches == 1 && !lg_solves_targets_apart(&a.call)) {
+            a.call.least_gpu_flops = lg_least_gpu_flops_for_targets;
+        }
+        if (a.call.job.error.status == LASSOGRID_OK) {
             lg_run_call(&a.call, solve, &a);
         }
         for (int64_t i = 0; a.call.job.error.status != LASSOGRID_OK && i < y->cols; i++) {

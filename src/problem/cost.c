@@ -245,6 +245,8 @@ static double cpu_seconds(int threads, const lg_job_size *size, double sweeps, d
     return crowding * work_seconds(&cpu, size, sweeps, active);
 }
 
+double lg_gpu_start_seconds(bool started) { return started ? GPU_OPEN_SECONDS : GPU_START_SECONDS; }
+
 double lg_least_gpu_flops(int threads, const lg_job_size *size, int64_t sweeps,
                           int64_t most_nonzeros, bool started) {
     /* A deep path ends with about as many features as the smaller side allows. */
@@ -254,8 +256,8 @@ double lg_least_gpu_flops(int threads, const lg_job_size *size, int64_t sweeps,
     const double each = GPU_SWEEP_SECONDS + GPU_FEATURE_SECONDS * active +
                         GPU_LINE_SECONDS * (double)(size->rows + size->cols);
     const double saved = cpu_seconds(threads, size, (double)sweeps, active) -
-                         (started ? GPU_OPEN_SECONDS : GPU_START_SECONDS) -
-                         8 * size->values / GPU_BUS - (double)sweeps * each;
+                         lg_gpu_start_seconds(started) - 8 * size->values / GPU_BUS -
+                         (double)sweeps * each;
     /* A slower card may spend what is saved on its arithmetic. */
     const double flops =
         (size->cols > size->rows ? WIDE_GPU_WORK : 1) *

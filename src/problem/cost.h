@@ -75,6 +75,9 @@ int64_t lg_stretches_that_pay(const lg_job_size *size, const lassogrid_options *
 double lg_least_gpu_flops(int threads, const lg_job_size *size, int64_t sweeps,
                           int64_t most_nonzeros, bool started);
 
+/* What opening a GPU takes. */
+double lg_gpu_start_seconds(bool started);
+
 /* Whether the fastest GPU would. */
 bool lg_worth_a_gpu(int threads, const lg_job_size *size, int64_t sweeps, int64_t most_nonzeros,
                     bool started);

@@ -61,13 +61,12 @@ static bool stage_y(lg_problem *problem, int64_t target) {
     return lg_healthy(problem->backend);
 }
 
-/* Seeded noise whose norm is near 1. */
-static void fill_probe(double *probe, int64_t rows) {
+void lg_fill_noise(double *values, int64_t rows, uint64_t seed) {
     const double unit = sqrt(3 / (double)rows) * 0x1p-63;
-    uint64_t state = 1;
+    uint64_t state = seed;
     for (int64_t i = 0; i < rows; i++) {
         state = state * 6364136223846793005U + 1442695040888963407U; /* Knuth's MMIX constants */
-        probe[i] = (double)(int64_t)state * unit;
+        values[i] = (double)(int64_t)state * unit;
     }
 }
 
@@ -124,7 +123,7 @@ static bool stage_columns(lg_problem *problem) {
     lg_moments *moments = lg_host_room(&pool, &moment_room, problem->cols, sizeof *moments);
     bool done = probe && moments;
     if (done) {
-        fill_probe(probe, problem->rows);
+        lg_fill_noise(probe, problem->rows, 1);
         const lg_staged z = lg_staged_of(problem);
         done = lg_stage_design(&z, problem->backend, &problem->design, &problem->copy, problem->y,
                                probe, moments, problem->gram.room) &&
@@ -136,7 +135,7 @@ static bool stage_columns(lg_problem *problem) {
 
 static bool make_room_for_target(lg_problem *problem) {
     problem->y = lg_host_room(&problem->pool, &problem->target_arrays,
-                              problem->rows + 2 * problem->cols, sizeof(double));
+                              problem->rows + 3 * problem->cols, sizeof(double));
     problem->y_column = lg_device_room(&problem->pool, &problem->y_room, problem->rows, 1);
     if (!problem->y || !lg_healthy(problem->backend)) {
         return false;
@@ -218,6 +217,33 @@ bool lg_stage_target(lg_problem *problem, int64_t target) {
     return stage_y(problem, target) && lg_stage_penalties(problem);
 }
 
+bool lg_stage_other_target(lg_problem *fork, const lassogrid_matrix *y, const double *products) {
+    lg_backend *backend = fork->backend;
+    fork->targets = y;
+    fork->target = 0;
+    fork->linear = fork->linears = fork->weight_unit + fork->cols;
+    if (!stage_y(fork, 0)) {
+        return false;
+    }
+    for (int64_t j = 0; products && j < fork->cols; j++) {
+        fork->linear[j] = fork->y_norm > 0 ? products[j] / fork->y_norm : 0;
+    }
+    if (!products) {
+        const lg_matrix room = lg_device_room(&fork->pool, &fork->linear_room, fork->cols, 1);
+        fork->design->ops->correlate(fork->design, NULL, fork->y_column, room);
+        backend->ops->download(backend, fork->linear, room);
+    }
+    return lg_healthy(backend) && lg_restage_options(fork);
+}
+
+void lg_hand_over_problem(lg_problem *problem, lg_backend *backend) {
+    if (problem->backend != backend && problem->design) {
+        problem->design->ops->close_design(problem->design);
+        problem->design = NULL;
+    }
+    problem->backend = problem->pool.backend = backend;
+}
+
 bool lg_restage_options(lg_problem *problem) {
     problem->ridge = problem->lower = problem->upper = NULL;
     return lg_stage_penalties(problem);
@@ -233,7 +259,7 @@ bool lg_fork_problem(lg_problem *fork, const lg_problem *problem, lg_backend *ba
     fork->target_arrays = fork->general_arrays = fork->y_room = fork->start_room = (lg_buffer){0};
     /* A design belongs to its back end. */
     const lg_staged z = lg_staged_of(fork);
-    fork->owns_design = backend != problem->backend;
+    fork->owns_design = backend != problem->backend || !problem->design;
     fork->design = fork->owns_design ? lg_reopen_design(&z, backend) : problem->design;
     return lg_healthy(backend) && make_room_for_target(fork);
 }

@@ -60,7 +60,7 @@ typedef struct {
     double lambda_unit, objective_unit; /* the user's value is this × the staged one */
     double *weight_unit;                /* likewise, by feature */
 
-    lg_buffer arrays, target_arrays, general_arrays, y_room, start_room;
+    lg_buffer arrays, target_arrays, general_arrays, y_room, start_room, linear_room;
 } lg_problem;
 
 static inline lg_staged lg_staged_of(const lg_problem *problem) {
@@ -83,7 +83,15 @@ bool lg_restage_options(lg_problem *problem);
 /* Gives this or a worker's back end a problem that shares a staged one's memory, and has no target
  * yet. Close it before that one, whether or not this worked. */
 bool lg_fork_problem(lg_problem *fork, const lg_problem *problem, lg_backend *backend);
+/* Gives a fork a target that is not among its own: y has one column, and is on the host. `products`
+ * is Zᵀ times y centred and weighted, or NULL if that is not known. */
+bool lg_stage_other_target(lg_problem *fork, const lassogrid_matrix *y, const double *products);
+/* Lets a problem outlive the worker that staged it. From then on it serves only to be forked. */
+void lg_hand_over_problem(lg_problem *problem, lg_backend *backend);
 void lg_close_problem(lg_problem *problem);
+
+/* Seeded noise whose norm is near 1. */
+void lg_fill_noise(double *values, int64_t rows, uint64_t seed);
 
 /* Restates the options for the current target. */
 bool lg_stage_penalties(lg_problem *problem);

@@ -4,6 +4,21 @@
 
 #include "problem/problem.h"
 
+/* Makes a square matrix on the device the identity. */
+static inline void lg_fill_identity(lg_backend *backend, lg_matrix m) {
+    enum { AT_ONCE = 512 };
+    double ones[AT_ONCE];
+    for (int i = 0; i < AT_ONCE; i++) {
+        ones[i] = 1;
+    }
+    lg_clear(backend, m);
+    const lg_matrix diagonal = {m.data, 1, m.cols, m.ld + 1};
+    for (int64_t first = 0; m.data && first < m.cols; first += AT_ONCE) {
+        backend->ops->upload(backend, lg_columns(diagonal, first, lg_imin(AT_ONCE, m.cols - first)),
+                             ones);
+    }
+}
+
 /* residuals = y − Z[:, members]·w */
 static inline void lg_find_residuals(const lg_problem *problem, const int32_t *members, lg_matrix w,
                                      lg_matrix residuals) {

@@ -171,6 +171,25 @@ bool lg_recount_norms(lassogrid_result *result, const lg_problem *problem, int64
     return true;
 }
 
+void lg_snap_to_bounds(lassogrid_result *result, const lassogrid_options *options, int64_t first) {
+    const int64_t end = options->lower || options->upper ? result->coef_start[result->count] : 0;
+    for (int64_t at = result->coef_start[first]; at < end; at++) {
+        double *value = &result->coef_value[at];
+        const double *bounds = *value > 0 ? options->upper : options->lower;
+        if (bounds && fabs(*value) >= LG_ON_BOUND * fabs(bounds[result->coef_feature[at]])) {
+            *value = bounds[result->coef_feature[at]];
+        }
+    }
+}
+
+void lg_add_costs(lassogrid_report *to, const lassogrid_report *from) {
+    for (int phase = 0; phase < LASSOGRID_PHASE_COUNT; phase++) {
+        to->seconds[phase] += from->seconds[phase];
+    }
+    to->transfer_seconds += from->transfer_seconds;
+    to->flops += from->flops;
+}
+
 void lg_replace_result(lassogrid_result *result, lassogrid_result *with) {
     const lassogrid_result old = *result;
     *result = *with;

@@ -63,6 +63,11 @@ bool lg_append_rows(lassogrid_result *result, const lassogrid_result *from, lass
 /* Sets l1_norm from the coefficients, to full precision, in the rows from `first` on. */
 bool lg_recount_norms(lassogrid_result *result, const lg_problem *problem, int64_t first);
 
+/* Puts on its bound each coefficient that is there to rounding, in the rows from `first` on. */
+void lg_snap_to_bounds(lassogrid_result *result, const lassogrid_options *options, int64_t first);
+
+void lg_add_costs(lassogrid_report *to, const lassogrid_report *from); /* times and flops */
+
 /* Gives an unsealed result the contents of another, which is freed. */
 void lg_replace_result(lassogrid_result *result, lassogrid_result *with);
 

@@ -2,11 +2,12 @@
 #include "backend/gram.h"
 #include "problem/columns.h"
 #include "problem/cost.h"
+#include "problem/products.h"
 
-enum { SENT_AT_ONCE = 1024 };                 /* columns */
+enum { AT_ONCE = 1024 };                      /* columns */
 static const double PRIVATE_BYTES = 32 << 20; /* for the threads' own sums */
 
-enum { SUMS, PANEL, FACTORS, ROOMS }; /* buffers */
+enum { SUMS, IDENTITY, PANEL, FACTORS, ROOMS }; /* buffers */
 
 static void read_panel(const void *context, int64_t first, int64_t first_row, lg_matrix out) {
     lg_read_columns(lg_select_part(*(const lg_selection *)context, first, out.cols), first_row, out,
@@ -25,36 +26,25 @@ static void sum_on_host(lg_selection all, lg_matrix gram, lg_pool *pool, lg_buff
     }
 }
 
-typedef struct {
-    lg_selection columns;
-    lg_matrix out;
-} transposing;
-
-static void transpose_part(void *job, int part, int parts) {
-    const transposing *t = job;
-    const lg_range mine = lg_share(t->out.cols, 8, part, parts);
-    lg_read_columns(t->columns, mine.first, lg_columns(t->out, mine.first, mine.count), true);
-}
-
-/* The device has Z already, so it is sent only the transposes. */
+/* A design gives its rows as its products with columns of the identity, so X stays where it is. */
 static void sum_on_device(lg_selection all, lg_matrix gram, lg_pool *pool, lg_buffer *rooms) {
     lg_backend *backend = pool->backend;
     lg_design *design = all.problem->design;
-    const int64_t rows = gram.rows, width = lg_imin(SENT_AT_ONCE, all.count);
+    const int64_t rows = gram.rows, width = lg_imin(AT_ONCE, all.count);
     const lg_matrix sums = lg_device_room(pool, &rooms[SUMS], rows, rows);
+    const lg_matrix identity = lg_device_room(pool, &rooms[IDENTITY], rows, rows);
     const lg_matrix panel = lg_device_room(pool, &rooms[PANEL], width, rows);
-    double *factors = lg_host_room(pool, &rooms[FACTORS], width * (rows + 1), sizeof *factors);
+    double *factors = lg_host_room(pool, &rooms[FACTORS], width, sizeof *factors);
     lg_clear(backend, sums);
+    lg_fill_identity(backend, identity);
     for (int64_t first = 0; first < all.count && lg_poll(backend); first += width) {
-        const int64_t count = lg_imin(width, all.count - first);
-        for (int64_t j = 0; j < count; j++) {
+        const lg_matrix some = lg_rows(panel, 0, lg_imin(width, all.count - first));
+        for (int64_t j = 0; j < some.rows; j++) {
             factors[j] = -all.factors[first + j] * all.factors[first + j];
         }
-        transposing job = {{all.problem, all.features + first, factors, count},
-                           lg_dense(factors + width, count, rows)};
-        lg_run(lg_team(backend->config.threads, 50 * (double)(count * rows)), transpose_part, &job);
-        backend->ops->upload(backend, lg_rows(panel, 0, count), factors + width);
-        design->ops->subtract_fit(design, all.features + first, lg_rows(panel, 0, count), sums);
+        design->ops->correlate(design, all.features + first, identity, some);
+        backend->ops->scale(backend, some, some, factors, NULL);
+        design->ops->subtract_fit(design, all.features + first, some, sums);
     }
     backend->ops->download(backend, gram.data, sums);
 }

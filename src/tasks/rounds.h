@@ -19,7 +19,8 @@ typedef enum {
     LG_PIECE_FOLD = 5,
     LG_PIECE_GROWTH = 6,
     LG_PIECE_CHOICE = 7,
-    LG_PIECE_PREDICTIONS = 8
+    LG_PIECE_PREDICTIONS = 8,
+    LG_PIECE_BATCH = 9 /* of targets */
 } lg_piece_kind;
 
 /* `group` is under 2²⁴ and `member` under 2³². */

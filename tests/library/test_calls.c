@@ -42,7 +42,7 @@ Test(calls, bad_arguments_are_named) {
     EXPECT_REFUSAL(p, x.cols = INT64_MAX, "the limit is");
     EXPECT_REFUSAL(p, x.data = NULL, "data of X is NULL");
     EXPECT_REFUSAL(p, y.rows = 5, "X has 6 rows but y has 5");
-    EXPECT_REFUSAL(p, y.cols = 2000000, "y has 2000000 columns");
+    EXPECT_REFUSAL(p, y.cols = 20000000, "y has 20000000 columns");
     const double negative[] = {1, -0.5, 2}, missing[] = {1, 2, NAN};
     EXPECT_REFUSAL(p, options.lambdas = negative, "lambdas[1] is -0.5");
     EXPECT_REFUSAL(p, options.lambdas = missing, "lambdas[2] is nan");

@@ -591,7 +591,5 @@ Test(cv, bad_requests_are_named) {
     p.options.weights = NULL;
     ((double *)p.x.data)[6] = NAN;
     expect_refusal(&p, in_folds(2), "X is NaN at row 2, column 1");
-    p.y.cols = 2;
-    expect_refusal(&p, in_folds(2), "y has 2 columns");
     free_problem(&p);
 }

@@ -35,7 +35,7 @@ Test(footprint, results_larger_than_the_machine) {
     problem p = hollow(2, 1, LASSOGRID_MAX_TARGETS);
     p.options.n_lambdas = LASSOGRID_MAX_LAMBDAS;
     const lassogrid_status status = lassogrid_path(&p.x, &p.y, &p.options, results, &error);
-    ASSERT_NEAR(need_of(status, &error, "fewer λ"), 66e13 / MIB, 100);
+    ASSERT_NEAR(need_of(status, &error, "fewer λ"), 66e14 / MIB, 1000);
 }
 
 /* The sanitizers need terabytes of addresses, and the limit ends with the test's own process. */

@@ -10,14 +10,14 @@ static const double SAME_R2 = 1e-6;
 /* Where least squares leaves less of y's squares, R² has too few digits to give the RSS. */
 static const double CLOSE_FIT = 1e-6;
 
-#define REFUSE(...) lg_fail(&r->call->job.error, LASSOGRID_INVALID, __VA_ARGS__)
+#define REFUSE(...) lg_fail(r->problem->backend->config.error, LASSOGRID_INVALID, __VA_ARGS__)
 
 typedef struct {
-    lg_call *call;
     const lassogrid_solutions *path;
     lg_criteria_output out;
 
-    lg_problem problem;
+    lg_problem *problem;
+    lg_pool pool;
     lg_selection columns; /* those that may be fitted */
     int64_t rows;         /* of positive weight */
     lg_noise noise;
@@ -26,9 +26,8 @@ typedef struct {
 } judging;
 
 static bool list_columns(judging *r) {
-    lg_problem *problem = &r->problem;
-    int32_t *features =
-        lg_host_room(&problem->pool, &r->column_room, problem->cols, sizeof *features);
+    lg_problem *problem = r->problem;
+    int32_t *features = lg_host_room(&r->pool, &r->column_room, problem->cols, sizeof *features);
     if (!features) {
         return false;
     }
@@ -39,12 +38,12 @@ static bool list_columns(judging *r) {
 
 /* Writes these rows' squared residuals, as shares of y's squares. */
 static bool measure_rows(judging *r, lg_range rows, double *shares) {
-    const lg_problem *problem = &r->problem;
+    const lg_problem *problem = r->problem;
     lg_prediction measuring = {.config = &problem->backend->config,
                                .solutions = r->path,
                                .models = rows,
-                               .sample = {&r->call->x, &r->transposed, NULL, problem->rows},
-                               .y = r->call->y,
+                               .sample = {problem->x, &r->transposed, NULL, problem->rows},
+                               .y = problem->targets,
                                .weights = problem->options->weights,
                                .mass = problem->mass,
                                .unit = sqrt((double)problem->rows) / problem->y_norm,
@@ -55,7 +54,7 @@ static bool measure_rows(judging *r, lg_range rows, double *shares) {
 /* By the row that explains most, which tells most about X. */
 static bool check_data_is_the_paths(judging *r) {
     const lassogrid_solutions *path = r->path;
-    const lg_problem *problem = &r->problem;
+    const lg_problem *problem = r->problem;
     int64_t row = 0;
     for (int64_t i = 1; i < path->n_lambdas; i++) {
         row = path->r2[i] > path->r2[row] ? i : row;
@@ -73,9 +72,9 @@ static bool check_data_is_the_paths(judging *r) {
 }
 
 static bool trace_freedom(judging *r, double *freedom) {
-    lg_problem *problem = &r->problem;
+    lg_problem *problem = r->problem;
     const int64_t count = r->columns.count;
-    double *gram = lg_host_room(&problem->pool, &r->gram_room, count * count, sizeof *gram);
+    double *gram = lg_host_room(&r->pool, &r->gram_room, count * count, sizeof *gram);
     return gram && problem->backend->ops->download(problem->backend, gram, r->noise.gram) &&
            lg_trace_freedom(r->path, r->columns, lg_dense(gram, count, count), freedom);
 }
@@ -87,12 +86,12 @@ static bool refuse_exact_fit(judging *r) {
 
 static bool find_noise(judging *r) {
     const int64_t count = r->columns.count;
-    if (lg_shares_freedom(&r->problem) && count > LG_MAX_DECOMPOSED) {
+    if (lg_shares_freedom(r->problem) && count > LG_MAX_DECOMPOSED) {
         return REFUSE("with a ridge term, AIC and BIC take at most %d features, and there are %ld; "
                       "choose by cv instead",
                       LG_MAX_DECOMPOSED, count);
     }
-    if (!lg_find_noise(r->columns, &r->problem.pool, &r->noise)) {
+    if (!lg_find_noise(r->columns, &r->pool, &r->noise)) {
         return false;
     }
     switch (r->noise.outcome) {
@@ -115,8 +114,8 @@ static bool find_noise(judging *r) {
 /* On entry `aic` holds the shares of y's squares that are left, and `bic` the freedom. Weights are
  * scaled to a mean of 1 on the rows that have any. */
 static void write_criteria(const judging *r) {
-    const double n = (double)r->rows, intercept = r->problem.options->intercept;
-    const double total = r->problem.y_norm * r->problem.y_norm * (n / (double)r->problem.rows);
+    const double n = (double)r->rows, intercept = r->problem->options->intercept;
+    const double total = r->problem->y_norm * r->problem->y_norm * (n / (double)r->problem->rows);
     const double rank = (double)(r->columns.count - r->noise.null.cols);
     const double noise_share = r->noise.squares / (n - rank - intercept);
     *r->out.noise_variance = noise_share * total;
@@ -130,9 +129,9 @@ static void write_criteria(const judging *r) {
 }
 
 static bool judge_path(judging *r) {
-    lg_problem *problem = &r->problem;
+    lg_problem *problem = r->problem;
     if (!list_columns(r) || !(problem->y_norm > 0 || refuse_exact_fit(r)) ||
-        !lg_copy_rows(&r->call->x, &r->transposed, &problem->backend->config) ||
+        !lg_copy_rows(problem->x, &r->transposed, &problem->backend->config) ||
         !check_data_is_the_paths(r) || !find_noise(r) ||
         (lg_shares_freedom(problem) && !trace_freedom(r, r->out.bic)) ||
         !lg_rank_freedom(r->path, r->columns, r->noise.null, r->out.bic)) {
@@ -149,12 +148,19 @@ static bool judge_path(judging *r) {
     return true;
 }
 
-bool lg_judge_by_criteria(lg_call *call, const lassogrid_solutions *path, lg_criteria_output out) {
-    judging r = {.call = call, .path = path, .out = out};
-    const bool done =
-        lg_stage_problem(&r.problem, call->backend, &call->x, call->y, &call->options, false) &&
-        judge_path(&r);
-    lg_close_problem(&r.problem);
+bool lg_judge_path(lg_problem *problem, const lassogrid_solutions *path, lg_criteria_output out) {
+    judging r = {.path = path, .out = out, .problem = problem, .pool = {problem->backend, NULL}};
+    const bool done = judge_path(&r);
+    lg_release_pool(&r.pool);
     lg_free_sparse(&r.transposed);
+    return done;
+}
+
+bool lg_judge_by_criteria(lg_call *call, const lassogrid_solutions *path, lg_criteria_output out) {
+    lg_problem problem;
+    const bool done =
+        lg_stage_problem(&problem, call->backend, &call->x, call->y, &call->options, false) &&
+        lg_judge_path(&problem, path, out);
+    lg_close_problem(&problem);
     return done;
 }

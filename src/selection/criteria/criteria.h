@@ -11,5 +11,7 @@ typedef struct {
 
 /* Refuses a path that did not come from the call's data and options. */
 bool lg_judge_by_criteria(lg_call *call, const lassogrid_solutions *path, lg_criteria_output out);
+/* The same for a problem that is staged already, and has one target. */
+bool lg_judge_path(lg_problem *problem, const lassogrid_solutions *path, lg_criteria_output out);
 
 #endif

@@ -6,6 +6,14 @@
  * limit the excess is at most linear in λ, so about as much again is all that is left to gain. */
 static const double STEP = 2;
 
+void lg_finish_errors(double *mean, double *variance, int64_t count, int64_t among, double unit) {
+    const double others = fmax((double)among - 1, 1);
+    for (int64_t i = 0; i < count; i++) {
+        mean[i] = mean[i] / unit / unit;
+        variance[i] = sqrt(variance[i] / others) / unit / unit;
+    }
+}
+
 static double strength(const lassogrid_solutions *path, int64_t row) {
     return path->radii ? -path->radii[row] : path->lambdas[row];
 }

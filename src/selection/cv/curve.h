@@ -9,6 +9,20 @@ static const double LG_LEAST_GAIN = 1e-3;
 /* A gain that is this small beside the largest error may only polish an exact fit. */
 static const double LG_NEGLIGIBLE = 1e-10;
 
+/* Takes one more fold's errors into their weighted mean and variance, given its share of the weight
+ * so far. */
+static inline void lg_add_fold(double *mean, double *variance, const double *errors, int64_t count,
+                               double share) {
+    for (int64_t i = 0; i < count; i++) {
+        const double step = errors[i] - mean[i];
+        mean[i] += share * step;
+        variance[i] = (1 - share) * (variance[i] + share * step * step);
+    }
+}
+
+/* From the variance among so many, to the standard error; and both out of their unit. */
+void lg_finish_errors(double *mean, double *variance, int64_t count, int64_t among, double unit);
+
 /* The row of the least error. Ties go to the larger λ, or the smaller radius. */
 int64_t lg_least_error(const lassogrid_solutions *path, const double *mean);
 

@@ -8,4 +8,16 @@
 /* NULL on failure, and in any process but the lead. */
 lassogrid_validation *lg_cross_validate(lg_held_out *held);
 
+/* ---- The parts of a result ---- */
+
+/* With zeroed curves. */
+lassogrid_validation *lg_new_validation(const lg_held_out *held, lassogrid_error *error);
+void lg_find_best_curve(lassogrid_validation *validation);
+
+/* Gives a curve its arrays, for so many λ and predictions; with none of those it has no by_fold.
+ * They are one block that begins with `mean`. Returns room in it for the grid, or NULL. */
+double *lg_open_curve(lassogrid_curve *curve, const lg_held_out *held, int64_t count, int64_t rows,
+                      lassogrid_error *error);
+void lg_free_curve(lassogrid_curve *curve); /* and its path */
+
 #endif

@@ -22,6 +22,16 @@ typedef struct {
 bool lg_open_held_out(lg_held_out *held);
 void lg_close_held_out(lg_held_out *held);
 
+/* A fold's rows, or the validation data. */
+static inline lg_sample lg_held_sample(const lg_held_out *held, int64_t fold) {
+    if (held->folds == 0) {
+        return (lg_sample){held->resampling->validation_x, &held->transposed, NULL, held->rows};
+    }
+    const int32_t *start = held->fold_start + fold;
+    return (lg_sample){&held->call->x, &held->transposed, held->by_fold + start[0],
+                       start[1] - start[0]};
+}
+
 /* What is kept of a fold until it is known which λ need predictions. */
 typedef struct {
     bool is_predicted;      /* at every λ, in `predictions` below */

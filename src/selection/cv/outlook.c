@@ -27,13 +27,12 @@ typedef struct {
     double lambda;
     lg_errors_so_far errors;
     double spare_rows; /* of positive weight, less the intercept's */
-    double squares;
+    double squares, most_gain;
     double *w, *gradient; /* by feature */
     int32_t *features;    /* those that can move, the selected ones first */
     int64_t selected, count;
     double *step;
     int32_t *order;
-    lg_matrix by_feature;
     bool is_exact;
     double found; /* the staged λ that is the answer */
     lg_basis basis;
@@ -72,21 +71,29 @@ static double freedom_of(const outlook *o, int64_t j, double pivot) {
     return o->w[j] != 0 ? pivot / (pivot + o->lambda * penalty_of(o, j).l2) : 0;
 }
 
-static bool find_gradient(outlook *o, const lassogrid_solutions *path) {
+static bool find_gradient(outlook *o, const lassogrid_solutions *path, int64_t row,
+                          const lg_residual_facts *known) {
     const lg_problem *problem = o->problem;
     lg_backend *backend = o->pool.backend;
-    const int64_t *start = path->coef_start + path->n_lambdas - 1, count = start[1] - start[0];
+    const int64_t *start = path->coef_start + row, count = start[1] - start[0];
     const int32_t *support = path->coef_feature + start[0];
-    const lg_matrix residual = lg_device_room(&o->pool, &o->residual_room, problem->rows, 1);
-    const lg_matrix w = lg_rows(o->by_feature, 0, count);
     memset(o->w, 0, (size_t)problem->cols * sizeof *o->w);
     for (int64_t i = 0; i < count; i++) {
         o->step[i] = path->coef_value[start[0] + i] / problem->weight_unit[support[i]];
         o->w[support[i]] = o->step[i];
     }
+    if (known) {
+        memcpy(o->gradient, known->gradient, (size_t)problem->cols * sizeof *o->gradient);
+        o->squares = known->squares;
+        o->most_gain = known->most_gain;
+        return true;
+    }
+    const lg_matrix residual = lg_device_room(&o->pool, &o->residual_room, problem->rows, 1);
+    const lg_matrix by_feature = lg_device_room(&o->pool, &o->feature_room, problem->cols, 1);
+    const lg_matrix w = lg_rows(by_feature, 0, count);
     backend->ops->upload(backend, w, o->step);
-    lg_find_gradients(problem, support, w, residual, NULL, o->by_feature);
-    return backend->ops->download(backend, o->gradient, o->by_feature) &&
+    lg_find_gradients(problem, support, w, residual, NULL, by_feature);
+    return backend->ops->download(backend, o->gradient, by_feature) &&
            lg_squared_norms(problem, residual, &o->squares);
 }
 
@@ -129,7 +136,7 @@ static bool look_together(outlook *o, int64_t count) {
         return false;
     }
     const int64_t rank = o->basis.rank;
-    const lg_matrix step = lg_rows(o->by_feature, 0, rank);
+    const lg_matrix step = lg_device_room(&o->pool, &o->feature_room, rank, 1);
     for (int64_t i = 0; i < rank; i++) {
         o->step[i] = o->gradient[o->order[i]];
     }
@@ -195,7 +202,9 @@ static bool look(outlook *o) {
     list_features(o);
     o->is_exact = o->squares < LG_NEGLIGIBLE; /* until least squares shows otherwise */
     /* Ridge's own grid passes every eigenvalue that a Gram matrix can show. */
-    const bool wants_all = o->is_exact || o->problem->options->l1_ratio > 0;
+    const bool wants_all =
+        o->is_exact || (o->problem->options->l1_ratio > 0 &&
+                        improves(o, (1 - o->most_gain / o->squares) * o->errors.last));
     const int64_t count = wants_all && can_factor(o, o->count)        ? o->count
                           : o->is_exact && can_factor(o, o->selected) ? o->selected
                                                                       : 0;
@@ -208,23 +217,24 @@ static bool look(outlook *o) {
     return true;
 }
 
-bool lg_look_below(const lg_problem *problem, const lassogrid_solutions *path,
-                   lg_errors_so_far errors, double *lambda) {
+bool lg_look_below(const lg_problem *problem, const lassogrid_solutions *models, int64_t row,
+                   const lg_residual_facts *known, lg_errors_so_far errors, double *lambda) {
     const int64_t cols = problem->cols;
     outlook o = {problem,
                  {problem->backend, NULL},
-                 path->lambdas[path->n_lambdas - 1] / problem->lambda_unit,
+                 models->lambdas[row] / problem->lambda_unit,
                  errors,
-                 .spare_rows = (double)lg_spare_rows(problem)};
+                 .spare_rows = (double)lg_spare_rows(problem),
+                 .most_gain = INFINITY};
     o.w = lg_host_room(&o.pool, &o.vector_room, 3 * cols, sizeof *o.w);
     o.features = lg_host_room(&o.pool, &o.list_room, 2 * cols, sizeof *o.features);
-    o.by_feature = lg_device_room(&o.pool, &o.feature_room, cols, 1);
     bool done = lg_healthy(problem->backend);
     if (done) {
         o.gradient = o.w + cols;
         o.step = o.gradient + cols;
         o.order = o.features + cols;
-        done = find_gradient(&o, path) && (o.squares <= pow(LG_EXACT_RESIDUAL, 2) || look(&o));
+        done = find_gradient(&o, models, row, known) &&
+               (o.squares <= pow(LG_EXACT_RESIDUAL, 2) || look(&o));
     }
     *lambda = o.found * problem->lambda_unit;
     lg_release_pool(&o.pool);

@@ -49,6 +49,7 @@ LG_VECTORISED static double prepare_row(lg_homotopy *h, int64_t feature, double 
     double *restrict row = row_of(h, h->active);
     memset(row + ld - 8, 0, 8 * sizeof *row);
     memcpy(row, lasso->gram + feature * size, (size_t)size * sizeof *row);
+    row[feature] += lasso->diagonal ? lasso->diagonal[feature] : 0;
     row[size] = h->constant[feature];
     row[size + 1] = lasso->slope[feature] - sign * lasso->penalty[feature];
     int64_t i = 0;
@@ -139,6 +140,7 @@ static void move_base(lg_homotopy *h, int64_t feature, double shift) {
     for (int64_t j = 0; shift != 0 && j < size; j++) {
         h->constant[j] -= shift * h->lasso.gram[feature * size + j];
     }
+    h->constant[feature] -= h->lasso.diagonal ? shift * h->lasso.diagonal[feature] : 0;
 }
 
 /* Rests the feature in row `place` at the end of its interval that the trial passed. */
@@ -299,9 +301,8 @@ static void settle(lg_homotopy *h) {
     find_knot(h);
 }
 
-static bool begin(lg_homotopy *h, lg_pool *pool, const lg_small_lasso *lasso, double lambda,
-                  const double *start, bool relative) {
-    const int64_t size = lasso->size, ld = lg_round_up(size + 2, 8);
+bool lg_homotopy_reserve(lg_homotopy *h, lg_pool *pool, int64_t size) {
+    const int64_t ld = lg_round_up(size + 2, 8);
     double **vectors[] = {&h->low,      &h->high, &h->sign, &h->w,         &h->rate,  &h->base,
                           &h->constant, &h->g0,   &h->g1,   &h->allowance, &h->trial, &h->pairs};
     const int64_t count = sizeof vectors / sizeof *vectors;
@@ -314,9 +315,18 @@ static bool begin(lg_homotopy *h, lg_pool *pool, const lg_small_lasso *lasso, do
     }
     h->order = (int32_t *)(room + (count + 1) * ld);
     h->rows = room + (count + 2) * ld;
+    h->ld = ld;
+    return true;
+}
+
+static bool begin(lg_homotopy *h, lg_pool *pool, const lg_small_lasso *lasso, double lambda,
+                  const double *start, bool relative) {
+    const int64_t size = lasso->size;
+    if (!lg_homotopy_reserve(h, pool, size)) {
+        return false;
+    }
     h->lasso = *lasso;
     h->lambda = lambda;
-    h->ld = ld;
     memcpy(h->constant, lasso->constant, (size_t)size * sizeof *h->constant);
     for (int64_t j = 0; j < size; j++) {
         const bool moving = lg_is_moving(penalty_of(h, j), start[j]);

@@ -19,6 +19,7 @@ typedef struct {
     const double *lower, *upper; /* both NULL if there are no bounds and no penalty is 0 */
     const int32_t *rank;         /* of features that tie, the lowest rank enters */
     double noise;                /* gradients are not trusted more finely than this */
+    const double *diagonal;      /* added to G's, or NULL */
 } lg_small_lasso;
 
 typedef struct {
@@ -40,6 +41,9 @@ typedef struct {
     double *trial, *pairs;
     lg_buffer room;
 } lg_homotopy;
+
+/* Makes room, so that later calls for a lasso of this size allocate nothing. */
+bool lg_homotopy_reserve(lg_homotopy *h, lg_pool *pool, int64_t size);
 
 /* Solves at λ > 0, starting from any weights `start` within the bounds. */
 bool lg_homotopy_start(lg_homotopy *h, lg_pool *pool, const lg_small_lasso *lasso, double lambda,

@@ -229,8 +229,8 @@ static bool correct(free_fit *f, double noise) {
         }
         return done;
     }
-    const lg_small_lasso lasso = {f->count, f->gram,  f->scratch,  f->zeros, f->zeros,
-                                  f->lower, f->upper, f->features, noise};
+    const lg_small_lasso lasso = {f->count, f->gram,  f->scratch,  f->zeros,      f->zeros,
+                                  f->lower, f->upper, f->features, .noise = noise};
     return lg_fetch_gradients(f->problem, f->features, f->residual, f->w_column, f->scratch) &&
            lg_homotopy_correct(&f->homotopy, &f->pool, &lasso, 1, f->w, f->step);
 }

@@ -45,9 +45,15 @@ static bool step_open(solving *s, int64_t support, double *step, bool of_fit) {
         const double nudge = s->upper[i] > 0 ? DBL_MIN : s->lower[i] < 0 ? -DBL_MIN : 0;
         s->open_w[i] = of_fit && w[i] != 0 ? w[i] : nudge;
     }
-    const lg_small_lasso lasso = {r->open,         r->reduced, step,     s->zeros,
-                                  s->zeros,        s->lower,   s->upper, r->members + r->settled,
-                                  lg_gram_noise(1)};
+    const lg_small_lasso lasso = {r->open,
+                                  r->reduced,
+                                  step,
+                                  s->zeros,
+                                  s->zeros,
+                                  s->lower,
+                                  s->upper,
+                                  r->members + r->settled,
+                                  .noise = lg_gram_noise(1)};
     lg_homotopy *h = &r->homotopy;
     if (!lg_homotopy_correct(h, r->pool, &lasso, 1, s->open_w, step)) {
         return false;

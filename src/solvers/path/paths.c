@@ -31,6 +31,38 @@ int64_t lg_count_stretches(lg_call *call) {
     return lg_agree(job, lg_piece_key(LG_PIECE_PLAN, 0, 0), serialise_plan, &p) ? p.count : 0;
 }
 
+/* Tasks are claimed in order, so a ledger that has any of theirs has one of the first. */
+static bool has_saved_targets(lg_call *call) {
+    enum { FIRST = 1 << 16 };
+    const lassogrid_ledger *ledger = call->job.ledger;
+    bool found = false;
+    for (int64_t target = 0; !found && target < lg_imin(call->y->cols, FIRST); target++) {
+        lassogrid_piece piece = {.key = lg_piece_key(LG_PIECE_STRETCH, target, 0)};
+        if (!ledger->load(ledger->context, &piece, false)) {
+            return lg_fail(&call->job.error, LASSOGRID_CANCELLED, "cancelled");
+        }
+        found = piece.finished || piece.size > 0;
+        free(piece.bytes);
+    }
+    return found;
+}
+
+static bool serialise_apart(void *context, lg_packet *packet) {
+    return lg_serialise_count(packet, context, 1);
+}
+
+bool lg_solves_targets_apart(lg_call *call) {
+    enum { FEWEST_IN_BATCHES = 16 };
+    lg_job *job = &call->job;
+    if (call->plain || call->y->cols < FEWEST_IN_BATCHES) {
+        return true;
+    }
+    int64_t apart =
+        job->ledger && lg_leads(job) && isfinite(job->ledger->interval) && has_saved_targets(call);
+    lg_agree(job, lg_piece_key(LG_PIECE_PLAN, 0, 1), serialise_apart, &apart);
+    return apart;
+}
+
 typedef struct {
     lg_call *call;
     lassogrid_result **results;
@@ -99,13 +131,6 @@ static void solve_in_worker(lg_worker *worker, void *context) {
     }
 }
 
-static void add_costs(lassogrid_report *report, const double *seconds, double flops) {
-    for (int phase = 0; phase < LASSOGRID_PHASE_COUNT; phase++) {
-        report->seconds[phase] += seconds[phase];
-    }
-    report->flops += flops;
-}
-
 /* One result from a target's stretches, which run from the largest λ down. NULL on failure. */
 static lassogrid_result *join_stretches(const paths *r, lassogrid_result *const *parts) {
     lassogrid_error *error = &r->call->job.error;
@@ -118,8 +143,7 @@ static lassogrid_result *join_stretches(const paths *r, lassogrid_result *const 
     bool going = result && lg_reserve_coefficients(result, entries, error) &&
                  lg_append_rows(result, parts[0], error);
     for (int64_t i = 1; going && i < r->stretches; i++) {
-        add_costs(&result->report, parts[i]->report.seconds, parts[i]->report.flops);
-        result->report.transfer_seconds += parts[i]->report.transfer_seconds;
+        lg_add_costs(&result->report, &parts[i]->report);
         going = lg_append_rows(result, parts[i], error);
     }
     int64_t *order = NULL;
@@ -162,7 +186,9 @@ static bool solve_targets(paths *r) {
     }
     free(r->parts);
     if (gathers) { /* what the workers shared is charged to the first target */
-        add_costs(&r->results[0]->report, job->seconds, call->backend->flops);
+        lassogrid_report shared;
+        lg_describe_run(&shared, job, call->backend);
+        lg_add_costs(&r->results[0]->report, &shared);
     }
     return job->error.status == LASSOGRID_OK;
 }

@@ -40,7 +40,7 @@ static bool lay_grid(lg_job *job, const lg_request *request, lassogrid_result *r
         lg_fill_lambdas(options, problem->x, lambda_max, result->lambdas, order, &job->error);
     }
     return lg_healthy(problem->backend) &&
-           (is_ridge ? lg_begin_ridge_path(job, request, result, ridge)
+           (is_ridge ? lg_begin_ridge_path(job, request, result->lambdas, ridge)
                      : lg_restore_rows(job, result));
 }
 
@@ -67,16 +67,6 @@ static bool cut_rows(lassogrid_result *result, int64_t most, lassogrid_error *er
                                result->lambdas[0], start[1]);
 }
 
-static void snap_to_bounds(const lassogrid_result *result, const lassogrid_options *options) {
-    for (int64_t at = 0; at < result->coef_start[result->count]; at++) {
-        double *value = &result->coef_value[at];
-        const double *bounds = *value > 0 ? options->upper : options->lower;
-        if (bounds && fabs(*value) >= LG_ON_BOUND * fabs(bounds[result->coef_feature[at]])) {
-            *value = bounds[result->coef_feature[at]];
-        }
-    }
-}
-
 static bool finish(lg_job *job, const lg_problem *problem, lassogrid_result *result,
                    const int64_t *order) {
     const lassogrid_options *options = problem->options;
@@ -84,9 +74,7 @@ static bool finish(lg_job *job, const lg_problem *problem, lassogrid_result *res
         (options->relax && !lg_relax(job, result, problem))) {
         return false;
     }
-    if (options->lower || options->upper) {
-        snap_to_bounds(result, options);
-    }
+    lg_snap_to_bounds(result, options, 0);
     return lg_seal_result(result, order, &job->error);
 }
 
@@ -104,7 +92,10 @@ static bool solve(lg_job *job, lg_request *request, lassogrid_result *result, lg
     return going;
 }
 
-static void describe_run(lassogrid_report *report, lg_backend *backend) {
+void lg_describe_run(lassogrid_report *report, lg_job *job, lg_backend *backend) {
+    lg_enter_phase(job, LASSOGRID_PHASE_STAGE);
+    memcpy(report->seconds, job->seconds, sizeof job->seconds);
+    memset(job->seconds, 0, sizeof job->seconds);
     memcpy(report->device, backend->info.device, sizeof report->device);
     memcpy(report->device_name, backend->info.name, sizeof report->device_name);
     report->threads = backend->config.threads;
@@ -132,9 +123,6 @@ lassogrid_result *lg_solve_target(lg_job *job, lg_request request, lg_ridge **ri
         return NULL;
     }
     job->progress->finished += request.is_forecast ? 0 : rows;
-    lg_enter_phase(job, LASSOGRID_PHASE_STAGE);
-    memcpy(result->report.seconds, job->seconds, sizeof job->seconds);
-    memset(job->seconds, 0, sizeof job->seconds);
-    describe_run(&result->report, problem->backend);
+    lg_describe_run(&result->report, job, problem->backend);
     return result;
 }

@@ -24,17 +24,31 @@ typedef struct lg_ridge {
     /* On the host: the unpenalised features' factor R, and R⁻ᵀ times their products with K's side,
      * which is the penalised columns or the rows. */
     lg_matrix factor, coupling;
+    /* K, on the host. Where its eigenvectors are found, this has only their eigenvalues. */
     lg_tridiagonal k;
-    double k_error;      /* bounds the norm of K's rounding */
-    double low, high;    /* bound K's eigenvalues; low may be 0 */
-    double least_lambda; /* below this, K's rounding is too large for refinement to mend */
+    /* On the device, or without data. By rows they leave out those of weight 0. */
+    lg_matrix vectors, spectrum; /* the latter as `shrink` takes it */
+    const int32_t *live_rows;    /* the rows that they have, or NULL for all */
+    double k_error;              /* bounds the norm of K's rounding */
+    double low, high;            /* bound K's eigenvalues; low may be 0 */
+    double least_lambda;         /* below this, K's rounding is too large for refinement to mend */
     lg_buffer feature_room, gram_room, k_room, coupling_room, projection_room;
+    lg_buffer vector_room, spectrum_room, value_room;
 } lg_ridge;
 
 /* Lists the features, for a target that is not constant. */
 bool lg_list_ridge(lg_ridge *ridge, const lg_problem *problem);
-bool lg_decompose_ridge(lg_ridge *ridge);
+/* Eigenvectors cost more than the tridiagonal form, but make every later solve a product. */
+bool lg_decompose_ridge(lg_ridge *ridge, bool into_vectors);
+/* The same decomposition, for another staging of its problem. It owns nothing. */
+lg_ridge lg_borrow_ridge(const lg_ridge *ridge, const lg_problem *problem);
 void lg_solve_free(const lg_ridge *ridge, bool transposed, lg_matrix b); /* b = R⁻¹·b, or R⁻ᵀ·b */
+
+/* K's eigenvalues. Those far below the least λ are as 0 is. */
+static inline lg_eigenvalue_range lg_range_of(const lg_ridge *ridge, double least_lambda) {
+    const double low = lg_max(ridge->low, 1e-3 * lg_min(least_lambda, ridge->high));
+    return (lg_eigenvalue_range){low, ridge->high, .has_zero = low > ridge->low};
+}
 
 /* What is known of the answer at a node. The error is √(2·gap). */
 typedef struct {

@@ -4,6 +4,7 @@
 #include "base/lapack.h"
 
 #include <cblas.h>
+#include <string.h>
 
 /* K's rounding, in the norm, when its trace is 1: ten times what was seen. */
 static const double K_ROUNDING = 4 * DBL_EPSILON;
@@ -59,17 +60,22 @@ static void factor_free(const lg_ridge *ridge) {
     lg_solve_free(ridge, true, ridge->coupling);
 }
 
-static bool form_by_columns(lg_ridge *ridge, lg_matrix *k) {
+static void find_gram(lg_ridge *ridge) {
     const lg_selection all = ridge->all;
     const lg_problem *problem = all.problem;
-    lg_backend *backend = problem->backend;
-    const int64_t free = ridge->free.count, size = ridge->penalised.count;
-    if (problem->has_gram && size == problem->cols) {
+    if (problem->has_gram && ridge->penalised.count == problem->cols) {
         ridge->gram = problem->gram.room;
     } else {
         ridge->gram = lg_device_room(&ridge->pool, &ridge->gram_room, all.count, all.count);
         lg_fill_gram(problem, all.features, ridge->gram);
     }
+}
+
+static bool form_by_columns(lg_ridge *ridge, lg_matrix *k) {
+    const lg_selection all = ridge->all;
+    lg_backend *backend = ridge->pool.backend;
+    const int64_t free = ridge->free.count, size = ridge->penalised.count;
+    find_gram(ridge);
     double *room = lg_host_room(&ridge->pool, &ridge->k_room, all.count * all.count, 8);
     if (!room || !backend->ops->download(backend, room, ridge->gram)) {
         return false;
@@ -142,15 +148,89 @@ static bool form_by_rows(lg_ridge *ridge, lg_matrix *k) {
     return ridge->free.count == 0 || project_rows(ridge, *k, fill);
 }
 
-bool lg_decompose_ridge(lg_ridge *ridge) {
-    lg_matrix k;
-    if (!(ridge->by_rows ? form_by_rows(ridge, &k) : form_by_columns(ridge, &k)) ||
-        !lg_tridiagonalise(&ridge->k, &ridge->pool, k)) {
+static bool form_on_host(lg_ridge *ridge, lg_matrix *k) {
+    return ridge->by_rows ? form_by_rows(ridge, k) : form_by_columns(ridge, k);
+}
+
+/* Lists and counts K's live rows. Unless that is all, packs their upper triangle in place. */
+static int64_t pack_live(const lg_ridge *ridge, lg_matrix k, int32_t *live) {
+    int64_t count = 0;
+    for (int32_t i = 0; i < k.rows; i++) {
+        live[count] = i;
+        count += !ridge->by_rows || lg_root_weight(ridge->all.problem, i) > 0;
+    }
+    for (int64_t j = 0; count < k.rows && j < count; j++) {
+        for (int64_t i = 0; i <= j; i++) {
+            k.data[i + j * count] = lg_column(k, live[j])[live[i]];
+        }
+    }
+    return count;
+}
+
+/* Puts K where its eigenvectors will be. */
+static bool form_on_device(lg_ridge *ridge, int32_t *live) {
+    lg_backend *backend = ridge->pool.backend;
+    const double *factors = ridge->all.factors;
+    lg_matrix k = {0};
+    const bool is_scaled_gram = !ridge->by_rows && ridge->free.count == 0;
+    if (!is_scaled_gram && !form_on_host(ridge, &k)) {
         return false;
     }
+    const int64_t size = is_scaled_gram ? ridge->all.count : pack_live(ridge, k, live);
+    ridge->live_rows = size < k.rows ? live : NULL;
+    ridge->vectors = lg_device_room(&ridge->pool, &ridge->vector_room, size, size);
+    if (is_scaled_gram) {
+        find_gram(ridge);
+        backend->ops->scale(backend, ridge->vectors, ridge->gram, factors, factors);
+    } else {
+        const lassogrid_matrix formed =
+            lg_view_of(ridge->live_rows ? lg_dense(k.data, size, size) : k);
+        backend->ops->load(backend, ridge->vectors, &formed);
+    }
+    return lg_healthy(backend);
+}
+
+static bool find_vectors(lg_ridge *ridge) {
+    lg_backend *backend = ridge->pool.backend;
+    const int64_t side = ridge->by_rows ? ridge->all.problem->rows : ridge->penalised.count;
+    double *values = lg_host_room(&ridge->pool, &ridge->value_room, 3 * side, sizeof *values);
+    if (!values || !form_on_device(ridge, (int32_t *)(values + 2 * side)) ||
+        !backend->ops->eigen(backend, ridge->vectors, values)) {
+        return false;
+    }
+    const int64_t size = ridge->vectors.cols;
+    for (int64_t i = 0; i < size; i++) {
+        values[size + i] = 1;
+    }
+    ridge->spectrum = lg_device_room(&ridge->pool, &ridge->spectrum_room, size, 2);
+    backend->ops->upload(backend, ridge->spectrum, values);
+    for (int64_t i = size; i < side; i++) {
+        values[i] = 1 / (double)side; /* the fill */
+    }
+    ridge->k = (lg_tridiagonal){.reflections = {.rows = side, .cols = side},
+                                .diagonal = values,
+                                .above = memset(values + side, 0, (size_t)side * sizeof *values)};
+    return lg_healthy(backend);
+}
+
+lg_ridge lg_borrow_ridge(const lg_ridge *ridge, const lg_problem *problem) {
+    lg_ridge borrowed = *ridge;
+    borrowed.pool = (lg_pool){problem->backend, NULL};
+    borrowed.all.problem = borrowed.free.problem = borrowed.penalised.problem = problem;
+    return borrowed;
+}
+
+bool lg_decompose_ridge(lg_ridge *ridge, bool into_vectors) {
+    lg_matrix k;
+    if (!(into_vectors
+              ? find_vectors(ridge)
+              : form_on_host(ridge, &k) && lg_tridiagonalise(&ridge->k, &ridge->pool, k))) {
+        return false;
+    }
+    const int64_t last = ridge->k.reflections.cols - 1;
     const double inverse_norm = ridge->all.problem->inverse_norm, trace = 2; /* with the fill */
     ridge->k_error = K_ROUNDING * (1 + inverse_norm * inverse_norm);
-    ridge->high = 1.01 * lg_eigenvalue(&ridge->k, k.cols - 1, K_ROUNDING, trace) + ridge->k_error;
+    ridge->high = 1.01 * lg_eigenvalue(&ridge->k, last, K_ROUNDING, trace) + ridge->k_error;
     ridge->low = lg_max(0, lg_eigenvalue(&ridge->k, 0, K_ROUNDING, trace) - ridge->k_error);
     ridge->least_lambda = lg_max(CLEARANCE * ridge->k_error - ridge->low, DBL_MIN);
     ridge->is_decomposed = true;

@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum { SAMPLES = 512 }; /* of the eigenvalues' range: several between any two s_k */
-static const double ROUNDING = 1e-15, BETWEEN_SAMPLES = 4;
+static const double BETWEEN_SAMPLES = 4;
 
 static int64_t largest(const long double *values, int64_t count) {
     int64_t best = 0;
@@ -33,16 +33,17 @@ static void find_barycentric(lg_nodes *nodes, const long double *eigenvalues) {
     }
 }
 
-void lg_choose_nodes(lg_nodes *nodes, const double *lambdas, int64_t count, double low, double high,
-                     bool has_constant) {
+void lg_choose_nodes(lg_nodes *nodes, const double *lambdas, int64_t count,
+                     lg_eigenvalue_range range, double tolerance) {
+    const double low = range.low, high = range.high, least = range.has_zero ? 0 : low;
     double samples[SAMPLES] = {0};
     long double by_sample[SAMPLES], eigenvalues[LG_MOST_NODES];
     for (int64_t i = 0; i < SAMPLES; i++) { /* closer towards the ends, as the s_k are */
         const double place = 0.5 - 0.5 * cos(M_PI * (double)(i - 2) / (SAMPLES - 3));
-        samples[i] = i > 1 ? low * pow(high / low, place) : 0;
+        samples[i] = i > 1 ? low * pow(high / low, place) : least;
         by_sample[i] = 1;
     }
-    samples[1] = has_constant ? fmax(high, lambdas[0]) / (1e-3 * ROUNDING) : 0;
+    samples[1] = range.has_infinity ? fmax(high, lambdas[0]) / (1e-3 * tolerance) : least;
     for (int64_t i = 0; i < count; i++) {
         nodes->by_lambda[i] = 1;
     }
@@ -60,7 +61,7 @@ void lg_choose_nodes(lg_nodes *nodes, const double *lambdas, int64_t count, doub
         row = largest(nodes->by_lambda, count);
         sample = largest(by_sample, SAMPLES);
         nodes->by_eigenvalue = BETWEEN_SAMPLES * fabsl(by_sample[sample]);
-        if (fabsl(nodes->by_lambda[row]) * nodes->by_eigenvalue <= ROUNDING) {
+        if (fabsl(nodes->by_lambda[row]) * nodes->by_eigenvalue <= tolerance) {
             break;
         }
     }

@@ -23,10 +23,16 @@ typedef struct {
     long double by_eigenvalue;           /* and a bound on its first */
 } lg_nodes;
 
-/* For `count` λ > 0, and eigenvalues that are 0 or between low > 0 and high. The λ fall.
- * If the answers have a part that λ does not change, it counts as an infinite eigenvalue. */
-void lg_choose_nodes(lg_nodes *nodes, const double *lambdas, int64_t count, double low, double high,
-                     bool has_constant);
+/* Eigenvalues between low > 0 and high, and perhaps 0. If the answers have a part that λ does not
+ * change, it counts as an infinite one. */
+typedef struct {
+    double low, high;
+    bool has_zero, has_infinity;
+} lg_eigenvalue_range;
+
+/* For `count` falling λ > 0, to about this relative error. */
+void lg_choose_nodes(lg_nodes *nodes, const double *lambdas, int64_t count,
+                     lg_eigenvalue_range range, double tolerance);
 
 /* Writes each node's share in the answer at lambdas[index], and bounds the relative error. */
 double lg_node_shares(const lg_nodes *nodes, const double *lambdas, int64_t index, double *shares);

@@ -1,6 +1,7 @@
 /* Ridge's grid, and which of its λ the decomposition solves and which the sweep does. */
 #include "solvers/ridge/ridge.h"
 
+#include "problem/batch_cost.h"
 #include "solvers/grid/grid.h"
 #include "solvers/grid/lambdas.h"
 #include "solvers/least_squares/least_squares.h"
@@ -16,7 +17,7 @@ static const double BEYOND = 100;
 static const double SMALLEST_OF_MEAN = 1e-2;
 enum { POWER_STEPS = 8 };
 
-static bool has_bounds(const lg_ridge *ridge) {
+bool lg_ridge_has_bounds(const lg_ridge *ridge) {
     const lg_problem *problem = ridge->all.problem;
     bool bounded = false;
     for (int64_t i = 0; i < ridge->all.count; i++) {
@@ -29,7 +30,7 @@ static bool has_bounds(const lg_ridge *ridge) {
 /* Bounded unpenalised features may depend on each other, so they cannot be eliminated. */
 static bool can_decompose(const lg_ridge *ridge) {
     return lg_imin(ridge->all.count, ridge->all.problem->rows) <= LG_MAX_DECOMPOSED &&
-           (ridge->free.count == 0 || !has_bounds(ridge));
+           (ridge->free.count == 0 || !lg_ridge_has_bounds(ridge));
 }
 
 /* By the power method, from a start that does not depend on y. */
@@ -106,8 +107,11 @@ static bool sweep_the_rest(lg_job *job, const lg_request *request, lassogrid_res
     return done && lg_recount_norms(result, problem, first);
 }
 
-static bool open_ridge(lg_job *job, const lg_request *request, const double *lambdas,
-                       lg_ridge **shared) {
+static double largest_lambda(const lassogrid_options *options) {
+    return options->lambdas[cblas_idamax((int)options->n_lambdas, options->lambdas, 1)];
+}
+
+bool lg_open_ridge(lg_job *job, const lg_request *request, bool for_batches, lg_ridge **shared) {
     const lg_problem *problem = request->problem;
     *shared = lg_allocate(&job->error, 1, sizeof **shared);
     if (!*shared) {
@@ -120,20 +124,23 @@ static bool open_ridge(lg_job *job, const lg_request *request, const double *lam
     }
     /* With bounds it serves only the grid, which they then do not change. */
     const bool is_of_use = !request->start.is_ill_conditioned &&
-                           (!problem->options->lambdas || (lambdas[0] > 0 && !has_bounds(ridge)));
+                           (!problem->options->lambdas ||
+                            (largest_lambda(problem->options) > 0 && !lg_ridge_has_bounds(ridge)));
     lg_enter_phase(job, LASSOGRID_PHASE_GRAM);
-    return !is_of_use || !can_decompose(ridge) || lg_decompose_ridge(ridge);
+    const int64_t side = lg_imin(ridge->all.count, problem->rows);
+    return !is_of_use || !can_decompose(ridge) ||
+           lg_decompose_ridge(ridge, lg_wants_eigenvectors(problem->backend, side, for_batches));
 }
 
-bool lg_begin_ridge_path(lg_job *job, const lg_request *request, lassogrid_result *result,
+bool lg_begin_ridge_path(lg_job *job, const lg_request *request, double *lambdas,
                          lg_ridge **shared) {
     const lassogrid_options *options = request->problem->options;
     if (lg_has_ridge(request->problem)) {
-        return (*shared || open_ridge(job, request, result->lambdas, shared)) &&
-               (options->lambdas || fill_grid(options, *shared, result->lambdas));
+        return (*shared || lg_open_ridge(job, request, false, shared)) &&
+               (options->lambdas || fill_grid(options, *shared, lambdas));
     }
     if (!options->lambdas) {
-        lg_fill_grid(result->lambdas, options->n_lambdas, 0,
+        lg_fill_grid(lambdas, options->n_lambdas, 0,
                      options->min_ratio > 0 ? options->min_ratio : 1 / (BEYOND * BEYOND));
     }
     return true;
@@ -148,7 +155,7 @@ bool lg_add_ridge_path(lg_job *job, const lg_request *request, lassogrid_result 
                                         : sweep_the_rest(job, request, result);
     }
     const bool serves =
-        shared->is_decomposed && !has_bounds(shared) && request->start.point.lambda > 0;
+        shared->is_decomposed && !lg_ridge_has_bounds(shared) && request->start.point.lambda > 0;
     int64_t count = 0;
     while (serves && count < options->n_lambdas &&
            result->lambdas[count] / shared->lambda_unit >= shared->least_lambda) {

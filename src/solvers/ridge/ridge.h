@@ -7,9 +7,12 @@
 /* What the targets of one problem share. */
 typedef struct lg_ridge lg_ridge;
 
-/* Opens *shared if it is NULL, and writes the automatic grid to result->lambdas unless the user's
- * is there already. */
-bool lg_begin_ridge_path(lg_job *job, const lg_request *request, lassogrid_result *result,
+/* For a problem with ridge terms. Free *shared in any case. */
+bool lg_open_ridge(lg_job *job, const lg_request *request, bool for_batches, lg_ridge **shared);
+bool lg_ridge_has_bounds(const lg_ridge *ridge);
+
+/* Opens *shared if it is NULL, and writes the automatic grid unless the options have their own. */
+bool lg_begin_ridge_path(lg_job *job, const lg_request *request, double *lambdas,
                          lg_ridge **shared);
 /* Then adds a row for each λ. */
 bool lg_add_ridge_path(lg_job *job, const lg_request *request, lassogrid_result *result,

@@ -11,6 +11,7 @@ enum {
 };
 /* Past these, λ changes nothing that the loss can show, and products would overflow. */
 static const double SMALLEST_LAMBDA = 1e-100, LARGEST_LAMBDA = 1e280;
+static const double ROUNDING = 1e-15;
 
 typedef struct {
     double norm, penalty, centred_fit, zeros;
@@ -69,9 +70,10 @@ static bool order_features(writing *w) {
 static bool solve_nodes(writing *w, int64_t rows) {
     const lg_ridge *ridge = w->ridge;
     span *s = w->span;
-    /* Eigenvalues far below every λ are as 0 is. */
-    const double low = lg_max(ridge->low, 1e-3 * lg_min(s->lambdas[rows - 1], ridge->high));
-    lg_choose_nodes(&s->nodes, s->lambdas, rows, low, ridge->high, ridge->free.count > 0);
+    lg_eigenvalue_range range = lg_range_of(ridge, s->lambdas[rows - 1]);
+    range.has_zero = true;
+    range.has_infinity = ridge->free.count > 0;
+    lg_choose_nodes(&s->nodes, s->lambdas, rows, range, ROUNDING);
     const int64_t nodes = s->nodes.count;
     double *room = lg_host_room(&w->pool, &w->node_room, (nodes + 1) * w->count, sizeof *room);
     double *shares = lg_host_room(&w->pool, &w->share_room, nodes * rows, sizeof *shares);

@@ -25,7 +25,7 @@ typedef struct {
     double *work;
     double squares[LG_MOST_NODES];
     lg_matrix device_w, device_gradient, residuals;
-    lg_buffer array_room, w_room, gradient_room, residual_room;
+    lg_buffer array_room, w_room, gradient_room, residual_room, side_room;
 } batch;
 
 /* c = keep·c + sign·op(coupling)·b */
@@ -60,6 +60,36 @@ static void repeat(lg_matrix to, const double *column, const int32_t *places) {
     }
 }
 
+/* Column k of m, which is on the host, becomes (K + λ_k·I)⁻¹ times it. */
+static void solve_shifted(batch *b, lg_matrix m) {
+    const lg_ridge *ridge = b->ridge;
+    lg_backend *backend = b->pool.backend;
+    if (!ridge->vectors.data) {
+        lg_solve_shifted(&ridge->k, backend, b->lambdas, m, b->work);
+        return;
+    }
+    const lg_matrix room = lg_device_room(&b->pool, &b->side_room, m.rows, 2 * m.cols);
+    const lg_matrix one = lg_columns(room, 0, m.cols), other = lg_columns(room, m.cols, m.cols);
+    const lg_matrix live = lg_rows(other, 0, ridge->vectors.rows),
+                    turned = lg_rows(one, 0, live.rows);
+    const lg_matrix packed = lg_dense(b->work, m.rows, m.cols);
+    for (int64_t k = 0; k < m.cols; k++) {
+        cblas_dcopy((int)m.rows, lg_column(m, k), 1, lg_column(packed, k), 1);
+    }
+    backend->ops->upload(backend, one, packed.data);
+    backend->ops->gather(backend, live, one, ridge->live_rows, NULL);
+    backend->ops->multiply(backend, turned, ridge->vectors, true, live);
+    backend->ops->shrink(backend, live, turned, ridge->spectrum, b->lambdas);
+    backend->ops->multiply(backend, turned, ridge->vectors, false, live);
+    if (ridge->live_rows) {
+        backend->ops->scatter(backend, other, turned, ridge->live_rows);
+    }
+    backend->ops->download(backend, packed.data, ridge->live_rows ? other : one);
+    for (int64_t k = 0; k < m.cols; k++) {
+        cblas_dcopy((int)m.rows, lg_column(packed, k), 1, lg_column(m, k), 1);
+    }
+}
+
 /* The features as the design takes them: NULL is quicker. */
 static const int32_t *listed(const batch *b) {
     return b->ridge->penalised.count == b->problem->cols ? NULL : b->ridge->all.features;
@@ -89,7 +119,7 @@ static void record(batch *b, int64_t k, double measured, double noise) {
 /* ---- K = AᵀA ---- */
 
 /* Newton's step for the gradient. */
-static void step_by_columns(const batch *b) {
+static void step_by_columns(batch *b) {
     const lg_ridge *ridge = b->ridge;
     const lg_matrix free = lg_rows(b->step, 0, ridge->free.count);
     const lg_matrix penalised = lg_rows(b->step, free.rows, ridge->penalised.count);
@@ -97,7 +127,7 @@ static void step_by_columns(const batch *b) {
     times_factors(ridge, b->step);
     lg_solve_free(ridge, true, free);
     couple(ridge, true, -1, free, 1, penalised);
-    lg_solve_shifted(&ridge->k, b->pool.backend, b->lambdas, penalised, b->work);
+    solve_shifted(b, penalised);
     couple(ridge, false, -1, penalised, 1, free);
     lg_solve_free(ridge, false, free);
     times_factors(ridge, b->step);
@@ -170,7 +200,7 @@ static bool pass_by_columns(batch *b) {
 /* ---- K = AAᵀ ---- */
 
 /* The unpenalised features take up their part of the misfit, and α the rest. */
-static bool step_by_rows(const batch *b) {
+static bool step_by_rows(batch *b) {
     lg_backend *backend = b->pool.backend;
     const lg_ridge *ridge = b->ridge;
     const lg_matrix free = lg_rows(b->step, 0, ridge->free.count);
@@ -178,7 +208,7 @@ static bool step_by_rows(const batch *b) {
     couple(ridge, true, -1, free, 1, b->misfit);
     lg_solve_free(ridge, false, free);
     add(lg_rows(b->w, 0, free.rows), free);
-    lg_solve_shifted(&ridge->k, backend, b->lambdas, b->misfit, b->work);
+    solve_shifted(b, b->misfit);
     couple(ridge, false, 1, b->misfit, 0, free);
     couple(ridge, true, -1, free, 1, b->misfit);
     add(b->dual, b->misfit);

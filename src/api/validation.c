@@ -1,0 +1,122 @@
+/* lassogrid_cv and lassogrid_keep. */
+#include "api/check.h"
+#include "api/dispatch.h"
+#include "api/footprint.h"
+#include "selection/cv/cv.h"
+#include "selection/targets/targets.h"
+
+#define REFUSE(...) lg_fail(&a->call.job.error, LASSOGRID_INVALID, __VA_ARGS__)
+
+typedef struct {
+    lg_call call;
+    lassogrid_resampling resampling;
+    lg_held_out held;
+    lassogrid_validation **validations;
+    lassogrid_choice choice;
+    lassogrid_models *models;
+} arguments;
+
+static bool check_validation(arguments *a) {
+    const lassogrid_matrix *held_y = a->resampling.validation_y;
+    return lg_check_validation(&a->resampling, &a->call.options, &a->call.x, &a->call.job.error) &&
+           (!held_y || held_y->cols == a->call.y->cols ||
+            REFUSE("in the validation data, y has %ld columns, but %ld in the training data",
+                   held_y->cols, a->call.y->cols));
+}
+
+static bool open_held_out(arguments *a) {
+    lg_call *call = &a->call;
+    a->held = (lg_held_out){.call = call, .resampling = &a->resampling};
+    if (!lg_open_held_out(&a->held)) {
+        return a->resampling.validation_x && lg_blame_validation(&call->job.error);
+    }
+    const int64_t curves = a->resampling.l1_ratios ? a->resampling.n_l1_ratios : 1;
+    call->sweeps = (a->held.folds + 1) * call->y->cols;
+    call->progress.total = call->options.n_lambdas * curves * call->sweeps;
+    return true;
+}
+
+/* One target is a batch too if ridge may have a closed form for leaving one row out. */
+static bool is_batched(const arguments *a) {
+    return a->call.y->cols > 1 ||
+           (!a->resampling.l1_ratios && lg_may_have_closed_form(&a->held, &a->call.options));
+}
+
+static bool validate(void *context) {
+    arguments *a = context;
+    if (is_batched(a)) {
+        return lg_validate_many(&a->held, a->validations);
+    }
+    *a->validations = lg_cross_validate(&a->held);
+    return a->call.job.error.status == LASSOGRID_OK;
+}
+
+lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix *y,
+                              const lassogrid_options *options,
+                              const lassogrid_resampling *resampling,
+                              lassogrid_validation **validation, lassogrid_error *error) {
+    arguments a = {.resampling = resampling ? *resampling : lassogrid_default_resampling(),
+                   .validations = validation};
+    lassogrid_error *failure = &a.call.job.error;
+    const bool valid = lg_begin_call(&a.call, x, y, options);
+    const int64_t count = !validation ? 0 : valid ? y->cols : 1;
+    for (int64_t t = 0; t < count; t++) {
+        validation[t] = NULL;
+    }
+    if (valid && lg_check_given(validation, "validation", failure) && check_validation(&a) &&
+        lg_cv_fits(&a.call, &a.resampling) && open_held_out(&a)) {
+        a.call.least_gpu_flops = is_batched(&a) ? lg_least_gpu_flops_for_targets : NULL;
+        lg_run_call(&a.call, validate, &a);
+    }
+    for (int64_t t = 0; failure->status != LASSOGRID_OK && t < count; t++) {
+        lassogrid_validation_free(validation[t]); /* a GPU can fail as it closes */
+        validation[t] = NULL;
+    }
+    lg_close_held_out(&a.held);
+    return lg_end_call(&a.call, error);
+}
+
+static bool check_choice(arguments *a) {
+    const lassogrid_options *options = &a->call.options;
+    if ((unsigned)a->choice > LASSOGRID_KEEP_POOLED) {
+        return REFUSE("the choice to keep is %d, which is not a lassogrid_choice", (int)a->choice);
+    }
+    if (a->choice == LASSOGRID_KEEP_ONLY && options->n_lambdas != 1) {
+        return REFUSE("the grid has %ld λ, so a choice must say which to keep", options->n_lambdas);
+    }
+    return a->choice != LASSOGRID_KEEP_POOLED ||
+           (options->lambdas && !a->resampling.l1_ratios &&
+            options->max_nonzeros >= a->call.x.cols) ||
+           REFUSE("one λ for all targets needs lambdas, and takes no l1_ratios or max_nonzeros");
+}
+
+static bool keep(void *context) {
+    arguments *a = context;
+    lassogrid_models_free(a->models);
+    a->models = lg_keep_models(&a->call, a->held.call ? &a->held : NULL, a->choice);
+    return a->call.job.error.status == LASSOGRID_OK;
+}
+
+lassogrid_status lassogrid_keep(const lassogrid_matrix *x, const lassogrid_matrix *y,
+                                const lassogrid_options *options,
+                                const lassogrid_resampling *resampling, lassogrid_choice choice,
+                                lassogrid_models **models, lassogrid_error *error) {
+    arguments a = {.resampling = resampling ? *resampling : lassogrid_default_resampling(),
+                   .choice = choice};
+    lassogrid_error *failure = &a.call.job.error;
+    if (lg_begin_call(&a.call, x, y, options) && lg_check_given(models, "models", failure) &&
+        check_choice(&a) && lg_keep_fits(&a.call) &&
+        (choice < LASSOGRID_KEEP_MIN || (check_validation(&a) && open_held_out(&a)))) {
+        a.call.least_gpu_flops = lg_least_gpu_flops_for_targets;
+        lg_run_call(&a.call, keep, &a);
+    }
+    if (failure->status != LASSOGRID_OK) {
+        lassogrid_models_free(a.models);
+        a.models = NULL;
+    }
+    lg_close_held_out(&a.held);
+    if (models) {
+        *models = a.models;
+    }
+    return lg_end_call(&a.call, error);
+}

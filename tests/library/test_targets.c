@@ -1,0 +1,289 @@
+/* Many targets in one call. Each must get what a call of its own gives it. */
+#include "fits.h"
+
+enum { TARGETS = 18, CONSTANT = 3, DUPLICATE = 5, EXACT = 7, ENORMOUS = 11 };
+
+typedef struct {
+    drawn d;
+    problem p; /* with all the targets, and perhaps a sparse X */
+    lassogrid_resampling resampling;
+    double grid[6];
+    char label[640];
+} job;
+
+/* By rows, as NumPy has them. */
+static double *draw_targets(const problem *p, uint64_t *state) {
+    double *y = room_for(p->x.rows * TARGETS, sizeof *y);
+    for (int t = 0; t < TARGETS; t++) {
+        const int64_t one = (int64_t)(draw(state) * (double)p->x.cols), other = t % p->x.cols;
+        const double size = t == ENORMOUS && !p->options.lambdas && p->options.l1_ratio == 1 &&
+                                    !p->options.lower && !p->options.upper
+                                ? 1e45
+                                : pow(10, 2 * draw(state) - 1),
+                     noise = draw(state);
+        for (int64_t i = 0; i < p->x.rows; i++) {
+            const double fit = element(&p->x, i, one) - 0.5 * element(&p->x, i, other);
+            y[i * TARGETS + t] = t == CONSTANT    ? 2.5
+                                 : t == DUPLICATE ? y[i * TARGETS]
+                                 : t == EXACT     ? fit
+                                                  : size * (t + fit + 4 * noise * draw(state));
+        }
+    }
+    return y;
+}
+
+static job *draw_job(uint64_t seed) {
+    uint64_t state = seed * 7919 + 13;
+    job *j = room_for(1, sizeof *j);
+    const int64_t rows = 12 + (int64_t)(draw(&state) * (on_shim() ? 12 : 50));
+    const int64_t cols = 1 + (int64_t)(draw(&state) * (double)rows * (seed % 3 ? 0.6 : 2));
+    const data_kind kinds[] = {CORRELATED, CORRELATED, ONE_FACTOR, TWINS, INDICATORS};
+    j->d.p = random_problem(kinds[seed % 5], rows, cols, seed);
+    j->d.options = seed % 4 ? choose_options(&j->d.p, &state) : NULL;
+    lassogrid_options *options = &j->d.p.options;
+    options->l1_ratio = VALUES(1, 0, 0.4, 1, 0)[seed / 5 % 5];
+    options->n_lambdas = seed % 11 == 0 && !on_shim() ? 150 : 7;
+    options->relax = seed % 23 == 0;
+    options->max_nonzeros = seed % 29 == 0 && options->l1_ratio > 0 ? cols - 1 : INT64_MAX;
+    options->penalty_factor = options->max_nonzeros < cols ? NULL : options->penalty_factor;
+    if (options->l1_ratio == 0 && seed % 7) {
+        options->lower = options->upper = NULL;
+    }
+    if (draw(&state) < 0.5) {
+        memcpy(j->grid, VALUES(0.1, 30, 0.004, 1, 0.1, 0.02), sizeof j->grid);
+        set_grid(&j->d.p, j->grid, 6);
+    }
+    const bool is_sparse = draw(&state) < 0.25;
+    if (is_sparse) {
+        thin_out(&j->d.p, 0.4, seed);
+    }
+    j->p = j->d.p;
+    j->p.y = (lassogrid_matrix){
+        draw_targets(&j->p, &state), LASSOGRID_FLOAT64, rows, TARGETS, TARGETS, .col_stride = 1};
+    j->p.x = is_sparse ? compress(&j->p.x, LASSOGRID_CSR) : j->p.x;
+    j->resampling = lassogrid_default_resampling();
+    j->resampling.folds = 3 + (int64_t)(seed % 2);
+    (void)snprintf(j->label, sizeof j->label, "seed %lu, %ld × %ld, α = %g", seed, rows, cols,
+                   options->l1_ratio);
+    return j;
+}
+
+static void free_job(job *j) {
+    free((void *)j->p.y.data);
+    free(j->p.x.layout == LASSOGRID_DENSE ? NULL : (void *)j->p.x.data);
+    free_drawn(&j->d);
+    free(j);
+}
+
+static problem alone(const problem *p, int64_t target) {
+    problem one = *p;
+    one.y.data = (const double *)p->y.data + target * p->y.col_stride;
+    one.y.cols = 1;
+    one.options.device = "cpu";
+    return one;
+}
+
+static void assert_near(double a, double b, double tolerance, const char *what, const char *label) {
+    cr_assert(a == b || fabs(a - b) <= tolerance, "%s: %s is %.17g, not %.17g", label, what, a, b);
+}
+
+static void assert_same_model(const lassogrid_solutions *a, int64_t i, const lassogrid_solutions *b,
+                              int64_t j, const char *label) {
+    assert_near(a->lambdas[i], b->lambdas[j], 1e-9 * b->lambdas[j], "λ", label);
+    cr_assert_eq(a->converged[i], b->converged[j], "%s", label);
+    if (b->converged[j]) {
+        assert_same_row(a, i, b, j, 3e-6, label);
+        assert_near(a->objective[i], b->objective[j], 1e-6 * b->objective[j], "objective", label);
+        assert_near(a->r2[i], b->r2[j], 1e-6, "R²", label);
+        assert_near(a->l1_norm[i], b->l1_norm[j], 1e-5 * b->l1_norm[j], "the norm", label);
+    }
+}
+
+static void assert_same_result(const lassogrid_result *found, const lassogrid_result *own,
+                               const char *label) {
+    const lassogrid_solutions *a = lassogrid_result_solutions(found);
+    const lassogrid_solutions *b = lassogrid_result_solutions(own);
+    const double top = lassogrid_result_report(own)->lambda_max;
+    cr_assert_eq(a->n_lambdas, b->n_lambdas, "%s: %ld λ, not %ld", label, a->n_lambdas,
+                 b->n_lambdas);
+    assert_near(lassogrid_result_report(found)->lambda_max, top, 1e-9 * top, "λmax", label);
+    for (int64_t row = 0; row < b->n_lambdas; row++) {
+        assert_same_model(a, row, b, row, label);
+    }
+}
+
+static const char *label_of(const job *j, int64_t target) {
+    static char text[700];
+    (void)snprintf(text, sizeof text, "%s, target %ld", j->label, target);
+    return text;
+}
+
+static uint64_t first_seed(void) {
+    const char *from = getenv("LASSOGRID_FIRST_SEED");
+    return from ? strtoull(from, NULL, 10) : 0;
+}
+
+#define FOR_EACH_SEED(seed, on_the_shim, on_the_cpu)                                               \
+    for (uint64_t seed = first_seed(); seed < first_seed() + count_seeds(on_the_shim, on_the_cpu); \
+         seed++)
+
+Test(targets, paths_are_each_ones_own_and_their_gaps_are_true) {
+    FOR_EACH_SEED(seed, 15, 150) {
+        job *j = draw_job(seed);
+        lassogrid_result *results[TARGETS];
+        lassogrid_error error;
+        cr_assert_eq(lassogrid_path(&j->p.x, &j->p.y, &j->p.options, results, &error), LASSOGRID_OK,
+                     "%s: %s", j->label, error.message);
+        for (int64_t t = 0; t < TARGETS; t++) {
+            problem one = alone(&j->p, t);
+            lassogrid_result *own = solve(&one);
+            assert_same_result(results[t], own, label_of(j, t));
+            const lassogrid_solutions *s = lassogrid_result_solutions(results[t]);
+            const int64_t row = (int64_t)(seed + (uint64_t)t) % s->n_lambdas;
+            one.x = j->d.p.x;
+            if (!one.options.relax && t != CONSTANT && t != EXACT) {
+                const verdict v = judge(&one, s, row, true);
+                cr_assert(v.gap <= s->gap[row] + 1e-13, "%s: gap %g is stated as %g",
+                          label_of(j, t), v.gap, s->gap[row]);
+            }
+            lassogrid_result_free(own);
+            lassogrid_result_free(results[t]);
+        }
+        free_job(j);
+    }
+}
+
+static lassogrid_validation *validate_alone(const problem *p, lassogrid_resampling resampling,
+                                            int64_t target) {
+    const problem one = alone(p, target);
+    lassogrid_validation *v = NULL;
+    lassogrid_error error;
+    resampling.validation_y = resampling.validation_x ? &one.y : NULL;
+    cr_assert_eq(lassogrid_cv(&one.x, &one.y, &one.options, &resampling, &v, &error), LASSOGRID_OK,
+                 "%s", error.message);
+    return v;
+}
+
+static void assert_all_near(const double *a, const double *b, int64_t count, double floor,
+                            const char *what, const char *label) {
+    double largest = floor;
+    for (int64_t i = 0; i < count; i++) {
+        largest = fmax(largest, fabs(b[i]));
+    }
+    for (int64_t i = 0; i < count; i++) {
+        assert_near(a[i], b[i], 1e-6 * largest, what, label);
+    }
+}
+
+/* Returns whether the choices are the same, as they must be unless their errors tie. */
+static bool assert_same_curve(const lassogrid_curve *a, const lassogrid_validation *v,
+                              int64_t index, const char *label) {
+    const lassogrid_curve *b = &v->curves[index];
+    const int64_t count = lassogrid_result_solutions(b->path)->n_lambdas;
+    assert_same_result(a->path, b->path, label);
+    assert_all_near(a->mean, b->mean, count, 1e-20, "the error", label);
+    assert_all_near(a->se, b->se, count, b->mean[0] + 1e-20, "se", label);
+    cr_assert_eq(!a->by_fold, !b->by_fold);
+    assert_all_near(a->by_fold, b->by_fold, b->by_fold ? count * v->n_folds : 0, 1e-20, "a fold",
+                    label);
+    assert_near(b->mean[a->at_min], b->mean[b->at_min], 1e-9 * b->mean[b->at_min], "the least",
+                label);
+    cr_assert(a->l1_ratio == b->l1_ratio && a->decades_added == b->decades_added, "%s", label);
+    if (a->at_min != b->at_min) {
+        return false;
+    }
+    cr_assert(a->at_1se == b->at_1se && a->try_min_ratio == b->try_min_ratio, "%s", label);
+    assert_all_near(a->predicted_min, b->predicted_min, v->n_rows, 0, "a prediction", label);
+    assert_all_near(a->predicted_1se, b->predicted_1se, v->n_rows, 0, "a prediction", label);
+    return true;
+}
+
+static lassogrid_models *keep(const problem *p, const lassogrid_resampling *resampling,
+                              lassogrid_choice choice) {
+    lassogrid_models *m = NULL;
+    lassogrid_error error;
+    cr_assert_eq(lassogrid_keep(&p->x, &p->y, &p->options, resampling, choice, &m, &error),
+                 LASSOGRID_OK, "%s", error.message);
+    return m;
+}
+
+static void assert_kept(const lassogrid_models *m, int64_t t, const lassogrid_curve *c, bool at_1se,
+                        const char *label) {
+    const lassogrid_solutions *path = lassogrid_result_solutions(c->path);
+    const int64_t row = at_1se ? c->at_1se : c->at_min;
+    assert_same_model(lassogrid_result_solutions(m->models), t, path, row, label);
+    assert_near(m->mean[t], c->mean[row], 1e-6 * c->mean[0], "the error", label);
+    assert_near(m->se[t], c->se[row], 1e-6 * c->mean[0], "se", label);
+    assert_near(m->lambda_min[t], path->lambdas[c->at_min], 1e-9 * m->lambda_min[t], "min", label);
+    assert_near(m->lambda_1se[t], path->lambdas[c->at_1se], 1e-9 * m->lambda_1se[t], "1se", label);
+    cr_assert(m->l1_ratio[t] == c->l1_ratio && m->try_min_ratio[t] == c->try_min_ratio, "%s",
+              label);
+}
+
+/* `alone` is the resampling for a call with one target. Returns how many choices were the same. */
+static int assert_validations(const job *j, const lassogrid_resampling *own, bool at_1se) {
+    lassogrid_validation *all[TARGETS];
+    lassogrid_error error;
+    cr_assert_eq(lassogrid_cv(&j->p.x, &j->p.y, &j->p.options, &j->resampling, all, &error),
+                 LASSOGRID_OK, "%s: %s", j->label, error.message);
+    lassogrid_models *m =
+        keep(&j->p, &j->resampling, at_1se ? LASSOGRID_KEEP_1SE : LASSOGRID_KEEP_MIN);
+    int same = 0;
+    for (int64_t t = 0; t < TARGETS; t++) {
+        lassogrid_validation *v = validate_alone(&j->p, *own, t);
+        bool is_same = true;
+        /* Where to stop polishing an exact fit is a matter of rounding. */
+        for (int64_t i = 0; (t != EXACT || j->p.options.lambdas) && i < v->n_curves; i++) {
+            is_same = assert_same_curve(&all[t]->curves[i], v, i, label_of(j, t)) && is_same;
+        }
+        if (is_same && t != EXACT) {
+            assert_kept(m, t, &all[t]->curves[all[t]->best], at_1se, label_of(j, t));
+        }
+        same += is_same;
+        cr_assert(!v->fold ||
+                  (memcmp(v->fold, m->fold, (size_t)v->n_rows * sizeof *v->fold) == 0 &&
+                   memcmp(v->fold, all[t]->fold, (size_t)v->n_rows * sizeof *v->fold) == 0));
+        lassogrid_validation_free(v);
+        lassogrid_validation_free(all[t]);
+    }
+    lassogrid_models_free(m);
+    return same;
+}
+
+Test(targets, curves_and_kept_models_are_each_ones_own) {
+    int same = 0, all = 0;
+    FOR_EACH_SEED(seed, 10, 75) {
+        job *j = draw_job(seed);
+        if (seed % 13 == 1 && j->p.options.max_nonzeros == INT64_MAX) {
+            j->resampling.l1_ratios = (const double *)j->grid + 4; /* 0.1 and 0.02, or zeros */
+            j->resampling.n_l1_ratios = 2;
+        }
+        if (seed % 9 == 4) {
+            j->resampling.validation_x = &j->p.x;
+            j->resampling.validation_y = &j->p.y;
+        }
+        same += assert_validations(j, &j->resampling, seed % 2);
+        all += TARGETS;
+        free_job(j);
+    }
+    cr_assert_geq(same, 0.97 * all, "%d of %d", same, all);
+}
+
+/* A list of l1_ratios makes a call with one target fit each fold. */
+Test(targets, leaving_one_out_in_closed_form_is_fitting_each_fold) {
+    FOR_EACH_SEED(seed, 4, 24) {
+        job *j = draw_job(25 * (seed / 4) + 5 + seed % 4);
+        lassogrid_options *options = &j->p.options;
+        options->standardize = options->relax = false;
+        options->lower = options->upper = NULL;
+        options->n_lambdas = options->lambdas ? 6 : 20;
+        options->loss = options->weights ? LASSOGRID_LOSS_SUM : options->loss;
+        j->resampling.folds = j->p.x.rows;
+        j->resampling.same_lambda = options->weights || seed % 3 == 0;
+        lassogrid_resampling each = j->resampling;
+        each.l1_ratios = &options->l1_ratio;
+        each.n_l1_ratios = 1;
+        cr_assert_geq(assert_validations(j, &each, seed % 2), TARGETS - 3);
+        free_job(j);
+    }
+}
