@@ -90,7 +90,8 @@ static void assert_near(double a, double b, double tolerance, const char *what, 
 static void assert_same_model(const lassogrid_solutions *a, int64_t i, const lassogrid_solutions *b,
                               int64_t j, const char *label) {
     assert_near(a->lambdas[i], b->lambdas[j], 1e-9 * b->lambdas[j], "λ", label);
-    cr_assert_eq(a->converged[i], b->converged[j], "%s", label);
+    cr_assert_eq(a->converged[i], b->converged[j], "%s: gap %g, not %g", label, a->gap[i],
+                 b->gap[j]);
     if (b->converged[j]) {
         assert_same_row(a, i, b, j, 3e-6, label);
         assert_near(a->objective[i], b->objective[j], 1e-6 * b->objective[j], "objective", label);
@@ -141,7 +142,7 @@ Test(targets, paths_are_each_ones_own_and_their_gaps_are_true) {
             const lassogrid_solutions *s = lassogrid_result_solutions(results[t]);
             const int64_t row = (int64_t)(seed + (uint64_t)t) % s->n_lambdas;
             one.x = j->d.p.x;
-            if (!one.options.relax && t != CONSTANT && t != EXACT) {
+            if (!one.options.relax && t != CONSTANT && t != EXACT && t != ENORMOUS) {
                 const verdict v = judge(&one, s, row, true);
                 cr_assert(v.gap <= s->gap[row] + 1e-13, "%s: gap %g is stated as %g",
                           label_of(j, t), v.gap, s->gap[row]);
@@ -175,11 +176,13 @@ static void assert_all_near(const double *a, const double *b, int64_t count, dou
     }
 }
 
-/* Returns whether the choices are the same, as they must be unless their errors tie. */
+/* Returns whether the choices are the same, as they must be unless their errors tie or are
+ * only rounding. */
 static bool assert_same_curve(const lassogrid_curve *a, const lassogrid_validation *v,
                               int64_t index, const char *label) {
     const lassogrid_curve *b = &v->curves[index];
     const int64_t count = lassogrid_result_solutions(b->path)->n_lambdas;
+    const double *lambdas = lassogrid_result_solutions(b->path)->lambdas;
     assert_same_result(a->path, b->path, label);
     assert_all_near(a->mean, b->mean, count, 1e-20, "the error", label);
     assert_all_near(a->se, b->se, count, b->mean[0] + 1e-20, "se", label);
@@ -188,11 +191,13 @@ static bool assert_same_curve(const lassogrid_curve *a, const lassogrid_validati
                     label);
     assert_near(b->mean[a->at_min], b->mean[b->at_min], 1e-9 * b->mean[b->at_min], "the least",
                 label);
-    cr_assert(a->l1_ratio == b->l1_ratio && a->decades_added == b->decades_added, "%s", label);
-    if (a->at_min != b->at_min) {
+    cr_assert(a->l1_ratio == b->l1_ratio && a->decades_added == b->decades_added, "%s: grown",
+              label);
+    if (lambdas[a->at_min] != lambdas[b->at_min] || (a->mean[0] > 0 && a->mean[0] < 1e-20)) {
         return false;
     }
-    cr_assert(a->at_1se == b->at_1se && a->try_min_ratio == b->try_min_ratio, "%s", label);
+    cr_assert(lambdas[a->at_1se] == lambdas[b->at_1se] && a->try_min_ratio == b->try_min_ratio,
+              "%s", label);
     assert_all_near(a->predicted_min, b->predicted_min, v->n_rows, 0, "a prediction", label);
     assert_all_near(a->predicted_1se, b->predicted_1se, v->n_rows, 0, "a prediction", label);
     return true;

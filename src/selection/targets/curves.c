@@ -64,6 +64,9 @@ static bool outline(const validating *v, lassogrid_curve *curve, const double *l
 static bool take_path(void *context, int64_t k, lassogrid_result *path) {
     const validating *v = context;
     lassogrid_curve *curve = v->searches[lg_listed(v->batch->picks, k)].curve;
+    if (curve->path) { /* the grid began there, and another route rounds it differently */
+        path->report.lambda_max = curve->path->report.lambda_max;
+    }
     lg_free_curve(curve);
     curve->path = path;
     return open_curve(v, curve, path->count);

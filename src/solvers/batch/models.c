@@ -17,6 +17,8 @@ typedef struct {
     double *norm_unit, *rounding_unit;
     int32_t *every_feature;
 
+    bool has_own_grid; /* the options', which a target that goes alone lays again */
+
     /* One of these. */
     lassogrid_result *joint;
     lg_path_taker *take;
@@ -146,7 +148,7 @@ static lassogrid_result *path_from_chunk(writing *s, int64_t i) {
 }
 
 static bool write_alone(writing *s, int64_t k, const lg_grids *grids) {
-    lassogrid_result *path = lg_solve_alone(s->batch, k, grids);
+    lassogrid_result *path = lg_solve_alone(s->batch, k, s->has_own_grid ? NULL : grids);
     if (!path || !s->joint) {
         return path && s->take(s->context, k, path);
     }
@@ -214,7 +216,7 @@ static bool write_all(writing *s, const lg_grids *grids) {
 bool lg_solve_batch_paths(lg_batch *batch, const lg_grids *grids, lg_path_taker *take,
                           void *context) {
     const lassogrid_options *options = &batch->common->options;
-    writing s = {batch, .take = take, .context = context};
+    writing s = {batch, .has_own_grid = !grids, .take = take, .context = context};
     if (grids || !lg_suits_chunks(batch->common, options->n_lambdas, true)) {
         return write_all(&s, grids);
     }
