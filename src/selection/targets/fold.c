@@ -179,7 +179,7 @@ bool lg_open_fold(lg_fold *fold, const lg_setting *setting, int64_t number, lg_j
     const bool validates = held->folds == 0;
     *fold = (lg_fold){.trained = &setting->whole,
                       .sample = lg_held_sample(held, number),
-                      .y = validates ? held->resampling->validation_y : setting->call->y,
+                      .y = validates ? &held->validation_y : setting->call->y,
                       .weights = validates ? NULL : setting->whole.options.weights,
                       .pool = {backend, NULL}};
     fold->mass = lg_sample_mass(&fold->sample, fold->weights);
