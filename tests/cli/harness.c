@@ -122,6 +122,15 @@ outcome run(int status, const char *arguments) {
     return result;
 }
 
+outcome run_formatted(int status, const char *format, ...) {
+    char line[400];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    return run(status, line);
+}
+
 void expect_contains(const char *text, const char *part) {
     cr_expect(strstr(text, part), "no \"%s\" in \"%.1000s\"", part, text);
 }
@@ -143,6 +152,23 @@ double csv_number(const char *text, const char *key, int column) {
     return at ? strtod(at + 1, NULL) : 0;
 }
 
+void expect_same_table(const char *found, const char *expected) {
+    bool same = true;
+    while (same && (*found || *expected)) {
+        const size_t own = strcspn(found, ",\n"), other = strcspn(expected, ",\n");
+        char *own_end = NULL, *other_end = NULL;
+        const double x = strtod(found, &own_end), y = strtod(expected, &other_end);
+        const bool numbers =
+            own > 0 && own_end == found + own && other > 0 && other_end == expected + other;
+        same = found[own] == expected[other] &&
+               ((own == other && strncmp(found, expected, own) == 0) ||
+                (numbers && fabs(x - y) <= 1e-6 * (1 + fabs(y))));
+        found += same ? own + (found[own] != '\0') : 0;
+        expected += same ? other + (expected[other] != '\0') : 0;
+    }
+    cr_expect(same, "\"%.100s\" is in the place of \"%.100s\"", found, expected);
+}
+
 void expect_model(const char *arguments, double intercept, double u, double v) {
     const char *shown = run(0, arguments).out;
     const double error = fabs(csv_number(shown, "(intercept)", 1) - intercept) +
@@ -151,7 +177,7 @@ void expect_model(const char *arguments, double intercept, double u, double v) {
 }
 
 static double largest_difference(const lassogrid_solutions *a, const lassogrid_solutions *b) {
-    double *row = calloc((size_t)a->n_features, sizeof *row), largest = 0;
+    double *row = calloc((size_t)a->n_features + 1, sizeof *row), largest = 0;
     for (int64_t i = 0; row && i < a->n_lambdas; i++) {
         memset(row, 0, (size_t)a->n_features * sizeof *row);
         for (int64_t k = a->coef_start[i]; k < a->coef_start[i + 1]; k++) {
@@ -174,6 +200,13 @@ void expect_same_result(const char *found, const char *expected) {
     lg_saved_result a, b;
     cr_assert(lg_result_read(found, &a, &error) & lg_result_read(expected, &b, &error), "%s",
               error.message);
+    cr_assert(a.kind == b.kind && a.folders.count == b.folders.count);
+    for (int64_t k = 0; k < a.folders.count; k++) {
+        lg_pathname own, other;
+        cr_assert(lg_make_pathname(&own, &error, "%s/%s", found, a.folders.items[k]) &&
+                  lg_make_pathname(&other, &error, "%s/%s", expected, b.folders.items[k]));
+        expect_same_result(own.text, other.text);
+    }
     cr_assert(a.models.n_lambdas == b.models.n_lambdas &&
               a.models.n_features == b.models.n_features);
     for (int column = 0; column < LG_SAVED_COLUMNS; column++) {

@@ -10,6 +10,9 @@
 /* At λ = 0.5 the coefficients are 2.5 and 0.5 and the intercept 10. λmax is 3. */
 #define SMALL_TABLE "u,v,y\n1,1,14\n1,-1,12\n-1,1,8\n-1,-1,6\n"
 
+/* The same features. At λ = 0.5, `a` has that model, and `b` has 0, 1.5 and the intercept −1. */
+#define TWO_TARGETS "a,u,v,b\n14,1,1,1\n12,1,-1,-3\n8,-1,1,1\n6,-1,-1,-3\n"
+
 /* A suite whose tests each start in an empty folder that holds only b.csv, the small table. */
 #define SCRATCH_SUITE(name) TestSuite(name, .init = enter_scratch, .fini = leave_scratch)
 void enter_scratch(void);
@@ -41,14 +44,20 @@ outcome finish_program(pid_t child);
 /* Runs the program and asserts its exit status. */
 outcome run(int status, const char *arguments);
 
+__attribute__((format(printf, 2, 3))) outcome run_formatted(int status, const char *format, ...);
+
 void expect_contains(const char *text, const char *part);
 void expect_refusal(int status, const char *arguments, const char *message);
 
 /* The number in cell `column`, from 0, of the CSV line that starts with the cell `key`. */
 double csv_number(const char *text, const char *key, int column);
 
-/* Two result folders must have the same tables and coefficients, up to rounding. */
+/* Two result folders, and their targets' subfolders, must have the same tables and coefficients, up
+ * to rounding. */
 void expect_same_result(const char *found, const char *expected);
+
+/* Two CSV texts must have the same cells, and numbers the same up to rounding. */
+void expect_same_table(const char *found, const char *expected);
 
 /* Runs a `show` command on a result with the small table's features. */
 void expect_model(const char *arguments, double intercept, double u, double v);

@@ -163,6 +163,50 @@ Test(resume, format_1_is_taken_up_whole_cut_short_or_damaged) {
     }
 }
 
+/* These hold all of a job's work, from a release that made a cv call for each target. A file in the
+ * way of the result keeps the checkpoint, to show that nothing was solved again. */
+Test(resume, format_1_of_many_targets_is_taken_up_whole) {
+    need_fixtures();
+    const char *const names[] = {"fit-targets", "cv-targets"};
+    const char *const jobs[] = {"fit --y fixtures/checkpoint-1/targets.csv",
+                                "cv --folds 3 --y fixtures/checkpoint-1/targets-9.csv"};
+    const char *rest =
+        "fixtures/checkpoint-1/data.csv --ignore y --n-lambdas 4 --min-ratio 0.01 --force";
+    for (int k = 0; k < 2; k++) {
+        run_formatted(0, "%s %s --out whole", jobs[k], rest);
+        run(0, "fit b.csv --force --out r");
+        write_text("r/t1", "mine");
+        copy_checkpoint(names[k], INT64_MAX, false);
+        const int64_t size = size_of("r.checkpoint");
+        expect_contains(run_formatted(1, "%s %s" RESUMING, jobs[k], rest).err, "r/t1");
+        cr_expect(size_of("r.checkpoint") == size, "%s", names[k]);
+        cr_assert(remove("r/t1") == 0);
+        cr_expect(pieces_taken_up(run_formatted(0, "%s %s" RESUMING, jobs[k], rest).err) >= 40);
+        expect_same_result("r", "whole");
+    }
+    copy_checkpoint(names[1], INT64_MAX, false);
+    expect_contains(run_formatted(1, "%s %s --keep min" RESUMING, jobs[1], rest).err,
+                    "(--keep min only here)");
+}
+
+Test(resume, many_targets_go_on_after_a_kill) {
+    const char *const jobs[] = {"cv --keep 1se --folds 3", "cv --folds 3"};
+    for (int k = 0; k < 2; k++) {
+        char line[200];
+        run_formatted(0, "generate --rows 30 --columns 10 --targets %d --force --out x.npz",
+                      k ? 600 : 3000);
+        run_formatted(0, "%s x.npz --n-lambdas 5 --force --out whole", jobs[k]);
+        (void)snprintf(line, sizeof line, "%s x.npz --n-lambdas 5 --threads 1" RESUMING, jobs[k]);
+        const pid_t child = start_and_let_save(line);
+        kill(child, SIGKILL);
+        cr_assert(waitpid(child, NULL, 0) == child);
+        const char *err = run(0, line).err;
+        cr_expect(strstr(err, "Going on from") || strstr(err, "complete already"), "%s", err);
+        expect_same_result("r", "whole");
+        cr_assert(rename("r", k ? "second" : "first") == 0);
+    }
+}
+
 Test(resume, other_data_or_settings_are_refused) {
     need_fixtures();
     copy_checkpoint("cv", INT64_MAX, false);

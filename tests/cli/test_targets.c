@@ -8,8 +8,6 @@
 
 SCRATCH_SUITE(targets);
 
-#define TWO_TARGETS "a,u,v,b\n14,1,1,1\n12,1,-1,-3\n8,-1,1,1\n6,-1,-1,-3\n"
-
 Test(targets, each_gets_a_subfolder) {
     write_text("t.csv", TWO_TARGETS);
     write_text("names.txt", "a\nb\n");
@@ -25,7 +23,57 @@ Test(targets, each_gets_a_subfolder) {
         expect_model("show r/b", -1, 0, 1.5);
         cr_expect(count_entries("r") == 3 && count_entries("r/b") == 3);
     }
-    expect_refusal(1, "show r", "each of 2 targets; name one, such as r/a");
+}
+
+Test(targets, cv_of_many_in_one_call_gives_each_its_own_result) {
+    run(0, "generate --rows 40 --columns 12 --nonzeros 3 --targets 9 --out t.csv");
+    const char *all = "13,14,15,16,17,18,19,20,21",
+               *job = "cv t.csv --folds 3 --n-lambdas 12 --l1-ratio 0,0.5,1";
+    run_formatted(0, "%s --target %s --out r", job, all);
+    run_formatted(0, "%s --target y9 --ignore 13,14,15,16,17,18,19,20 --out alone", job);
+    expect_same_result("r/y9", "alone");
+    expect_same_result("r/y9/l1_ratio_0", "alone/l1_ratio_0");
+    expect_same_table(read_text("r/y9/l1_ratio_1/folds.csv"),
+                      read_text("alone/l1_ratio_1/folds.csv"));
+}
+
+Test(targets, an_array_of_them_is_used_where_it_lies) {
+    run(0, "generate --rows 6 --columns 3 --targets 5 --out x.npy");
+    lg_dataset data = read_dataset((lg_data_request){.path = "x.npy", .y_path = "x.y.npy"});
+    cr_expect(data.y.file.mapped && !data.y.allocation);
+    expect_strings(&data.target, "y1 y2 y3 y4 y5");
+    lg_dataset_free(&data);
+}
+
+#define EIGHT                                                                                      \
+    "a,b,c,d,e,f,g,h\n1,2,3,4,5,6,1,8\n2,0,1,0,3,1,-1,2\n0,1,5,2,2,7,1,1\n3,3,0,1,0,2,-1,5\n"
+
+Test(targets, one_of_many_may_equal_a_numbered_feature_but_not_a_named_one) {
+    write_text("y.csv", EIGHT);
+    write_text("atoms.txt", "1 1\n1 -1\n-1 1\n-1 -1\n");
+    write_text("atoms.svm", "0 1:1 2:1\n0 1:1 2:-1\n0 1:-1 2:1\n0 1:-1 2:-1\n");
+    run(0, "fit atoms.txt --y y.csv --keep 0.25 --out r");
+    expect_same_table(run(0, "show r --target g --nonzero").out,
+                      "feature,coefficient,standardized\n(intercept),0,\nx2,0.75,0.75\n");
+    expect_refusal(1, "fit b.csv --y y.csv", "the feature 'v' equals the target 'g'");
+    expect_refusal(1, "fit atoms.svm --names u,v --y y.csv",
+                   "the feature 'v' equals the target 'g'");
+    run(0, "fit b.csv --y y.csv --lambdas 1 --penalty-factor v=inf");
+}
+
+Test(targets, too_many_paths_are_refused_at_once_and_told_of_keep) {
+    run(0, "generate --rows 4 --columns 2 --targets 100000 --out x.npy");
+    const char *err = run(1, "fit x.npy --y x.y.npy --n-lambdas 1e7 --out r").err;
+    expect_contains(err, "for its 100000 paths");
+    expect_contains(err, "--keep");
+    expect_refusal(1, "cv x.npy --y x.y.npy --n-lambdas 1e7", "--keep");
+    cr_expect(count_entries(".") == 3);
+}
+
+Test(targets, hundreds_get_criteria_only_if_asked) {
+    run(0, "generate --rows 9 --columns 2 --targets 101 --out x.npz");
+    cr_expect(!strstr(run(0, "fit x.npz --n-lambdas 2").out, ",aic"));
+    expect_contains(run(0, "fit x.npz --n-lambdas 2 --criteria").out, ",aic");
 }
 
 Test(targets, share_one_table_on_standard_output) {

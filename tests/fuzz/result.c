@@ -1,14 +1,15 @@
-/* A result folder. The input is its three files, with a line "--next--" between them. */
+/* A result folder. The input is its files, with a line "--next--" between them. */
 #include "input.h"
 #include "io/result/read.h"
 
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    static const char *const NAMES[] = {LG_SUMMARY_FILE, LG_PATH_FILE, LG_COEF_FILE};
+    static const char *const NAMES[] = {LG_SUMMARY_FILE, LG_PATH_FILE, LG_COEF_FILE,
+                                        LG_TARGETS_FILE};
     static const char NEXT[] = "--next--\n";
     const uint8_t *end = bytes + size;
-    for (int k = 0; k < 3; k++) {
+    for (int k = 0; k < 4; k++) {
         const uint8_t *next = memmem(bytes, (size_t)(end - bytes), NEXT, strlen(NEXT));
         write_input(NAMES[k], bytes, (size_t)((next ? next : end) - bytes));
         bytes = next ? next + strlen(NEXT) : end;

@@ -66,6 +66,20 @@ Test(ranks, targets_and_mixes_are_shared) {
     expect_same_result("r/x4", "alone/x4");
 }
 
+Test(ranks, many_targets_are_the_same_however_they_are_split) {
+    const char *const jobs[] = {"fit", "cv --folds 3", "fit --keep bic", "cv --folds 3 --keep min"};
+    run(0, "generate --rows 40 --columns 12 --nonzeros 3 --targets 150 --out x.npy");
+    for (int k = 0; k < 4; k++) {
+        char command[100];
+        (void)snprintf(command, sizeof command, "%s x.npy --y x.y.npy --n-lambdas 6", jobs[k]);
+        run_on(0, command, "auto", "alone");
+        run_on(3, command, "auto", "r");
+        expect_same_result("r", "alone");
+        run_on(2, command, SPLITS[1 + k % 3], "r");
+        expect_same_result("r", "alone");
+    }
+}
+
 Test(ranks, idle_ranks_change_nothing) {
     for (int k = 0; k < 6; k++) {
         run_on(k < 4 ? 5 : COUNTS[k - 4], "fit b.csv --lambdas 0.5", SPLITS[k % 4], "r");
@@ -97,10 +111,8 @@ Test(ranks, an_error_on_one_rank_ends_all_with_one_message) {
                        "rank 2: ");
 }
 
-Test(ranks, other_ranks_go_on_from_a_checkpoint) {
-    const char *command = "cv x.npz --folds 100 --n-lambdas 50 --min-ratio 0.02 --resume";
+static void stop_and_go_on(const char *command, const char *split) {
     char line[200];
-    run(0, "generate --rows 200 --columns 1000 --out x.npz");
     run_on(0, command, "auto", "alone");
     (void)snprintf(line, sizeof line, "%s --save-every 0 --split work --out r", command);
     use_ranks(2);
@@ -112,9 +124,19 @@ Test(ranks, other_ranks_go_on_from_a_checkpoint) {
     const outcome stopped = finish_program(launcher);
     cr_assert(stopped.status == 128 + SIGUSR1 || exists("r"), "%s", stopped.err);
     const char *expected = exists("r") ? "complete already" : "Going on from";
-    expect_contains(run_on(3, command, "rows", "r").err, expected);
+    expect_contains(run_on(3, command, split, "r").err, expected);
     expect_same_result("r", "alone");
     cr_expect(!exists("r.checkpoint"));
+}
+
+Test(ranks, other_ranks_go_on_from_a_checkpoint) {
+    run(0, "generate --rows 200 --columns 1000 --out x.npz");
+    stop_and_go_on("cv x.npz --folds 100 --n-lambdas 50 --min-ratio 0.02 --resume", "rows");
+}
+
+Test(ranks, other_ranks_go_on_with_kept_models) {
+    run(0, "generate --rows 60 --columns 30 --nonzeros 4 --targets 3000 --out x.npz");
+    stop_and_go_on("cv x.npz --folds 3 --n-lambdas 10 --keep min --resume", "work");
 }
 
 /* Each rank has a copy of X, as on nodes with disks of their own. */

@@ -2,22 +2,7 @@
 
 #include "io/common/numbers.h"
 
-#include <math.h>
 #include <strings.h>
-
-bool lg_read_models(const char *path, lg_saved_result *result, lassogrid_error *error) {
-    if (!lg_result_read(path, result, error)) {
-        return false;
-    }
-    if (result->is_best_mix) {
-        lg_note("using %s, the l1-ratio with the least error", result->path.text);
-    }
-    return result->kind != LG_SAVED_STABILITY ||
-           lg_refuse(error,
-                     "%s holds selection frequencies and no model; see %s/" LG_STABILITY_FILE
-                     ", or get a model from fit or cv",
-                     path, path);
-}
 
 /* The row whose key is nearest to `key` on one side (+1 above, −1 below) or equal to it, or −1. */
 static int64_t neighbour(const lg_saved_result *result, double key, int side) {
@@ -79,16 +64,13 @@ static lg_exit ask_for_choice(const lg_saved_result *result, lassogrid_error *er
         lg_exact(result->columns[LG_SAVED_KEY][rows / 2]).text);
 }
 
-static lg_exit find_row(const lg_saved_result *result, const char *at, int64_t *row,
-                        lassogrid_error *error) {
+lg_exit lg_choose_row(const lg_saved_result *result, const char *at, int64_t *row,
+                      lassogrid_error *error) {
     if (!at) {
         *row = lg_imax(result->choices[LG_AT_MIN], 0);
-        if (result->choices[LG_AT_MIN] < 0) {
-            return result->models.n_lambdas == 1 ? LG_EXIT_DONE : ask_for_choice(result, error);
-        }
-        lg_note("using --at min, which is %s %s", result->key,
-                lg_exact(result->columns[LG_SAVED_KEY][*row]).text);
-        return LG_EXIT_DONE;
+        return result->choices[LG_AT_MIN] >= 0 || result->models.n_lambdas == 1
+                   ? LG_EXIT_DONE
+                   : ask_for_choice(result, error);
     }
     for (lg_choice choice = 0; choice < LG_CHOICES; choice++) {
         if (strcasecmp(at, lg_choice_names[choice]) == 0) {
@@ -102,12 +84,18 @@ static lg_exit find_row(const lg_saved_result *result, const char *at, int64_t *
     return lg_exit_for(find_key(result, key, row, error));
 }
 
-lg_exit lg_choose_row(const lg_saved_result *result, const char *at, int64_t *row,
-                      lassogrid_error *error) {
-    const lg_exit status = find_row(result, at, row, error);
-    if (status == LG_EXIT_DONE && result->columns[LG_SAVED_CERTAIN][*row] == 0) {
-        lg_warn("this %s", result->kind == LG_SAVED_SUBSETS ? "subset is not proven the best"
-                                                            : "model did not converge");
+bool lg_check_kept_choice(const lg_saved_result *result, const char *at, lassogrid_error *error) {
+    if (!at || strcasecmp(at, result->keep) == 0) {
+        return true;
     }
-    return status;
+    double key = 0;
+    bool is_same = lg_parse_real(at, &key);
+    for (int64_t i = 0; is_same && i < result->models.n_lambdas; i++) {
+        is_same = lg_is_same_key(result->columns[LG_SAVED_KEY][i], key);
+    }
+    return is_same ||
+           lg_refuse(error,
+                     "%s keeps the %.20s model of each target, and not that at %.60s; leave out "
+                     "--at, or solve it again with another --keep",
+                     result->path.text, result->keep, at);
 }

@@ -1,5 +1,7 @@
 #include "cli/cluster/fingerprint.h"
 
+#include "io/common/hash.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,24 +9,10 @@ enum { BLOCK_VALUES = 1 << 17 };
 
 /* ---- The hash ---- */
 
-static inline uint64_t fold(uint64_t a, uint64_t b) {
-    const __uint128_t product = (__uint128_t)a * b;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-/* A hash is the sum of these, so any layout and any sharing give the same, and zeros add nothing.
- * It is for telling files apart, and would not stop a forger. */
-static inline uint64_t term(double value, int64_t place) {
-    const uint64_t key = ((uint64_t)place + 1) * 0x9e3779b97f4a7c15U;
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return fold(bits, fold(key, key ^ 0xd1b54a32d192ed03U) | 1);
-}
-
 static uint64_t hash_reals(const double *values, int64_t count) {
     uint64_t hash = 0;
     for (int64_t i = 0; i < count; i++) {
-        hash += term(values[i], i);
+        hash += lg_hash_term(values[i], i);
     }
     return hash;
 }
@@ -32,7 +20,7 @@ static uint64_t hash_reals(const double *values, int64_t count) {
 uint64_t lg_hash_text(const char *text) {
     uint64_t hash = 0;
     for (int64_t i = 0; text[i]; i++) {
-        hash += term((unsigned char)text[i], i);
+        hash += lg_hash_term((unsigned char)text[i], i);
     }
     return hash;
 }
@@ -40,7 +28,7 @@ uint64_t lg_hash_text(const char *text) {
 static uint64_t hash_names(const lg_strings *names) {
     uint64_t hash = 0;
     for (int64_t i = 0; i < names->count; i++) {
-        hash += term((double)(lg_hash_text(names->items[i]) >> 11), i);
+        hash += lg_hash_term((double)(lg_hash_text(names->items[i]) >> 11), i);
     }
     return hash;
 }
@@ -64,14 +52,14 @@ static uint64_t hash_line(const lassogrid_matrix *m, const lines *l, int64_t lin
     if (m->layout != LASSOGRID_DENSE) {
         const int64_t *start = m->start, *row = m->index;
         for (at = start[line]; at < start[line + 1]; at++) {
-            hash += term(((const double *)m->data)[at], place + row[at] * l->place_step);
+            hash += lg_hash_term(((const double *)m->data)[at], place + row[at] * l->place_step);
         }
         return hash;
     }
     const bool is_single = m->type == LASSOGRID_FLOAT32;
     for (int64_t i = 0; i < l->length; i++, at += l->step, place += l->place_step) {
-        hash +=
-            term(is_single ? ((const float *)m->data)[at] : ((const double *)m->data)[at], place);
+        hash += lg_hash_term(
+            is_single ? ((const float *)m->data)[at] : ((const double *)m->data)[at], place);
     }
     return hash;
 }
@@ -130,14 +118,15 @@ static void add_labels(lg_fingerprint *print, const char *name, const int64_t *l
                        int64_t count) {
     uint64_t hash = labels != NULL;
     for (int64_t i = 0; labels && i < count; i++) {
-        hash += term((double)labels[i], i);
+        hash += lg_hash_term((double)labels[i], i);
     }
     lg_add_hash(print, name, hash);
 }
 
-static uint64_t hash_all(const lg_held_matrix *matrix) {
+static uint64_t hash_all(const lg_problem_statement *statement, const lg_held_matrix *matrix) {
     uint64_t hash = 0;
-    lg_hash_matrix(matrix, &(lg_hashing){.parts = 1}, &hash);
+    lg_hash_matrix(matrix, &(lg_hashing){.parts = 1, .drop_pages = statement->options->memory > 0},
+                   &hash);
     return hash;
 }
 
@@ -180,13 +169,17 @@ lg_fingerprint lg_fingerprint_settings(const lg_problem_statement *statement) {
         x->cols);
     lg_add_hash(&print, "names", hash_names(&data->features));
     lg_add_hash(&print, "targets", hash_names(&data->target));
-    lg_add_hash(&print, "y", hash_all(&data->y));
+    lg_add_hash(&print, "y", hash_all(statement, &data->y));
     lg_add_hash(&print, "--validation",
-                validation ? hash_all(&validation->x) + 3 * hash_all(&validation->y) +
+                validation ? hash_all(statement, &validation->x) +
+                                 3 * hash_all(statement, &validation->y) +
                                  (uint64_t)validation->x.view.rows
                            : 0);
     add_options(&print, statement->options, x);
     add_resampling(&print, statement->resampling, x->rows);
+    if (statement->keep) {
+        add(&print, "--keep %s\n", statement->keep);
+    }
     return print;
 }
 
@@ -199,7 +192,11 @@ bool lg_same_fingerprint(const char *then, const char *now, char *difference, si
             continue;
         }
         if (line == 0 || strncmp(then, now, (size_t)name + 1) != 0) {
-            (void)snprintf(difference, size, "the settings differ");
+            /* A setting at its default may have no line, and X's comes last. */
+            const bool is_gone = line == 0 || *now == 'X';
+            const char *only = is_gone ? then : now;
+            (void)snprintf(difference, size, "%.*s only %s", (int)strcspn(only, "\n"), only,
+                           is_gone ? "there" : "here");
         } else if (now[name + 1] == '#') {
             (void)snprintf(difference, size, "the values of %.*s differ", name, now);
         } else {

@@ -13,6 +13,7 @@ typedef struct {
     const lg_dataset *data, *validation; /* the latter may be NULL */
     const lassogrid_options *options;
     const lassogrid_resampling *resampling;
+    const char *keep; /* the choice's name, or NULL */
 } lg_problem_statement;
 
 /* A line for each setting: its name, a space and its value. */

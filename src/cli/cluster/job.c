@@ -158,9 +158,11 @@ lg_exit lg_plan_job(lg_cluster_job *job, const lg_problem_statement *statement,
         announce(job, statement->options, pieces);
     }
     job->is_complete = pieces < 0;
+    job->resumed_call = job->leads ? lg_first_saved_call(checkpointer->checkpoint) : -1;
     const lg_exit all = lg_end_step(job->mpi, lg_exit_for(planned), error);
     if (job->mpi) {
         job->mpi->broadcast(&job->is_complete, sizeof job->is_complete);
+        job->mpi->broadcast(&job->resumed_call, sizeof job->resumed_call);
     }
     return all;
 }
@@ -204,9 +206,9 @@ bool lg_begin_solving(lg_cluster_job *job, lassogrid_matrix *x, lassogrid_option
     return job->leads || shares_work(job);
 }
 
-void lg_turn_to_target(const lassogrid_options *options, int64_t target) {
+void lg_turn_to_call(const lassogrid_options *options, int64_t call) {
     if (options->ledger) {
-        ((lg_ledger_state *)options->ledger->context)->call = target;
+        ((lg_ledger_state *)options->ledger->context)->call = call;
     }
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     bool leads;   /* it is rank 0, or alone */
     bool is_lone; /* the command has no pieces */
     bool is_complete, is_solved;
+    int64_t resumed_call; /* the first of which the checkpoint had work, or −1 */
     lg_split_way split;
     lg_checkpointer checkpointer;
     lg_ledger_state ledger_state;
@@ -50,8 +51,8 @@ lg_exit lg_plan_job(lg_cluster_job *job, const lg_problem_statement *statement,
 bool lg_begin_solving(lg_cluster_job *job, lassogrid_matrix *x, lassogrid_options *options,
                       lg_progress_bar *bar, lassogrid_error *error);
 
-/* For a command that calls the library once for each target. */
-void lg_turn_to_target(const lassogrid_options *options, int64_t target);
+/* Each library call of a job has a number, under which its pieces are kept. */
+void lg_turn_to_call(const lassogrid_options *options, int64_t call);
 
 /* Gives `x` back, and returns whether every rank's work is done. */
 bool lg_finish_solving(lg_cluster_job *job, lassogrid_matrix *x, lassogrid_error *error);

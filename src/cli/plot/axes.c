@@ -226,8 +226,8 @@ static void draw_choices(const lg_axes *axes) {
 void lg_draw_axes(const lg_axes *axes, const char *title, const char *remark, const char *y_label) {
     const lg_saved_result *result = axes->result;
     char heading[LABEL_SIZE], name[LG_SHORT_NAME_SIZE];
-    const int used =
-        snprintf(heading, sizeof heading, "%s for %s", title, lg_shorten(result->target, name));
+    const int used = snprintf(heading, sizeof heading, "%s for %s", title,
+                              lg_shorten(result->targets.items[0], name));
     if (result->kind != LG_SAVED_SUBSETS && result->l1_ratio != 1) {
         (void)snprintf(heading + used, sizeof heading - (size_t)used, ", with l1_ratio %g",
                        result->l1_ratio);

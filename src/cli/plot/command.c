@@ -42,6 +42,13 @@ static bool save_plots(const lg_saved_result *result, bool quiet, lassogrid_erro
         return save(result, LG_SUBSETS_PLOT, lg_plot_subsets, quiet, error);
     case LG_SAVED_STABILITY:
         return save(result, LG_STABILITY_PLOT, lg_plot_stability, quiet, error);
+    case LG_SAVED_KEPT:
+        return lg_refuse(
+            error,
+            "%s keeps one model of each target, and no path to draw; solve a target without --keep",
+            result->path.text);
+    case LG_SAVED_FOLDERS:
+        return lg_refuse(error, "%s has lost its targets' subfolders", result->path.text);
     default:
         return save(result, LG_PATHS_PLOT, lg_plot_paths, quiet, error) &&
                (!result->columns[LG_SAVED_CV_MEAN] ||

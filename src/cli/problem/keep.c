@@ -47,7 +47,7 @@ static bool check_choice(const lg_problem_settings *settings, bool holds_rows_ou
         return options->n_lambdas == 1 ||
                lg_refuse(error, "--keep only needs a grid of one lambda");
     }
-    if (settings->keep < LASSOGRID_KEEP_MIN) {
+    if (lg_keeps_by_criterion(settings->keep)) {
         return !has_mixes ||
                lg_refuse(error, "--keep %s takes one --l1-ratio; min and 1se compare several",
                          name);

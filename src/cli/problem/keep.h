@@ -11,4 +11,8 @@ extern const lg_option lg_keep_options[];
  * grid to that value. */
 bool lg_finish_keep(lg_problem_settings *settings, bool holds_rows_out, lassogrid_error *error);
 
+static inline bool lg_keeps_by_criterion(lassogrid_choice keep) {
+    return keep == LASSOGRID_KEEP_AIC || keep == LASSOGRID_KEEP_BIC;
+}
+
 #endif

@@ -7,12 +7,17 @@
 
 /* Rows × features², over all parts, up to which nobody has to ask: a few hundredths of a second. */
 static const double UNASKED_WORK = 1e9;
+/* However small the data, each part costs a library call and work for each λ. */
+enum { UNASKED_PARTS = 100 };
 
 static const char *why_not_unasked(const lg_outcome *outcome) {
     const lassogrid_matrix *x = &outcome->data->x.view;
     const double features = (double)x->cols;
-    if ((double)x->rows * features * features * (double)lg_count_parts(outcome) <= UNASKED_WORK) {
-        return NULL;
+    const int64_t parts = lg_count_parts(outcome);
+    if ((double)x->rows * features * features * (double)parts <= UNASKED_WORK) {
+        return parts <= UNASKED_PARTS
+                   ? NULL
+                   : "for this many paths, AIC and BIC are found only with --criteria";
     }
     return x->cols > 2 * x->rows /* short of that, the rank may well be below the rows */
                ? "AIC and BIC estimate the noise by least squares on all features, which needs "

@@ -1,4 +1,6 @@
+#include "cli/problem/keep.h"
 #include "cli/solve/held_out.h"
+#include "cli/solve/kept.h"
 
 static const lg_option OPTIONS[] = {
     {"folds", "K", LG_OPTION_COUNT, offsetof(lg_solving_settings, folds), .low = 2,
@@ -9,13 +11,17 @@ static const lg_option OPTIONS[] = {
     {0},
 };
 
-static const lg_option_group GROUPS[] = {
-    {"Choosing a model", OPTIONS, 0}, {"", lg_resampling_options, 0},
-    {"", lg_criteria_options, 0},     LG_PROBLEM_GROUPS(0),
-    LG_OUTPUT_GROUPS(lg_job_options), {0}};
+static const lg_option_group GROUPS[] = {{"Choosing a model", OPTIONS, 0},
+                                         {"", lg_resampling_options, 0},
+                                         {"", lg_criteria_options, 0},
+                                         {"", lg_keep_options, 0},
+                                         LG_PROBLEM_GROUPS(0),
+                                         LG_OUTPUT_GROUPS(lg_job_options),
+                                         {0}};
 
 static bool check(lg_solving_settings *settings, lassogrid_error *error) {
-    settings->problem.compares_mixes = true;
+    settings->holds_rows_out = settings->problem.compares_mixes = true;
+    settings->steps = settings->problem.keep_text ? &lg_kept_steps : settings->steps;
     const char **labels = &settings->problem.request.labels;
     if (settings->fold_column && (*labels || settings->folds)) {
         return lg_refuse(error,
@@ -40,6 +46,7 @@ const lg_command lg_cv_command = {
         "the minimum. DATA is as for fit.\n",
     .examples = "  lassogrid cv data.csv --target price --out result\n"
                 "  lassogrid cv data.csv --l1-ratio 0.2,0.5,1 --out result\n"
+                "  lassogrid cv X.npy --y voxels.npy --keep min --out many\n"
                 "  lassogrid show result --at 1se --nonzero\n",
     .groups = GROUPS,
     .run = run,

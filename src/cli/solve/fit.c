@@ -1,4 +1,6 @@
+#include "cli/problem/keep.h"
 #include "cli/solve/held_out.h"
+#include "cli/solve/kept.h"
 
 #include <math.h>
 
@@ -10,19 +12,19 @@ static const lg_option OPTIONS[] = {
     {0},
 };
 
-static const lg_option_group GROUPS[] = {LG_PROBLEM_GROUPS(0),
-                                         {"Choosing a model", OPTIONS, 0},
-                                         {"", lg_criteria_options, 0},
-                                         LG_OUTPUT_GROUPS(lg_job_options),
-                                         {0}};
+static const lg_option_group GROUPS[] = {
+    LG_PROBLEM_GROUPS(0),     {"Choosing a model", OPTIONS, 0}, {"", lg_criteria_options, 0},
+    {"", lg_keep_options, 0}, LG_OUTPUT_GROUPS(lg_job_options), {0}};
 
 static bool check(lg_solving_settings *settings, lassogrid_error *error) {
+    settings->steps = settings->problem.keep_text ? &lg_kept_steps
+                      : settings->validation_path ? &lg_held_out_steps
+                                                  : settings->steps;
     if (!settings->validation_path) {
         return !settings->validation_y_path ||
                lg_refuse(error, "--validation-y needs --validation");
     }
-    settings->problem.compares_mixes = true;
-    settings->steps = &lg_held_out_steps;
+    settings->holds_rows_out = settings->problem.compares_mixes = true;
     return !settings->problem.request.y_path || settings->validation_y_path ||
            lg_refuse(error, "with --y, --validation needs --validation-y FILE");
 }
@@ -103,8 +105,8 @@ static lg_exit judge(const lg_outcome *outcome) {
 }
 
 static lg_exit run(const lg_command *command, char **arguments, lassogrid_error *error) {
-    static const lg_solving_steps STEPS = {"lambdas", NULL,  solve,
-                                           summarise, judge, .takes_all_targets = true};
+    static const lg_solving_steps STEPS = {
+        "lambdas", NULL, solve, summarise, judge, .fewest_together = 1, .has_paths = true};
     return lg_run_solving(command, &STEPS, check, arguments, error);
 }
 
@@ -122,6 +124,7 @@ const lg_command lg_fit_command = {
     .examples = "  lassogrid fit data.csv --target price --ignore id,date --out result\n"
                 "  lassogrid fit X.npy --y y.npy --names @genes.txt --n-lambdas 4096 --out result\n"
                 "  lassogrid fit data.npz --l1-ratio 0.5 --lambdas 1,0.1,0.01\n"
+                "  lassogrid fit atoms.npy --y signals.npy --keep 0.1 --out codes\n"
                 "  lassogrid fit data.csv --weights count --penalty-factor age=0 --lower 0\n",
     .groups = GROUPS,
     .run = run,

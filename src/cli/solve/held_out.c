@@ -1,7 +1,12 @@
 #include "cli/solve/held_out.h"
 
+#include "io/dataset/new_targets.h"
+
 #include <math.h>
-#include <strings.h>
+#include <stdlib.h>
+
+/* With fewer targets, a call for each is saved in smaller pieces, and ranks share its folds. */
+enum { FEWEST_TOGETHER = 8 };
 
 #define FIELD(name) offsetof(lg_solving_settings, name)
 
@@ -17,35 +22,18 @@ const lg_option lg_resampling_options[] = {
 static bool read_validation(lg_solving_settings *settings, const lg_dataset *data,
                             lassogrid_error *error) {
     const lg_data_request *own = &settings->problem.request;
-    const bool by_name = !settings->validation_y_path && data->target.count == 1;
-    const lg_data_request request = {.path = settings->validation_path,
-                                     .y_path = settings->validation_y_path,
-                                     .target = by_name                       ? data->target.items[0]
-                                               : settings->validation_y_path ? NULL
-                                                                             : own->target,
-                                     .targets = data->target,
-                                     .ignore = own->ignore,
-                                     .names = own->names,
-                                     .missing = own->missing,
-                                     .threads = own->threads,
-                                     .features = &data->features,
-                                     .encodings = &data->encodings};
+    lg_data_request request = {.path = settings->validation_path,
+                               .y_path = settings->validation_y_path,
+                               .ignore = own->ignore,
+                               .names = own->names,
+                               .missing = own->missing,
+                               .threads = own->threads,
+                               .features = &data->features,
+                               .encodings = &data->encodings};
+    lg_ask_for_targets(&request, &data->target);
     lg_dataset *held = &settings->validation;
     return lg_read_data(&request, held, error) && lg_dataset_check_finite(&request, held, error) &&
-           (held->target.count == data->target.count ||
-            lg_refuse(error, "the validation data has %lld targets, but the data has %lld",
-                      (long long)held->target.count, (long long)data->target.count));
-}
-
-/* Targets are matched by name, or failing that by place. */
-static lassogrid_matrix validation_target(const lg_dataset *held, const lg_dataset *data,
-                                          int64_t target) {
-    const char *name = data->target.items[target];
-    int64_t j = strcasecmp(held->target.items[target], name) == 0 ? target : 0;
-    while (j < held->target.count && strcasecmp(held->target.items[j], name) != 0) {
-        j++;
-    }
-    return lg_matrix_column(&held->y.view, j < held->target.count ? j : target);
+           lg_match_targets(&request, held, &data->target, &settings->validation_y, error);
 }
 
 bool lg_prepare_resampling(lg_solving_settings *settings, lg_outcome *outcome,
@@ -68,19 +56,29 @@ bool lg_prepare_resampling(lg_solving_settings *settings, lg_outcome *outcome,
         return true;
     }
     resampling->validation_x = &settings->validation.x.view;
+    resampling->validation_y = &settings->validation_y.view;
     return read_validation(settings, outcome->data, error);
 }
 
 static lassogrid_status solve(const lg_solving_call *call, lassogrid_error *error) {
     const lg_outcome *outcome = call->outcome;
+    const int64_t count = call->y->cols;
     lassogrid_resampling resampling = *outcome->resampling;
     lassogrid_matrix held_y;
-    if (resampling.validation_x) {
-        held_y = validation_target(&call->settings->validation, outcome->data, call->target);
+    if (resampling.validation_y && count == 1) {
+        held_y = lg_matrix_column(resampling.validation_y, call->target);
         resampling.validation_y = &held_y;
     }
-    return lassogrid_cv(call->x, call->y, call->options, &resampling,
-                        &outcome->results[call->target].validation, error);
+    lassogrid_validation **found =
+        lg_allocate_zeroed(1, count, sizeof(lassogrid_validation *), error);
+    const lassogrid_status status =
+        found ? lassogrid_cv(call->x, call->y, call->options, &resampling, found, error)
+              : error->status;
+    for (int64_t k = 0; found && status == LASSOGRID_OK && k < count; k++) {
+        outcome->results[call->target + k].validation = found[k];
+    }
+    free(found);
+    return status;
 }
 
 static void print_choice(const lg_result_part *part, lg_choice choice) {
@@ -115,18 +113,7 @@ static void print_curve(const lg_result_part *part) {
 
 static void summarise(const lg_outcome *outcome) {
     const lg_result_part first = lg_outcome_part(outcome, 0);
-    const lassogrid_validation *validation = first.validation;
-    if (validation->fold) {
-        fprintf(stderr, "Cross-validated on %lld folds%s%s", (long long)validation->n_folds,
-                outcome->held_out_by ? " by " : "",
-                outcome->held_out_by ? outcome->held_out_by : "");
-    } else {
-        fprintf(stderr, "Validated on %lld row%s of %s", (long long)validation->n_rows,
-                lg_plural(validation->n_rows), outcome->held_out_by);
-    }
-    fprintf(stderr, " in %.3g s on %s (%s, %d thread%s).\n", outcome->solve_seconds,
-            first.report->device, first.report->device_name, first.report->threads,
-            lg_plural(first.report->threads));
+    lg_print_work(&first);
     const int64_t parts = lg_count_parts(outcome), mixes = lg_count_mixes(outcome);
     int64_t listed = 0;
     for (int64_t k = 0; k < parts && listed < LG_PARTS_LISTED; k++) {
@@ -179,5 +166,5 @@ static lg_exit judge(const lg_outcome *outcome) {
     return LG_EXIT_UNCONVERGED;
 }
 
-const lg_solving_steps lg_held_out_steps = {"lambdas", lg_prepare_resampling, solve, summarise,
-                                            .judge = judge};
+const lg_solving_steps lg_held_out_steps = {
+    "lambdas", lg_prepare_resampling, solve, summarise, judge, FEWEST_TOGETHER, .has_paths = true};

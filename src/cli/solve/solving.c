@@ -1,7 +1,9 @@
 #include "cli/solve/solving.h"
 
 #include "cli/cluster/ranks.h"
+#include "cli/problem/keep.h"
 #include "cli/solve/criteria.h"
+#include "cli/solve/room.h"
 #include "io/common/watch.h"
 #include "io/result/tables.h"
 #include "io/result/write.h"
@@ -25,19 +27,40 @@ const lg_option lg_output_options[] = {
     {0},
 };
 
-static bool solve_targets(const lg_solving_settings *settings, lg_outcome *outcome,
-                          const lassogrid_options *options, lassogrid_error *error) {
+/* Where a job can go either way, a call of all targets is numbered after those of one, and a job
+ * goes on in the way that it began. */
+static bool solve_targets(const lg_solving_settings *settings, const lg_cluster_job *job,
+                          lg_outcome *outcome, const lassogrid_options *options,
+                          lassogrid_error *error) {
     const lg_dataset *data = outcome->data;
-    const bool all = settings->steps->takes_all_targets;
-    outcome->results = lg_allocate_zeroed(1, data->target.count, sizeof *outcome->results, error);
-    bool ok = outcome->results != NULL;
-    for (int64_t target = 0; ok && target < (all ? 1 : data->target.count); target++) {
-        const lassogrid_matrix y = all ? data->y.view : lg_matrix_column(&data->y.view, target);
+    const int64_t targets = data->target.count, fewest = settings->steps->fewest_together;
+    const int64_t joint_call = fewest > 1 ? targets : 0;
+    const bool together = fewest > 0 && targets >= fewest &&
+                          (job->resumed_call < 0 || job->resumed_call == joint_call);
+    bool ok = settings->problem.keep_text ||
+              (outcome->results = lg_allocate_zeroed(1, targets, sizeof *outcome->results, error));
+    for (int64_t target = 0; ok && target < (together ? 1 : targets); target++) {
+        const lassogrid_matrix y =
+            together ? data->y.view : lg_matrix_column(&data->y.view, target);
         const lg_solving_call call = {settings, outcome, &data->x.view, &y, options, target};
-        lg_turn_to_target(options, target);
+        lg_turn_to_call(options, together ? joint_call : target);
         ok = settings->steps->solve(&call, error) == LASSOGRID_OK;
     }
     return ok;
+}
+
+static const char *advice_on_room(const lg_solving_settings *settings, const lg_outcome *outcome) {
+    return settings->steps->has_paths && outcome->data->target.count > 1
+               ? "; --keep CHOICE keeps only one model of each target"
+               : "";
+}
+
+static bool explain_failure(const lg_solving_settings *settings, const lg_outcome *outcome,
+                            const lassogrid_error *cause, lassogrid_error *error) {
+    return cause->status == LASSOGRID_NO_MEMORY
+               ? lg_fail(error, cause->status, "%s%s", cause->message,
+                         advice_on_room(settings, outcome))
+               : lg_explain_failure(outcome->request, outcome->data, cause, error);
 }
 
 /* On every rank. Where X is split, rank 0's pieces rest on files that it cannot see. */
@@ -61,16 +84,15 @@ static bool solve(const lg_solving_settings *settings, lg_cluster_job *job, lass
     lassogrid_error cause = {0};
     lg_set_stop_mode(LG_STOP_SOON);
     const bool solved = lg_begin_solving(job, x, &options, &bar, &cause) &&
-                        solve_targets(settings, outcome, &options, &cause);
+                        solve_targets(settings, job, outcome, &options, &cause);
     outcome->solve_seconds = lg_seconds() - bar.started;
-    if (solved && job->leads && !outcome->results->frequencies) {
+    if (solved && job->leads && outcome->results && !outcome->results->frequencies) {
         lg_find_criteria(outcome, &options, settings->criteria, &cause);
     }
     lg_progress_erase(&bar);
     const bool finished = lg_finish_solving(job, x, &cause);
     return check_inputs(job, error) &&
-           (finished ||
-            (job->leads && lg_explain_failure(outcome->request, outcome->data, &cause, error)));
+           (finished || (job->leads && explain_failure(settings, outcome, &cause, error)));
 }
 
 static void print_data(const lg_outcome *outcome) {
@@ -103,9 +125,10 @@ static lg_exit deliver(const lg_solving_settings *settings, const lg_outcome *ou
     }
     if (!settings->job.quiet && out) {
         fprintf(stderr, "Wrote %s%s.\n", out,
-                outcome->data->target.count > 1 ? ", with a subfolder for each target"
-                : lg_count_mixes(outcome) > 1   ? ", with a subfolder for each l1-ratio"
-                                                : "");
+                outcome->kept                     ? ""
+                : outcome->data->target.count > 1 ? ", with a subfolder for each target"
+                : lg_count_mixes(outcome) > 1     ? ", with a subfolder for each l1-ratio"
+                                                  : "");
     }
     return settings->steps->judge(outcome);
 }
@@ -123,10 +146,20 @@ static lg_exit run_job(const char *name, lg_solving_settings *settings, lg_clust
         (!settings->steps->prepare || settings->steps->prepare(settings, &outcome, error));
     outcome.read_seconds = lg_seconds() - started;
     const lg_problem_statement statement = {
-        name, &data, settings->validation_path ? &settings->validation : NULL, &problem->options,
-        &settings->resampling};
-    job->checkpointer.wants_criteria = settings->criteria;
+        name,
+        &data,
+        settings->validation_path ? &settings->validation : NULL,
+        &problem->options,
+        &settings->resampling,
+        problem->keep_text ? lg_keep_names[problem->keep] : NULL};
+    job->checkpointer.wants_criteria = settings->criteria && !problem->keep_text;
     lg_exit status = lg_plan_job(job, read ? &statement : NULL, error);
+    if (status == LG_EXIT_DONE && !job->is_complete && settings->job.out &&
+        settings->steps->has_paths) {
+        const bool fits = !job->leads || lg_check_room(settings->job.out, &outcome,
+                                                       advice_on_room(settings, &outcome), error);
+        status = lg_end_step(job->mpi, lg_exit_for(fits), error);
+    }
     if (status == LG_EXIT_DONE && !job->is_complete) {
         status = lg_exit_for(solve(settings, job, &data.x.view, &outcome, error));
     }
@@ -136,9 +169,19 @@ static lg_exit run_job(const char *name, lg_solving_settings *settings, lg_clust
     }
     status = lg_end_job(job, status, error);
     lg_outcome_free(&outcome);
+    lg_release_matrix(&settings->validation_y);
     lg_dataset_free(&settings->validation);
     lg_dataset_free(&data);
     return status;
+}
+
+static bool finish_keep(lg_solving_settings *settings, lassogrid_error *error) {
+    lg_problem_settings *problem = &settings->problem;
+    return lg_finish_keep(problem, settings->holds_rows_out, error) &&
+           (!settings->criteria || !problem->keep_text || lg_keeps_by_criterion(problem->keep) ||
+            lg_refuse(error,
+                      "--criteria compares a path's models, so it cannot go with --keep %.60s",
+                      problem->keep_text));
 }
 
 lg_exit lg_run_solving(const lg_command *command, const lg_solving_steps *steps,
@@ -151,7 +194,7 @@ lg_exit lg_run_solving(const lg_command *command, const lg_solving_steps *steps,
     lg_exit status = LG_EXIT_USAGE;
     if (lg_parse_arguments(command->groups, arguments, &settings, path, 1, error) &&
         (!check || check(&settings, error)) &&
-        lg_finish_problem_settings(&settings.problem, error)) {
+        lg_finish_problem_settings(&settings.problem, error) && finish_keep(&settings, error)) {
         status =
             *path ? LG_EXIT_DONE : lg_wrong_usage(error, "%s needs a data file", command->name);
     }

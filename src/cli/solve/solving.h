@@ -13,11 +13,13 @@ typedef struct {
     const struct lg_solving_steps *steps;
     bool criteria; /* AIC and BIC are wanted at any cost */
 
+    bool holds_rows_out; /* to choose λ */
     lassogrid_resampling resampling;
     int64_t folds; /* 0 unless given */
     const char *fold_column;
     const char *validation_path, *validation_y_path;
     lg_dataset validation;
+    lg_held_matrix validation_y; /* in the order of the data's targets */
 } lg_solving_settings;
 
 extern const lg_option lg_criteria_options[], lg_output_options[];
@@ -47,8 +49,9 @@ typedef struct lg_solving_steps {
     void (*summarise)(const lg_outcome *outcome);
     /* Warns of answers that fall short, and gives the exit status. */
     lg_exit (*judge)(const lg_outcome *outcome);
-    bool takes_all_targets; /* in one call, and not one in each */
-    bool is_lone;           /* its work has no pieces to save or to hand out */
+    int64_t fewest_together; /* targets that go in one call, and not one in each; 0 for never */
+    bool is_lone;            /* its work has no pieces to save or to hand out */
+    bool has_paths;          /* for each target, which --keep would spare */
 } lg_solving_steps;
 
 /* Refuses options that conflict, before lg_finish_problem_settings. It may change the steps. */

@@ -177,6 +177,13 @@ bool lg_checkpoint_resume(lg_checkpoint *checkpoint, int64_t *pieces, lassogrid_
     return going && (ftruncate(c->file, c->end) == 0 || lg_fail_errno(error, "write", c->path));
 }
 
+int64_t lg_first_saved_call(lg_checkpoint *checkpoint) {
+    pthread_mutex_lock(&checkpoint->lock);
+    const int64_t call = checkpoint->first ? checkpoint->first->heading.call : -1;
+    pthread_mutex_unlock(&checkpoint->lock);
+    return call;
+}
+
 static bool read_bytes(const lg_checkpoint *c, const record *r, char *to, lassogrid_error *error) {
     if (r->bytes) {
         return memcpy(to, r->bytes, (size_t)r->heading.size);

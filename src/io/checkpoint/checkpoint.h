@@ -21,6 +21,9 @@ const char *lg_checkpoint_identity(const lg_checkpoint *checkpoint);
 /* Takes up the file's pieces, as far as they are whole, and counts those that hold work. */
 bool lg_checkpoint_resume(lg_checkpoint *checkpoint, int64_t *pieces, lassogrid_error *error);
 
+/* The call that the earliest piece is from, or −1 if there is none. */
+int64_t lg_first_saved_call(lg_checkpoint *checkpoint);
+
 /* Starts the file afresh, with the pieces so far. Later ones are written as they come. */
 void lg_checkpoint_begin(lg_checkpoint *checkpoint, const char *identity);
 

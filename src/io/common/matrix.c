@@ -30,6 +30,13 @@ lassogrid_matrix lg_matrix_column(const lassogrid_matrix *matrix, int64_t column
     return view;
 }
 
+lassogrid_matrix lg_matrix_rows(const lassogrid_matrix *matrix, int64_t first, int64_t count) {
+    lassogrid_matrix view = *matrix;
+    view.data = address(matrix, first, 0);
+    view.rows = count;
+    return view;
+}
+
 lg_held_matrix lg_hold_doubles(double *values, int64_t rows, int64_t cols) {
     return (lg_held_matrix){
         {.data = values, .rows = rows, .cols = cols, .row_stride = cols, .col_stride = 1},
@@ -164,31 +171,49 @@ bool lg_keep_columns(lg_held_matrix *matrix, const int64_t *columns, int64_t cou
     return ok;
 }
 
-/* Calls `visit` for each NaN or infinity, in the order in memory. */
-static void visit_non_finite(const lassogrid_matrix *m,
-                             void (*visit)(void *context, int64_t i, int64_t j, double value),
-                             void *context) {
-    const bool dense = m->layout == LASSOGRID_DENSE, by_rows = dense && is_by_rows(m);
-    const int64_t *start = m->start, *row = m->index;
-    for (int64_t outer = 0; outer < (by_rows ? m->rows : m->cols); outer++) {
-        const int64_t end = !dense ? start[outer + 1] : by_rows ? m->cols : m->rows;
-        for (int64_t k = dense ? 0 : start[outer]; k < end; k++) {
-            const int64_t i = !dense ? row[k] : by_rows ? outer : k, j = by_rows ? k : outer;
-            const double value = dense ? lg_matrix_element(m, i, j) : ((const double *)m->data)[k];
-            if (!isfinite(value)) {
-                visit(context, i, j, value);
-            }
+int64_t lg_index_at(const lassogrid_matrix *matrix, const void *indices, int64_t k) {
+    return matrix->wide_indices ? ((const int64_t *)indices)[k] : ((const int32_t *)indices)[k];
+}
+
+double lg_entry_at(const lassogrid_matrix *matrix, int64_t k) {
+    return matrix->type == LASSOGRID_FLOAT32 ? ((const float *)matrix->data)[k]
+                                             : ((const double *)matrix->data)[k];
+}
+
+/* Inlined where the visitor is known, so that a pass over X makes no calls. */
+__attribute__((always_inline)) static inline void
+visit_values(const lassogrid_matrix *m, lg_value_visitor *visit, void *context) {
+    const bool dense = m->layout == LASSOGRID_DENSE;
+    const bool by_rows = dense ? is_by_rows(m) : m->layout == LASSOGRID_CSR;
+    const int64_t lines = by_rows ? m->rows : m->cols, length = by_rows ? m->cols : m->rows;
+    for (int64_t line = 0, k = 0; line < lines; line++) {
+        const int64_t end =
+            dense ? length : lg_imin(lg_index_at(m, m->start, line + 1), m->entries);
+        for (k = dense ? 0 : k; k < end; k++) {
+            const int64_t along = dense ? k : lg_index_at(m, m->index, k);
+            const int64_t i = by_rows ? line : along, j = by_rows ? along : line;
+            const bool goes_on =
+                along >= 0 && along < length &&
+                visit(context, i, j, dense ? lg_matrix_element(m, i, j) : lg_entry_at(m, k));
+            k = goes_on || by_rows ? k : end - 1;
         }
     }
 }
 
-static void mark_row(void *marked, int64_t i, int64_t j, double value) {
+void lg_visit_values(const lassogrid_matrix *matrix, lg_value_visitor *visit, void *context) {
+    visit_values(matrix, visit, context);
+}
+
+static bool mark_row(void *marked, int64_t i, int64_t j, double value) {
     (void)j;
-    ((bool *)marked)[i] |= isnan(value) != 0;
+    if (isnan(value)) {
+        ((bool *)marked)[i] = true;
+    }
+    return true;
 }
 
 void lg_mark_missing_rows(const lassogrid_matrix *matrix, bool *marked) {
-    visit_non_finite(matrix, mark_row, marked);
+    visit_values(matrix, mark_row, marked);
 }
 
 static void drop_sparse_rows(lassogrid_matrix *x, const bool *dropped, int64_t *new_row) {
@@ -251,18 +276,19 @@ typedef struct {
     double value;
 } first_fault;
 
-static void note_fault(void *context, int64_t i, int64_t j, double value) {
+static bool note_fault(void *context, int64_t i, int64_t j, double value) {
     first_fault *first = context;
-    first->missing += isnan(value) != 0;
-    if (i < first->row) {
-        *first = (first_fault){i, j, first->missing, value};
+    if (!isfinite(value)) {
+        first->missing += isnan(value) != 0;
+        *first = i < first->row ? (first_fault){i, j, first->missing, value} : *first;
     }
+    return true;
 }
 
 bool lg_check_cells(const char *path, const lassogrid_matrix *matrix, const lg_strings *names,
                     const bool *dropped, lassogrid_error *error) {
     first_fault first = {.row = INT64_MAX};
-    visit_non_finite(matrix, note_fault, &first);
+    visit_values(matrix, note_fault, &first);
     if (first.row == INT64_MAX) {
         return true;
     }

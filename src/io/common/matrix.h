@@ -56,6 +56,18 @@ bool lg_check_sparse_shape(const char *path, int64_t rows, int64_t cols, int64_t
 double lg_matrix_element(const lassogrid_matrix *matrix, int64_t row, int64_t column);
 lassogrid_matrix lg_matrix_column(const lassogrid_matrix *matrix, int64_t column);
 
+/* Some rows of a dense matrix, or all those of any. */
+lassogrid_matrix lg_matrix_rows(const lassogrid_matrix *matrix, int64_t first, int64_t count);
+
+/* Of a sparse matrix of any kind: element k of its `start` or `index`, and its value k. */
+int64_t lg_index_at(const lassogrid_matrix *matrix, const void *indices, int64_t k);
+double lg_entry_at(const lassogrid_matrix *matrix, int64_t k);
+
+/* Visits what a matrix of any layout holds, in the order in memory. After `visit` returns false,
+ * the rest of that column may be skipped. Damaged indices are left out, for the library to name. */
+typedef bool lg_value_visitor(void *context, int64_t i, int64_t j, double value);
+void lg_visit_values(const lassogrid_matrix *matrix, lg_value_visitor *visit, void *context);
+
 /* Copies the listed columns, as lg_hold_doubles takes them. */
 bool lg_copy_columns(const lassogrid_matrix *from, const int64_t *columns, int64_t count,
                      lg_held_matrix *to, lassogrid_error *error);

@@ -11,7 +11,7 @@
 typedef struct {
     const char *path;
     const char *target;       /* a column; with neither this nor y_path, what is called y */
-    lg_strings targets;       /* `target` as a list, used unless a column has that whole name */
+    lg_strings targets;       /* a list of columns, used unless one has `target`'s whole name */
     const char *y_path;       /* a file with a column for each target */
     const char *weights;      /* a column */
     const char *weights_path; /* a file with one column */

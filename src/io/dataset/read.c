@@ -61,8 +61,8 @@ static const char *array_for(reading *r, int role) {
     if (!npz->archive || (names[role] && lg_npz_has(npz, names[role]))) {
         return npz->archive ? names[role] : NULL;
     }
-    const bool y = role == LG_COLUMN_TARGET &&
-                   (!request->target || (request->features && lg_npz_has(npz, "y")));
+    const bool y = role == LG_COLUMN_TARGET && ((!request->target && !request->targets.count) ||
+                                                (request->features && lg_npz_has(npz, "y")));
     return y ? "y" : NULL;
 }
 

@@ -6,8 +6,9 @@
 bool lg_choose_targets(const lg_data_request *request, lg_schema *columns, lassogrid_error *error) {
     const char *whole = request->target ? request->target : "y";
     int64_t j = -1;
-    bool ok = lg_schema_find_name(columns, whole, &j, error);
-    if (ok && j < 0 && !request->target) {
+    const bool is_listed = !request->target && request->targets.count > 0;
+    bool ok = is_listed || lg_schema_find_name(columns, whole, &j, error);
+    if (ok && j < 0 && !request->target && !is_listed) {
         return lg_refuse(
             error,
             "say what to predict, with --target COLUMN or --y FILE; the columns of %s are %s",

@@ -1,22 +1,25 @@
 #include "io/dataset/targets.h"
 
+#include "io/dataset/twins.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    FEWEST_ROWS = 4,       /* two columns of fewer may well be equal by chance */
-    COLUMNS_RESIDENT = 256 /* of a mapped X that is laid out by columns */
+    FEWEST_ROWS = 4,        /* two columns of fewer may well be equal by chance */
+    COLUMNS_RESIDENT = 256, /* of a mapped X that is laid out by columns */
+    MANY_TARGETS = 8
 };
 
-/* How many different values, up to three. */
-static int count_values(const lassogrid_matrix *y, int64_t column) {
+/* How many different values, up to `most`, which is 2 or 3. */
+static int count_values(const lassogrid_matrix *y, int64_t column, int most) {
     const double first = lg_matrix_element(y, 0, column);
     double second = first;
     for (int64_t i = 1; i < y->rows; i++) {
         const double value = lg_matrix_element(y, i, column);
         second = second == first ? value : second;
-        if (value != first && value != second) {
-            return 3;
+        if (value != first && (most == 2 || value != second)) {
+            return most;
         }
     }
     return 1 + (second != first);
@@ -25,8 +28,8 @@ static int count_values(const lassogrid_matrix *y, int64_t column) {
 bool lg_note_targets(const lassogrid_matrix *y, const lg_strings *names, lg_strings *notes,
                      lassogrid_error *error) {
     bool ok = true, noted[4] = {[3] = true};
-    for (int64_t k = 0; ok && y->rows > 1 && k < y->cols; k++) {
-        const int values = count_values(y, k);
+    for (int64_t k = 0; ok && y->rows > 1 && k < y->cols && !(noted[1] && noted[2]); k++) {
+        const int values = count_values(y, k, noted[2] ? 2 : 3);
         if (noted[values] || values == y->rows) {
             continue;
         }
@@ -93,43 +96,29 @@ static int64_t find_dense_copy(const search *s) {
     return -1;
 }
 
-static int64_t index_at(const lassogrid_matrix *x, const void *indices, int64_t k) {
-    return x->wide_indices ? ((const int64_t *)indices)[k] : ((const int32_t *)indices)[k];
-}
-
-static double entry_at(const lassogrid_matrix *x, int64_t k) {
-    return x->type == LASSOGRID_FLOAT32 ? ((const float *)x->data)[k]
-                                        : ((const double *)x->data)[k];
-}
-
 static bool csr_row_holds_target(const search *s, int64_t row) {
     const lassogrid_matrix *x = &s->x->view;
-    const int64_t end = lg_imin(index_at(x, x->start, row + 1), x->entries);
+    const int64_t end = lg_imin(lg_index_at(x, x->start, row + 1), x->entries);
     bool found = false;
-    for (int64_t k = lg_imax(index_at(x, x->start, row), 0); k < end; k++) {
-        found |= is_target(s, row, entry_at(x, k));
+    for (int64_t k = lg_imax(lg_index_at(x, x->start, row), 0); k < end; k++) {
+        found |= is_target(s, row, lg_entry_at(x, k));
     }
     return found;
 }
 
-/* Counts each column's entries that equal the target's; −1 for one that has any other. Damage is
- * left for the library to name. */
-static void count_matches(const search *s, int64_t *matches) {
-    const lassogrid_matrix *x = &s->x->view;
-    const bool by_rows = x->layout == LASSOGRID_CSR;
-    for (int64_t line = 0, k = 0; line < (by_rows ? x->rows : x->cols); line++) {
-        const int64_t end = lg_imin(index_at(x, x->start, line + 1), x->entries);
-        for (; k < end; k++) {
-            const int64_t index = index_at(x, x->index, k);
-            const int64_t i = by_rows ? line : index, j = by_rows ? index : line;
-            if (index < 0 || i >= x->rows || j >= x->cols || matches[j] < 0) {
-                k = by_rows ? k : end - 1;
-                continue;
-            }
-            const double value = entry_at(x, k);
-            matches[j] = value == 0 ? matches[j] : is_target(s, i, value) ? matches[j] + 1 : -1;
-        }
-    }
+typedef struct {
+    const search *s;
+    int64_t *matches;
+} tally;
+
+/* Counts each column's entries that equal the target's; −1 for one that has any other. */
+static bool count_match(void *context, int64_t i, int64_t j, double value) {
+    const tally *t = context;
+    int64_t *matches = &t->matches[j];
+    *matches = *matches < 0 || value == 0  ? *matches
+               : is_target(t->s, i, value) ? *matches + 1
+                                           : -1;
+    return *matches >= 0;
 }
 
 static bool find_sparse_copy(const search *s, int64_t *copy, lassogrid_error *error) {
@@ -145,7 +134,7 @@ static bool find_sparse_copy(const search *s, int64_t *copy, lassogrid_error *er
     if (!matches) {
         return false;
     }
-    count_matches(s, matches);
+    lg_visit_values(x, count_match, &(tally){s, matches});
     for (int64_t j = x->cols - 1; j >= 0; j--) {
         *copy = matches[j] == nonzeros && may_enter(s, j) ? j : *copy;
     }
@@ -153,31 +142,50 @@ static bool find_sparse_copy(const search *s, int64_t *copy, lassogrid_error *er
     return true;
 }
 
+static bool check_target(const search *s, const lg_strings *features, const char *target,
+                         lassogrid_error *error) {
+    int64_t copy = -1;
+    if (s->x->view.layout == LASSOGRID_DENSE) {
+        copy = find_dense_copy(s);
+    } else if (!find_sparse_copy(s, &copy, error)) {
+        return false;
+    }
+    if (copy < 0) {
+        return true;
+    }
+    char numbered[32];
+    (void)snprintf(numbered, sizeof numbered, "x%lld", (long long)copy + 1);
+    const char *name = features->count ? features->items[copy] : numbered;
+    return lg_refuse(error,
+                     "the feature '%.80s' equals the target '%.80s' in every row, so it would "
+                     "predict itself (--ignore '%.80s' leaves the column out)",
+                     name, target, name);
+}
+
+static bool are_only_numbered(const lg_strings *features) {
+    bool numbered = true;
+    for (int64_t j = 0; numbered && j < features->count; j++) {
+        const char *name = features->items[j];
+        numbered = name[0] == 'x' && name[1] && !name[1 + strspn(name + 1, "0123456789")];
+    }
+    return numbered;
+}
+
 bool lg_check_target_is_no_feature(const lg_held_matrix *x, const lg_strings *features,
                                    const double *penalty_factor, const lassogrid_matrix *y,
                                    const lg_strings *targets, lassogrid_error *error) {
-    const bool single = x->view.type == LASSOGRID_FLOAT32 || y->type == LASSOGRID_FLOAT32;
-    for (int64_t k = 0; y->rows >= FEWEST_ROWS && k < y->cols; k++) {
-        const search s = {x, lg_matrix_column(y, k), penalty_factor, single};
-        int64_t copy = -1;
-        if (count_values(y, k) == 1) {
-            continue;
-        }
-        if (x->view.layout == LASSOGRID_DENSE) {
-            copy = find_dense_copy(&s);
-        } else if (!find_sparse_copy(&s, &copy, error)) {
-            return false;
-        }
-        if (copy >= 0) {
-            char numbered[32];
-            (void)snprintf(numbered, sizeof numbered, "x%lld", (long long)copy + 1);
-            const char *name = features->count ? features->items[copy] : numbered;
-            return lg_refuse(
-                error,
-                "the feature '%.80s' equals the target '%.80s' in every row, so it would "
-                "predict itself (--ignore '%.80s' leaves the column out)",
-                name, targets->items[k], name);
-        }
+    const bool many = y->cols >= MANY_TARGETS;
+    if (y->rows < FEWEST_ROWS || (many && are_only_numbered(features))) {
+        return true;
     }
-    return true;
+    const bool single = x->view.type == LASSOGRID_FLOAT32 || y->type == LASSOGRID_FLOAT32;
+    bool *suspects = many ? lg_find_twins(y, &x->view, penalty_factor, single, error) : NULL;
+    bool ok = !many || suspects;
+    for (int64_t k = 0; ok && k < y->cols; k++) {
+        ok = (suspects && !suspects[k]) || count_values(y, k, 2) == 1 ||
+             check_target(&(search){x, lg_matrix_column(y, k), penalty_factor, single}, features,
+                          targets->items[k], error);
+    }
+    free(suspects);
+    return ok;
 }

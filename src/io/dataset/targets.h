@@ -9,6 +9,7 @@ bool lg_note_targets(const lassogrid_matrix *y, const lg_strings *names, lg_stri
                      lassogrid_error *error);
 
 /* Refuses a feature that has a target's value in every row, unless its penalty factor excludes it.
+ * Many targets of features that are only numbered pass: a signal may be an atom of its dictionary.
  * X may be of any layout, and unchecked. `features` may be empty, and `penalty_factor` NULL. */
 bool lg_check_target_is_no_feature(const lg_held_matrix *x, const lg_strings *features,
                                    const double *penalty_factor, const lassogrid_matrix *y,

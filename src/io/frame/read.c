@@ -165,6 +165,9 @@ static bool take_role(lg_frame *frame, lg_variable_role role, lassogrid_error *e
     } else if (ok && role == LG_COLUMN_FEATURE && whole->view.layout != LASSOGRID_DENSE) {
         ok = lg_refuse(error, "%s holds a sparse matrix, whose columns cannot be categorical",
                        columns->path);
+    } else if (ok && role == LG_COLUMN_TARGET && count > 1 && count == whole->view.cols &&
+               whole->view.layout == LASSOGRID_DENSE) {
+        frame->values[role] = lg_move_matrix(whole); /* they may be larger than memory */
     } else if (ok) {
         ok = lg_copy_columns(&whole->view, list, count, &copy, error);
         lg_release_matrix(&frame->values[role]);

@@ -113,6 +113,7 @@ void lg_outcome_free(const lg_outcome *outcome) {
         free(outcome->criteria[part].aic);
         free(outcome->criteria[part].absent);
     }
+    lassogrid_models_free((lassogrid_models *)outcome->kept);
     free(outcome->fits);
     free(outcome->results);
     free(outcome->criteria);

@@ -80,7 +80,7 @@ extern const char *const lg_choice_names[LG_CHOICES];
 /* The row of the chosen model, or −1 if the part does not have that choice. */
 int64_t lg_chosen_row(const lg_result_part *part, lg_choice choice);
 
-/* Frees `results`, `fits` and the criteria, even of an outcome that is only partly filled. */
+/* Frees the results and the criteria, even of an outcome that is only partly filled. */
 void lg_outcome_free(const lg_outcome *outcome);
 
 #endif

@@ -61,21 +61,16 @@ static bool copy_text(const json_t *value, char **copy, lassogrid_error *error) 
            lg_out_of_memory(error);
 }
 
-/* Loads the summary of the folder that holds the models. */
+/* Loads the summary, or for several l1_ratios that of the best. */
 static bool find_models(const char *path, lg_saved_result *result, json_t **summary,
                         lassogrid_error *error) {
     if (!lg_make_pathname(&result->path, error, "%s", path) ||
         !lg_load_summary(path, summary, error)) {
         return false;
     }
-    const json_t *folders = json_object_get(*summary, "folders");
-    const char *first = json_string_value(json_array_get(folders, 0));
     const char *best = json_string_value(json_object_get(*summary, "best"));
     if (!best) {
-        return !first ||
-               lg_refuse(error,
-                         "%s holds a subfolder for each of %zu targets; name one, such as %s/%s",
-                         path, json_array_size(folders), path, first);
+        return true;
     }
     result->is_best_mix = true;
     if (!lg_make_pathname(&result->path, error, "%s/%s", path, best)) {
@@ -85,10 +80,36 @@ static bool find_models(const char *path, lg_saved_result *result, json_t **summ
     return lg_load_summary(result->path.text, summary, error);
 }
 
+static bool read_names(const lg_saved_result *result, const json_t *summary, const char *key,
+                       lg_strings *names, lassogrid_error *error) {
+    return lg_json_read_strings(json_object_get(summary, key), names, error) ||
+           fail_damaged(result->path.text, LG_SUMMARY_FILE, "a name is not text", error);
+}
+
+static bool read_targets(lg_saved_result *result, const json_t *summary, lassogrid_error *error) {
+    const char *one = json_string_value(member(summary, "data", "target"));
+    const bool is_listed = result->kind == LG_SAVED_KEPT || result->kind == LG_SAVED_FOLDERS;
+    return (is_listed ? read_names(result, summary, "targets", &result->targets, error)
+                      : !one || lg_strings_take(&result->targets, strdup(one), error)) &&
+           (result->targets.count > 0 ||
+            fail_damaged(result->path.text, LG_SUMMARY_FILE, "it names no target", error));
+}
+
+static bool read_folders(lg_saved_result *result, const json_t *summary, lassogrid_error *error) {
+    result->kind = LG_SAVED_FOLDERS;
+    return read_targets(result, summary, error) &&
+           read_names(result, summary, "folders", &result->folders, error) &&
+           (result->folders.count == result->targets.count ||
+            fail_damaged(result->path.text, LG_SUMMARY_FILE, "it lacks a folder for each target",
+                         error));
+}
+
 static bool read_summary(lg_saved_result *result, const json_t *summary, lassogrid_error *error) {
     const char *command = lg_json_text(json_object_get(summary, "command"));
     const char *grid = lg_json_text(member(summary, "settings", "grid"));
-    result->kind = strcmp(command, "subset") == 0      ? LG_SAVED_SUBSETS
+    const json_t *keep = json_object_get(summary, "keep");
+    result->kind = json_is_string(keep)                ? LG_SAVED_KEPT
+                   : strcmp(command, "subset") == 0    ? LG_SAVED_SUBSETS
                    : strcmp(command, "stability") == 0 ? LG_SAVED_STABILITY
                                                        : LG_SAVED_PATH;
     result->key = strcmp(grid, "radii") == 0   ? "radius"
@@ -104,14 +125,15 @@ static bool read_summary(lg_saved_result *result, const json_t *summary, lassogr
             member(json_object_get(summary, "choices"), lg_choice_names[choice], "row");
         result->choices[choice] = json_is_integer(row) ? json_integer_value(row) : -1;
     }
-    return (lg_json_read_strings(json_object_get(summary, "features"), &result->features, error) ||
-            fail_damaged(result->path.text, LG_SUMMARY_FILE, "a name is not text", error)) &&
+    return read_names(result, summary, "features", &result->features, error) &&
            lg_read_encodings(result->path.text, summary, result->features.count, &result->encodings,
                              error) &&
            copy_text(member(summary, "criteria", "absent"), &result->no_criteria, error) &&
-           copy_text(member(summary, "data", "target"), &result->target, error) &&
-           (result->target ||
-            fail_damaged(result->path.text, LG_SUMMARY_FILE, "it names no target", error));
+           copy_text(keep, &result->keep, error) && read_targets(result, summary, error);
+}
+
+static const char *table_of(const lg_saved_result *result) {
+    return result->kind == LG_SAVED_KEPT ? LG_TARGETS_FILE : LG_PATH_FILE;
 }
 
 /* Finds columns by name, so that their order and any others do not matter. */
@@ -169,7 +191,7 @@ static bool parse_rows(lg_saved_result *result, const lg_file *file, lassogrid_e
         rows++;
     }
     bool ok = (rows > 0 && has_needed_columns(result, places)) ||
-              fail_damaged(result->path.text, LG_PATH_FILE, "it lacks rows or a column", error);
+              fail_damaged(result->path.text, table_of(result), "it lacks rows or a column", error);
     for (int k = 0; ok && k < LG_SAVED_COLUMNS; k++) {
         ok =
             !places[k] || (result->columns[k] = lg_allocate_zeroed(rows, 1, sizeof(double), error));
@@ -187,7 +209,7 @@ static bool parse_rows(lg_saved_result *result, const lg_file *file, lassogrid_e
 static bool read_rows(lg_saved_result *result, lassogrid_error *error) {
     lg_pathname full;
     lg_file file;
-    const bool ok = open_file(result->path.text, LG_PATH_FILE, &full, &file, error) &&
+    const bool ok = open_file(result->path.text, table_of(result), &full, &file, error) &&
                     parse_rows(result, &file, error);
     lg_file_close(&file);
     return ok;
@@ -208,12 +230,15 @@ static bool view_arrays(lg_saved_result *result, const lg_array *arrays, const c
                         lassogrid_error *error) {
     lassogrid_solutions *m = &result->models;
     m->n_features = result->features.count;
-    m->coef_start = arrays[0].data;
-    m->coef_feature = arrays[1].data;
-    m->coef_value = arrays[2].data;
-    m->feature_sd = arrays[3].data;
-    bool agree = arrays[0].rows == m->n_lambdas + 1 && arrays[1].rows == arrays[2].rows &&
-                 (result->kind == LG_SAVED_STABILITY || arrays[3].rows == m->n_features);
+    m->coef_start = arrays[LG_SAVED_START].data;
+    m->coef_feature = arrays[LG_SAVED_FEATURE].data;
+    m->coef_value = arrays[LG_SAVED_VALUE].data;
+    m->feature_sd = arrays[LG_SAVED_SD].data;
+    bool agree =
+        arrays[LG_SAVED_START].rows == m->n_lambdas + 1 &&
+        arrays[LG_SAVED_FEATURE].rows == arrays[LG_SAVED_VALUE].rows &&
+        (result->kind == LG_SAVED_STABILITY || arrays[LG_SAVED_SD].rows == m->n_features) &&
+        (result->kind != LG_SAVED_KEPT || result->targets.count == m->n_lambdas);
     for (lg_choice choice = 0; choice < LG_CHOICES; choice++) {
         agree &= result->choices[choice] < m->n_lambdas;
     }
@@ -222,7 +247,7 @@ static bool view_arrays(lg_saved_result *result, const lg_array *arrays, const c
                          "%s is damaged: its files disagree on the number of models or features",
                          result->path.text);
     }
-    return indices_are_valid(m, arrays[1].rows) ||
+    return indices_are_valid(m, arrays[LG_SAVED_FEATURE].rows) ||
            fail_damaged(result->path.text, name, "an index is out of range", error);
 }
 
@@ -268,9 +293,12 @@ bool lg_result_read(const char *path, lg_saved_result *result, lassogrid_error *
     *result = (lg_saved_result){0};
     const struct stat before = summary_status(path);
     json_t *summary = NULL;
-    bool ok = find_models(path, result, &summary, error) && read_summary(result, summary, error);
+    bool ok =
+        find_models(path, result, &summary, error) &&
+        (json_object_get(summary, "folders") ? read_folders : read_summary)(result, summary, error);
     json_decref(summary);
-    ok = ok && read_rows(result, error) && read_arrays(result, error);
+    ok = ok && (result->kind == LG_SAVED_FOLDERS ||
+                (read_rows(result, error) && read_arrays(result, error)));
     const struct stat after = summary_status(path);
     if (before.st_ino != after.st_ino || !lg_same_time(before.st_mtim, after.st_mtim)) {
         *error = (lassogrid_error){0};
@@ -282,7 +310,9 @@ bool lg_result_read(const char *path, lg_saved_result *result, lassogrid_error *
 void lg_saved_result_free(lg_saved_result *result) {
     lg_strings_free(&result->features);
     lg_encodings_free(&result->encodings);
-    free(result->target);
+    lg_strings_free(&result->targets);
+    lg_strings_free(&result->folders);
+    free(result->keep);
     free(result->no_criteria);
     for (int k = 0; k < LG_SAVED_COLUMNS; k++) {
         free(result->columns[k]);

@@ -9,9 +9,15 @@
 struct json_t;
 bool lg_load_summary(const char *path, struct json_t **summary, lassogrid_error *error);
 
-typedef enum { LG_SAVED_PATH, LG_SAVED_SUBSETS, LG_SAVED_STABILITY } lg_saved_kind;
+typedef enum {
+    LG_SAVED_PATH,
+    LG_SAVED_SUBSETS,
+    LG_SAVED_STABILITY,
+    LG_SAVED_KEPT,   /* a model for each target */
+    LG_SAVED_FOLDERS /* a subfolder for each target; only `path`, `targets` and `folders` are set */
+} lg_saved_kind;
 
-/* The columns of path.csv that are read back. */
+/* The columns of path.csv, or targets.csv, that are read back. */
 typedef enum {
     LG_SAVED_KEY, /* the row's value in the grid */
     LG_SAVED_INTERCEPT,
@@ -23,7 +29,7 @@ typedef enum {
     LG_SAVED_COLUMNS
 } lg_saved_column;
 
-enum { LG_SAVED_ARRAYS = 4 };
+enum { LG_SAVED_START, LG_SAVED_FEATURE, LG_SAVED_VALUE, LG_SAVED_SD, LG_SAVED_ARRAYS };
 
 typedef struct {
     lg_pathname path; /* for several l1_ratios, the subfolder of the best */
@@ -31,7 +37,8 @@ typedef struct {
     lg_saved_kind kind;
     lg_strings features;
     lg_encodings encodings;
-    char *target;
+    lg_strings targets, folders;
+    char *keep;                  /* the name of the choice that was kept, or NULL */
     const char *key;             /* what the grid is of: "lambda", "radius" or "size" */
     int64_t choices[LG_CHOICES]; /* rows, or −1 */
     char *no_criteria;           /* why it has no AIC and BIC, or NULL */

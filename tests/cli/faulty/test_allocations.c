@@ -41,6 +41,10 @@ static void fail_each(const char *first, const char *command) {
 Test(allocations, fit) { EACH_IN("fit --lambdas 1,0.1,0 --lower a=0 --relax"); }
 Test(allocations, radii) { EACH_IN("fit --radii 1,9 --penalty-factor b=0"); }
 Test(allocations, cv) { EACH_IN("cv --l1-ratio 0,0.5 --lambdas 1,0.1 --folds 2"); }
+Test(allocations, keep) { EACH_IN("cv --target y,b --lambdas 1,0.1 --folds 2 --keep min"); }
+Test(allocations, score) {
+    fail_each(REPLACING("cv --target y,b --lambdas 1 --folds 2"), "score r t.csv --missing drop");
+}
 Test(allocations, stability) { EACH_IN("stability --resamples 2 --n-lambdas 3"); }
 Test(allocations, subset) { EACH_IN("subset"); }
 Test(allocations, predict) { fail_each(REPLACING("cv"), "predict r t.csv --missing drop"); }

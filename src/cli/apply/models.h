@@ -1,0 +1,19 @@
+/* The models of a result folder that show, predict and score work on. */
+#ifndef LG_CLI_APPLY_MODELS_H
+#define LG_CLI_APPLY_MODELS_H
+
+#include "cli/apply/choice.h"
+
+/* Rows of a result. With several targets they are all its rows, one for each target. */
+typedef struct {
+    lg_saved_result result;
+    int64_t first, count;
+} lg_chosen_models;
+
+/* Takes each target's model at `at`. If that is NULL it takes the default one or, with `every`, all
+ * of a lone target's. It notes what it chose, and warns of a model that is not certain. Free the
+ * result even after a failure. */
+lg_exit lg_read_models(const char *path, const char *at, bool every, lg_chosen_models *chosen,
+                       lassogrid_error *error);
+
+#endif
