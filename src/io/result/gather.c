@@ -55,8 +55,8 @@ static bool append(gathering *g, const lg_saved_result *one, int64_t row, int64_
     const lassogrid_solutions *m = &one->models;
     const int64_t from = m->coef_start[row], count = m->coef_start[row + 1] - from;
     const int64_t at = g->start[target];
-    if (at + count >= g->capacity) {
-        g->capacity = 2 * (at + count) + 1;
+    if (!g->value || at + count > g->capacity) {
+        g->capacity = 2 * (at + count);
         if (!lg_resize((void **)&g->feature, g->capacity, 1, sizeof *g->feature, error) ||
             !lg_resize((void **)&g->value, g->capacity, 1, sizeof *g->value, error)) {
             return false;
