@@ -6,8 +6,6 @@
 #include "meter.h"
 
 #include <string.h>
-#pragma weak lassogrid_keep
-#pragma weak lassogrid_models_free
 
 typedef enum { FIT, CV, STABILITY, KEEP } job;
 
@@ -68,8 +66,7 @@ static int64_t call(job j, const lassogrid_matrix *x, const lassogrid_matrix *y,
     lassogrid_result_free(path);
     lassogrid_validation_free(validation);
     lassogrid_frequencies_free(frequencies);
-    if (models)
-        lassogrid_models_free(models);
+    lassogrid_models_free(models);
     return unconverged;
 }
 

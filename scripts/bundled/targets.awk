@@ -63,6 +63,16 @@ function judge_solver(workload, solver, target,    name, run) {
         judge_speed_up(name "against PyTorch", run, "torch" SUBSEP "gpu" SUBSEP "torch", 2)
 }
 
+function judge_time(name, step, target,    run) {
+    run = step SUBSEP "gpu" SUBSEP "default"
+    judge(name, time_of(run), status[run] != "done", " s", "<=", target)
+}
+
+function judge_job(name, step, target) {
+    judge_speed_up(name ": against the CPU", step SUBSEP "gpu" SUBSEP "default",
+        step SUBSEP "cpu" SUBSEP "default", target)
+}
+
 function judge_auto(workload,    key) {
     key = "auto-" workload SUBSEP "cold"
     judge("auto on " workload ": its pick over the faster", worst[key], unknown[key], "x", "<=", 1.5)
@@ -75,6 +85,14 @@ END {
     judge_solver("gpu-tall", "default", 1)
     judge_solver("gpu-wide", "fista", 2)
     judge_solver("gpu-wide", "default", 2)
+    judge_time("gpu-tall, from X on the card", "on-card-gpu-tall", 0.25)
+    judge_time("gpu-wide, from X on the card", "on-card-gpu-wide", 0.3)
+    judge_time("gpu-tall, 10-fold cv", "cv", 1.2)
+    judge_job("gpu-tall, stability", "stability", 10)
+    judge_job("square, elastic net", "elastic-net", 4)
+    judge_job("square, ridge", "ridge", 4)
+    judge_job("gpu-targets, lasso cv", "lasso-targets", 10)
+    judge_job("gpu-targets, ridge cv", "ridge-targets", 10)
     judge("first opening of the GPU, apart from the above", opening, 0, " s")
     judge("an iteration on the small block", microseconds, 0, " us", "<=", 40)
     judge("an iteration on the large block, of the DGEMM rate", share, 0, "%", ">=", 85)

@@ -178,3 +178,29 @@ Test(resident, nan_is_named_by_its_place) {
     assert_refused("X is NaN at row 17, column 5");
     lassogrid_result_free(result);
 }
+
+Test(resident, a_batch_of_targets_keeps_the_same_models) {
+    enum { TARGETS = 12 };
+    problem p = random_problem(60, 10, 6, LASSOGRID_SOLVER_AUTO);
+    const lg_matrix y = random_pair(60, TARGETS).host;
+    FOR_EACH_ELEMENT(i, j, y) { AT(y, i, j) += 2 * lg_element(&p.x, i, j % 10); }
+    p.y = lg_view_of(y);
+    p.options.device = "cpu";
+    p.options.min_ratio = 0.01;
+    lassogrid_resampling resampling = lassogrid_default_resampling();
+    resampling.folds = 3;
+    for (int is_lasso = 0; is_lasso < 2; is_lasso++) {
+        p.options.l1_ratio = is_lasso;
+        const problem both[] = {p, on_card(p, is_lasso ? BY_ROWS : BACKWARDS_WITH_GAPS)};
+        lassogrid_models *kept[2];
+        for (int k = 0; k < 2; k++) {
+            lassogrid_keep(&both[k].x, &both[k].y, &both[k].options, &resampling,
+                           LASSOGRID_KEEP_MIN, &kept[k], &failure);
+            cr_assert_not_null(kept[k], "%s", failure.message);
+        }
+        assert_paths_agree(kept[1]->models, kept[0]->models);
+        assert_all_close(kept[1]->mean, kept[0]->mean, TARGETS, 1e-7, "an error");
+        lassogrid_models_free(kept[0]);
+        lassogrid_models_free(kept[1]);
+    }
+}

@@ -63,6 +63,7 @@ add_library(lassogrid_cuda MODULE ${kernels})
 target_link_libraries(lassogrid_cuda PRIVATE
   lassogrid_cuda_host CUDA::cudart CUDA::cublas CUDA::cusolver)
 target_compile_options(lassogrid_cuda PRIVATE
+  -Xfatbin=-compress-all
   -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
   $<$<BOOL:${LASSOGRID_WERROR}>:--Werror=all-warnings>)
 set_target_properties(lassogrid_cuda PROPERTIES
