@@ -245,7 +245,7 @@ static bool stage(lg_design *d, const double *y, const double *probe, lg_moments
           .flops = gram.data ? elements * (double)d->cols : 0,
           .doubles = (is_resident ? 3 : 5) * elements,
           .bus_bytes = (double)d->cols * sizeof *moments + 24 * (double)d->rows,
-          .launches = 8 * (1 + (double)d->cols / 512), .waits = 2);
+          .launches = 8 + (is_resident ? 2 * !!gram.data : 8) * (double)d->cols / 512, .waits = 2);
     if (!is_resident) {
         const double bytes = (double)lg_value_bytes(&m->x) * elements;
         total.bus_bytes += bytes;

@@ -183,7 +183,9 @@ static void plan(dense_design *dense) {
     const int64_t per_tile = lg_cuda_panel_lines(dense->cuda, rows) / LG_FEED_SLOTS;
     const int64_t blocks = (int64_t)dense->cuda->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     dense->z = (lg_matrix){NULL, rows, cols, lg_round_up(rows, ROW_ALIGNMENT)};
-    dense->group = lg_imin(lg_imax(per_tile, LEAST_GROUP), cols);
+    /* Groups serve only to overlap the bus. */
+    const bool crosses = lg_resident(&dense->cuda->base, &dense->x) == NULL;
+    dense->group = crosses ? lg_imin(lg_imax(per_tile, LEAST_GROUP), cols) : cols;
     dense->slices = lg_imax(lg_imin(blocks / dense->group, rows / LEAST_SLICE), 1);
 }
 

@@ -2,8 +2,11 @@
 
 #include <string.h>
 
-/* A thread must first walk to its stretch, which fewer points would not repay. */
+/* A thread must first factor its support, which fewer points would not repay. */
 enum { FEWEST_POINTS = 6 };
+/* Of coordinate descent, towards that support. It passes over features with less curvature. */
+enum { SWEEPS = 8 };
+static const double LEAST_CURVATURE = 1e-4;
 
 bool lg_begin_resolving(lg_resolver *r, lg_pool *pool, const lg_small_lasso *lasso, double lambda,
                         const double *start, lg_point *points, int64_t count) {
@@ -16,16 +19,12 @@ bool lg_begin_resolving(lg_resolver *r, lg_pool *pool, const lg_small_lasso *las
     r->parts = (int)lg_imax(1, lg_imin(lg_imin(team, LG_MOST_RESOLVERS), count / FEWEST_POINTS));
     r->passes = 0;
     r->lambda = lambda;
-    r->start = lg_host_room(pool, &r->room, (1 + r->parts) * size, sizeof *r->start);
-    /* The homotopies must not allocate as they start, on their own threads. */
-    if (!r->start || ((size > r->largest || !r->homotopies->room.data) &&
-                      !lg_homotopy_start(r->homotopies, pool, lasso, lambda, start))) {
-        return false;
+    r->start = lg_host_room(pool, &r->room, (1 + 2 * r->parts) * size, sizeof *r->start);
+    if (r->start) {
+        memcpy(r->start, start, (size_t)size * sizeof *start);
     }
-    r->largest = lg_imax(r->largest, size);
-    memcpy(r->start, start, (size_t)size * sizeof *start);
-    for (int part = 1; part < r->parts; part++) {
-        lg_host_room(pool, &r->homotopies[part].room, r->homotopies->room.capacity, 1);
+    for (int part = 0; part < r->parts; part++) {
+        lg_homotopy_reserve(&r->homotopies[part], pool, size);
     }
     return lg_healthy(pool->backend);
 }
@@ -36,6 +35,44 @@ typedef struct {
     lg_matrix w;
 } pass;
 
+LG_VECTORISED static void move(const lg_small_lasso *lasso, int64_t j, double step,
+                               double *restrict gradient) {
+    const double *column = lasso->gram + j * lasso->size;
+    for (int64_t i = 0; step != 0 && i < lasso->size; i++) {
+        gradient[i] -= step * column[i];
+    }
+}
+
+/* The reduced lasso is well conditioned, so coordinate descent gets near a point's support for far
+ * less than the homotopy would walk there. `room` holds two vectors. */
+static void start_near(const lg_resolver *r, lg_homotopy *h, double lambda, const double *addition,
+                       double *room) {
+    lg_small_lasso lasso = r->lasso;
+    const int64_t size = lasso.size;
+    double *gradient = room, *w = memcpy(room + size, r->start, (size_t)size * sizeof *w);
+    for (int64_t j = 0; j < size; j++) {
+        gradient[j] = lasso.constant[j] + addition[j] + lambda * lasso.slope[j];
+    }
+    for (int64_t j = 0; j < size; j++) {
+        move(&lasso, j, w[j], gradient);
+    }
+    for (int64_t step = 0; step < SWEEPS * size; step++) {
+        const int64_t j = step % size;
+        const double curvature = lasso.gram[j * (size + 1)], old = w[j];
+        if (curvature >= LEAST_CURVATURE) {
+            w[j] = lg_soft_threshold(old * curvature + gradient[j], lambda * lasso.penalty[j]) /
+                   curvature;
+            w[j] = lasso.lower ? lg_min(lasso.upper[j], lg_max(lasso.lower[j], w[j])) : w[j];
+            move(&lasso, j, w[j] - old, gradient);
+        }
+    }
+    for (int64_t j = 0; j < size; j++) {
+        room[j] = lasso.constant[j] + addition[j];
+    }
+    lasso.constant = room;
+    lg_homotopy_start(h, r->pool, &lasso, lambda, w);
+}
+
 static void resolve_part(void *job, int part, int parts) {
     const pass *p = job;
     lg_resolver *r = p->resolver;
@@ -43,9 +80,11 @@ static void resolve_part(void *job, int part, int parts) {
     const lg_range mine = lg_share(r->count, 1, part, parts);
     const int64_t first = lg_imax(mine.first, p->first);
     const int64_t end = lg_imin(mine.first + mine.count, p->first + p->w.cols);
-    double *constant = r->start + (1 + part) * r->lasso.size;
-    if (r->passes == 0) {
+    double *constant = r->start + (1 + 2 * part) * r->lasso.size;
+    if (r->passes == 0 && part == 0) {
         lg_homotopy_start(h, r->pool, &r->lasso, r->lambda, r->start);
+    } else if (r->passes == 0) {
+        start_near(r, h, r->points[first].lambda, lg_column(p->w, first), constant);
     }
     /* Passes run down and up in turn, so that each starts from a neighbour. */
     for (int64_t step = 0; step < end - first; step++) {
@@ -55,8 +94,7 @@ static void resolve_part(void *job, int part, int parts) {
             constant[i] = r->lasso.constant[i] + w[i];
         }
         lg_homotopy_resolve(h, constant, r->points[j].lambda, w);
-        const bool is_counted = r->passes == 0 && (part == 0 || step > 0);
-        r->points[j].iterations += is_counted ? h->changes - changes : 0;
+        r->points[j].iterations += r->passes == 0 ? h->changes - changes : 0;
     }
 }
 

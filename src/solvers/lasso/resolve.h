@@ -18,7 +18,6 @@ typedef struct {
     int parts, passes;
     double lambda, *start; /* where every homotopy begins */
     lg_homotopy homotopies[LG_MOST_RESOLVERS];
-    int64_t largest; /* the size that the first homotopy has room for */
     lg_buffer room;
 } lg_resolver;
 
