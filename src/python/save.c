@@ -4,8 +4,7 @@
 
 typedef struct {
     const lassogrid_matrix *x, *y; /* of X only the shape and layout; y may be NULL */
-    char *target;
-    lg_strings features;
+    lg_strings targets, features;
     const char *encodings; /* as JSON, in an object like summary.json */
     int64_t file_rows;
     bool *dropped;
@@ -16,7 +15,7 @@ typedef struct {
     const lassogrid_solutions *paths;
     const lassogrid_report *reports;
     lg_criteria *criteria;
-    lg_target_result result;
+    lg_target_result *results;
 } saved;
 
 LASSOGRID_API lassogrid_status lassogrid_save(saved *s, const char *path, bool force,
@@ -25,7 +24,7 @@ LASSOGRID_API lassogrid_status lassogrid_save(saved *s, const char *path, bool f
     lg_dataset data = {.x.view = *s->x,
                        .y.view = s->y ? *s->y : (lassogrid_matrix){0},
                        .features = s->features,
-                       .target = {.items = &s->target, .count = 1},
+                       .target = s->targets,
                        .labels = s->labels,
                        .label_names = s->label_names,
                        .file_rows = s->file_rows,
@@ -34,7 +33,7 @@ LASSOGRID_API lassogrid_status lassogrid_save(saved *s, const char *path, bool f
                                 .data = &data,
                                 .options = s->options,
                                 .resampling = s->resampling,
-                                .results = &s->result,
+                                .results = s->results,
                                 .paths = s->paths,
                                 .reports = s->reports,
                                 .criteria = s->criteria};

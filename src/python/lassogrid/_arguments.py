@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
 from . import _library
+from ._dlpack import DeviceArray, is_on_gpu, to_host
 
 Floats = NDArray[np.floating[Any]]
+Dense = Floats | DeviceArray
 
 
 class _Sparse(Protocol):
@@ -36,6 +38,13 @@ def floats(name: str, values: ArrayLike) -> Floats:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
 
 
+def in_place(name: str, values: Any) -> Dense:
+    """As `floats`, but what is on a GPU stays there."""
+    if isinstance(values, DeviceArray):
+        return values
+    return DeviceArray(name, values) if is_on_gpu(values) else floats(name, values)
+
+
 def _mixes_numbers(frame: Any) -> bool:
     """Whether NumPy would make objects of pandas' numbers, and fail on a missing one."""
     types = set(frame.dtypes) if frame.ndim == 2 else {frame.dtype}
@@ -47,21 +56,28 @@ def _dense_array(name: str, values: Any) -> NDArray[Any]:
         raise ValueError(f"{name} is sparse, and only X may be; pass {name}.toarray()")
     if isinstance(values, np.ma.MaskedArray):
         raise ValueError(f"{name} is a masked array; drop or fill its masked entries first")
+    values = to_host(name, values)
     try:
+        if hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
+            return np.from_dlpack(values)
         if hasattr(values, "iloc") and _mixes_numbers(values):
             return np.asarray(values.to_numpy(float, na_value=np.nan))
         return np.asarray(values)
-    except (TypeError, ValueError) as error:
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is not an array of numbers: {error}") from None
 
 
-def dense_matrix(array: Floats) -> _library.Matrix:
-    """Describes a result of `floats`. A vector is one column."""
+def dense_matrix(array: Dense) -> _library.Matrix:
+    """Describes a result of `in_place`. A vector is one column."""
     (rows, cols), (row_bytes, col_bytes) = (*array.shape, 1)[:2], (*array.strides, 0)[:2]
-    size = array.itemsize
+    size = array.dtype.itemsize
     matrix = _library.Matrix(
-        array.ctypes.data, _TYPES[array.dtype], rows, cols, row_bytes // size, col_bytes // size
+        None, _TYPES[array.dtype], rows, cols, row_bytes // size, col_bytes // size
     )
+    if isinstance(array, DeviceArray):
+        matrix.data, matrix.device = array.address, array.device.encode()
+    else:
+        matrix.data = array.ctypes.data
     matrix.arrays = (array,)
     return matrix
 
@@ -82,9 +98,9 @@ def _sparse_matrix(X: Any) -> _library.Matrix:
 
 
 def matrix(X: Any) -> Any:
-    """X as the library can read it: a result of `floats`, or CSC or CSR."""
+    """X as the library can read it: a result of `in_place`, or CSC or CSR."""
     sparse = type(X) is not np.ndarray and issparse(X)
-    array = X if sparse else floats("X", X)
+    array = X if sparse else in_place("X", X)
     if array.ndim != 2:
         raise ValueError(f"X must be two-dimensional, rows × features, not shape {array.shape}")
     return X.tocsc() if sparse and X.format not in _LAYOUTS else array
@@ -92,11 +108,11 @@ def matrix(X: Any) -> Any:
 
 def design(X: Any) -> _library.Matrix:
     """Describes a result of `matrix`."""
-    return dense_matrix(X) if type(X) is np.ndarray else _sparse_matrix(X)
+    return dense_matrix(X) if type(X) in (np.ndarray, DeviceArray) else _sparse_matrix(X)
 
 
-def targets(y: Any) -> Floats:
-    array = floats("y", y)
+def targets(y: Any) -> Dense:
+    array = in_place("y", y)
     if array.ndim not in (1, 2) or array.shape[1:] == (0,):
         raise ValueError(
             f"y must be a vector or have one column per target, not shape {array.shape}"

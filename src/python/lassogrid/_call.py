@@ -84,18 +84,19 @@ def solve(
     x: _library.Matrix,
     y: _library.Matrix,
     options: _library.Options,
-    *resampling: _library.Resampling,
+    *rest: Any,
 ) -> list[_library.Handle]:
-    """Calls one of the functions that solve, and gives a `handle` for each target."""
+    """Calls one of the functions that solve, and gives what it made, as `handle`s."""
     raised: list[BaseException] = []
     bar = _Bar(quiet)
     steps = _until_interrupted(bar, raised)
     watched = _library.Options.from_buffer_copy(options)
     watched.progress = _library.Progress(steps.send)
-    error, pointers, status = _library.Error(), _pointers(y.cols)(), _library.CANCELLED
+    pointers = _pointers(y.cols if handle.each_target else 1)()
+    error, status = _library.Error(), _library.CANCELLED
     try:
         if next(steps):  # which only enters the generator's `try`
-            status = function(x, y, watched, *resampling, pointers, error)
+            status = function(x, y, watched, *rest, pointers, error)
     finally:
         handles = [handle(pointer) for pointer in pointers]
         bar.erase()

@@ -24,8 +24,14 @@ class Criteria:
 
     @classmethod
     def of(
-        cls, x: _library.Matrix, y: _arguments.Floats, options: _library.Options, watch: Watch
+        cls, x: _library.Matrix, y: _arguments.Dense, options: _library.Options, watch: Watch
     ) -> "Criteria":
+        """For all of y's columns; `of_target` gives those of one."""
+        if x.device or not isinstance(y, np.ndarray):
+            return cls(
+                "a result does not hold on to data on a GPU, which AIC and BIC would need; "
+                'pass keep="aic" or keep="bic"'
+            )
         is_wide = x.cols > _WIDE * x.rows and x.rows * x.cols > _LARGE
         if is_wide and not options.penalty_factor:
             return cls(
@@ -33,6 +39,15 @@ class Criteria:
                 f"there are {x.rows} rows for {x.cols} features; choose by cv instead"
             )
         return cls(problem=(x, y, options, watch))
+
+    def of_target(self, target: int, l1_ratio: float | None = None) -> "Criteria":
+        if not self._problem:
+            return self
+        x, y, options, watch = self._problem
+        if l1_ratio is not None:
+            options, shared = _library.Options.from_buffer_copy(options), options
+            options.l1_ratio, options.arrays = l1_ratio, (shared,)
+        return Criteria(problem=(x, y[:, target] if y.ndim == 2 else y, options, watch))
 
     def find(self, solutions: _library.Solutions) -> Values | str:
         if problem := self._problem:

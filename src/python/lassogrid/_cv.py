@@ -2,17 +2,17 @@
 
 from ctypes import pointer
 from dataclasses import dataclass, fields, replace
-from math import isinf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments, _keywords, _library, _plots, _save
+from . import _arguments, _kept, _keywords, _library, _plots, _results, _save
 from ._criteria import Criteria
+from ._dlpack import to_host
 from ._fit import Fit, describe_paths, warn_if_unconverged, wrap
-from ._request import GridWarning, Request, warn
-from ._rules import strings
+from ._held_out import HeldOut, Plan
+from ._request import Origin, Request
 from ._views import point_at, view, views
 
 if TYPE_CHECKING:
@@ -22,24 +22,6 @@ if TYPE_CHECKING:
 # The fields of lassogrid_curve, by their length.
 _BY_LAMBDA, _BY_ROW = ("mean", "se"), ("predicted_min", "predicted_1se")
 _SINGLE = "l1_ratio", "at_min", "at_1se", "decades_added", "unconverged"
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The rows that were held out: all of X in turn, or the validation data."""
-
-    by: str
-    """One of "rows", "groups", "labels" and "file", which is validation data."""
-    seed: int
-    folds: int
-    count: int
-    """Of the rows."""
-    rows: NDArray[np.int64] | None
-    """Their places in X, which skip any that were dropped. None with validation data."""
-    fold: NDArray[Any] | None
-    """Each one's fold: from 0, or the label that was given. None with validation data."""
-    observed: NDArray[np.float64] | None
-    """Their y. None with validation data."""
 
 
 @dataclass(repr=False, eq=False)
@@ -95,6 +77,10 @@ class CrossValidation(Fit):
         rows = {"min": self.at_min, "1se": self.at_1se}
         return rows[name] if name in rows else super()._chosen(name)
 
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        l1_ratio = np.broadcast_to(self.l1_ratio, len(self.mean))
+        return super()._columns() | {"l1_ratio": l1_ratio, "mean": self.mean, "se": self.se}
+
     def plot(self, ax: "Axes | None" = None, *, labels: int = _plots.LABELS) -> "Axes":
         """Draws the error with its band and both choices, and up to `labels` other mixes."""
         ax = _plots.axes(ax)
@@ -119,27 +105,21 @@ class CrossValidation(Fit):
         ax.legend(fontsize=9, framealpha=0.9, edgecolor="none")
         return ax
 
-    def _describe(self, saved: _save.Saved) -> None:
-        mixes, held, point = self.mixes or (self,), self.held_out, _library.point
-        describe_paths(saved, mixes)
+    def _shared(self) -> dict[str, Any]:
+        ratios = [mix.l1_ratio for mix in self.mixes or (self,)]
+        return super()._shared() | self.held_out._shared() | {"l1_ratio": ratios}
+
+    def _describe(self, draft: _save.Draft) -> None:
+        mixes, held = self.mixes or (self,), self.held_out
+        describe_paths(draft, mixes)
         names = *_BY_LAMBDA, *_BY_ROW, *_SINGLE, "try_min_ratio"
-        curves = _save.array(saved, [point_at(_library.Curve(), mix, *names) for mix in mixes])
+        curves = _save.array([point_at(_library.Curve(), mix, *names) for mix in mixes])
         ratios = [mix.l1_ratio for mix in mixes]
-        best = ratios.index(self.l1_ratio)
-        validation = _library.Validation(len(mixes), curves, best, held.count, held.folds)
-        resampling = _library.Resampling(seed=held.seed, n_l1_ratios=len(mixes))
-        point(resampling, "l1_ratios", ratios)
-        if held.fold is not None and held.rows is not None and held.observed is not None:
-            labels, codes = np.unique(held.fold, return_inverse=True)
-            point(validation, "fold", codes if held.by == "labels" else held.fold, "i4")
-            point(saved, "labels", codes, "i8")
-            saved.label_names = strings(map(str, labels))
-            if held.by != "rows":
-                point(resampling, "groups" if held.by == "groups" else "fold_labels", codes, "i8")
-            saved.file_rows = held.rows[-1] + 1
-            point(saved, "dropped", ~np.isin(np.arange(saved.file_rows), held.rows), "b1")
-            saved.y = pointer(_arguments.dense_matrix(held.observed))
-        saved.validation, saved.resampling = pointer(validation), pointer(resampling)
+        validation = _library.Validation(len(mixes), curves, ratios.index(self.l1_ratio))
+        held._describe(draft.saved, validation, ratios)
+        draft.results.append(_save.Found(validation=pointer(validation)))
+        if held.observed is not None:
+            draft.observed.append(held.observed)
 
     def __repr__(self) -> str:
         return (
@@ -160,6 +140,7 @@ def cv(
     fold_column: str | None = None,
     validation: Any = None,
     l1_ratio: ArrayLike = 1.0,
+    keep: _kept.Keep | None = None,
     **keywords: "Unpack[_keywords.PathKeywords]",
 ) -> CrossValidation | Any:  # `Any` is the list for a two-dimensional y
     """Chooses λ by cross-validation. Each fold is centred and scaled by its own training rows.
@@ -177,18 +158,21 @@ def cv(
         validation: In place of folds, held-out data: a pair (X, y), or a data frame that has y's
             column.
         l1_ratio: One value, or several to choose among on the same folds.
+        keep: "min" or "1se" keeps only that model of each target, as a `Kept`.
         **keywords: As for `path`.
 
     Returns:
-        A `CrossValidation`, or for a two-dimensional y a list with one per column.
+        A `CrossValidation`, or for a two-dimensional y `Results` with one per column.
     """
     _keywords.refuse_others("cv", keywords, _keywords.PathKeywords)
     if folds is not None and (fold_column is not None or validation is not None):
         raise ValueError("folds, fold_column and validation each say what is held out; give one")
+    folds = to_host("folds", folds)
     labelled = isinstance(folds, str) or np.ndim(folds) > 0  # type: ignore[arg-type]
     own = {"lambdas": lambdas, "groups": groups, "fold_column": folds if labelled else fold_column}
     request = Request(X, y, {**keywords, **own})
-    resampling = request.resampling(seed)
+    plan = Plan(request, seed, validation)
+    resampling = plan.resampling
     if folds is not None and not labelled:
         resampling.folds = _arguments.count("folds", folds, least=2)  # type: ignore[arg-type]
     mixes = _arguments.row("l1_ratio", l1_ratio)
@@ -197,51 +181,43 @@ def cv(
     else:
         _library.point(resampling, "l1_ratios", mixes)
         resampling.n_l1_ratios = len(mixes)
-    return validate(request, resampling, validation)
+    return validate(request, plan, keep)
 
 
-def validate(request: Request, resampling: _library.Resampling, validation: Any) -> Any:
-    by, labels = "groups" if resampling.groups else "rows", None
-    if "fold_column" in request.by_row:
-        by, (labels, codes) = "labels", request.labels("fold_column")
-        _library.point(resampling, "fold_labels", codes, "i8")
-    if validation is not None:
-        by, (held_x, held_y) = "file", request.held_out(validation)
-        resampling.validation_x = pointer(_arguments.design(held_x))
+def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
+    if keep is not None:
+        choice = _kept.check_choice(keep, validated=True)
+        return _results.of_kept(request, _kept.solve(request, choice, plan))
+    handles = request.solve(_library.cv, _library.ValidationHandle, request.y, plan.resampling)
+    found = [_library.Validation.from_address(handle.value or 0) for handle in handles]
+    curves = [each.curves[: each.n_curves] for each in found]
+    warn_if_unconverged(request, [[curve.path for curve in own] for own in curves])
+    request.warn_unconverged(sum(curve.unconverged for own in curves for curve in own), "folds")
+    request.warn_falling(np.array([each.curves[each.best].try_min_ratio for each in found]))
+    origin, names, criteria = request.origin(0), request.targets, request.criteria()
+    held_out = plan.outcome(handles[0], found[0])
+    observed = np.array(request.y, float).T.reshape(len(names), -1) if found[0].fold else None
 
-    def solve(target: int) -> CrossValidation:
-        if validation is not None:
-            column = held_y.reshape(len(held_y), -1)[:, target]
-            resampling.validation_y = pointer(_arguments.dense_matrix(column))
-        y = request.column(target)
-        (handle,) = request.solve(_library.cv, _library.ValidationHandle, y, resampling)
-        found = _library.Validation.from_address(handle.value or 0)
-        held_out = HeldOut(by, resampling.seed, found.n_folds, found.n_rows, None, None, None)
-        if found.fold:
-            fold = view(handle, found.fold, found.n_rows, "i4")
-            held_out = replace(
-                held_out,
-                rows=np.arange(len(y)) if request.kept is None else request.kept,
-                fold=fold if labels is None else labels[fold],
-                observed=y.astype(float),
-            )
-        curves = found.curves[: found.n_curves]
-        mixes = tuple(_wrap(handle, curve, held_out, request, target) for curve in curves)
-        _warn(mixes, found.best, request, target)
-        return replace(mixes[found.best], mixes=mixes) if len(mixes) > 1 else mixes[0]
+    def make(target: int) -> CrossValidation:  # which must not hold the request, and so the data
+        own = replace(origin, target=names[target])
+        held = held_out if observed is None else replace(held_out, observed=observed[target])
+        mixes = tuple(
+            _wrap(handles[target], curve, held, own, criteria.of_target(target, curve.l1_ratio))
+            for curve in curves[target]
+        )
+        return replace(mixes[found[target].best], mixes=mixes) if len(mixes) > 1 else mixes[0]
 
-    return request.each_target(solve)
+    return _results.of_request(request, make)
 
 
 def _wrap(
-    handle: _library.Handle, curve: _library.Curve, held_out: HeldOut, request: Request, target: int
+    handle: _library.Handle,
+    curve: _library.Curve,
+    held_out: HeldOut,
+    origin: Origin,
+    criteria: Criteria,
 ) -> CrossValidation:
-    origin = replace(
-        request.origin(target), settings=request.settings | {"l1_ratio": curve.l1_ratio}
-    )
-    options = _library.Options.from_buffer_copy(request.options)
-    options.l1_ratio, options.arrays = curve.l1_ratio, (request.options,)
-    criteria = Criteria.of(request.x, request.column(target), options, request.watch)
+    origin = replace(origin, settings=origin.settings | {"l1_ratio": curve.l1_ratio})
     fit = wrap(handle, curve.path, origin, criteria)
     by_fold = None
     if curve.by_fold:
@@ -256,13 +232,3 @@ def _wrap(
         try_min_ratio=curve.try_min_ratio or None,
         by_fold=by_fold,
     )
-
-
-def _warn(mixes: tuple[CrossValidation, ...], best: int, request: Request, target: int) -> None:
-    place = request.place(target)
-    for mix in mixes:
-        warn_if_unconverged(mix, request, target)
-    request.warn_unconverged(target, sum(mix.unconverged for mix in mixes), "folds")
-    if ratio := mixes[best].try_min_ratio:
-        advice = "larger lambdas" if isinf(ratio) else f"min_ratio={ratio:g}"
-        warn(f"{place}the error is still falling at the end of the grid; try {advice}", GridWarning)

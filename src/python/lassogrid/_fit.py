@@ -1,6 +1,7 @@
 """A path of models, and how its sweep ran."""
 
 from collections.abc import Sequence
+from ctypes import c_double
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from scipy.sparse import csr_array
 from . import _library, _plots, _save
 from ._criteria import Criteria, Values
 from ._models import Models
-from ._request import ConvergenceWarning, Origin, Request, warn
+from ._request import Origin, Request
 from ._views import models, point_at
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ class Report:
 @dataclass(repr=False, eq=False)
 class Fit(Models):
     """The model at every λ: one entry or row per λ, in the grid's order and the data's units."""
+
+    _COLUMNS = COLUMNS
 
     lambdas: NDArray[np.float64]
     """With radii, the λ that gives the same answer."""
@@ -129,8 +132,9 @@ class Fit(Models):
         ax.set_ylabel("Coefficient × standard deviation")
         return _plots.finish(ax, lines, self.feature_names, drawn, int(np.count_nonzero(sizes)))
 
-    def _describe(self, saved: _save.Saved) -> None:
-        describe_paths(saved, [self])
+    def _describe(self, draft: _save.Draft) -> None:
+        describe_paths(draft, [self])
+        draft.results.append(_save.Found())
 
     def __getstate__(self) -> dict[str, Any]:
         self._find_criteria()  # which lets go of the data
@@ -174,12 +178,11 @@ def _describe_criteria(fit: Fit) -> Any:
     return point_at(_save.Criteria(), fit, "aic", "bic", "noise_variance")
 
 
-def describe_paths(saved: _save.Saved, fits: Sequence[Fit]) -> None:
+def describe_paths(draft: _save.Draft, fits: Sequence[Fit]) -> None:
     kept = [name for name in COLUMNS if name != "intercept"]  # which _solutions has checked
-    paths = [point_at(fit._solutions(), fit, *kept, "feature_sd") for fit in fits]
-    saved.paths = _save.array(saved, paths)
-    saved.reports = _save.array(saved, [_describe_report(fit.report) for fit in fits])
-    saved.criteria = _save.array(saved, [_describe_criteria(fit) for fit in fits])
+    draft.paths += [point_at(fit._solutions(), fit, *kept, "feature_sd") for fit in fits]
+    draft.reports += [_describe_report(fit.report) for fit in fits]
+    draft.criteria += [_describe_criteria(fit) for fit in fits]
 
 
 def wrap(result: _library.Handle, address: int | None, origin: Origin, criteria: Criteria) -> Fit:
@@ -190,11 +193,10 @@ def wrap(result: _library.Handle, address: int | None, origin: Origin, criteria:
     return Fit(**arrays, report=report, _origin=origin, _criteria=criteria)
 
 
-def warn_if_unconverged(fit: Fit, request: Request, target: int) -> None:
-    if fit.report.unconverged:
-        warn(
-            f"{request.place(target)}{fit.report.unconverged} of {len(fit.lambdas)} λ did not "
-            f"reach tol={request.options.tol:g} (worst gap {fit.gap.max():.1e}); see .converged, "
-            "and raise max_iter or tol",
-            ConvergenceWarning,
-        )
+def warn_if_unconverged(request: Request, paths: Sequence[Sequence[int | None]]) -> None:
+    """`paths` has the addresses of each target's lassogrid_results."""
+    missed = [sum(_library.result_report(path)[0].unconverged for path in own) for own in paths]
+    if any(missed):
+        found = [_library.result_solutions(path)[0] for own in paths for path in own]
+        gaps = [np.array((c_double * each.n_lambdas).from_address(each.gap)) for each in found]
+        request.warn_missed(missed, np.concatenate(gaps))

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 # An enumerator's value is its position.
 LOSSES = ("mean", "sum")
 SOLVERS = ("auto", "fista")
+CHOICES = ("only", "aic", "bic", "min", "1se", "pooled")
 FLOAT64, FLOAT32 = range(2)
 DENSE, CSC, CSR = range(3)
 EVERY_LAMBDA = 2**63 - 1
@@ -202,6 +203,23 @@ class Validation(ctypes.Structure):
     )
 
 
+class Models(ctypes.Structure):
+    _fields_ = (
+        ("models", c_void_p),
+        ("lambda_max", c_void_p),
+        ("l1_ratio", c_void_p),
+        ("mean", c_void_p),
+        ("se", c_void_p),
+        ("lambda_min", c_void_p),
+        ("lambda_1se", c_void_p),
+        ("try_min_ratio", c_void_p),
+        ("unconverged", c_int64),
+        ("n_rows", c_int64),
+        ("n_folds", c_int64),
+        ("fold", c_void_p),
+    )
+
+
 class Frequencies(ctypes.Structure):
     _fields_ = (
         ("n_lambdas", c_int64),
@@ -236,6 +254,7 @@ _OUTCOME = (POINTER(c_void_p), POINTER(Error))
 path = _function("path", c_int, *_PROBLEM, *_OUTCOME)
 subset = _function("subset", c_int, *_PROBLEM, *_OUTCOME)
 cv = _function("cv", c_int, *_PROBLEM, POINTER(Resampling), *_OUTCOME)
+keep = _function("keep", c_int, *_PROBLEM, POINTER(Resampling), c_int, *_OUTCOME)
 stability = _function("stability", c_int, *_PROBLEM, POINTER(Resampling), *_OUTCOME)
 criteria = _function(
     "criteria", c_int, *_PROBLEM, POINTER(Solutions), c_void_p, c_void_p, c_void_p, POINTER(Error)
@@ -264,6 +283,8 @@ class Handle(c_void_p):
 
     # Bound to the class because module globals may be gone when the interpreter exits.
     _free: Any
+    each_target = True
+    """Whether a call gives one of these for each target, or one for all."""
 
     def __del__(self) -> None:
         self._free(self)
@@ -279,6 +300,11 @@ class SubsetsHandle(Handle):
 
 class ValidationHandle(Handle):
     _free = staticmethod(_function("validation_free", None, c_void_p))
+
+
+class ModelsHandle(Handle):
+    _free = staticmethod(_function("models_free", None, c_void_p))
+    each_target = False
 
 
 class FrequenciesHandle(Handle):

@@ -17,10 +17,12 @@ from scipy.sparse import csr_array
 
 from . import _fit, _subset
 from ._criteria import Criteria
-from ._cv import CrossValidation, HeldOut
+from ._cv import CrossValidation
 from ._features import Features
 from ._fit import Fit, Report
+from ._held_out import HeldOut
 from ._request import Origin
+from ._results import Results
 from ._stability import Stability
 from ._subset import Subsets
 from ._views import TYPES
@@ -166,7 +168,7 @@ def _read(folder: Path) -> Any:
         parts = {name: _read(folder / name) for name in summary["folders"]}
         if "best" in summary:
             return replace(parts[summary["best"]], mixes=tuple(parts.values()))
-        return list(parts.values())
+        return Results(parts.values())
     columns = _table(folder / "path.csv")
     origin = _origin(summary, columns)
     if summary["command"] == "subset":
@@ -183,7 +185,7 @@ def load(folder: str | PathLike[str]) -> Any:
     """Reads a result folder from `save` or the command line.
 
     Returns:
-        A `Fit`, `CrossValidation`, `Stability` or `Subsets`, or a list for several targets.
+        A `Fit`, `CrossValidation`, `Stability` or `Subsets`, or `Results` for several targets.
 
     Raises:
         OSError: A file is missing or cannot be read.

@@ -1,7 +1,9 @@
 """What results can do, whichever call made them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,16 +46,35 @@ class Result:
             ValueError: The folder holds something else, or without `force` an earlier result; or
                 it cannot be written.
         """
-        saved = _save.begin(self._origin)
-        self._describe(saved)
-        _save.write(saved, folder, force)
+        self._describe_all([self]).write(folder, force)
 
-    def _describe(self, saved: _save.Saved) -> None:
+    @classmethod
+    def _describe_all(cls, results: Sequence[Any]) -> _save.Draft:
+        """Results of this kind, as the targets of one folder."""
+        draft = _save.Draft(results[0]._origin, [result._origin.target for result in results])
+        for result in results:
+            result._describe(draft)
+        return draft
+
+    def _shared(self) -> dict[str, Any]:
+        """What a folder states once for all its targets."""
+        origin, own = self._origin, ("lambdas", "radii", "n_lambdas", "l1_ratio")
+        settings = {name: value for name, value in origin.settings.items() if name not in own}
+        return {"kind": type(self), "rows": origin.rows, "weights": origin.weighted} | settings
+
+    def _check_alike(self, other: "Result") -> None:
+        ours, theirs = self._shared(), other._shared()
+        for name in ours | theirs:
+            if not np.array_equal(ours.get(name), theirs.get(name)):  # type: ignore[arg-type]
+                raise ValueError(f"it differs from target 0 in its {name}; save it by itself")
+
+    def _describe(self, draft: _save.Draft) -> None:
         """Adds what is particular to this kind of result."""
         raise NotImplementedError
 
 
 class Models(Result):
+    _COLUMNS: ClassVar[tuple[str, ...]]
     coef: csr_array
     intercept: NDArray[np.float64]
 
@@ -92,11 +113,20 @@ class Models(Result):
         """None for all of them."""
         return None if at is None else self.index(at)
 
-    def show(self, at: Choice | None = None) -> dict[str, float]:
-        """One model's intercept, as "(intercept)", and its non-zero coefficients by name."""
+    def _one(self, at: Choice | None) -> int:
         row = 0 if at is None and len(self.intercept) == 1 else self._row(at)
         if row is None:
             raise ValueError(f"there are {len(self.intercept)} models; choose one with at=")
+        return row
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        """The arrays that have an entry for each model."""
+        found = {name: getattr(self, name) for name in (*self._COLUMNS, "nonzeros")}
+        return {name: values for name, values in found.items() if values is not None}
+
+    def show(self, at: Choice | None = None) -> dict[str, float]:
+        """One model's intercept, as "(intercept)", and its non-zero coefficients by name."""
+        row = self._one(at)
         model, names = self.coef[[row]], self.feature_names
         shown = {"(intercept)": float(self.intercept[row])}
         for j, value in zip(model.indices.tolist(), model.data.tolist(), strict=True):
@@ -146,3 +176,12 @@ class Models(Result):
         _library.point(solutions, "intercept", np.broadcast_to(intercept, coef.shape[:1]))
         point_at_csr(solutions, coef)
         return solutions
+
+
+@dataclass
+class Rows(Models):
+    """Models that share only their features, to predict from all at once."""
+
+    coef: csr_array
+    intercept: NDArray[np.float64]
+    _origin: Origin

@@ -1,14 +1,15 @@
 """lassogrid.path."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from . import _arguments, _library
-from ._criteria import Criteria
+from . import _arguments, _kept, _library, _results
 from ._cv import validate
 from ._fit import Fit, warn_if_unconverged, wrap
+from ._held_out import Plan
 from ._keywords import Columns, PerFeature
 from ._request import Request
 
@@ -38,6 +39,7 @@ def path(
     threads: int | None = None,
     memory: int | str | None = None,
     validation: Any = None,
+    keep: _kept.Keep | None = None,
     target: Columns | None = None,
     names: Iterable[str] | None = None,
     ignore: Columns | None = None,
@@ -54,7 +56,8 @@ def path(
     Args:
         X: n × p. A float32 or float64 array is read in place, whatever its strides. So is
             a SciPy CSC or CSR matrix; other sparse formats are converted. A pandas or polars
-            data frame keeps its names, and its text columns become indicators.
+            data frame keeps its names, and its text columns become indicators. An array on a GPU
+            is read there, as such a y is.
         y: n values, n × k for k targets, or the name of a column.
         lambdas: Values ≥ 0 in any order. By default a geometric grid down from λmax.
         n_lambdas: The length of the default grid.
@@ -79,6 +82,8 @@ def path(
         memory: Bytes to keep within, or a size such as "2G". An X of over half that is streamed if
             it is mapped from a file, as by `np.load(..., mmap_mode="r")`. By default no limit.
         validation: Held-out data to choose λ by, as for `cv`. The result is a `CrossValidation`.
+        keep: "aic" or "bic", or with validation data "min" or "1se": keeps only that model of each
+            target, as a `Kept`.
         target: In place of y, a column of X or a list of them.
         names: One for each column of X. By default a data frame's, or else x1, x2, …
         ignore: Columns to leave out.
@@ -89,7 +94,7 @@ def path(
         quiet: Whether to do without the progress bar and `DataWarning`.
 
     Returns:
-        A `Fit`, or for a two-dimensional y a list with one per column.
+        A `Fit`, or for a two-dimensional y `Results` with one per column.
 
     Raises:
         ValueError: Bad data or options.
@@ -98,14 +103,22 @@ def path(
     """
     request = Request(X, y, dict(locals()))
     if validation is not None:
-        return validate(request, request.resampling(0), validation)
+        return validate(request, Plan(request, validation=validation), keep)
+    if keep is not None:
+        choice = _kept.check_choice(keep, validated=False)
+        return _results.of_kept(request, _kept.solve(request, choice))
     return solve_path(request)
 
 
 def solve_path(request: Request) -> Any:
-    fits = []
-    for k, handle in enumerate(request.solve(_library.path, _library.ResultHandle, request.y)):
-        criteria = Criteria.of(request.x, request.column(k), request.options, request.watch)
-        fits.append(wrap(handle, handle.value, request.origin(k), criteria))
-        warn_if_unconverged(fits[k], request, k)
-    return fits if request.y.ndim == 2 else fits[0]
+    if request.options.n_lambdas == 1 and len(request.targets) > 1:
+        return _results.of_kept(request, _kept.solve(request, _kept.ONLY))
+    handles = request.solve(_library.path, _library.ResultHandle, request.y)
+    warn_if_unconverged(request, [[handle.value] for handle in handles])
+    origin, names, criteria = request.origin(0), request.targets, request.criteria()
+
+    def make(target: int) -> Fit:  # which must not hold the request, and with it the data
+        own, handle = replace(origin, target=names[target]), handles[target]
+        return wrap(handle, handle.value, own, criteria.of_target(target))
+
+    return _results.of_request(request, make)

@@ -2,20 +2,22 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import isinf
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _call, _features, _keywords, _library, _mapped, _rules
+from . import _arguments, _call, _features, _keywords, _library, _mapped, _rules, _targets
 from ._columns import Columns
+from ._criteria import Criteria
+from ._dlpack import DeviceArray, to_host
 from ._table import (
     Table,
     as_names,
     check_order,
-    default_names,
     distinct,
     is_frame,
     is_missing,
@@ -24,6 +26,7 @@ from ._table import (
 )
 
 _LABELS = ("groups", "fold_column")
+_FEW_TARGETS = 8
 _COLUMN_KEYWORDS = ("target", "names", "ignore", "categorical", "reference")
 
 
@@ -66,27 +69,22 @@ def _references(given: Any) -> list[str]:
     return as_names(given)
 
 
-def _target_names(y: Any, targets: _arguments.Floats) -> tuple[str, ...]:
-    if is_frame(y):
-        return tuple(as_names(y.columns))
-    name = getattr(y, "name", None)
-    return default_names(targets.shape[1], "y") if targets.ndim == 2 else (str(name or "y"),)
-
-
 class Request:
     X: Any
     """As `_arguments.matrix` gives it."""
-    y: _arguments.Floats
+    y: _arguments.Dense
     features: _features.Features
-    targets: tuple[str, ...]
+    targets: Sequence[str]
     by_row: dict[str, NDArray[Any]]
     """The weights, groups and fold labels that were given."""
     kept: NDArray[np.intp] | None = None
     """The rows that are left, if any were dropped."""
 
     def __init__(self, X: Any, y: Any, keywords: Mapping[str, Any], as_given: bool = False) -> None:
-        """`as_given` takes any target, as scikit-learn does."""
+        """`as_given` takes any target and any grid, as scikit-learn does."""
+        self._wants_minimum = not as_given
         self._keywords = keywords
+        X, y = self._placed("X", X), self._placed("y", y)
         self.watch = _mapped.Watch(X, y)
         self.quiet = _arguments.flag("quiet", keywords.get("quiet", False))
         missing = keywords.get("missing", "error")
@@ -95,7 +93,7 @@ class Request:
         if y is not None and keywords.get("target") is not None:
             raise ValueError("give y or target, not both")
         self._target = y if isinstance(y, str) else keywords.get("target")
-        given = {name: keywords.get(name) for name in ("weights", *_LABELS)}
+        given = {name: to_host(name, keywords.get(name)) for name in ("weights", *_LABELS)}
         check_order(
             X=X, y=y, weights=given["weights"], groups=given["groups"], folds=given["fold_column"]
         )
@@ -114,12 +112,23 @@ class Request:
         if "weights" in self.by_row:
             _library.point(self.options, "weights", self.by_row["weights"])
         if not as_given:
+            self._check_targets()
+
+    def _placed(self, name: str, values: Any) -> Any:
+        """Data on a GPU stays there, unless the CPU is to solve."""
+        device = self._keywords.get("device")
+        return to_host(name, values) if isinstance(device, str) and device == "cpu" else values
+
+    def _check_targets(self) -> None:
+        """Among many without names, one may well be constant, or an atom of the dictionary X."""
+        many = isinstance(self.targets, _targets.Numbered) and len(self.targets) > _FEW_TARGETS
+        if not many and not self.x.device and isinstance(self.y, np.ndarray):
             names = self.features.given_names or ()
             self._notes += _rules.check_targets(self.x, names, self.options, self.y, self.targets)
 
     def _read_rows(self, y: Any, given: Mapping[str, Any], rows: int) -> None:
         self.y = _arguments.targets(y)
-        self.targets = _target_names(y, self.y)
+        self.targets = _targets.names_of(y, self.y.shape)
         if len(self.y) != rows:
             raise ValueError(f"X has {rows} rows but y has {len(self.y)}")
         self.by_row = {name: plain(given[name]) for name in _LABELS if given[name] is not None}
@@ -161,7 +170,7 @@ class Request:
 
         intercept = _arguments.flag("intercept", keywords.get("intercept", True))
         columns = Columns.of_features(table, roles, drop, intercept, ())
-        totals = table.is_frame and table.rows > 0 and columns.check_numbers(self.y)
+        totals = table.is_frame and table.rows > 0 and columns.check_numbers(np.asarray(self.y))
         self._notes += roles.notes + columns.notes
         if self._drop_rows(columns.incomplete, totals):
             assert self.kept is not None  # a level may have gone with the other rows
@@ -198,22 +207,21 @@ class Request:
         if not self.quiet:
             warn(message, DataWarning)
 
-    def held_out(self, validation: Any) -> tuple[Any, _arguments.Floats]:
+    def held_out(self, validation: Any) -> tuple[Any, _arguments.Dense]:
         """X and y from a pair, or from a table that has the target's column."""
         is_pair = isinstance(validation, (tuple, list)) and len(validation) == 2
         if not is_pair and not is_frame(validation):
             raise ValueError("validation must be a pair (X, y), or a data frame with y's column")
-        X: Any = validation[0] if is_pair else validation
-        y: Any = validation[1] if is_pair else None
+        X = self._placed("X", validation[0] if is_pair else validation)
+        y = self._placed("y", validation[1] if is_pair else None)
         check_order(X=X, y=y)
         columns = None
         if is_frame(X):
             columns, own = self.features.find(X, () if is_pair else self.targets, self._drops)
             y = y if is_pair else own[:, 0] if self.y.ndim == 1 else own
             self._notes += columns.notes
-        if is_frame(y) and sorted(set(as_names(y.columns))) == sorted(self.targets):
-            y = y[sorted(y.columns, key=lambda name: self.targets.index(str(name)))]
-        X, y = columns.matrix() if columns else _arguments.matrix(X), _arguments.targets(y)
+        X = columns.matrix() if columns else _arguments.matrix(X)
+        y = _arguments.targets(_targets.in_order(y, self.targets))
         if y.shape != (X.shape[0], *self.y.shape[1:]):
             raise ValueError(
                 f"the validation y must have shape {(X.shape[0], *self.y.shape[1:])}, not {y.shape}"
@@ -251,32 +259,52 @@ class Request:
             self.features, self.targets[target], self.x.rows, sparse, weighted, self.settings
         )
 
-    def column(self, target: int) -> _arguments.Floats:
-        return self.y[:, target] if self.y.ndim == 2 else self.y
+    def criteria(self) -> Criteria:
+        return Criteria.of(self.x, self.y, self.options, self.watch)
 
-    def place(self, target: int) -> str:
-        """To begin a message with."""
-        return f"target {target}: " if len(self.targets) > 1 else ""
+    def column(self, target: int) -> _arguments.Dense:
+        if self.y.ndim == 1:
+            return self.y
+        return self.y.column(target) if isinstance(self.y, DeviceArray) else self.y[:, target]
 
-    def warn_unconverged(self, target: int, count: int, where: str) -> None:
+    def warn_missed(self, missed: Any, gaps: NDArray[np.float64]) -> None:
+        """`missed` counts each target's unconverged λ, and `gaps` are those of all the λ."""
+        if count := np.sum(missed):
+            warn(
+                f"{_targets.place(missed)}{count} of {len(gaps)} λ did not reach "
+                f"tol={self.options.tol:g} (worst gap {gaps.max():.1e}); see .converged, and "
+                "raise max_iter or tol",
+                ConvergenceWarning,
+            )
+
+    def warn_unconverged(self, count: int, where: str) -> None:
         if count:
             missed = f"{count} λ in the {where} did not reach tol={self.options.tol:g}"
-            warn(f"{self.place(target)}{missed}; raise max_iter or tol", ConvergenceWarning)
+            warn(f"{missed}; raise max_iter or tol", ConvergenceWarning)
+
+    def warn_falling(self, ratios: NDArray[np.float64]) -> None:
+        """From each target's `try_min_ratio`, or 0."""
+        if self._wants_minimum and ratios.any():
+            least = ratios[ratios > 0].min()
+            advice = [] if isinf(least) else [f"min_ratio={least:g}"]
+            advice += ["larger lambdas"] * isinf(ratios.max())
+            falling = "the error is still falling at the end of the grid"
+            warn(f"{_targets.place(ratios)}{falling}; try {' and '.join(advice)}", GridWarning)
 
     def solve(
         self,
         function: Callable[..., Any],
         handle: type[_library.Handle],
-        y: _arguments.Floats,
-        *resampling: _library.Resampling,
+        y: _arguments.Dense,
+        *rest: Any,
     ) -> list[_library.Handle]:
         described = _arguments.dense_matrix(y)
         try:
             handles = _call.solve(
-                function, handle, self.quiet, self.x, described, self.options, *resampling
+                function, handle, self.quiet, self.x, described, self.options, *rest
             )
         except ValueError as error:
-            if str(error).startswith("X") and "NaN" in str(error):
+            if str(error).startswith("X") and "NaN" in str(error) and not self.x.device:
                 self._name_missing_values()
             raise
         finally:
@@ -284,17 +312,6 @@ class Request:
         while self._notes:
             self._note(self._notes.pop(0))
         return handles
-
-    def each_target(self, solve: Callable[[int], Any]) -> Any:
-        """For a function that takes one target: its result, or a list for a two-dimensional y."""
-        results = []
-        for target in range(len(self.targets)):
-            try:
-                results.append(solve(target))
-            except ValueError as error:
-                error.args = (self.place(target) + str(error),)
-                raise
-        return results if self.y.ndim == 2 else results[0]
 
     def _name_missing_values(self) -> None:
         rows, columns = missing_cells(self.X)

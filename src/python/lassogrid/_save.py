@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int64, c_void_p, pointer
 from typing import Any
 
-from . import _keywords, _library
+import numpy as np
+
+from . import _arguments, _keywords, _library
 from ._call import call
 from ._request import Origin
 from ._rules import Strings, module, strings
@@ -21,13 +23,21 @@ class Criteria(ctypes.Structure):
     )
 
 
-class Saved(ctypes.Structure):
-    """What a result fills in to be saved."""
+class Found(ctypes.Structure):
+    """At most one is set, and it is the same one for every target."""
 
+    _fields_ = (
+        ("subsets", POINTER(_library.Subsets)),
+        ("validation", POINTER(_library.Validation)),
+        ("frequencies", POINTER(_library.Frequencies)),
+    )
+
+
+class Saved(ctypes.Structure):
     _fields_ = (
         ("x", POINTER(_library.Matrix)),
         ("y", POINTER(_library.Matrix)),
-        ("target", c_char_p),
+        ("targets", Strings),
         ("features", Strings),
         ("encodings", c_char_p),
         ("file_rows", c_int64),
@@ -39,9 +49,7 @@ class Saved(ctypes.Structure):
         ("paths", POINTER(_library.Solutions)),
         ("reports", POINTER(_library.Report)),
         ("criteria", POINTER(Criteria)),
-        ("subsets", POINTER(_library.Subsets)),
-        ("validation", POINTER(_library.Validation)),
-        ("frequencies", POINTER(_library.Frequencies)),
+        ("results", POINTER(Found)),
     )
 
 
@@ -49,26 +57,39 @@ _write = module.lassogrid_save
 _write.argtypes = POINTER(Saved), c_char_p, c_bool, POINTER(_library.Error)
 
 
-def array(saved: Saved, structures: Sequence[Any]) -> Any:
-    """A copy, whose originals keep their arrays alive for as long as `saved` lives."""
-    saved.arrays = (*getattr(saved, "arrays", ()), structures)
-    return (type(structures[0]) * len(structures))(*structures)
+def array(structures: Sequence[Any]) -> Any:
+    """A copy, which keeps the originals alive, and so what they point to."""
+    copied = (type(structures[0]) * len(structures))(*structures)
+    copied.originals = structures
+    return copied
 
 
-def begin(origin: Origin) -> Saved:
-    """With what every kind of result has."""
-    features, options = origin.features, _keywords.options(origin.settings)
-    layout = _library.CSC if origin.sparse else _library.DENSE
-    if origin.weighted:
-        _library.point(options, "weights", [1])  # the writer asks only whether there were any
-    return Saved(
-        x=pointer(_library.Matrix(rows=origin.rows, cols=features.count, layout=layout)),
-        target=origin.target.encode(),
-        features=strings(features.names),
-        encodings=features.describe().encode(),
-        options=pointer(options),
-    )
+class Draft:
+    """What results fill in to be saved. Each target adds to the lists that apply to it."""
 
+    def __init__(self, origin: Origin, targets: Sequence[str]) -> None:
+        features, options = origin.features, _keywords.options(origin.settings)
+        layout = _library.CSC if origin.sparse else _library.DENSE
+        if origin.weighted:
+            _library.point(options, "weights", [1])  # the writer asks only whether there were any
+        self.saved = Saved(
+            x=pointer(_library.Matrix(rows=origin.rows, cols=features.count, layout=layout)),
+            targets=strings(targets),
+            features=strings(features.names),
+            encodings=features.describe().encode(),
+            options=pointer(options),
+        )
+        self.paths: list[_library.Solutions] = []
+        self.reports: list[_library.Report] = []
+        self.criteria: list[Criteria] = []
+        self.results: list[Found] = []
+        self.observed: list[_arguments.Floats] = []
 
-def write(saved: Saved, folder: str | os.PathLike[str], force: bool) -> None:
-    call(_write, saved, os.fsencode(folder), force)
+    def write(self, folder: str | os.PathLike[str], force: bool) -> None:
+        saved = self.saved
+        for name in ("paths", "reports", "criteria", "results"):
+            if structures := getattr(self, name):
+                setattr(saved, name, array(structures))
+        if self.observed:
+            saved.y = pointer(_arguments.dense_matrix(np.transpose(self.observed)))
+        call(_write, saved, os.fsencode(folder), force)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments, _keywords, _library, _plots, _save
+from . import _arguments, _keywords, _library, _plots, _results, _save
 from ._models import Result
 from ._request import Origin, Request
 from ._views import csr_view, point_at, point_at_csr, view
@@ -66,12 +66,15 @@ class Stability(Result):
         active = int(np.count_nonzero(self.max_frequency))
         return _plots.finish(ax, lines, self.feature_names, drawn, active)
 
-    def _describe(self, saved: _save.Saved) -> None:
+    def _shared(self) -> dict[str, Any]:
+        return super()._shared() | {name: getattr(self, name) for name in _RULES}
+
+    def _describe(self, draft: _save.Draft) -> None:
         found = _library.Frequencies(*self.frequency.shape, n_selected=len(self.selected))
         point_at_csr(found, self.frequency, ("start", "feature", "frequency"))
         point_at(found, self, "lambdas", "max_frequency", "selected", "entrants", "unconverged")
-        saved.frequencies = pointer(found)
-        saved.resampling = pointer(point_at(_library.Resampling(), self, *_RULES))
+        draft.results.append(_save.Found(frequencies=pointer(found)))
+        draft.saved.resampling = pointer(point_at(_library.Resampling(), self, *_RULES))
 
     def __repr__(self) -> str:
         return (
@@ -109,7 +112,7 @@ def stability(
         **keywords: As for `path`, but for `radii`.
 
     Returns:
-        A `Stability`, or for a two-dimensional y a list with one per column.
+        A `Stability`, or for a two-dimensional y `Results` with one per column.
     """
     _keywords.refuse_others("stability", keywords, _keywords.PathKeywords)
     own = {"lambdas": lambdas, "groups": groups, "l1_ratio": l1_ratio}
@@ -123,7 +126,6 @@ def stability(
         y = request.column(target)
         (handle,) = request.solve(_library.stability, _library.FrequenciesHandle, y, resampling)
         found = _library.Frequencies.from_address(handle.value or 0)
-        request.warn_unconverged(target, found.unconverged, "resamples")
         shape = found.n_lambdas, found.n_features
         return Stability(
             lambdas=view(handle, found.lambdas, found.n_lambdas),
@@ -136,4 +138,6 @@ def stability(
             _origin=request.origin(target),
         )
 
-    return request.each_target(solve)
+    results = _results.in_turn(request, solve)
+    request.warn_unconverged(sum(result.unconverged for result in results), "resamples")
+    return _results.of_request(request, results.__getitem__)

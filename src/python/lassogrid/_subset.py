@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from . import _arguments, _library, _plots, _save
+from . import _arguments, _library, _plots, _results, _save
+from ._dlpack import to_host
 from ._keywords import DataKeywords, refuse_others
 from ._models import Models
 from ._request import Origin, Request
@@ -25,6 +26,8 @@ COLUMNS = "sizes", "lambdas", "intercept", "rss", "r2", "proven"
 @dataclass(repr=False, eq=False)
 class Subsets(Models):
     """Best subsets: one entry or row for each size from 0, or for each λ."""
+
+    _COLUMNS = COLUMNS
 
     sizes: NDArray[np.int64]
     """The most features allowed; with λ, the number chosen."""
@@ -61,10 +64,11 @@ class Subsets(Models):
         ax.legend(fontsize=9, frameon=False)
         return ax
 
-    def _describe(self, saved: _save.Saved) -> None:
+    def _describe(self, draft: _save.Draft) -> None:
         subsets = _library.Subsets(*self.coef.shape)
         point_at_csr(subsets, self.coef)
-        saved.subsets = pointer(point_at(subsets, self, *COLUMNS, "feature_sd"))
+        point_at(subsets, self, *COLUMNS, "feature_sd")
+        draft.results.append(_save.Found(subsets=pointer(subsets)))
 
     def __repr__(self) -> str:
         return (
@@ -97,7 +101,7 @@ def subset(
             `path`. The intercept does not count towards the size.
 
     Returns:
-        A `Subsets`, or for a two-dimensional y a list with one per column.
+        A `Subsets`, or for a two-dimensional y `Results` with one per column.
 
     Raises:
         ValueError: Bad data or options.
@@ -106,7 +110,7 @@ def subset(
     refuse_others("subset", keywords, DataKeywords)
     _arguments.flag("standardize", standardize)
     own = {"max_size": max_size, "lambdas": lambdas, "time_limit": time_limit}
-    request = Request(X, y, {**keywords, **own})
+    request = Request(to_host("X", X), to_host("y", y), {**keywords, **own})
 
     def solve(target: int) -> Subsets:
         (handle,) = request.solve(_library.subset, _library.SubsetsHandle, request.column(target))
@@ -114,4 +118,4 @@ def subset(
         arrays = models(handle, found, COLUMNS, found.n_models)
         return Subsets(**arrays, _origin=request.origin(target))
 
-    return request.each_target(solve)
+    return _results.of_request(request, _results.in_turn(request, solve).__getitem__)

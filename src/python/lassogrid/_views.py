@@ -53,6 +53,13 @@ def csr_view(
     return matrix
 
 
+def dense(matrix: csr_array, copy: bool) -> NDArray[np.float64]:
+    """Without `copy`, a full matrix, as ridge gives, is a view of its values."""
+    if matrix.nnz < matrix.shape[0] * matrix.shape[1]:
+        return np.asarray(matrix.toarray())
+    return (np.array if copy else np.asarray)(matrix.data.reshape(matrix.shape))
+
+
 def views(result: _library.Handle, found: Any, names: Iterable[str], length: int) -> dict[str, Any]:
     """Those fields of a structure, by name. A null pointer is None."""
     made: dict[str, Any] = {}

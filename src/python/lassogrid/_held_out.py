@@ -1,0 +1,80 @@
+"""Which rows a call holds out: told to the library, read back from it, and saved."""
+
+from ctypes import pointer
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arguments, _library, _save
+from ._request import Request
+from ._rules import strings
+from ._views import view
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The rows that were held out: all of X in turn, or the validation data."""
+
+    by: str
+    """One of "rows", "groups", "labels" and "file", which is validation data."""
+    seed: int
+    folds: int
+    count: int
+    """Of the rows."""
+    rows: NDArray[np.int64] | None
+    """Their places in X, which skip any that were dropped. None with validation data."""
+    fold: NDArray[Any] | None
+    """Each one's fold: from 0, or the label that was given. None with validation data."""
+    observed: NDArray[np.float64] | None
+    """Their y. None with validation data, or with `keep`."""
+
+    def _shared(self) -> dict[str, Any]:
+        about = self.by, str(self.seed), str(self.count)
+        return {"held-out rows": self.rows, "folds": self.fold, "way of holding rows out": about}
+
+    def _describe(self, saved: _save.Saved, found: Any, l1_ratios: list[float]) -> None:
+        """`found` is the library's structure that has `n_rows`, `n_folds` and `fold`."""
+        point = _library.point
+        found.n_rows, found.n_folds = self.count, self.folds
+        resampling = _library.Resampling(seed=self.seed, n_l1_ratios=len(l1_ratios))
+        point(resampling, "l1_ratios", l1_ratios)
+        if self.fold is not None and self.rows is not None:
+            labels, codes = np.unique(self.fold, return_inverse=True)
+            point(found, "fold", codes if self.by == "labels" else self.fold, "i4")
+            point(saved, "labels", codes, "i8")
+            saved.label_names = strings(map(str, labels))
+            if self.by != "rows":
+                point(resampling, "groups" if self.by == "groups" else "fold_labels", codes, "i8")
+            saved.file_rows = self.rows[-1] + 1
+            point(saved, "dropped", ~np.isin(np.arange(saved.file_rows), self.rows), "b1")
+        saved.resampling = pointer(resampling)
+
+
+class Plan:
+    """How a request is to be cross-validated, or scored on validation data."""
+
+    def __init__(self, request: Request, seed: int = 0, validation: Any = None) -> None:
+        self.resampling = resampling = request.resampling(seed)
+        self._by, self._labels = "groups" if resampling.groups else "rows", None
+        self._rows = request.kept
+        if "fold_column" in request.by_row:
+            self._by, (self._labels, codes) = "labels", request.labels("fold_column")
+            _library.point(resampling, "fold_labels", codes, "i8")
+        if validation is not None:
+            self._by, (X, y) = "file", request.held_out(validation)
+            resampling.validation_x = pointer(_arguments.design(X))
+            resampling.validation_y = pointer(_arguments.dense_matrix(y))
+
+    def outcome(self, handle: _library.Handle, found: Any) -> HeldOut:
+        """From the library's structure that has `n_rows`, `n_folds` and `fold`."""
+        held = HeldOut(self._by, self.resampling.seed, found.n_folds, found.n_rows, *[None] * 3)
+        if not found.fold:
+            return held
+        fold = view(handle, found.fold, found.n_rows, "i4")
+        return replace(
+            held,
+            rows=np.arange(found.n_rows) if self._rows is None else self._rows,
+            fold=fold if self._labels is None else self._labels[fold],
+        )

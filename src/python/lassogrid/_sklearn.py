@@ -1,0 +1,155 @@
+"""What the names taken from scikit-learn share: its checks of the data, its grids and splits."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from . import _arguments, _kept, _library
+from ._cv import validate
+from ._dlpack import DeviceArray, is_on_gpu
+from ._features import Features
+from ._fit import Fit
+from ._held_out import Plan
+from ._models import Rows
+from ._path import solve_path
+from ._request import Origin, Request
+from ._views import dense
+
+_LEAST_TOL, _MOST_TOL = 1e-10, 1e-6  # scikit-learn's tol may be 0, and is 1e-4 by default
+_FLOATS = np.float64, np.float32
+
+Splits = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
+
+
+def _is_on_gpu(values: Any) -> bool:
+    return isinstance(values, DeviceArray) or is_on_gpu(values)
+
+
+def check_data(X: Any, y: Any, estimator: Any = None) -> tuple[Any, _arguments.Dense]:
+    """Floats are not copied, and y is not read: the library finds any NaN in it."""
+    if not _is_on_gpu(X):
+        X = check_array(X, ("csc", "csr"), dtype=_FLOATS, estimator=estimator, input_name="X")
+    if not _is_on_gpu(y):
+        lenient = {"ensure_2d": False, "ensure_all_finite": False}
+        y = check_array(y, dtype=_FLOATS, estimator=estimator, input_name="y", **lenient)
+    return _arguments.matrix(X), _arguments.targets(y)
+
+
+def prepare(estimator: Any, X: Any, y: Any, weights: Any, multi_output: bool) -> tuple[Any, ...]:
+    """X, y and the keywords for `path`."""
+    estimator._validate_params()
+    validate_data(estimator, X, y, skip_check_array=True)  # the names, and that there is a y
+    X, y = check_data(X, y, estimator)
+    estimator.n_features_in_ = X.shape[1]
+    if not multi_output and y.ndim == 2:
+        y = column_or_1d(np.asarray(y), warn=True)
+    if weights is not None:
+        weights = _arguments.each("sample_weight", weights, X.shape[0], "row")
+        if not weights.any():
+            raise ValueError("sample_weight is zero for every row")
+    return X, y, {"weights": weights, "intercept": estimator.fit_intercept}
+
+
+def steering(positive: bool, tol: float, verbose: Any = False) -> dict[str, Any]:
+    """As keywords for `path`."""
+    tol = min(max(_arguments.real("tol", tol), _LEAST_TOL), _MOST_TOL)
+    return {"lower": 0 if positive else None, "tol": tol, "quiet": not verbose}
+
+
+def request(X: Any, y: Any, **keywords: Any) -> Request:
+    return Request(X, y, {"standardize": False, "quiet": True} | keywords, as_given=True)
+
+
+def path(X: Any, y: Any, **keywords: Any) -> Any:
+    return solve_path(request(X, y, **keywords))
+
+
+def at_one_alpha(X: Any, y: Any, alpha: float, **keywords: Any) -> Fit:
+    """Row t is target t's model."""
+    return _kept.solve(request(X, y, lambdas=alpha, **keywords), _kept.ONLY).models
+
+
+def plan(asked: Request) -> Plan:
+    """The folds that it labels, or else one for each row. Each takes alpha as it is."""
+    made = Plan(asked)
+    made.resampling.same_lambda = asked.settings.get("loss") == "sum"
+    if "fold_column" not in asked.by_row:
+        made.resampling.folds = asked.x.rows
+    return made
+
+
+def cv(X: Any, y: Any, labels: NDArray[np.intp] | None, **keywords: Any) -> Any:
+    asked = request(X, y, fold_column=labels, **keywords)
+    return validate(asked, plan(asked))
+
+
+def grid(given: Mapping[str, Any], X: Any, y: Any, **keywords: Any) -> dict[str, Any]:
+    """The keywords that give the alphas which scikit-learn takes from these parameters."""
+    alphas, eps = given["alphas"], given["eps"]
+    if np.ndim(alphas) > 0:
+        return {"lambdas": np.sort(_arguments.row("alphas", alphas))[::-1]}
+    # Depending on scikit-learn's release, either count may be unset or a word.
+    counts = alphas, given.get("n_alphas"), 100
+    count = _arguments.count("alphas", next(each for each in counts if isinstance(each, Integral)))
+    if _arguments.positive("eps", eps) < 1:
+        return {"n_lambdas": count, "min_ratio": eps}
+    return {"lambdas": path(X, y, n_lambdas=1, **keywords).lambdas * np.geomspace(1, eps, count)}
+
+
+def split(splitter: Any, X: Any, y: Any, weights: Any, **routed: Any) -> Splits:
+    rows = np.arange(X.shape[0])
+    splits = [(rows[a], rows[b]) for a, b in check_cv(splitter).split(X, y, **routed)]
+    for number, both in enumerate(splits):
+        for name, part in zip(("training", "test"), both, strict=True):
+            if not (len(part) if weights is None else weights[part].any()):
+                raise ValueError(f"split {number} of cv has no {name} row with a positive weight")
+    return splits
+
+
+def fold_labels(splits: Splits, rows: int) -> NDArray[np.intp] | None:
+    """If each row is held out once and trained on otherwise, which `cv` does fastest."""
+    labels = np.full(rows, -1)
+    for fold, (train, test) in enumerate(splits):
+        uses = np.bincount(np.r_[train, test], minlength=rows)
+        if (uses != 1).any() or (labels[test] >= 0).any():
+            return None
+        labels[test] = fold
+    return labels if labels.min() >= 0 and len(splits) <= _library.MAX_FOLDS_KEPT else None
+
+
+def coefficients(models: Fit) -> NDArray[np.float64]:
+    """For a caller that then lets go of the models."""
+    return dense(models.coef, copy=False)
+
+
+def gaps_and_steps(models: Fit) -> tuple[NDArray[np.float64], list[int]]:
+    """The absolute duality gaps, and the counts for `n_iter_`."""
+    return models.gap * models.objective, np.maximum(models.iterations, 1).tolist()
+
+
+def set_models(estimator: Any, coef: Any, intercept: Any, X: Any, y: Any) -> None:
+    """From a row and an entry for each target, in the shapes and the type that scikit-learn has."""
+    coef, intercept = coef.astype(X.dtype, copy=False), intercept.astype(X.dtype)
+    estimator.coef_ = coef[0] if len(coef) == 1 else coef
+    intercept = intercept[0] if y.ndim == 1 else intercept
+    estimator.intercept_ = intercept if estimator.fit_intercept else 0.0
+
+
+class PredictsOnGpu:
+    """scikit-learn's own `predict` cannot read an X there."""
+
+    def predict(self: Any, X: Any) -> Any:
+        if not _is_on_gpu(X):
+            return super().predict(X)  # type: ignore[misc]
+        check_is_fitted(self)
+        coef = csr_array(np.atleast_2d(self.coef_))
+        origin = Origin(Features(coef.shape[1]), "y", 0, False, False, {})
+        predictions = Rows(coef, self.intercept_, origin).predict(X)
+        return predictions if self.coef_.ndim == 2 else predictions[:, 0]
