@@ -78,8 +78,9 @@ class _Race:
         blank = Entry(workload, n, p, n_lambdas=0, solver="")
         if "shapes" in suites:
             self._record(replace(blank, solver=SYRK, seconds=machine.syrk_seconds(problem.X)))
-        for size in sorted({size for name in suites for size in SUITES[name].heats}):
-            entered = {solver for name in suites for solver in SUITES[name].heats.get(size, ())}
+        heats = [SUITES[name].heats_of(workload) for name in suites]
+        for size in sorted({size for each in heats for size in each}):
+            entered = {solver for each in heats for solver in each.get(size, ())}
             heat = Heat(replace(blank, n_lambdas=size), raw, problem, self._workers, scratch)
             # lassogrid goes first: its certified objectives are what the peers are held to.
             ours = [solver for solver in OUR_MODES if solver in entered]
@@ -94,7 +95,7 @@ class _Race:
 
     def _record(self, entry: Entry) -> None:
         self.results.add(entry)
-        place = f"{entry.workload:15}{entry.n_lambdas or '':>5}  {entry.solver:20}"
+        place = f"{entry.workload:27}{entry.n_lambdas or '':>5}  {entry.solver:20}"
         print(place, tables.cell(entry), file=sys.stderr)
 
 

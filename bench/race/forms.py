@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -29,12 +30,29 @@ def _positive(problem: Problem, _: Generator) -> Problem:
     return replace(problem, positive=True)
 
 
-def _targets(problem: Problem, rng: Generator) -> Problem:
+def _targets(problem: Problem, rng: Generator, count: int = TARGETS) -> Problem:
     true_features = round(TRUE_SHARE * min(problem.X.shape))
-    y = np.array([problem.y, *(response(problem.X, true_features, rng) for _ in range(1, TARGETS))])
+    y = np.array([problem.y, *(response(problem.X, true_features, rng) for _ in range(1, count))])
     return replace(problem, y=(y.T - y.mean(axis=1)) / y.std(axis=1))
 
 
+def _batch(
+    count: int, l1_ratio: float, folds: int | None, problem: Problem, rng: Generator
+) -> Problem:
+    """`folds` of 0 is one for each row."""
+    rows = len(problem.y)
+    labels = None if folds is None else rng.permutation(rows) % (folds or rows)
+    return replace(_targets(problem, rng, count), l1_ratio=l1_ratio, folds=labels, kept=True)
+
+
+BATCH_FORMS = {
+    "2000-ridge-cv": partial(_batch, 2_000, 0.0, 5),
+    "2000-ridge-loo": partial(_batch, 2_000, 0.0, 0),
+    "20000-ridge": partial(_batch, 20_000, 0.0, None),
+    "20000-lasso": partial(_batch, 20_000, 1.0, None),
+    "10000-lasso": partial(_batch, 10_000, 1.0, None),
+    "500-lasso-cv": partial(_batch, 500, 1.0, 5),
+}
 FORMS: dict[str, Callable[[Problem, Generator], Problem]] = {
     "enet": lambda problem, _: replace(problem, l1_ratio=0.5),
     "weights": _weights,
@@ -56,4 +74,4 @@ def apply(workload: str, standardized: Problem) -> Problem:
     """The workload, from the standardised problem of its base."""
     form = workload.partition("+")[2]
     rng = np.random.default_rng(list(workload.encode()))
-    return FORMS[form](standardized, rng) if form else standardized
+    return (FORMS | BATCH_FORMS)[form](standardized, rng) if form else standardized

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from . import resampling
+from . import batches, resampling
 from .machine import CORES
 from .problem import Array, Problem, column_scales
 from .process import Failed, Worker, Workers
@@ -45,6 +45,8 @@ def _modes(solver: str, problem: Problem) -> list[str]:
     """Whether to work from XᵀX ("gram") or from residuals ("naive"), likelier first."""
     if solver in OUR_MODES:
         return [OUR_MODES[solver]]
+    if problem.kept:
+        return batches.modes(solver, problem)
     n, p = problem.X.shape
     if solver in ("celer", "Ridge") or p > 3 * n:
         return ["naive"]
@@ -83,7 +85,8 @@ class Heat:
         self._lambdas = problem.grid(blank.n_lambdas)
         self._best_objective: Array = np.full(blank.n_lambdas * len(problem.targets), np.inf)
         self._reference = None
-        if problem.resampled:
+        self._batch = batches.Referee(problem) if problem.kept else None
+        if problem.resampled and not problem.kept:
             self._reference = resampling.reference(problem, self._lambdas)
             self._problem = self._reference.problem
         self._fastest_peer = LONGEST
@@ -96,9 +99,10 @@ class Heat:
         cap = LONGEST if ours else min(LONGEST, max(patience, CAP_MARGIN * self._fastest_peer))
         serial = solver == "glmnet" or (self._problem.sparse and solver in ("celer", "lasso_path"))
         counts = {CORES} if ours else {1} if serial else {CORES, 1}
+        size = self._problem.X.size + (self._problem.y.size if self._batch else 0)
         tried: list[Entry] = []
         for mode in _modes(solver, self._problem):
-            for threads in sorted(counts, reverse=self._problem.X.size > THREADS_PAY_ABOVE):
+            for threads in sorted(counts, reverse=size > THREADS_PAY_ABOVE):
                 entry = replace(self._blank, solver=solver, mode=mode, threads=threads)
                 to_beat = min((e.seconds for e in tried if e.valid), default=LONGEST)
                 mode_cap = min(cap, CAP_MARGIN * to_beat + NOISE_SECONDS)
@@ -119,7 +123,7 @@ class Heat:
             if seconds < min(RERUN_BELOW, HOPELESS * rival + NOISE_SECONDS):
                 seconds = _best_of_repeats(worker, seconds)
             cols = len(self._reference.answer) if self._reference else entry.cols
-            coef = worker.coefficients(self._folder, cols)
+            coef = worker.coefficients(self._folder, cols + (2 if self._batch else 0))
             worker.end()
         except TimeoutError:
             return replace(entry, status="capped", seconds=cap)
@@ -148,13 +152,16 @@ class Heat:
     def _judged(self, entry: Entry, coef: csr_array) -> Entry:
         if self._reference:
             return _compared(entry, coef.toarray()[0], self._reference)
-        if coef.shape[0] != len(self._best_objective):
+        if self._batch:
+            coef, gap, excess = self._batch.judge(coef)
+        elif coef.shape[0] != len(self._best_objective):
             return replace(entry, status="wrong")
-        if entry.solver == OWN_UNITS:
-            coef.data *= column_scales(self._raw.X)[coef.indices] / self._raw.y.std()
-        verdict = judge(self._problem, self._lambdas, coef)
-        self._best_objective = np.fmin(self._best_objective, verdict.objective)
-        gap, excess = verdict.gap.max(), (verdict.objective / self._best_objective).max() - 1
+        else:
+            if entry.solver == OWN_UNITS:
+                coef.data *= column_scales(self._raw.X)[coef.indices] / self._raw.y.std()
+            verdict = judge(self._problem, self._lambdas, coef)
+            self._best_objective = np.fmin(self._best_objective, verdict.objective)
+            gap, excess = verdict.gap.max(), (verdict.objective / self._best_objective).max() - 1
         if entry.solver in OUR_MODES:
             status = "ok" if gap <= TOL else "uncertified"
         else:

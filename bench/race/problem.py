@@ -34,6 +34,8 @@ class Problem:
     """For stability selection, resamples × rows."""
     depths: NDArray[np.int64] | None = None
     """How many λ each half needs."""
+    kept: bool = False
+    """Whether each target gets one model: the grid's only one, or the best over the folds."""
 
     @property
     def resampled(self) -> bool:
@@ -78,8 +80,10 @@ class Problem:
         return replace(plain, X=triangle[:, :p], y=triangle[:, p:])
 
     def grid(self, n_lambdas: int) -> Array:
-        """The race's λ for a standardised problem. A grid of one is λmax/10."""
+        """The race's λ for a standardised problem. A grid of one is λmax/10, or 1/10 for ridge."""
         n, p = self.X.shape
+        if self.l1_ratio == 0 and n_lambdas == 1:
+            return np.array([0.1])
         if self.l1_ratio == 0:
             tall = self.X if n > p else self.X.T
             spectrum = np.linalg.eigvalsh(tall.T @ tall) / n
@@ -103,7 +107,7 @@ class Problem:
         return replace(
             self,
             X=self.X[rows, cols] if self.sparse else self.X[rows, cols].copy("K"),
-            y=self.y[rows].copy("K"),
+            y=(self.y[rows, :2] if self.kept else self.y[rows]).copy("K"),
             weights=None if self.weights is None else self.weights[rows],
             factors=None if self.factors is None else self.factors[cols],
             folds=None if self.folds is None else self.folds[rows],
@@ -117,7 +121,7 @@ class Problem:
             "X.start": self.X.indptr.astype(np.int32) if self.sparse else None,
             "X.index": self.X.indices.astype(np.int32) if self.sparse else None,
             "y": self.targets,
-            "form": np.array([self.l1_ratio, self.positive], float),
+            "form": np.array([self.l1_ratio, self.positive, self.kept], float),
             "weights": self.weights,
             "factors": self.factors,
             "folds": None if self.folds is None else self.folds.astype(np.int32),
@@ -140,11 +144,11 @@ class Problem:
         else:
             X = X.reshape(rows, -1) if order == "C" else X.reshape(-1, rows).T
         y = y if len(y) == rows else y.reshape(-1, rows).T
-        l1_ratio, positive = part("form").tolist()
+        l1_ratio, positive, kept = part("form").tolist()
         folds, halves, depths = (part(name, np.int32) for name in ("folds", "halves", "depths"))
         halves = None if halves is None else halves.reshape(-1, rows) > 0
         form = l1_ratio, part("weights"), part("factors"), bool(positive)
-        return cls(X, y, *form, folds, halves, depths)
+        return cls(X, y, *form, folds, halves, depths, bool(kept))
 
 
 def column_scales(X: Array) -> Array:

@@ -8,7 +8,8 @@ A worker first prints its versions, then answers each tab-separated line with on
     end                                              "ended", which also reports a dead job
 
 FOLDER holds lambdas as raw doubles, and what `Problem.write` puts there. `save` adds a CSR matrix
-with a row for each target and λ: start, feature, value. After resampling, its row is the answer.
+with a row for each target and λ: start, feature, value. After resampling, its row is the answer,
+and where each target keeps one model, its rows are as `batches.py` describes.
 """
 
 import os
@@ -43,6 +44,9 @@ COMMANDS = {
     "Lasso": _SKLEARN,
     "LassoCV": _SKLEARN,
     "Ridge": _SKLEARN,
+    "RidgeCV": _SKLEARN,
+    "sparse_encode": _SKLEARN,
+    "himalaya": _python("himalaya", "himalaya"),
     "celer": _python("celer", "celer"),
     "glmnet": ("Rscript", "--vanilla", str(Path(__file__).with_name("glmnet.R"))),
 }

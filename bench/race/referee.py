@@ -34,6 +34,12 @@ def judge(problem: Problem, lambdas: Array, coef: csr_array) -> Verdict:
     return Verdict(objective, gap / objective)
 
 
+def judge_each(problem: Problem, lambdas: Array, coef: csr_array) -> Verdict:
+    """`coef` has a row for each target, at its own entry of `lambdas`."""
+    objective, gap = _judge_rows(problem, problem.targets, len(problem.y), lambdas, coef)
+    return Verdict(objective, gap / objective)
+
+
 def _dot(a: Array, b: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->i", a, b))
 

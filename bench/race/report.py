@@ -10,7 +10,8 @@ from .suites import SUITES
 
 KEY = (
     "Times are seconds; in brackets is the worst relative duality gap, recomputed from the "
-    "coefficients. lasso_path (enet_path where α < 1), LARS, Lasso and Ridge are scikit-learn's. "
+    "coefficients. lasso_path (enet_path where α < 1), LARS, sparse_encode and the estimators are "
+    "scikit-learn's. "
     "Each peer is shown in its best "
     'mode (from a Gram matrix, or "naive") and thread count. "> t" was stopped after t seconds, '
     f'at least {CAP_MARGIN}× the fastest valid peer. "wrong" had an objective more than '
@@ -33,7 +34,7 @@ def write(
         suite = SUITES[name]
         parts += [f"## {suite.title}", suite.note, suite.table(results, workloads)]
         if suite.charted:
-            panels[suite.title] = results.of(workloads, *suite.charted)
+            panels[suite.title] = suite.charted(results, workloads)
     (folder / "race.svg").unlink(missing_ok=True)
     if panels:
         chart.draw(folder / "race.svg", panels, results, "\n".join([machine.describe(), *warnings]))

@@ -14,7 +14,8 @@ PATH_PEERS = ("lasso_path", "LARS", "celer", "adelie", "glmnet")
 SINGLE_PEERS = ("Lasso", "celer")
 RIDGE_PEERS = ("Ridge", "lasso_path", "adelie", "glmnet")
 CV_PEERS = ("LassoCV", "celer", "adelie", "glmnet")
-PEERS = tuple(dict.fromkeys(PATH_PEERS + SINGLE_PEERS + RIDGE_PEERS + CV_PEERS))
+BATCH_PEERS = ("himalaya", "RidgeCV", "Ridge", "Lasso", "sparse_encode", "LassoCV")
+PEERS = tuple(dict.fromkeys(PATH_PEERS + SINGLE_PEERS + RIDGE_PEERS + CV_PEERS + BATCH_PEERS))
 SYRK = "SYRK"  # no solver, but timed beside them
 
 

@@ -1,7 +1,7 @@
 """What each suite runs, and the table that it makes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from . import tables
@@ -9,6 +9,7 @@ from .forms import TARGETS, UNPENALISED
 from .machine import measure_rates
 from .resampling import FOLDS, HALVES
 from .results import (
+    BATCH_PEERS,
     CV_PEERS,
     FISTA,
     OURS,
@@ -16,6 +17,7 @@ from .results import (
     PATH_PEERS,
     RIDGE_PEERS,
     SINGLE_PEERS,
+    Entry,
     Results,
 )
 from .workloads import GENERATED, NEW_SHAPES, TWELVE
@@ -26,17 +28,24 @@ ALL_BUT_LARS = tuple(peer for peer in PATH_PEERS if peer != "LARS")
 FACTOR_PEERS = ("adelie", "glmnet")  # the others cannot leave a feature unpenalised
 FORM_GOALS = (2, 2)
 
+Heats = dict[int, tuple[str, ...]]
+
 
 @dataclass(frozen=True)
 class Suite:
     title: str
     workloads: tuple[str, ...]
-    heats: dict[int, tuple[str, ...]]
+    heats: Heats
     """The solvers to run at each number of λ."""
     table: Callable[[Results, Sequence[str]], str]
     note: str = ""
-    charted: tuple[int, str] | None = None
-    """The grid and the entry whose speed-ups go in the chart."""
+    charted: Callable[[Results, Sequence[str]], list[Entry]] | None = None
+    """The entries whose speed-ups go in the chart."""
+    own_heats: dict[str, Heats] = field(default_factory=dict)
+    """In place of `heats`, where the workloads differ."""
+
+    def heats_of(self, workload: str) -> Heats:
+        return self.own_heats.get(workload, self.heats)
 
 
 def _race(
@@ -48,11 +57,26 @@ def _race(
     note: str = "",
     peers: Sequence[str] = PATH_PEERS,
 ) -> Suite:
-    def table(results: Results, names: Sequence[str]) -> str:
-        return tables.race(results, results.of(names, n_lambdas, ours), peers, goals)
+    def entries(results: Results, names: Sequence[str]) -> list[Entry]:
+        return results.of(names, n_lambdas, ours)
 
-    heats = {n_lambdas: (ours, *peers)}
-    return Suite(title, tuple(workloads), heats, table, note, (n_lambdas, ours))
+    def table(results: Results, names: Sequence[str]) -> str:
+        return tables.race(results, entries(results, names), peers, goals)
+
+    return Suite(title, tuple(workloads), {n_lambdas: (ours, *peers)}, table, note, entries)
+
+
+def _batches(title: str, note: str, jobs: dict[str, tuple[int, tuple[str, ...]]]) -> Suite:
+    """`jobs` has each workload's number of λ, and the peers that can do it."""
+
+    def entries(results: Results, names: Sequence[str]) -> list[Entry]:
+        return [entry for name in names for entry in results.of([name], jobs[name][0], OURS)]
+
+    def table(results: Results, names: Sequence[str]) -> str:
+        return tables.race(results, entries(results, names), BATCH_PEERS, (4, 2))
+
+    heats = {name: {size: (OURS, *peers)} for name, (size, peers) in jobs.items()}
+    return Suite(title, tuple(jobs), {}, table, note, entries, heats)
 
 
 def _form(
@@ -99,7 +123,7 @@ FORM_SUITES = {
         "The grid runs from ten times the largest eigenvalue of XᵀX/n to a tenth of the smallest "
         "that is not 0. Ridge takes one SVD for all λ.",
     ),
-    "targets": _form(
+    "paths": _form(
         "targets",
         f"{TARGETS} targets",
         PATH_PEERS,
@@ -192,4 +216,24 @@ SELECTION_SUITES = {
         "lassogrid draws halves of its own, so its figure is sampling error.",
     ),
 }
-SUITES = LASSO_SUITES | FORM_SUITES | SELECTION_SUITES
+
+BATCH_SUITES = {
+    "targets": _batches(
+        "Thousands of targets, with one model for each",
+        "A workload's name gives its number of targets. Ridge chooses among 20 λ, by 5 folds (cv) "
+        "or by leaving out each row (loo), and the lasso among 100 by 5 folds. The others have one "
+        "λ. A peer is also wrong if it chooses another λ than lassogrid for over a tenth of the "
+        "targets.",
+        {
+            "voxels+2000-ridge-cv": (20, ("himalaya",)),
+            "voxels-wide+2000-ridge-cv": (20, ("himalaya",)),
+            "voxels+2000-ridge-loo": (20, ("RidgeCV",)),
+            "voxels-wide+2000-ridge-loo": (20, ("RidgeCV",)),
+            "genes+20000-lasso": (1, ("Lasso", "sparse_encode")),
+            "genes+20000-ridge": (1, ("Ridge", "himalaya")),
+            "dictionary+10000-lasso": (1, ("Lasso", "sparse_encode")),
+            "voxels+500-lasso-cv": (100, ("LassoCV",)),
+        },
+    )
+}
+SUITES = LASSO_SUITES | FORM_SUITES | SELECTION_SUITES | BATCH_SUITES

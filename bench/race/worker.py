@@ -17,6 +17,7 @@ from typing import Any, TextIO
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from .batches import BATCH_SOLVERS
 from .machine import proc_field
 from .problem import Problem
 from .solvers import SOLVERS, Solver, Task
@@ -51,7 +52,8 @@ def _run(solver: Solver, task: Task, repeats: int) -> tuple[float, Any]:
 
 def _job(request: list[str], replies: TextIO) -> None:
     _, folder, rows, order, name, mode, threads, gap = request
-    problem, solver = Problem.read(Path(folder), int(rows), order), SOLVERS[name]
+    problem = Problem.read(Path(folder), int(rows), order)
+    solver = BATCH_SOLVERS[name] if problem.kept else SOLVERS[name]
 
     def task_for(problem: Problem, lambdas: Any) -> Task:
         return Task(problem, lambdas, mode, int(threads), float(gap), solver.prepare(problem))

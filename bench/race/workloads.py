@@ -75,6 +75,12 @@ NEW_SHAPES = {
     "blocks": _Recipe(partial(_blocks, size=20, correlation=0.95), 1_500, 2_000, 50),
     "polynomial": _Recipe(_cubics, 3_000, 600, 30),
 }
+BATCH_SHAPES = {
+    "voxels": _Recipe(_chain, 600, 200, 20),
+    "voxels-wide": _Recipe(_chain, 600, 3_000, 20),
+    "genes": _Recipe(_chain, 200, 50, 5),
+    "dictionary": _Recipe(partial(_blocks, size=1, correlation=0), 64, 256, 6),
+}
 REAL = ("riboflavin", "wheat", "mice", "gasoline", "tecator", "crime", "ames")
 TWELVE = (*GENERATED, *REAL)
 BIG_SPARSE = _Recipe(partial(_scattered, entries=5_000_000), 20_000, 500_000, 500)
@@ -107,7 +113,7 @@ def data_folder() -> Path | None:
 
 def load(name: str, seed: int = 0) -> Problem:
     """A workload as users hold it: row-major, in its own units. Only new shapes use `seed`."""
-    if recipe := (GENERATED | {"big-sparse": BIG_SPARSE}).get(name):
+    if recipe := (GENERATED | BATCH_SHAPES | {"big-sparse": BIG_SPARSE}).get(name):
         return _generate(recipe, np.random.default_rng(list(name.encode())), 0)
     if name in NEW_SHAPES:
         rng = np.random.default_rng([seed, *name.encode()])

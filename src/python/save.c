@@ -16,6 +16,8 @@ typedef struct {
     const lassogrid_report *reports;
     lg_criteria *criteria;
     lg_target_result *results;
+    const lassogrid_models *kept;
+    lassogrid_choice keep;
 } saved;
 
 LASSOGRID_API lassogrid_status lassogrid_save(saved *s, const char *path, bool force,
@@ -34,6 +36,8 @@ LASSOGRID_API lassogrid_status lassogrid_save(saved *s, const char *path, bool f
                                 .options = s->options,
                                 .resampling = s->resampling,
                                 .results = s->results,
+                                .kept = s->kept,
+                                .keep = s->keep,
                                 .paths = s->paths,
                                 .reports = s->reports,
                                 .criteria = s->criteria};

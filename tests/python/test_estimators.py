@@ -1,4 +1,4 @@
-"""The four estimators against scikit-learn's checks and against its own."""
+"""The lasso's and the elastic net's estimators and paths, against scikit-learn's."""
 
 import inspect
 
@@ -47,6 +47,44 @@ def test_defaults(correlated, name, form):
 def test_several_targets(correlated, targets):
     X, y = correlated
     expect_same("Lasso", {"positive": True}, X, np.c_[y, -y][:, :targets])
+
+
+def test_float32_and_no_intercept(correlated):
+    X, y = (array.astype(np.float32) for array in correlated)
+    for intercept in (False, True):
+        ours, theirs = (
+            module.ElasticNet(fit_intercept=intercept).fit(X[:, :8], np.c_[y, -y])
+            for module in (lassogrid, linear_model)
+        )
+        for key in ("coef_", "intercept_"):
+            a, b = (np.asarray(getattr(model, key)) for model in (ours, theirs))
+            assert (a.dtype, a.shape) == (b.dtype, b.shape)
+
+
+@pytest.mark.parametrize("name", ["lasso_path", "enet_path"])
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("options", [{}, {"eps": 0.1, "positive": True}, {"alphas": [0.5, 30, 2]}])
+def test_paths(correlated, name, form, options):
+    X, y = form(correlated[0][:, :8]), correlated[1]
+    ours, theirs = getattr(lassogrid, name), getattr(linear_model, name)
+    assert inspect.signature(ours) == inspect.signature(theirs)
+    *found, steps = ours(X, y, return_n_iter=True, **options)
+    for a, b in zip(found, theirs(X, y, **options, **TIGHT), strict=True):
+        assert a.shape == b.shape
+        assert_allclose(a, b, 1e-6, 1e-6)
+    assert len(steps) == len(found[0])
+
+
+def test_paths_keep_the_type_and_refuse_a_joint_model(correlated):
+    X, y = correlated
+    coef = lassogrid.lasso_path(X.astype(np.float32), y[:, None], alphas=[1, 2])[1]
+    assert (coef.dtype, coef.shape) == (np.float32, (1, 25, 2))
+    with pytest.raises(ValueError, match="multi-task"):
+        lassogrid.lasso_path(X, np.c_[y, y])
+    with pytest.raises(ValueError, match="unexpected parameters: fit_intercept"):
+        lassogrid.enet_path(X, y, fit_intercept=True)
+    with pytest.raises(ValueError, match="eps must be a positive number"):
+        lassogrid.enet_path(X, y, eps=0)
 
 
 @pytest.mark.parametrize("cv", [3, ShuffleSplit(3, random_state=0), TimeSeriesSplit(2)])

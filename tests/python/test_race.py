@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 import lassogrid
 import race
-from race import forms, resampling, tables, workloads
+from race import batches, forms, resampling, tables, workloads
 from race.problem import Problem
 from race.referee import judge
 from race.results import OURS, Entry, Results
@@ -74,6 +74,33 @@ def test_resampling_loops_agree_with_lassogrid():
     assert 4 < halves.answer.sum() < 7  # the cap is 6
     assert_allclose(answer("LARS", halves.problem), halves.answer, atol=0.03)
     assert_allclose(answer(OURS, halves.problem), halves.answer, atol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("form", "size", "peers"),
+    [
+        ("2000-ridge-loo", 20, ["RidgeCV"]),
+        ("20000-ridge", 1, ["Ridge"]),
+        ("10000-lasso", 1, ["Lasso", "sparse_encode"]),
+        ("500-lasso-cv", 10, ["LassoCV"]),
+    ],
+)
+def test_batches_agree_with_the_peers_and_a_wrong_one_is_caught(form, size, peers):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((40, 20))
+    make = forms.BATCH_FORMS[form]
+    problem = make.func(6, *make.args[1:], Problem(X, X[:, 0] + X[::-1, 1]).standardized(), rng)
+    referee = batches.Referee(problem)
+
+    def saved(name):
+        task = Task(problem, problem.grid(size), batches.modes(name, problem)[0], 1, 0)
+        solver = batches.BATCH_SOLVERS[name]
+        return solver.coefficients(solver.run(task), task)
+
+    assert referee.judge(saved(OURS))[1] < 1e-6
+    for peer in peers:
+        assert referee.judge(saved(peer))[2] < 1e-3
+    assert referee.judge(saved(OURS)[::-1])[2] > 0.1
 
 
 def test_the_seed_sets_a_new_shapes_size_and_data():

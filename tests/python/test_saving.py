@@ -1,10 +1,11 @@
 """Result folders pass between Python and the command line, in both directions."""
 
 import json
+import os
 import pickle
 import subprocess
-import sys
 from dataclasses import fields
+from importlib.resources import files
 from io import StringIO
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def table(tmp_path, monkeypatch):
 
 
 def command(line):
-    program = Path(sys.executable).with_name("lassogrid")
+    program = files("lassogrid") / "lassogrid"
     return subprocess.run(
         [program, *line.split()], check=True, capture_output=True, text=True
     ).stdout
@@ -40,8 +41,8 @@ def assert_same(found, expected, tolerance=0):
     unkept = {"report", "held_out", "by_fold", "mixes", "_origin", "_criteria"}
     for name in {field.name for field in fields(found)} - unkept:
         a, b = getattr(found, name), getattr(expected, name)
-        if a is None or b is None:
-            assert a is b, name
+        if a is None or b is None or isinstance(a, str):
+            assert a is b or (isinstance(a, str) and a == b), name
         else:
             a, b = (np.asarray(v.toarray() if issparse(v) else v, float) for v in (a, b))
             np.testing.assert_allclose(a, b, tolerance, tolerance, err_msg=name)
@@ -89,12 +90,62 @@ def test_dropped_rows_and_validation_data_are_kept(table):
     assert lassogrid.load("r").held_out.rows[:3].tolist() == [0, 1, 3]
 
 
-def test_several_targets_load_as_a_list(table):
-    command("fit t.csv --target z,y --out r")
-    for found, expected in zip(
-        lassogrid.load("r"), lassogrid.path(table, target=["z", "y"]), strict=True
-    ):
-        assert_same(found, expected, 1e-6)
+MANY = {
+    "fit --n-lambdas 9": lambda t, **k: lassogrid.path(t, n_lambdas=9, **k),
+    "cv --l1-ratio 0.5,1": lambda t, **k: lassogrid.cv(t, l1_ratio=[0.5, 1], **k),
+    "stability": lassogrid.stability,
+    "subset": lassogrid.subset,
+    "fit --keep bic": lambda t, **k: lassogrid.path(t, keep="bic", **k),
+    "cv --keep 1se --l1-ratio 0.5,1": lambda t, **k: lassogrid.cv(
+        t, keep="1se", l1_ratio=[0.5, 1], **k
+    ),
+    "cv --keep min --fold-column town --radii 1,2": lambda t, **k: lassogrid.cv(
+        t, keep="min", folds="town", radii=[1, 2], **k
+    ),
+}
+
+
+@pytest.mark.parametrize("line", MANY)
+def test_both_interfaces_give_one_list(table, line):
+    results = MANY[line](table, target=["z", "y"])
+    pickle.loads(pickle.dumps(results)).save("first")
+    lassogrid.load("first").save("second")
+    lassogrid.Results(results).save("items")
+    results[1].save("one")
+    assert_same(lassogrid.load("one"), results[1])
+    command(f"{line} t.csv --target z,y --out theirs")
+    for folder, tolerance in {"second": 0, "items": 0, "theirs": 1e-6}.items():
+        loaded = lassogrid.load(folder)
+        assert loaded.target_names == ("z", "y")
+        assert sorted(os.listdir(folder)) == sorted(os.listdir("theirs"))
+        for found, expected in zip(loaded, results, strict=True):
+            assert_same(found, expected, tolerance)
+
+
+def test_one_lambda_of_many_targets_takes_three_files(table):
+    results = lassogrid.path(table, target=["z", "y", "a"], lambdas=0.1)
+    results[::-2].save("r")
+    assert sorted(os.listdir("r")) == ["coef.npz", "summary.json", "targets.csv"]
+    assert_same(lassogrid.load("r")[1], results[0])
+    printed = pd.read_csv(StringIO(command("predict r t.csv")))
+    np.testing.assert_allclose(printed[["z", "a"]], results.predict(table)[:, [0, 2]])
+    lines = Path("r/targets.csv").read_text().splitlines()
+    Path("r/targets.csv").write_text("\n".join(lines[:-1]))
+    with pytest.raises(ValueError, match="has 1 of the 2 targets"):
+        lassogrid.load("r")
+
+
+def test_unlike_results_do_not_share_a_folder(table):
+    first = lassogrid.cv(table, "y", 0.1)
+    others = {
+        "kind": first.path,
+        "folds": lassogrid.cv(table, "y", 0.1, seed=1),
+        "l1_ratio": lassogrid.cv(table, "y", 0.1, l1_ratio=[0.5, 1]),
+        "features": lassogrid.cv(table, "z", 0.1),
+    }
+    for name, other in others.items():
+        with pytest.raises(ValueError, match=f"target 1: .*{name}"):
+            lassogrid.Results([first, other]).save("r")
 
 
 def test_only_a_result_is_replaced_and_only_by_force(table):
@@ -119,6 +170,6 @@ def test_a_cut_file_is_refused(table, name):
 def test_a_later_format_is_refused(table):
     lassogrid.path(table, "y").save("r")
     summary = Path("r/summary.json")
-    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format": 2}))
-    with pytest.raises(ValueError, match="format 2"):
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format": 3}))
+    with pytest.raises(ValueError, match="format 3"):
         lassogrid.load("r")

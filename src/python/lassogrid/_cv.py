@@ -168,19 +168,13 @@ def cv(
     if folds is not None and (fold_column is not None or validation is not None):
         raise ValueError("folds, fold_column and validation each say what is held out; give one")
     folds = to_host("folds", folds)
-    labelled = isinstance(folds, str) or np.ndim(folds) > 0  # type: ignore[arg-type]
+    labelled = isinstance(folds, str) or np.ndim(folds) > 0
+    mixes = tuple(_arguments.row("l1_ratio", l1_ratio).tolist())
     own = {"lambdas": lambdas, "groups": groups, "fold_column": folds if labelled else fold_column}
-    request = Request(X, y, {**keywords, **own})
-    plan = Plan(request, seed, validation)
-    resampling = plan.resampling
+    request = Request(X, y, {**keywords, **own, "l1_ratio": mixes[0] if len(mixes) == 1 else None})
+    plan = Plan(request, seed, validation, mixes if len(mixes) > 1 else ())
     if folds is not None and not labelled:
-        resampling.folds = _arguments.count("folds", folds, least=2)  # type: ignore[arg-type]
-    mixes = _arguments.row("l1_ratio", l1_ratio)
-    if len(mixes) == 1:
-        request.options.l1_ratio = mixes[0]
-    else:
-        _library.point(resampling, "l1_ratios", mixes)
-        resampling.n_l1_ratios = len(mixes)
+        plan.resampling.folds = _arguments.count("folds", folds, least=2)
     return validate(request, plan, keep)
 
 

@@ -1,5 +1,6 @@
 """Which rows a call holds out: told to the library, read back from it, and saved."""
 
+from collections.abc import Sequence
 from ctypes import pointer
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +12,12 @@ from . import _arguments, _library, _save
 from ._request import Request
 from ._rules import strings
 from ._views import view
+
+
+def _compare(resampling: _library.Resampling, l1_ratios: Sequence[float]) -> None:
+    if l1_ratios:
+        _library.point(resampling, "l1_ratios", l1_ratios)
+        resampling.n_l1_ratios = len(l1_ratios)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +41,12 @@ class HeldOut:
         about = self.by, str(self.seed), str(self.count)
         return {"held-out rows": self.rows, "folds": self.fold, "way of holding rows out": about}
 
-    def _describe(self, saved: _save.Saved, found: Any, l1_ratios: list[float]) -> None:
+    def _describe(self, saved: _save.Saved, found: Any, l1_ratios: Sequence[float]) -> None:
         """`found` is the library's structure that has `n_rows`, `n_folds` and `fold`."""
         point = _library.point
         found.n_rows, found.n_folds = self.count, self.folds
-        resampling = _library.Resampling(seed=self.seed, n_l1_ratios=len(l1_ratios))
-        point(resampling, "l1_ratios", l1_ratios)
+        resampling = _library.Resampling(seed=self.seed)
+        _compare(resampling, l1_ratios)
         if self.fold is not None and self.rows is not None:
             labels, codes = np.unique(self.fold, return_inverse=True)
             point(found, "fold", codes if self.by == "labels" else self.fold, "i4")
@@ -55,8 +62,17 @@ class HeldOut:
 class Plan:
     """How a request is to be cross-validated, or scored on validation data."""
 
-    def __init__(self, request: Request, seed: int = 0, validation: Any = None) -> None:
+    def __init__(
+        self,
+        request: Request,
+        seed: int = 0,
+        validation: Any = None,
+        l1_ratios: tuple[float, ...] = (),
+    ) -> None:
+        """`l1_ratios` are to be compared, in place of the request's one."""
         self.resampling = resampling = request.resampling(seed)
+        self.l1_ratios = l1_ratios
+        _compare(resampling, l1_ratios)
         self._by, self._labels = "groups" if resampling.groups else "rows", None
         self._rows = request.kept
         if "fold_column" in request.by_row:

@@ -1,6 +1,7 @@
 """One model for each target, in one block of memory."""
 
 from collections.abc import Sequence
+from ctypes import pointer
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from scipy.sparse import vstack
 
 from . import _arguments, _library, _save
 from ._criteria import Criteria
-from ._fit import COLUMNS, Fit, wrap
+from ._fit import COLUMNS, Fit, describe_paths, wrap
 from ._held_out import HeldOut, Plan
 from ._request import Request
 from ._views import views
@@ -19,7 +20,8 @@ Keep = Literal["min", "1se", "aic", "bic"]
 ONLY, POOLED = _library.CHOICES[0], _library.CHOICES[-1]
 VALIDATED = "min", "1se"
 _CRITERIA = "aic", "bic"
-_BY_TARGET = "lambda_max", "l1_ratio", "mean", "se", "lambda_min", "lambda_1se", "try_min_ratio"
+BY_TARGET = "lambda_max", "l1_ratio", "mean", "se", "lambda_min", "lambda_1se", "try_min_ratio"
+_OF_THE_CALL = "choice", "held_out", "unconverged", "l1_ratios"
 
 NO_CRITERIA = "AIC and BIC are not kept with one model for each target"
 
@@ -39,6 +41,8 @@ class Kept(Fit):
     held_out: HeldOut | None = None
     unconverged: int = 0
     """How many λ missed `tol`, over all the folds and all the call's targets."""
+    l1_ratios: tuple[float, ...] = ()
+    """Those that were compared, if there were several."""
 
     def _row(self, at: Any) -> int:
         return 0 if at is None else self.index(at)
@@ -54,7 +58,11 @@ class Kept(Fit):
 
     def _shared(self) -> dict[str, Any]:
         held = self.held_out._shared() if self.held_out else {}
-        return super()._shared() | {"choice": self.choice, "grid": self._grid()[0]} | held
+        return (
+            super()._shared()
+            | {"choice": self.choice, "l1_ratio": self.l1_ratios, "grid": self._grid()[0]}
+            | held
+        )
 
     @classmethod
     def _describe_all(cls, results: Sequence[Any]) -> _save.Draft:
@@ -75,10 +83,17 @@ class Block:
     choice: str
     by_target: dict[str, NDArray[np.float64]]
     """Those arrays of lassogrid_models that apply."""
-    held_out: HeldOut | None
-    unconverged: int
     criteria: Criteria
     """Of the call's whole y."""
+    held_out: HeldOut | None = None
+    unconverged: int = 0
+    l1_ratios: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        """The report's times are those of the whole call, whichever targets are here."""
+        largest, converged = self.by_target["lambda_max"].max(), self.models.converged
+        own: Any = {"lambda_max": float(largest), "unconverged": int((~converged).sum())}
+        self.models.report = replace(self.models.report, **own)
 
     @classmethod
     def of(cls, kept: Sequence[Kept]) -> "Block":
@@ -88,15 +103,15 @@ class Block:
             for name in COLUMNS
             if getattr(first, name) is not None
         }
-        plain = {field.name: getattr(first, field.name) for field in fields(Fit)}
+        plain: Any = {field.name: getattr(first, field.name) for field in fields(Fit)}
         models = Fit(**plain | columns | {"coef": vstack([each.coef for each in kept], "csr")})
         by_target = {"lambda_max": np.array([each.report.lambda_max for each in kept])}
-        for name in _BY_TARGET[1:] if first.held_out else ["l1_ratio"]:
+        for name in BY_TARGET[1:] if first.held_out else ["l1_ratio"]:
             values = (getattr(each, name) for each in kept)
             by_target[name] = np.hstack([0.0 if value is None else value for value in values])
         targets = tuple(each._origin.target for each in kept)
-        about = first.held_out, first.unconverged, first._criteria
-        return cls(models, targets, first.choice, by_target, *about)
+        about = {name: getattr(first, name) for name in _OF_THE_CALL}
+        return cls(models, targets, by_target=by_target, criteria=models._criteria, **about)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"criteria": Criteria(NO_CRITERIA)}  # in place of the data
@@ -107,9 +122,6 @@ class Block:
         names = [name for name in (*COLUMNS, "coef") if getattr(models, name) is not None]
         part = replace(models, **{name: getattr(models, name)[rows] for name in names})
         by_target = {name: values[rows] for name, values in self.by_target.items()}
-        largest = float(by_target["lambda_max"].max(initial=0))
-        missed = int(np.count_nonzero(~part.converged))
-        part.report = replace(models.report, lambda_max=largest, unconverged=missed)
         return replace(self, models=part, targets=self.targets[rows], by_target=by_target)
 
     def holds(self, at: Any) -> bool:
@@ -135,11 +147,19 @@ class Block:
         del found["lambda_max"]
         own: Any = {k: v if k in ("mean", "se") else float(v[0]) for k, v in found.items()}
         own["try_min_ratio"] = own.get("try_min_ratio") or None
-        about: Any = {name: getattr(self, name) for name in ("choice", "held_out", "unconverged")}
+        about = {name: getattr(self, name) for name in _OF_THE_CALL}
         return Kept(**vars(fit), **own, **about)
 
     def describe(self) -> _save.Draft:
-        raise NotImplementedError
+        draft, kept = _save.Draft(self.models._origin, self.targets), _library.Models()
+        describe_paths(draft, [self.models])
+        for name, values in self.by_target.items():
+            _library.point(kept, name, values)
+        if self.held_out:
+            kept.unconverged = self.unconverged
+            self.held_out._describe(draft.saved, kept, self.l1_ratios)
+        draft.saved.kept, draft.saved.keep = pointer(kept), _library.CHOICES.index(self.choice)
+        return draft
 
 
 def check_choice(keep: str, validated: bool) -> str:
@@ -156,12 +176,14 @@ def solve(request: Request, choice: str, plan: Plan | None = None) -> Block:
     (handle,) = request.solve(_library.keep, _library.ModelsHandle, request.y, *how)
     found = _library.Models.from_address(handle.value or 0)
     models = wrap(handle, found.models, request.origin(0), Criteria(NO_CRITERIA))
-    arrays = views(handle, found, _BY_TARGET, len(request.targets))
+    arrays = views(handle, found, BY_TARGET, len(request.targets))
     by_target = {name: values for name, values in arrays.items() if values is not None}
     request.warn_missed(~models.converged, models.gap)
+    criteria = request.criteria() if choice == ONLY else models._criteria
+    block = Block(models, request.targets, choice, by_target, criteria)
     if plan:
         request.warn_unconverged(found.unconverged, "folds")
         request.warn_falling(by_target["try_min_ratio"])
-    criteria = request.criteria() if choice == ONLY else models._criteria
-    held_out = plan.outcome(handle, found) if plan else None
-    return Block(models, request.targets, choice, by_target, held_out, found.unconverged, criteria)
+        block.held_out, block.unconverged = plan.outcome(handle, found), found.unconverged
+        block.l1_ratios = plan.l1_ratios
+    return block

@@ -20,7 +20,7 @@ class LazyList(list[_Item]):
     @classmethod
     def of(cls, count: int, make: Callable[[int], _Item]) -> "Self":
         made = cls()
-        made._places, made._make = range(count), cache(make)
+        vars(made).update(_places=range(count), _make=cache(make))
         return made
 
     def __len__(self) -> int:
@@ -30,7 +30,7 @@ class LazyList(list[_Item]):
         return super().__iter__() if self._places is None else map(self._make, self._places)
 
     def __reversed__(self) -> Iterator[_Item]:
-        return iter(self[::-1])
+        yield from self[::-1]
 
     def __getitem__(self, key: Any) -> Any:
         if self._places is None:
@@ -38,7 +38,7 @@ class LazyList(list[_Item]):
             return type(self)(found) if isinstance(key, slice) else found
         if not isinstance(key, slice):
             return self._make(self._places[key])
-        part = type(self)()
+        part: LazyList[_Item] = type(self)()
         vars(part).update(vars(self), _places=self._places[key])
         return part
 

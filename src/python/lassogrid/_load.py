@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from . import _fit, _subset
+from . import _arguments, _fit, _kept, _library, _subset
 from ._criteria import Criteria
 from ._cv import CrossValidation
 from ._features import Features
@@ -27,8 +27,14 @@ from ._stability import Stability
 from ._subset import Subsets
 from ._views import TYPES
 
-_FORMAT = 1
-_HEADINGS = {"lambdas": "lambda", "radii": "radius", "sizes": "size"}  # in path.csv
+_FORMATS = 1, 2
+_HEADINGS = {
+    "lambdas": "lambda",
+    "radii": "radius",
+    "sizes": "size",
+    "mean": "cv_mean",
+    "se": "cv_se",
+}
 
 _Summary = dict[str, Any]
 _Columns = dict[str, NDArray[Any]]
@@ -70,7 +76,9 @@ def _origin(summary: _Summary, columns: _Columns) -> Origin:
         settings["time_limit"] = float(settings["time_limit"])
     if grid in ("given", "radii"):
         option, column = ("radii", "radius") if grid == "radii" else ("lambdas", "lambda")
-        settings[option] = columns[column]
+        # Of a grid that was not kept, only the length is known.
+        whole_grid = "keep" not in summary
+        settings[option] = columns[column] if whole_grid else np.full(settings["n_lambdas"], np.nan)
     encodings = {name: tuple(each["levels"]) for name, each in summary["encodings"].items()}
     unnamed = summary.get("numbered_columns") == len(names) and not encodings
     whole = frozenset(
@@ -97,7 +105,7 @@ def _models(
 
 def _path(folder: Path, summary: _Summary, columns: _Columns, origin: Origin) -> Fit:
     same = [field.name for field in fields(Report) if field.name not in ("lambda_max", "flops")]
-    largest, criteria = summary["lambda_max"], summary["criteria"]
+    largest, criteria = summary["lambda_max"], summary.get("criteria", {})
     return Fit(
         **_models(folder, columns, origin, _fit.COLUMNS, "radii"),
         report=Report(
@@ -114,18 +122,36 @@ def _path(folder: Path, summary: _Summary, columns: _Columns, origin: Origin) ->
     )
 
 
+def _held_out(folder: Path, about: _Summary) -> tuple[HeldOut, _Columns]:
+    """And the columns of folds.csv."""
+    held = HeldOut(about["by"], about["seed"], about["folds"], about["rows"], None, None, None)
+    if held.by == "file":
+        return held, {}
+    rows = _table(folder / "folds.csv", "fold")
+    fold = rows["fold"] if held.by == "labels" else rows["fold"].astype(np.int32) - 1
+    places = rows["row"].astype(np.int64) - 1
+    return replace(held, rows=places, fold=fold, observed=rows.get("observed")), rows
+
+
+def _block(folder: Path, summary: _Summary) -> Any:
+    columns, targets = _table(folder / "targets.csv", "target"), tuple(summary["targets"])
+    if len(columns["target"]) != len(targets):
+        raise ValueError(f"targets.csv has {len(columns['target'])} of the {len(targets)} targets")
+    _arguments.choice("keep", summary["keep"], _library.CHOICES)
+    origin = replace(_origin(summary, columns), target=targets[0])
+    models = _path(folder, summary, columns, origin)
+    names = _kept.BY_TARGET if "validation" in summary else _kept.BY_TARGET[:2]
+    by_target = {name: columns[_HEADINGS.get(name, name)] for name in names}
+    block = _kept.Block(models, targets, summary["keep"], by_target, models._criteria)
+    if about := summary.get("validation"):
+        block.held_out, block.unconverged = _held_out(folder, about)[0], about["unconverged"]
+        block.l1_ratios = tuple(summary.get("l1_ratios", ()))
+    return Results.of_block(block) if len(targets) > 1 else block.item(0)
+
+
 def _validation(folder: Path, summary: _Summary, columns: _Columns, fit: Fit) -> CrossValidation:
     about, choices = summary["validation"], summary["choices"]
-    held = HeldOut(about["by"], about["seed"], about["folds"], about["rows"], None, None, None)
-    rows: _Columns = {}
-    if held.by != "file":
-        rows = _table(folder / "folds.csv", "fold")
-        held = replace(
-            held,
-            rows=rows["row"].astype(np.int64) - 1,
-            fold=rows["fold"] if held.by == "labels" else rows["fold"].astype(np.int32) - 1,
-            observed=rows["observed"],
-        )
+    held, rows = _held_out(folder, about)
     return CrossValidation(
         **vars(fit),
         l1_ratio=summary["settings"]["l1_ratio"],
@@ -160,8 +186,11 @@ def _stability(folder: Path, summary: _Summary, columns: _Columns, origin: Origi
 
 def _read(folder: Path) -> Any:
     summary = json.loads((folder / "summary.json").read_bytes())
-    if (summary["program"], summary["format"]) != ("lassogrid", _FORMAT):
-        raise ValueError(f"it has format {summary['format']}, and this release reads {_FORMAT}")
+    if summary["program"] != "lassogrid" or summary["format"] not in _FORMATS:
+        found = summary["format"]
+        raise ValueError(f"it has format {found}, and this release reads up to {_FORMATS[-1]}")
+    if "keep" in summary:
+        return _block(folder, summary)
     if "folders" in summary:
         if any(name in ("", ".", "..") or "/" in name for name in summary["folders"]):
             raise ValueError("it names a folder outside itself")
@@ -185,7 +214,7 @@ def load(folder: str | PathLike[str]) -> Any:
     """Reads a result folder from `save` or the command line.
 
     Returns:
-        A `Fit`, `CrossValidation`, `Stability` or `Subsets`, or `Results` for several targets.
+        A `Fit`, `CrossValidation`, `Kept`, `Stability` or `Subsets`; or `Results` of those.
 
     Raises:
         OSError: A file is missing or cannot be read.

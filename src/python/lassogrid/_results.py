@@ -149,7 +149,8 @@ class Results(LazyList[Any]):
         return (Results.of_block, (block,)) if block else super().__reduce__()
 
     def __repr__(self) -> str:
-        return f"<lassogrid.Results of {len(self)} targets{f', the first {self[0]!r}' if self else ''}>"
+        first = f", the first {self[0]!r}" if self else ""
+        return f"<lassogrid.Results of {len(self)} targets{first}>"
 
 
 def _r2(y: _arguments.Floats, predictions: NDArray[np.float64]) -> NDArray[np.float64]:

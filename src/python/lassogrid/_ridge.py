@@ -90,6 +90,9 @@ def _left_out(X: Any, y: Any, alpha: float, **keywords: Any) -> _Array:
 class RidgeCV(_Exact, linear_model.RidgeCV):
     """scikit-learn's `RidgeCV`, solved exactly."""
 
+    alpha_: Any
+    best_score_: Any
+
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
     ) -> "RidgeCV":
@@ -168,4 +171,4 @@ def _mean_r2(X: Any, y: Any, alphas: _Array, labels: Any, **keywords: Any) -> _A
             spread = np.subtract(some[rows], some[rows[0]], dtype=float)
             spread -= np.average(spread, 0, weights[rows])
             total += explained(errors, np.average(spread**2, 0, weights[rows])).sum(axis=1)
-    return total / (y.shape[1] * (labels.max() + 1))
+    return total / int(y.shape[1] * (labels.max() + 1))

@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Sequence
-from ctypes import POINTER, c_bool, c_char_p, c_double, c_int64, c_void_p, pointer
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_void_p, pointer
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,8 @@ class Saved(ctypes.Structure):
         ("reports", POINTER(_library.Report)),
         ("criteria", POINTER(Criteria)),
         ("results", POINTER(Found)),
+        ("kept", POINTER(_library.Models)),
+        ("keep", c_int),
     )
 
 

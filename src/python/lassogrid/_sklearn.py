@@ -97,7 +97,9 @@ def grid(given: Mapping[str, Any], X: Any, y: Any, **keywords: Any) -> dict[str,
         return {"lambdas": np.sort(_arguments.row("alphas", alphas))[::-1]}
     # Depending on scikit-learn's release, either count may be unset or a word.
     counts = alphas, given.get("n_alphas"), 100
-    count = _arguments.count("alphas", next(each for each in counts if isinstance(each, Integral)))
+    count = _arguments.count(
+        "alphas", next(int(each) for each in counts if isinstance(each, Integral))
+    )
     if _arguments.positive("eps", eps) < 1:
         return {"n_lambdas": count, "min_ratio": eps}
     return {"lambdas": path(X, y, n_lambdas=1, **keywords).lambdas * np.geomspace(1, eps, count)}
