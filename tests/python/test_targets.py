@@ -138,6 +138,14 @@ def test_keeping_by_a_criterion(data, at):
     assert_allclose(one.predict(X), X @ expected[2] + one.intercept)
 
 
+def test_keeping_one_lambda_for_all(data):
+    lambdas = [3, 1, 0.3, 0.1, 0.01]
+    results = lassogrid.cv(*data, lambdas)
+    best = lambdas[np.sum([each.mean for each in results], axis=0).argmin()]
+    pooled = lassogrid.cv(*data, lambdas, keep="pooled")
+    assert_allclose(pooled.coefficients("pooled"), results.coefficients(best), atol=1e-9)
+
+
 def test_keeping_by_validation_data(data):
     X, Y = data
     options = {"lambdas": [3, 1, 0.3, 0.01], "validation": (X[30:], Y[30:])}

@@ -158,7 +158,8 @@ def cv(
         validation: In place of folds, held-out data: a pair (X, y), or a data frame that has y's
             column.
         l1_ratio: One value, or several to choose among on the same folds.
-        keep: "min" or "1se" keeps only that model of each target, as a `Kept`.
+        keep: "min" or "1se" keeps only that model of each target, as a `Kept`. "pooled" keeps the
+            one of `lambdas` that is best for all the targets together.
         **keywords: As for `path`.
 
     Returns:
@@ -180,8 +181,7 @@ def cv(
 
 def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
     if keep is not None:
-        choice = _kept.check_choice(keep, validated=True)
-        return _results.of_kept(request, _kept.solve(request, choice, plan))
+        return _results.of_kept(request, _kept.choose(request, keep, plan))
     handles = request.solve(_library.cv, _library.ValidationHandle, request.y, plan.resampling)
     found = [_library.Validation.from_address(handle.value or 0) for handle in handles]
     curves = [each.curves[: each.n_curves] for each in found]

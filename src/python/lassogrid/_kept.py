@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from ctypes import pointer
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,8 @@ from ._held_out import HeldOut, Plan
 from ._request import Request
 from ._views import views
 
-Keep = Literal["min", "1se", "aic", "bic"]
+Keep = Literal["min", "1se", "pooled", "aic", "bic"]
 ONLY, POOLED = _library.CHOICES[0], _library.CHOICES[-1]
-VALIDATED = "min", "1se"
 _CRITERIA = "aic", "bic"
 BY_TARGET = "lambda_max", "l1_ratio", "mean", "se", "lambda_min", "lambda_1se", "try_min_ratio"
 _OF_THE_CALL = "choice", "held_out", "unconverged", "l1_ratios"
@@ -162,13 +161,14 @@ class Block:
         return draft
 
 
-def check_choice(keep: str, validated: bool) -> str:
-    _arguments.choice("keep", keep, VALIDATED + _CRITERIA)
-    if keep in VALIDATED and not validated:
+def choose(request: Request, keep: str, plan: Plan | None = None) -> Block:
+    """For the keyword `keep`. A criterion holds no rows out."""
+    _arguments.choice("keep", keep, get_args(Keep))
+    if keep not in _CRITERIA and not plan:
         raise ValueError(f"keep={keep!r} needs held-out errors; use cv, or give validation data")
-    if keep in _CRITERIA and validated:
-        raise ValueError(f"keep={keep!r} holds no rows out; use path, with no validation data")
-    return keep
+    if keep in _CRITERIA and plan and plan.l1_ratios:
+        raise ValueError(f"keep={keep!r} takes one l1_ratio, since it holds no rows out")
+    return solve(request, keep, None if keep in _CRITERIA else plan)
 
 
 def solve(request: Request, choice: str, plan: Plan | None = None) -> Block:

@@ -15,7 +15,7 @@ from ._request import Origin
 from ._table import check_order
 from ._views import point_at_csr
 
-Choice = float | Literal["min", "1se", "aic", "bic"]
+Choice = float | Literal["min", "1se", "pooled", "aic", "bic"]
 
 _SAME_VALUE = 1e-11  # R and spreadsheets keep 15 digits of a number, and C's %g family often 12
 

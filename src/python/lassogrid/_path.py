@@ -82,7 +82,7 @@ def path(
         memory: Bytes to keep within, or a size such as "2G". An X of over half that is streamed if
             it is mapped from a file, as by `np.load(..., mmap_mode="r")`. By default no limit.
         validation: Held-out data to choose λ by, as for `cv`. The result is a `CrossValidation`.
-        keep: "aic" or "bic", or with validation data "min" or "1se": keeps only that model of each
+        keep: "aic" or "bic", or with validation data those of `cv`: keeps only that model of each
             target, as a `Kept`.
         target: In place of y, a column of X or a list of them.
         names: One for each column of X. By default a data frame's, or else x1, x2, …
@@ -105,8 +105,7 @@ def path(
     if validation is not None:
         return validate(request, Plan(request, validation=validation), keep)
     if keep is not None:
-        choice = _kept.check_choice(keep, validated=False)
-        return _results.of_kept(request, _kept.solve(request, choice))
+        return _results.of_kept(request, _kept.choose(request, keep))
     return solve_path(request)
 
 

@@ -26,7 +26,7 @@ from ._table import (
 )
 
 _LABELS = ("groups", "fold_column")
-_FEW_TARGETS = 8
+_MANY_TARGETS = 8  # from which targets.c lets one equal a feature that has no name
 _COLUMN_KEYWORDS = ("target", "names", "ignore", "categorical", "reference")
 
 
@@ -120,10 +120,10 @@ class Request:
         return to_host(name, values) if isinstance(device, str) and device == "cpu" else values
 
     def _check_targets(self) -> None:
-        """Among many without names, one may well be constant, or an atom of the dictionary X."""
-        many = isinstance(self.targets, _targets.Numbered) and len(self.targets) > _FEW_TARGETS
-        if not many and not self.x.device and isinstance(self.y, np.ndarray):
-            names = self.features.given_names or ()
+        """Many targets of a bare array are not even read, and nor is data on a GPU."""
+        names = self.features.given_names or ()
+        is_wanted = names or len(self.targets) < _MANY_TARGETS
+        if is_wanted and not self.x.device and isinstance(self.y, np.ndarray):
             self._notes += _rules.check_targets(self.x, names, self.options, self.y, self.targets)
 
     def _read_rows(self, y: Any, given: Mapping[str, Any], rows: int) -> None:
