@@ -1,7 +1,5 @@
 """Data on a GPU. The producer's memory is the host's, so the library can be told to read it."""
 
-import gc
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -123,7 +121,6 @@ def test_a_refused_array_is_given_back(correlated, make, message):
     X = make(correlated[0])
     with pytest.raises(ValueError, match=message):
         lassogrid.path(X, correlated[1])
-    gc.collect()
     assert X.capsules
     assert X.is_settled()
 

@@ -1,7 +1,6 @@
 """Several targets: the list of their results, its matrices, and keeping one model of each."""
 
 import copy
-import gc
 import pickle
 import sys
 import tracemalloc
@@ -273,6 +272,5 @@ def test_results_do_not_depend_on_the_callers_y(data):
     Y = data[1].copy()
     results, gone = kept(X, Y), weakref.ref(Y)
     del Y
-    gc.collect()
     assert gone() is None
     assert results[0].mean > 0

@@ -101,6 +101,8 @@ class RidgeCV(_Exact, linear_model.RidgeCV):
             raise ValueError(f"{', '.join(params)} can be passed only with enable_metadata_routing")
         if sample_weight is not None:
             params["sample_weight"] = keywords["weights"]
+        if X.shape[0] < 2:
+            raise ValueError("X has 1 sample, and cross-validation needs at least 2")
         alphas = _alphas("alphas", self.alphas, zero=self.cv is not None)
         each = self.alpha_per_target and _columns(y) > 1
         if self.cv is None and self.scoring is None and not self.store_cv_results:
