@@ -179,15 +179,26 @@ def cv(
     return validate(request, plan, keep)
 
 
-def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
-    if keep is not None:
-        return _results.of_kept(request, _kept.choose(request, keep, plan))
+def _solve(request: Request, plan: Plan) -> tuple[list[_library.Handle], list[_library.Validation]]:
     handles = request.solve(_library.cv, _library.ValidationHandle, request.y, plan.resampling)
     found = [_library.Validation.from_address(handle.value or 0) for handle in handles]
     curves = [each.curves[: each.n_curves] for each in found]
     warn_if_unconverged(request, [[curve.path for curve in own] for own in curves])
     request.warn_unconverged(sum(curve.unconverged for own in curves for curve in own), "folds")
     request.warn_falling(np.array([each.curves[each.best].try_min_ratio for each in found]))
+    return handles, found
+
+
+def gather(request: Request, plan: Plan, field: str, length: int) -> NDArray[np.float64]:
+    """Cross-validates one l1_ratio for just this array of each target's curve, as a row."""
+    pairs = zip(*_solve(request, plan), strict=True)
+    return np.array([view(handle, getattr(own.curves[0], field), length) for handle, own in pairs])
+
+
+def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
+    if keep is not None:
+        return _results.of_kept(request, _kept.choose(request, keep, plan))
+    handles, found = _solve(request, plan)
     origin, names, criteria = request.origin(0), request.targets, request.criteria()
     held_out = plan.outcome(handles[0], found[0])
     observed = np.array(request.y, float).T.reshape(len(names), -1) if found[0].fold else None
@@ -197,7 +208,7 @@ def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
         held = held_out if observed is None else replace(held_out, observed=observed[target])
         mixes = tuple(
             _wrap(handles[target], curve, held, own, criteria.of_target(target, curve.l1_ratio))
-            for curve in curves[target]
+            for curve in found[target].curves[: found[target].n_curves]
         )
         return replace(mixes[found[target].best], mixes=mixes) if len(mixes) > 1 else mixes[0]
 

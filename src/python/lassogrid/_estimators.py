@@ -15,7 +15,9 @@ from sklearn import get_config, linear_model
 from sklearn.utils.metadata_routing import process_routing
 
 from . import _sklearn
+from ._cv import validate
 from ._fit import Fit
+from ._held_out import Plan
 
 _Self = TypeVar("_Self")
 
@@ -40,7 +42,8 @@ def _errors(
     """The path on all rows, and its errors as λ × splits."""
     weights = np.ones(len(y)) if keywords["weights"] is None else keywords["weights"]
     if (labels := _sklearn.fold_labels(splits, len(y))) is not None:
-        found = _sklearn.cv(X, y, labels, **keywords)
+        asked = _sklearn.request(X, y, fold_column=labels, **keywords)
+        found = validate(asked, Plan(asked))
         return found, found.by_fold.T
     whole, errors = _sklearn.path(X, y, **keywords), []
     keywords |= {"lambdas": whole.lambdas, "min_ratio": None}

@@ -15,6 +15,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.metadata_routing import process_routing
 
 from . import _arguments, _kept, _sklearn
+from ._cv import gather
+from ._held_out import Plan
+from ._request import Request
 from ._results import explained
 
 _RIDGE: dict[str, Any] = {"l1_ratio": 0.0, "loss": "sum"}  # whose λ is scikit-learn's alpha
@@ -79,12 +82,14 @@ class _Predicted(RegressorMixin, BaseEstimator):
         return X
 
 
-def _left_out(X: Any, y: Any, alpha: float, **keywords: Any) -> _Array:
-    """Each row's prediction from the others, in y's shape."""
-    found = _sklearn.cv(X, y, None, lambdas=alpha, **keywords, **_RIDGE)
-    return np.transpose(
-        [each.predicted_min for each in found] if y.ndim == 2 else found.predicted_min
-    )
+def _folds(X: Any, y: Any, alphas: Any, labels: Any, **keywords: Any) -> tuple[Request, Plan]:
+    """Those of the labels, or without them one for each row. Each takes alpha as it is."""
+    request = _sklearn.request(X, y, lambdas=alphas, fold_column=labels, **keywords, **_RIDGE)
+    plan = Plan(request)
+    plan.resampling.same_lambda = True
+    if labels is None:
+        plan.resampling.folds = len(y)
+    return request, plan
 
 
 class RidgeCV(_Exact, linear_model.RidgeCV):
@@ -106,8 +111,8 @@ class RidgeCV(_Exact, linear_model.RidgeCV):
         alphas = _alphas("alphas", self.alphas, zero=self.cv is not None)
         each = self.alpha_per_target and _columns(y) > 1
         if self.cv is None and self.scoring is None and not self.store_cv_results:
-            asked = _sklearn.request(X, y, lambdas=alphas, **keywords, **_RIDGE)
-            block = _kept.solve(asked, "min" if each else _kept.POOLED, _sklearn.plan(asked))
+            request, plan = _folds(X, y, alphas, None, **keywords)
+            block = _kept.solve(request, "min" if each else _kept.POOLED, plan)
             coef, intercept = _sklearn.coefficients(block.models), block.models.intercept
             chosen, best = block.models.lambdas.copy(), -block.by_target["mean"]
             best *= 1 if sample_weight is None else keywords["weights"].mean(dtype=float)
@@ -130,7 +135,8 @@ class RidgeCV(_Exact, linear_model.RidgeCV):
             params = process_routing(self, "fit", **params).scorer.score
         scores, stored = [], []
         for alpha in alphas:
-            found = _left_out(X, y, alpha, **keywords)
+            found = gather(*_folds(X, y, alpha, None, **keywords), "predicted_min", len(y))
+            found = found.T.reshape(y.shape)
             if not scorer:
                 found = weights * (observed - found) ** 2
                 scores.append(-found.mean(axis=0 if each else None))
@@ -164,13 +170,14 @@ class RidgeCV(_Exact, linear_model.RidgeCV):
 def _mean_r2(X: Any, y: Any, alphas: _Array, labels: Any, **keywords: Any) -> _Array:
     """For each alpha, over the folds and the targets. All the alphas share each fold's work."""
     weights = np.ones(len(y)) if keywords["weights"] is None else keywords["weights"]
+    folds = int(labels.max()) + 1
     total, step = np.zeros(len(alphas)), max(1, _MOST_COEFFICIENTS // (len(alphas) * X.shape[1]))
     for first in range(0, y.shape[1], step):
         some = y[:, first : first + step]
-        found = _sklearn.cv(X, some, labels, lambdas=alphas, **keywords, **_RIDGE)
-        for fold, errors in enumerate(np.stack([each.by_fold for each in found], axis=-1)):
+        found = gather(*_folds(X, some, alphas, labels, **keywords), "by_fold", folds * len(alphas))
+        for fold, errors in enumerate(found.T.reshape(folds, len(alphas), -1)):
             rows = np.flatnonzero((labels == fold) & (weights > 0))
             spread = np.subtract(some[rows], some[rows[0]], dtype=float)
             spread -= np.average(spread, 0, weights[rows])
             total += explained(errors, np.average(spread**2, 0, weights[rows])).sum(axis=1)
-    return total / int(y.shape[1] * (labels.max() + 1))
+    return total / (int(y.shape[1]) * folds)

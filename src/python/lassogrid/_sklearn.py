@@ -12,11 +12,9 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from . import _arguments, _kept, _library
-from ._cv import validate
 from ._dlpack import DeviceArray, is_on_gpu
 from ._features import Features
 from ._fit import Fit
-from ._held_out import Plan
 from ._models import Rows
 from ._path import solve_path
 from ._request import Origin, Request
@@ -74,20 +72,6 @@ def path(X: Any, y: Any, **keywords: Any) -> Any:
 def at_one_alpha(X: Any, y: Any, alpha: float, **keywords: Any) -> Fit:
     """Row t is target t's model."""
     return _kept.solve(request(X, y, lambdas=alpha, **keywords), _kept.ONLY).models
-
-
-def plan(asked: Request) -> Plan:
-    """The folds that it labels, or else one for each row. Each takes alpha as it is."""
-    made = Plan(asked)
-    made.resampling.same_lambda = asked.settings.get("loss") == "sum"
-    if "fold_column" not in asked.by_row:
-        made.resampling.folds = asked.x.rows
-    return made
-
-
-def cv(X: Any, y: Any, labels: NDArray[np.intp] | None, **keywords: Any) -> Any:
-    asked = request(X, y, fold_column=labels, **keywords)
-    return validate(asked, plan(asked))
 
 
 def grid(given: Mapping[str, Any], X: Any, y: Any, **keywords: Any) -> dict[str, Any]:
