@@ -119,17 +119,11 @@ bool lg_add_dense_row(lassogrid_result *result, const lg_problem *problem, const
     return true;
 }
 
-bool lg_copy_row(lassogrid_result *result, const lassogrid_result *from, int64_t row,
-                 lassogrid_error *error) {
-    const int64_t was = from->coef_start[row], nonzeros = from->coef_start[row + 1] - was;
-    if (!lg_reserve_coefficients(result, nonzeros, error)) {
-        return false;
-    }
-    const int64_t to = result->count++, at = result->coef_start[to];
-    memcpy(result->coef_feature + at, from->coef_feature + was, (size_t)nonzeros * sizeof(int32_t));
-    memcpy(result->coef_value + at, from->coef_value + was, (size_t)nonzeros * sizeof(double));
-    result->coef_start[to + 1] = at + nonzeros;
-    result->most_nonzeros = lg_imax(result->most_nonzeros, nonzeros);
+void lg_place_row(lassogrid_result *result, int64_t to, const lassogrid_result *from, int64_t row) {
+    const int64_t at = result->coef_start[to], was = from->coef_start[row];
+    const size_t nonzeros = (size_t)lg_nonzeros_at(from, row);
+    memcpy(result->coef_feature + at, from->coef_feature + was, nonzeros * sizeof(int32_t));
+    memcpy(result->coef_value + at, from->coef_value + was, nonzeros * sizeof(double));
     result->lambdas[to] = from->lambdas[row];
     if (from->has_radii) {
         result->radii[to] = from->radii[row];
@@ -142,6 +136,18 @@ bool lg_copy_row(lassogrid_result *result, const lassogrid_result *from, int64_t
     result->iterations[to] = from->iterations[row];
     result->converged[to] = from->gap[row] <= result->tol;
     result->method[to] = from->method[row];
+}
+
+bool lg_copy_row(lassogrid_result *result, const lassogrid_result *from, int64_t row,
+                 lassogrid_error *error) {
+    const int64_t nonzeros = lg_nonzeros_at(from, row);
+    if (!lg_reserve_coefficients(result, nonzeros, error)) {
+        return false;
+    }
+    const int64_t to = result->count++;
+    result->coef_start[to + 1] = result->coef_start[to] + nonzeros;
+    result->most_nonzeros = lg_imax(result->most_nonzeros, nonzeros);
+    lg_place_row(result, to, from, row);
     return true;
 }
 

@@ -55,6 +55,14 @@ void lg_add_row(lassogrid_result *result, const lg_problem *problem, const lg_po
 bool lg_add_dense_row(lassogrid_result *result, const lg_problem *problem, const lg_point *point,
                       double gap, const double *w);
 
+static inline int64_t lg_nonzeros_at(const lassogrid_result *result, int64_t row) {
+    return result->coef_start[row + 1] - result->coef_start[row];
+}
+
+/* Copies another result's row to a place whose start is set, and has room. Threads may do so at
+ * once. */
+void lg_place_row(lassogrid_result *result, int64_t to, const lassogrid_result *from, int64_t row);
+
 /* Adds a copy of another result's row, with its λ; or of all its rows. */
 bool lg_copy_row(lassogrid_result *result, const lassogrid_result *from, int64_t row,
                  lassogrid_error *error);

@@ -50,26 +50,61 @@ void lg_cpu_shrink(lg_backend *backend, lg_matrix to, lg_matrix from, lg_matrix 
     run_columns(backend, (operands){shrink_column, to, from, spectrum, .cols = lambdas});
 }
 
-LG_VECTORISED static void centre_column(const operands *o, int64_t j) {
+/* Sums are kept in so many lanes, so that no addition waits for the last. */
+enum { LANES = 16 };
+
+LG_INLINE double total_of(double *lanes) {
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        for (int lane = 0; lane < half; lane++) {
+            lanes[lane] += lanes[half + lane];
+        }
+    }
+    return lanes[0];
+}
+
+/* With d = root·(value − centre): Σ root·d, or Σ d² if `squares`. Callers pass constants for the
+ * flags, and so this expands once for each. */
+LG_INLINE double sum_deviations(const double *values, int64_t count, double centre, bool weighted,
+                                const double *roots, bool squares) {
+    double lanes[LANES] = {0}, rest = 0;
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++) {
+            const double root = weighted ? roots[i + lane] : 1;
+            const double deviation = root * (values[i + lane] - centre);
+            lanes[lane] += deviation * (squares ? deviation : root);
+        }
+    }
+    for (; i < count; i++) {
+        const double root = weighted ? roots[i] : 1, deviation = root * (values[i] - centre);
+        rest += deviation * (squares ? deviation : root);
+    }
+    return total_of(lanes) + rest;
+}
+
+LG_INLINE void centre_with(const operands *o, int64_t j, bool weighted) {
     const double *from = lg_column(o->from, j), *roots = o->weighting->root_weights;
     const int64_t rows = o->to.rows;
     const bool centred = o->weighting->centred;
-    double *restrict to = lg_column(o->to, j), squares = 0;
+    double *restrict to = lg_column(o->to, j);
     double centre = centred ? from[o->weighting->shift_rows[0]] : 0;
     for (int pass = 1; centred && pass < LG_CENTRING_PASSES; pass++) {
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (int64_t i = 0; i < rows; i++) {
-            sum += (from[i] - centre) * (roots ? roots[i] * roots[i] : 1);
-        }
-        centre += sum / (double)rows;
+        centre += sum_deviations(from, rows, centre, weighted, roots, false) / (double)rows;
     }
-#pragma omp simd reduction(+ : squares)
     for (int64_t i = 0; i < rows; i++) {
-        to[i] = (from[i] - centre) * (roots ? roots[i] : 1);
-        squares += to[i] * to[i];
+        to[i] = (from[i] - centre) * (weighted ? roots[i] : 1);
     }
-    ((lg_centring *)o->out)[j] = (lg_centring){centre, squares};
+    ((lg_centring *)o->out)[j] =
+        (lg_centring){centre, sum_deviations(from, rows, centre, weighted, roots, true)};
+}
+
+LG_VECTORISED static void centre_column(const operands *o, int64_t j) {
+    if (o->weighting->root_weights) {
+        centre_with(o, j, true);
+    } else {
+        centre_with(o, j, false);
+    }
 }
 
 bool lg_cpu_centre(lg_backend *backend, lg_matrix to, lg_matrix from, const lg_weighting *weighting,
@@ -80,15 +115,10 @@ bool lg_cpu_centre(lg_backend *backend, lg_matrix to, lg_matrix from, const lg_w
 
 LG_VECTORISED static void sum_column(const operands *o, int64_t j) {
     const double *values = lg_column(o->to, j);
-    const double *weights =
-        o->other.data ? lg_column(o->other, j / (o->to.cols / o->other.cols)) : NULL;
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < o->to.rows; i++) {
-        const double value = values[i] * (weights ? weights[i] : 1);
-        sum += value * value;
-    }
-    ((double *)o->out)[j] = sum;
+    ((double *)o->out)[j] =
+        o->other.data ? sum_deviations(values, o->to.rows, 0, true,
+                                       lg_column(o->other, j / (o->to.cols / o->other.cols)), true)
+                      : sum_deviations(values, o->to.rows, 0, false, NULL, true);
 }
 
 bool lg_cpu_sum_squares(lg_backend *backend, lg_matrix m, lg_matrix weights, double *out) {

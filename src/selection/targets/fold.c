@@ -205,13 +205,18 @@ bool lg_may_have_closed_form(const lg_held_out *held, const lassogrid_options *o
 static bool square_rows(lg_fold *fold) {
     lg_backend *backend = fold->pool.backend;
     const int64_t size = fold->rows.rows * fold->rows.cols;
-    double *values = lg_host_room(&fold->pool, &fold->squared_room, size, sizeof *values);
+    double *values =
+        lg_host_room(&fold->pool, &fold->squared_room, size + fold->sample.count, sizeof *values);
     if (!values || !backend->ops->download(backend, values, fold->rows)) {
         return false;
     }
     for (int64_t i = 0; i < size; i++) {
         values[i] *= values[i];
     }
+    for (int64_t i = 0; i < fold->sample.count; i++) {
+        values[size + i] = 1 / (fold->roots[i] * fold->roots[i]);
+    }
+    fold->inverse_weights = values + size;
     fold->squared = lg_dense(values, fold->rows.rows, fold->rows.cols);
     return true;
 }

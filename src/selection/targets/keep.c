@@ -31,6 +31,7 @@ typedef struct {
     double pooled;
     part *parts;
     lassogrid_models *kept;
+    lassogrid_result *joined; /* on its way into that */
 } keeping;
 
 static double *fact(const part *p, int which, int64_t count) { return p->facts + which * count; }
@@ -213,42 +214,62 @@ static lassogrid_models *new_models(const keeping *s) {
     return m;
 }
 
-/* Takes from the part those models that are better than an earlier l1_ratio's. */
-static void join_part(const keeping *s, const part *p, lg_range targets, lassogrid_result *joined) {
-    lg_call *call = s->passes.setting.call;
-    const lassogrid_result *earlier = s->kept->models;
+/* Whether the part's target k is better off than at an earlier l1_ratio. */
+static bool wins(const keeping *s, const part *p, lg_range targets, int64_t k) {
     const part all = {.facts = (double *)(s->kept + 1)};
-    const int64_t count = call->y->cols;
-    for (int64_t k = 0, t = targets.first; k < targets.count; k++, t++) {
-        const bool wins =
-            !earlier || fact(p, LEAST_ERROR, targets.count)[k] < fact(&all, LEAST_ERROR, count)[t];
-        lg_copy_row(joined, wins ? p->models : earlier, wins ? k : t, &call->job.error);
-        for (int which = 0; wins && which < s->facts; which++) {
-            fact(&all, which, count)[t] = fact(p, which, targets.count)[k];
+    return !s->kept->models ||
+           fact(p, LEAST_ERROR, targets.count)[k] <
+               fact(&all, LEAST_ERROR, s->passes.setting.call->y->cols)[targets.first + k];
+}
+
+static void lay_out_rows(const keeping *s) {
+    int64_t *start = s->joined->coef_start;
+    for (int64_t task = 0; task < s->passes.tasks; task++) {
+        const lg_range targets = lg_targets_of_task(&s->passes, task);
+        const part *p = &s->parts[task];
+        for (int64_t k = 0, t = targets.first; k < targets.count; k++, t++) {
+            start[t + 1] = start[t] + (wins(s, p, targets, k) ? lg_nonzeros_at(p->models, k)
+                                                              : lg_nonzeros_at(s->kept->models, t));
         }
+        lg_add_costs(&s->joined->report, &p->models->report);
+        s->kept->unconverged += p->unconverged;
     }
-    lg_add_costs(&joined->report, &p->models->report);
-    s->kept->unconverged += p->unconverged;
+}
+
+static void join_some(void *job, int share, int shares) {
+    const keeping *s = job;
+    const part all = {.facts = (double *)(s->kept + 1)};
+    const int64_t count = s->passes.setting.call->y->cols;
+    const lg_range tasks = lg_share(s->passes.tasks, 1, share, shares);
+    for (int64_t task = tasks.first; task < tasks.first + tasks.count; task++) {
+        const lg_range targets = lg_targets_of_task(&s->passes, task);
+        const part *p = &s->parts[task];
+        for (int64_t k = 0, t = targets.first; k < targets.count; k++, t++) {
+            const bool is_new = wins(s, p, targets, k);
+            lg_place_row(s->joined, t, is_new ? p->models : s->kept->models, is_new ? k : t);
+            for (int which = 0; is_new && which < s->facts; which++) {
+                fact(&all, which, count)[t] = fact(p, which, targets.count)[k];
+            }
+        }
+        forget_part(job, task, targets);
+    }
 }
 
 static bool join_parts(keeping *s) {
     lg_call *call = s->passes.setting.call;
     lassogrid_error *error = &call->job.error;
-    lassogrid_result *joined = lg_new_models(&s->passes.setting.whole, call->y->cols, error);
+    const int64_t count = call->y->cols;
     s->kept = s->kept ? s->kept : new_models(s);
-    int64_t entries = 0;
-    for (int64_t task = 0; task < s->passes.tasks; task++) {
-        entries += s->parts[task].models->coef_start[s->parts[task].models->count];
-    }
-    if (!joined || !s->kept || !lg_reserve_coefficients(joined, entries, error)) {
+    lassogrid_result *joined = s->joined = lg_new_models(&s->passes.setting.whole, count, error);
+    if (!joined || !s->kept) {
         lassogrid_result_free(joined);
         return false;
     }
     lg_describe_run(&joined->report, &call->job, call->backend);
-    for (int64_t task = 0; task < s->passes.tasks && error->status == LASSOGRID_OK; task++) {
-        const lg_range targets = lg_targets_of_task(&s->passes, task);
-        join_part(s, &s->parts[task], targets, joined);
-        forget_part(s, task, targets);
+    lay_out_rows(s);
+    if (lg_reserve_coefficients(joined, joined->coef_start[count], error)) {
+        lg_run(lg_team(call->threads, 50 * (double)joined->coef_start[count]), join_some, s);
+        joined->count = count;
     }
     if (s->kept->models) {
         lg_add_costs(&joined->report, &s->kept->models->report);

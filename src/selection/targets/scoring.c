@@ -87,13 +87,13 @@ LG_VECTORISED static void sum_rows(const lg_scoring *s, int64_t k, int64_t place
                                    const double *residuals, const double *gains) {
     const lg_fold *fold = s->fold;
     const int64_t count = s->grids->count, rows = fold->sample.count;
-    const double unit = s->units[k], *roots = fold->weights ? fold->roots : NULL;
+    const double unit = s->units[k], *shares = fold->inverse_weights;
     double squares = 0, fourths = 0;
 #pragma omp simd reduction(+ : squares, fourths)
     for (int64_t i = 0; i < rows; i++) {
         const double miss = residuals[i] * gains[i] * unit, square = miss * miss;
         squares += square;
-        fourths += roots ? square * square / (roots[i] * roots[i]) : square * square;
+        fourths += square * square * shares[i];
     }
     s->squares[k * count + place] = squares / (double)s->held->rows;
     s->fourths[k * count + place] = fourths / (double)s->held->rows;

@@ -24,7 +24,9 @@ typedef struct {
     bool is_transposed;
     const double *roots;
     bool has_weightless; /* rows, which those cannot predict */
-    lg_matrix squared;   /* the same on the host and squared, for the closed form */
+    /* For the closed form, on the host: the rows' elements squared, and 1/root². */
+    lg_matrix squared;
+    const double *inverse_weights;
 
     lg_common own;
     lg_pool pool;

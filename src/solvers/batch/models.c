@@ -67,7 +67,7 @@ static double gap_of(const writing *s, lg_point *point, row_sums sums, double la
         return lg_relative_gap(point, problem, lg_intercept_slack(problem, sums.terms));
     }
     point->measures.ridge = sums.ridge / problem->y_norm;
-    return lg_gap_by_rows(point, lg_ridge_lambda(common, lambda),
+    return lg_gap_by_rows(common, point, lambda,
                           lg_rounding_unit(problem, -1) + sums.rounding / problem->y_norm);
 }
 

@@ -91,7 +91,9 @@ static bool finish_by_rows(lg_batch *batch, lg_chunk *chunk, lg_matrix shrunk, d
     const int64_t count = shrunk.cols, width = chunk->targets.count;
     const lg_matrix room =
         lg_device_room(&batch->pool, &batch->other_room, design->rows, 2 * count);
-    const lg_matrix dual = lg_columns(room, 0, count), residuals = lg_columns(room, count, count);
+    const lg_matrix dual = lg_part(room, 0, 0, shrunk.rows, count);
+    const lg_matrix spread = lg_columns(room, count, count),
+                    residuals = lg_rows(spread, 0, dual.rows);
     const int32_t *live = common->ridge->live_rows;
     int32_t *sources = lg_host_room(&batch->pool, &batch->list_room, count, sizeof *sources);
     double *squares = lambdas + count, *misfits = squares + count;
@@ -99,17 +101,16 @@ static bool finish_by_rows(lg_batch *batch, lg_chunk *chunk, lg_matrix shrunk, d
         sources[j] = (int32_t)(chunk->targets.first + j % width);
         lambdas[j] = -lambdas[j];
     }
-    const lg_matrix packed = live ? lg_rows(residuals, 0, shrunk.rows) : dual;
-    backend->ops->multiply(backend, packed, common->basis, false, shrunk);
+    backend->ops->multiply(backend, dual, common->basis, false, shrunk);
     if (live) {
-        backend->ops->scatter(backend, dual, packed, live);
+        backend->ops->scatter(backend, spread, dual, live);
     }
-    design->ops->correlate(design, NULL, dual, chunk->w);
+    design->ops->correlate(design, NULL, live ? spread : dual, chunk->w);
     backend->ops->scale(backend, chunk->w, chunk->w, common->squared_factors, NULL);
 
     lg_enter_phase(batch->job, LASSOGRID_PHASE_CERTIFY);
-    backend->ops->gather(backend, residuals, batch->centred, NULL, sources);
-    design->ops->subtract_fit(design, NULL, chunk->w, residuals);
+    backend->ops->gather(backend, residuals, batch->centred, live, sources);
+    backend->ops->subtract_inner(backend, residuals, common->ridge->gram, dual);
     backend->ops->sum_squares(backend, residuals, (lg_matrix){0}, squares);
     backend->ops->scale(backend, dual, dual, NULL, lambdas);
     backend->ops->add(backend, residuals, dual);
@@ -124,8 +125,13 @@ static bool finish_by_rows(lg_batch *batch, lg_chunk *chunk, lg_matrix shrunk, d
     return lg_healthy(backend);
 }
 
-double lg_gap_by_rows(const lg_point *point, double ridge_lambda, double rounding) {
-    const double noise = 2 * DBL_EPSILON * sqrt(point->squares) * (1 + 1 / sqrt(ridge_lambda));
+/* K's rounding, and that of the weights, are in proportion to α. */
+double lg_gap_by_rows(const lg_common *common, const lg_point *point, double lambda,
+                      double rounding) {
+    const double dual =
+        (sqrt(point->squares) + sqrt(point->measures.fenchel)) / lg_ridge_lambda(common, lambda);
+    const double noise =
+        2 * common->ridge->k_error * dual * (1 + sqrt(lg_ridge_lambda(common, lambda)));
     const double error = sqrt(point->measures.fenchel) + DBL_EPSILON * rounding + noise;
     return lg_min(1, 0.5 * error * error / lg_objective(point));
 }

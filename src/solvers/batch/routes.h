@@ -45,6 +45,7 @@ bool lg_prepare_batch_ridge(lg_common *common);
 bool lg_ridge_serves(const lg_common *common, double lambda);
 bool lg_solve_by_eigenvectors(lg_batch *batch, lg_chunk *chunk);
 /* The relative gap of a point by rows, given the sum of |weight| × lg_rounding_unit. */
-double lg_gap_by_rows(const lg_point *point, double ridge_lambda, double rounding);
+double lg_gap_by_rows(const lg_common *common, const lg_point *point, double lambda,
+                      double rounding);
 
 #endif

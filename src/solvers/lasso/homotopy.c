@@ -17,6 +17,18 @@ enum { CHANGES_PER_FEATURE = 50 };
 
 static double *row_of(const lg_homotopy *h, int64_t i) { return h->rows + i * h->ld; }
 
+static double *column_of(const lg_homotopy *h, int64_t i) { return h->columns + i * (i + 1) / 2; }
+
+/* Copies column i of R, from row `first` down. */
+static void copy_column(const lg_homotopy *h, int64_t i, int64_t first) {
+    const double *from = h->rows + h->order[i];
+    double *to = column_of(h, i);
+    for (int64_t row = first; row < i; row++) {
+        to[row] = from[row * h->ld];
+    }
+    to[i] = 1 / from[i * h->ld];
+}
+
 static lg_penalty penalty_of(const lg_homotopy *h, int64_t j) {
     const lg_small_lasso *lasso = &h->lasso;
     return lasso->lower ? (lg_penalty){lasso->penalty[j], 0, lasso->lower[j], lasso->upper[j], true}
@@ -82,7 +94,8 @@ LG_VECTORISED static void commit_row(lg_homotopy *h, int64_t feature, double sig
     for (int64_t i = 0; i < h->active; i++) {
         row[h->order[i]] = 0;
     }
-    h->order[h->active++] = (int32_t)feature;
+    h->order[h->active] = (int32_t)feature;
+    copy_column(h, h->active++, 0);
     set_sign(h, feature, sign);
     take_row_from_gradient(h, row);
 }
@@ -118,6 +131,8 @@ LG_VECTORISED static void remove_row(lg_homotopy *h, int64_t place) {
         }
         lower[next] = 0;
         h->order[i] = next;
+        memcpy(column_of(h, i), column_of(h, i + 1), (size_t)place * sizeof(double));
+        copy_column(h, i, place);
     }
     reset_gradient(h); /* from scratch, as a swap leaves large terms that would not cancel */
     for (int64_t i = 0; i < h->active; i++) {
@@ -161,7 +176,7 @@ static void drop(lg_homotopy *h, int64_t place) {
 
 /* The minimum on the support, ignoring signs, into `trial`; and its rate. */
 LG_VECTORISED static void solve_support(lg_homotopy *h) {
-    const int64_t size = h->lasso.size, ld = h->ld;
+    const int64_t size = h->lasso.size;
     double *restrict pairs = h->pairs;
     for (int64_t i = 0; i < h->active; i++) {
         const double *z = row_of(h, i) + size;
@@ -170,14 +185,14 @@ LG_VECTORISED static void solve_support(lg_homotopy *h) {
     }
     for (int64_t i = h->active - 1; i >= 0; i--) {
         const int32_t feature = h->order[i];
-        const double *restrict column = h->rows + feature;
-        const double inverse = 1 / column[i * ld];
+        const double *restrict column = column_of(h, i);
+        const double inverse = column[i];
         const double weight = pairs[2 * i] * inverse, rate = pairs[2 * i + 1] * inverse;
         h->trial[feature] = weight;
         h->rate[feature] = rate;
         for (int64_t above = 0; above < i; above++) {
-            pairs[2 * above] -= column[above * ld] * weight;
-            pairs[2 * above + 1] -= column[above * ld] * rate;
+            pairs[2 * above] -= column[above] * weight;
+            pairs[2 * above + 1] -= column[above] * rate;
         }
     }
 }
@@ -218,18 +233,30 @@ LG_INLINE double excess_of(const lg_homotopy *h, int64_t j) {
 
 /* The feature to enter, or −1: the lowest rank among the clear violators, a choice that rounding
  * does not change. */
-LG_VECTORISED static int64_t choose_entrant(const lg_homotopy *h) {
-    double *restrict violation = h->pairs, worst = 0;
-#pragma omp simd reduction(max : worst)
-    for (int64_t j = 0; j < h->lasso.size; j++) {
-        const double excess = excess_of(h, j),
-                     relative = excess / (h->lasso.penalty[j] + 1 / LG_HUGE);
-        violation[j] = (int)(h->sign[j] == 0) & (int)(excess > h->allowance[j]) ? relative : 0;
-        worst = lg_max(worst, violation[j]);
+LG_VECTORISED static int64_t choose_entrant(const lg_homotopy *state) {
+    const lg_homotopy copy = *state, *h = &copy; /* whose fields no store can change */
+    const int64_t size = h->lasso.size;
+    const double *penalty = h->lasso.penalty, *sign = h->sign, *allowance = h->allowance;
+    double *restrict excesses = h->pairs;
+    int64_t count = 0, best = 0; /* the sum of the violators */
+    for (int64_t j = 0; j < size; j++) {
+        const double excess = excess_of(h, j);
+        const int64_t violates = (int64_t)(sign[j] == 0) & (int64_t)(excess > allowance[j]);
+        excesses[j] = violates ? excess : 0;
+        count += violates;
+        best += -violates & j;
     }
-    int64_t best = -1;
-    for (int64_t j = 0; worst > 0 && j < h->lasso.size; j++) {
-        if (violation[j] > 0.3 * worst && (best < 0 || h->lasso.rank[j] < h->lasso.rank[best])) {
+    if (count < 2) {
+        return count > 0 ? best : -1;
+    }
+    double worst = 0;
+    for (int64_t j = 0; j < size; j++) {
+        excesses[j] /= penalty[j] + 1 / LG_HUGE;
+        worst = lg_max(worst, excesses[j]);
+    }
+    best = -1;
+    for (int64_t j = 0; j < size; j++) {
+        if (excesses[j] > 0.3 * worst && (best < 0 || h->lasso.rank[j] < h->lasso.rank[best])) {
             best = j;
         }
     }
@@ -256,20 +283,29 @@ static int64_t admit_violator(lg_homotopy *h) {
 
 LG_VECTORISED static void find_knot(lg_homotopy *h) {
     const double lambda = h->lambda, least = least_weight(h);
-    double knot = 0;
-#pragma omp simd reduction(max : knot)
-    for (int64_t j = 0; j < h->lasso.size; j++) {
+    const double *g0 = h->g0, *g1 = h->g1, *signs = h->sign, *rates = h->rate, *w = h->w;
+    const double *lows = h->low, *highs = h->high, *base = h->base, *allowance = h->allowance;
+    const int64_t size = h->lasso.size;
+    /* Doubles that are not negative rise as their bits do, and a maximum of integers vectorises. */
+    int64_t latest = 0;
+    for (int64_t j = 0; j < size; j++) {
         /* Either kind of event is where offset − λ·speed turns positive. */
-        const double sign = h->sign[j], side = h->g0[j] < 0 ? -1 : 1;
-        const double entry_speed = side * ((side > 0 ? h->high[j] : h->low[j]) - h->g1[j]);
-        const double entry_offset = side * h->g0[j] - 1.5 * h->allowance[j];
-        const double exit_speed = fabs(h->rate[j]), weight = h->base[j] + h->w[j];
-        const double room = h->rate[j] > 0 ? weight - h->low[j] : h->high[j] - weight;
+        const double low = lows[j], high = highs[j], rate = rates[j], slope = g1[j];
+        const double entry_speed = g0[j] < 0 ? slope - low : high - slope;
+        const double entry_offset = fabs(g0[j]) - 1.5 * allowance[j];
+        const double exit_speed = fabs(rate), weight = base[j] + w[j];
+        const double room = rate > 0 ? weight - low : high - weight;
         const double exit_offset = 0.5 * least - room + lambda * exit_speed;
-        const double speed = sign == 0 ? entry_speed : exit_speed;
-        const double event = (sign == 0 ? entry_offset : exit_offset) / speed;
-        knot = lg_max(knot, speed > 0 ? event : 0);
+        const double speed = signs[j] == 0 ? entry_speed : exit_speed;
+        const double offset = signs[j] == 0 ? entry_offset : exit_offset;
+        const double event = offset / speed,
+                     coming = (int)(speed > 0) & (int)(event > 0) ? event : 0;
+        int64_t bits = 0;
+        memcpy(&bits, &coming, sizeof bits);
+        latest = lg_imax(latest, bits);
     }
+    double knot = 0;
+    memcpy(&knot, &latest, sizeof knot);
     h->knot = lg_min(knot, lambda);
 }
 
@@ -306,7 +342,8 @@ bool lg_homotopy_reserve(lg_homotopy *h, lg_pool *pool, int64_t size) {
     double **vectors[] = {&h->low,      &h->high, &h->sign, &h->w,         &h->rate,  &h->base,
                           &h->constant, &h->g0,   &h->g1,   &h->allowance, &h->trial, &h->pairs};
     const int64_t count = sizeof vectors / sizeof *vectors;
-    double *room = lg_host_room(pool, &h->room, (count + 2 + size) * ld, sizeof *room);
+    double *room =
+        lg_host_room(pool, &h->room, (count + 2 + size) * ld + size * (size + 1) / 2, sizeof *room);
     if (!room) {
         return false;
     }
@@ -315,6 +352,7 @@ bool lg_homotopy_reserve(lg_homotopy *h, lg_pool *pool, int64_t size) {
     }
     h->order = (int32_t *)(room + (count + 1) * ld);
     h->rows = room + (count + 2) * ld;
+    h->columns = h->rows + size * ld;
     h->ld = ld;
     return true;
 }

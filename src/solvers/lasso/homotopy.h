@@ -31,6 +31,7 @@ typedef struct {
     int64_t active, ld;
     int32_t *order;     /* the support, in the order of the factor's rows */
     double *rows;       /* R⁻ᵀ·[G, constant, slope − sign·penalty] on the support's rows */
+    double *columns;    /* R again, column after column, with the inverse of each on the diagonal */
     double *sign;       /* of the weights that move, which are the support; 0 for those at rest */
     double *low, *high; /* the interval of a moving weight, or the slopes of a resting one */
     double *w, *rate;   /* rate is dw/dλ */

@@ -20,7 +20,7 @@ typedef struct lg_ridge {
     bool by_rows;                      /* K = AAᵀ */
 
     bool is_decomposed;
-    lg_matrix gram; /* of `all`, on the device; not by rows */
+    lg_matrix gram; /* on the device: of `all` or, by rows, K beside any eigenvectors */
     /* On the host: the unpenalised features' factor R, and R⁻ᵀ times their products with K's side,
      * which is the penalised columns or the rows. */
     lg_matrix factor, coupling;

@@ -1,6 +1,7 @@
 /* Ridge's matrix K, and its decomposition. */
 #include "solvers/ridge/decomposition.h"
 
+#include "backend/gram.h"
 #include "base/lapack.h"
 
 #include <cblas.h>
@@ -152,17 +153,20 @@ static bool form_on_host(lg_ridge *ridge, lg_matrix *k) {
     return ridge->by_rows ? form_by_rows(ridge, k) : form_by_columns(ridge, k);
 }
 
-/* Lists and counts K's live rows. Unless that is all, packs their upper triangle in place. */
+/* Lists and counts K's live rows. By rows, packs them in place, with both triangles. */
 static int64_t pack_live(const lg_ridge *ridge, lg_matrix k, int32_t *live) {
     int64_t count = 0;
     for (int32_t i = 0; i < k.rows; i++) {
         live[count] = i;
         count += !ridge->by_rows || lg_root_weight(ridge->all.problem, i) > 0;
     }
-    for (int64_t j = 0; count < k.rows && j < count; j++) {
-        for (int64_t i = 0; i <= j; i++) {
-            k.data[i + j * count] = lg_column(k, live[j])[live[i]];
+    if (ridge->by_rows) {
+        for (int64_t j = 0; j < count; j++) {
+            for (int64_t i = 0; i <= j; i++) {
+                k.data[i + j * count] = lg_column(k, live[j])[live[i]];
+            }
         }
+        lg_mirror_gram(lg_dense(k.data, count, count), 0, 1);
     }
     return count;
 }
@@ -186,6 +190,10 @@ static bool form_on_device(lg_ridge *ridge, int32_t *live) {
         const lassogrid_matrix formed =
             lg_view_of(ridge->live_rows ? lg_dense(k.data, size, size) : k);
         backend->ops->load(backend, ridge->vectors, &formed);
+    }
+    if (ridge->by_rows) {
+        ridge->gram = lg_device_room(&ridge->pool, &ridge->gram_room, size, size);
+        backend->ops->gather(backend, ridge->gram, ridge->vectors, NULL, NULL);
     }
     return lg_healthy(backend);
 }
