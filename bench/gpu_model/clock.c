@@ -53,9 +53,17 @@ void __real_lg_run(int parts, lg_task *task, void *job);
 bool __real_lg_with_crew(int threads, bool (*body)(void *context), void *context);
 bool __real_lg_claim_task(lg_round *round, lg_job *job, int64_t *task);
 
+/* One real crew serves the card's stand-ins, whichever worker calls them. */
 bool __wrap_lg_with_crew(int threads, bool (*body)(void *context), void *context) {
+    static bool has_crew;
     (void)threads;
-    return __real_lg_with_crew(1, body, context);
+    if (has_crew) {
+        return body(context);
+    }
+    has_crew = true;
+    const bool done = __real_lg_with_crew(lg_default_threads(), body, context);
+    has_crew = false;
+    return done;
 }
 
 void __wrap_lg_run(int parts, lg_task *task, void *job) {

@@ -24,6 +24,10 @@ typedef struct {
     lassogrid_matrix x;
 } design_meter;
 
+static lg_backend *backend_of(const lg_design *d) {
+    return ((const design_meter *)d->ops)->backend;
+}
+
 static int64_t resident_bytes; /* in designs and the kept X; the rest of the card is available */
 
 tally read_meter(void) {
@@ -49,11 +53,23 @@ static void charge(work w) {
                             .latency = (w.launches + w.waits) * card.latency});
 }
 
+/* Returns the back end's own number of threads. */
+static int begin_standing_in(lg_backend *b) {
+    static int processors;
+    processors = processors ? processors : lg_default_threads();
+    const int threads = b->config.threads;
+    b->config.threads = processors;
+    pause_host();
+    return threads;
+}
+
 #define METER(call, ...)                                                                           \
     do {                                                                                           \
         charge((work){__VA_ARGS__});                                                               \
-        pause_host();                                                                              \
+        const int threads = begin_standing_in(b);                                                  \
+                                                                                                   \
         call;                                                                                      \
+        b->config.threads = threads;                                                               \
         resume_host();                                                                             \
     } while (0)
 
@@ -239,6 +255,7 @@ static bool pack(lg_backend *b, lg_matrix w, const int32_t *order, int64_t count
 static bool stage(lg_design *d, const double *y, const double *probe, lg_moments *moments,
                   lg_matrix gram) {
     const design_meter *m = (const design_meter *)d->ops;
+    lg_backend *b = m->backend;
     const bool is_resident = lg_resident(m->backend, &m->x) != NULL;
     const double elements = (double)d->rows * (double)d->cols, before = read_clock().card;
     METER(cpu_design->stage(d, y, probe, moments, gram),
@@ -260,6 +277,7 @@ static bool stage(lg_design *d, const double *y, const double *probe, lg_moments
 }
 
 static void extend_gram(lg_design *d, const int32_t *features, int64_t known, lg_matrix gram) {
+    lg_backend *b = backend_of(d);
     if (known < gram.cols) {
         charge_product((gram.cols + known) / 2, d->rows, gram.cols - known, true);
     }
@@ -267,18 +285,21 @@ static void extend_gram(lg_design *d, const int32_t *features, int64_t known, lg
 }
 
 static void subtract_fit(lg_design *d, const int32_t *features, lg_matrix w, lg_matrix residuals) {
+    lg_backend *b = backend_of(d);
     charge_product(d->rows, w.rows, w.cols, features);
     METER(cpu_design->subtract_fit(d, features, w, residuals), 0);
 }
 
 static void correlate(lg_design *d, const int32_t *features, lg_matrix residuals,
                       lg_matrix gradients) {
+    lg_backend *b = backend_of(d);
     charge_product(gradients.rows, d->rows, gradients.cols, features);
     METER(cpu_design->correlate(d, features, residuals, gradients), 0);
 }
 
 static void close_design(lg_design *d) {
     design_meter *m = (design_meter *)d->ops;
+    lg_backend *b = m->backend;
     resident_bytes -= 8 * d->rows * d->cols;
     METER(cpu_design->close_design(d), 0);
     free(m);
@@ -308,7 +329,7 @@ static void close_card(lg_backend *b) {
     if (b->kept.data && b->config.allowance == 0) {
         resident_bytes -= 8 * b->kept.rows * b->kept.cols;
     }
-    METER(cpu->close(b), 0);
+    cpu->close(b);
 }
 
 static lg_backend *open_card(lg_backend_config config) {
