@@ -36,8 +36,14 @@ static const figure FIGURES[] = {
     {"ridge-targets", "gpu-targets", KEEP, .lambdas = 20, .ridge_share = 1, .least_gain = 10}};
 enum { FIGURE_COUNT = sizeof FIGURES / sizeof *FIGURES };
 
-/* A workload with more targets is run with so many and with half as many, and extrapolated. */
-enum { MOST_TARGETS = 256 };
+/* A workload with many targets is run with two small numbers of them, and extrapolated. A lasso's
+ * target takes the card's stand-in seconds, and fewer than these would not make a batch; so there
+ * the first number is 0, and the set-up is multiplied too. */
+typedef struct {
+    int64_t few, many;
+} sample;
+static const sample OF_RIDGE = {128, 256}, OF_LASSO_ON_CARD = {0, 64}, OF_LASSO_ON_CORES = {4, 8};
+enum { MOST_TARGETS = 256, TARGETS_PER_BATCH = 4096 };
 
 typedef struct {
     tally work;
@@ -77,26 +83,33 @@ static outcome run(const figure *f, const lg_dataset *data, int64_t targets, con
     options.l1_ratio = 1 - f->ridge_share;
     options.solver = f->solver;
     options.device = device;
-    options.threads = MODEL_CORES;
+    /* So few targets could not keep the cores busy, so those are taken to scale perfectly. */
+    const bool is_scaled = f->job == KEEP && strcmp(device, "cpu") == 0;
+    options.threads = is_scaled ? 1 : MODEL_CORES;
     lassogrid_matrix x = data->x.view, y = data->y.view;
     x.device = y.device = f->on_card ? device : NULL;
     y.cols = targets;
     outcome o = {0};
-    if (error->status == LASSOGRID_OK && call(f->job, &x, &y, &options, &o.time, error) > 0) {
+    if (targets > 0 && error->status == LASSOGRID_OK &&
+        call(f->job, &x, &y, &options, &o.time, error) > 0) {
         lg_record_failure(error, LASSOGRID_INVALID, "some λ of %s did not converge", f->name);
     }
     o.work = read_meter();
+    o.time.host /= is_scaled ? MODEL_CORES : 1;
     return o;
 }
 
 static outcome model(const figure *f, const lg_dataset *data, int64_t targets, const char *device,
                      lassogrid_error *error) {
-    const int64_t many = data->y.view.cols, few = many / 2;
-    const outcome whole = run(f, data, many, device, error);
-    if (many == targets) {
-        return whole;
+    if (targets == 1) {
+        return run(f, data, 1, device, error);
     }
-    const outcome half = run(f, data, few, device, error);
+    const sample s = f->ridge_share == 1          ? OF_RIDGE
+                     : strcmp(device, "cpu") == 0 ? OF_LASSO_ON_CORES
+                                                  : OF_LASSO_ON_CARD;
+    const int64_t few = s.few, many = s.many;
+    const outcome half = run(f, data, few, device, error),
+                  whole = run(f, data, many, device, error);
     enum { FIELDS = sizeof(outcome) / sizeof(double) };
     double a[FIELDS], b[FIELDS];
     memcpy(a, &half, sizeof a);
@@ -106,6 +119,11 @@ static outcome model(const figure *f, const lg_dataset *data, int64_t targets, c
     }
     outcome extrapolated;
     memcpy(&extrapolated, b, sizeof b);
+    /* Launches and waits go with the batches, and not with their width. */
+    const double batches = ceil((double)targets / TARGETS_PER_BATCH);
+    extrapolated.work.launches = whole.work.launches * batches;
+    extrapolated.work.waits = whole.work.waits * batches;
+    extrapolated.time.latency = whole.time.latency * batches;
     return extrapolated;
 }
 
@@ -136,7 +154,7 @@ static bool report(const figure *f, int64_t shrink, lassogrid_error *error) {
     s.rows /= shrink;
     s.columns /= shrink;
     s.nonzeros = lg_imax(s.nonzeros / shrink, 1);
-    s.targets = lg_imin(targets, lg_imax(MOST_TARGETS / shrink, 4));
+    s.targets = lg_imin(targets, MOST_TARGETS);
     if (lg_simulate(&s, 1, &data, error)) {
         const outcome gpu = model(f, &data, targets, "cuda:0", error);
         const outcome cpu = f->least_gain > 0 ? model(f, &data, targets, "cpu", error) : gpu;
@@ -175,13 +193,13 @@ int main(int argc, char **argv) {
             return explain_usage();
         }
     }
-    printf(
-        "%sA model of an H100 beside %d cores, not a measurement. The host's seconds are this "
-        "processor's.\nExtrapolated figures are linear in the targets, from runs of %d and %d.\n\n"
-        "| Figure | Tflop | Card GB | Bus GB | Launches | Waits | Bus s | Card s | Latency s | "
-        "Host s | Total s | Cores s | Target | Verdict |\n"
-        "|---|---|---|---|---|---|---|---|---|---|---|---|---|---|\n",
-        rehearses ? "REHEARSAL at tiny sizes. " : "", MODEL_CORES, MOST_TARGETS / 2, MOST_TARGETS);
+    printf("%sA model of an H100 beside %d cores, not a measurement. The host's seconds are this "
+           "processor's.\nExtrapolated figures are rough: linear in the targets, from runs of at "
+           "most %d.\n\n"
+           "| Figure | Tflop | Card GB | Bus GB | Launches | Waits | Bus s | Card s | Latency s | "
+           "Host s | Total s | Cores s | Target | Verdict |\n"
+           "|---|---|---|---|---|---|---|---|---|---|---|---|---|---|\n",
+           rehearses ? "REHEARSAL at tiny sizes. " : "", MODEL_CORES, MOST_TARGETS);
     lassogrid_error error = {0};
     for (int k = 0; k < count; k++) {
         if (!report(argc > first ? find_figure(argv[first + k]) : &FIGURES[k],

@@ -26,7 +26,7 @@ static bool run_beside_x(lg_prediction *request) {
 }
 
 static bool run(lg_prediction request, int threads, lassogrid_error *error) {
-    const lassogrid_matrix *x = request.sample.x;
+    lassogrid_matrix given = *request.sample.x, *x = &given;
     const int64_t *start = request.solutions->coef_start + request.models.first;
     const double flops = (double)x->rows * (double)(start[request.models.count] - start[0]) *
                          (2 + 24.0 / (double)request.models.count);
@@ -34,13 +34,16 @@ static bool run(lg_prediction request, int threads, lassogrid_error *error) {
     lg_backend_config config = {.threads = flops < FEWEST_FLOPS_TO_SHARE ? 1 : wanted,
                                 .error = error};
     lg_sparse copy = {0};
+    lg_reader reader = {0};
     request.config = &config;
     request.sample = (lg_sample){x, &copy, NULL, x->rows};
     const bool done =
         lg_prediction_fits(x, request.predictions, request.models.count, &config.threads, error) &&
-        lg_open_rows(x, &copy, &config) && run_beside_x(&request);
+        lg_attach_reader(&reader, x, error) && lg_open_rows(x, &copy, &config) &&
+        run_beside_x(&request);
     lg_free_sparse(&copy);
-    return done;
+    lg_close_reader(&reader, error);
+    return done && error->status == LASSOGRID_OK;
 }
 
 lassogrid_status lassogrid_predict(const lassogrid_solutions *solutions, int64_t row,

@@ -230,13 +230,17 @@ static inline bool lg_healthy(const lg_backend *backend) {
     return backend->config.error->status == LASSOGRID_OK;
 }
 
+static inline bool lg_is_restaged(const lg_backend *backend, const lassogrid_matrix *x) {
+    const lassogrid_matrix *r = backend->config.restaged;
+    return r && r->data == x->data && r->type == x->type && r->rows == x->rows &&
+           r->cols == x->cols && r->row_stride == x->row_stride && r->col_stride == x->col_stride;
+}
+
 /* A dense x as `pick` can read it on a device with its own memory: itself if it lies there, or the
  * copy that staging kept. Otherwise NULL. */
 static inline const lassogrid_matrix *lg_resident(const lg_backend *backend,
                                                   const lassogrid_matrix *x) {
-    const lassogrid_matrix *restaged = backend->config.restaged;
-    const bool is_kept = backend->kept.data && restaged && restaged->data == x->data &&
-                         restaged->rows == x->rows && restaged->cols == x->cols;
+    const bool is_kept = backend->kept.data && lg_is_restaged(backend, x);
     return !backend->rates.has_own_memory ? NULL : x->device ? x : is_kept ? &backend->kept : NULL;
 }
 

@@ -79,7 +79,7 @@ static int count_workers(const lg_call *call, const lg_round *round) {
     const int processes = round->ledger ? round->ledger->processes : 1;
     const int64_t share = (round->count + processes - 1) / processes;
     return round->in_turn ? 1
-           : round->are_sweeps && lg_resident(call->backend, &call->x)
+           : round->are_sweeps && !call->size.stored && lg_resident(call->backend, &call->x)
                ? lg_count_chains(call->backend, &call->size, share)
                : lg_count_workers(call->backend, &call->size, share);
 }

@@ -60,11 +60,10 @@ static lg_staging from_column(lg_staging staging, int64_t first) {
  * designs and their work. */
 static lg_matrix room_to_keep(const dense_design *dense) {
     lg_cuda *cuda = dense->cuda;
-    const lassogrid_matrix *x = cuda->base.config.restaged;
     const int64_t values = dense->z.ld * dense->z.cols;
     lg_matrix room = dense->z;
     room.data = NULL;
-    if (x != NULL && x->data == dense->x.data && x->rows == room.rows && x->cols == room.cols &&
+    if (lg_is_restaged(&cuda->base, &dense->x) &&
         KEPT_PARTS * values * (int64_t)sizeof(double) < lg_cuda_available(&cuda->base)) {
         room.data = cuda->kept_x = lg_cuda_allocate(&cuda->base, values);
     }

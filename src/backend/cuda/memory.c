@@ -39,11 +39,14 @@ static void *device_memory(lg_cuda *cuda, int64_t bytes) {
     return lg_cuda_check(cuda, status, "cudaMalloc") ? data : NULL;
 }
 
-/* Queued work may still use the memory, and cudaFree does not promise to wait for it. */
+/* Queued work may still use the memory, and cudaFree does not promise to wait for it. Nor does it
+ * promise not to wait for the whole device. */
 static void free_device_memory(lg_cuda *cuda, void *data) {
     if (data != NULL) {
         LG_CUDA_ALWAYS(cuda, cudaStreamSynchronize(cuda->stream));
+        lg_cuda_exclude_captures(true);
         LG_CUDA_ALWAYS(cuda, cudaFree(data));
+        lg_cuda_exclude_captures(false);
     }
 }
 

@@ -19,8 +19,10 @@ int64_t lg_halves_at_once(const lg_backend *backend, const lassogrid_matrix *x, 
     const int64_t likely = LG_WITH_FEATURES + lg_imin(x->cols, 2 * features);
     const int64_t memory = backend->config.memory;
     const int64_t rows = memory > 0 ? lg_imin(x->rows, memory / (8 * x->cols)) : x->rows;
-    return lg_imin(backend->rates.has_own_memory ? LG_MOST_HALVES : LG_MOST_HOST_HALVES,
-                   rows / (ROWS_PER_SUM * likely));
+    /* On a card each half has a column of weights, and those must stay small beside X too. */
+    const int64_t most = backend->rates.has_own_memory ? lg_imin(LG_MOST_HALVES, 1 + x->cols / 2)
+                                                       : LG_MOST_HOST_HALVES;
+    return lg_imin(most, rows / (ROWS_PER_SUM * likely));
 }
 
 /* The median of three rows that have weight. */
