@@ -15,6 +15,7 @@
 namespace shim {
 
 constexpr size_t ARENA_BYTES = size_t{64} << 30;
+constexpr size_t HUGE_PAGE = size_t{2} << 20;
 constexpr size_t ALIGNMENT = 256; /* also the least size of a guard */
 constexpr int NAN_BYTE = 0xff;
 
@@ -24,11 +25,18 @@ static std::map<const char *, int> block_devices;
 static size_t used_bytes;
 static size_t touched_bytes; /* of the arena, so far */
 
-static char *arena() {
-    static void *const start =
-        mmap(nullptr, ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+/* Its protection changes at every wait, which costs far less in whole huge pages. */
+static char *map_arena() {
+    void *start = mmap(nullptr, ARENA_BYTES + HUGE_PAGE, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     require(start != MAP_FAILED, "the shim needs address space");
-    return static_cast<char *>(start);
+    (void)madvise(start, ARENA_BYTES + HUGE_PAGE, MADV_HUGEPAGE);
+    return static_cast<char *>(start) + (HUGE_PAGE - (uintptr_t)start % HUGE_PAGE);
+}
+
+static char *arena() {
+    static char *const start = map_arena();
+    return start;
 }
 
 static void protect(int protection) {
@@ -61,7 +69,8 @@ static char *first_gap(size_t bytes) {
         offset = (size_t)(data - arena()) + with_guard(size);
     }
     require(offset + bytes <= ARENA_BYTES, "the shim holds at most 64 GiB");
-    touched_bytes = std::max(touched_bytes, offset + bytes);
+    touched_bytes =
+        std::max(touched_bytes, (offset + bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE);
     return arena() + offset;
 }
 
