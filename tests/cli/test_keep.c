@@ -75,9 +75,9 @@ Test(keep, score_matches_targets_by_name_or_else_by_place) {
 Test(keep, names_stay_text) {
     write_text("y.csv", "=1+1,\"a,\"\"b\"\"\nc\"\n14,1\n12,-3\n8,1\n6,-3\n");
     run(0, "fit b.csv --ignore y --y y.csv --keep 0.5 --out r");
-    expect_contains(read_text("r/targets.csv"), "\n'=1+1,0.5,");
+    expect_contains(read_text("r/targets.csv"), "\n\"'=1+1\",0.5,");
     expect_contains(read_text("r/summary.json"), "\"=1+1\"");
-    expect_contains(run(0, "predict r b.csv").out, "row,'=1+1,\"a,\"\"b\"\"\nc\"\n");
+    expect_contains(run(0, "predict r b.csv").out, "row,\"'=1+1\",\"a,\"\"b\"\"\nc\"\n");
     expect_model("show r --target =1+1", 10, 2.5, 0.5);
 }
 

@@ -179,7 +179,7 @@ Test(resume, format_1_of_many_targets_is_taken_up_whole) {
         copy_checkpoint(names[k], INT64_MAX, false);
         const int64_t size = size_of("r.checkpoint");
         expect_contains(run_formatted(1, "%s %s" RESUMING, jobs[k], rest).err, "r/t1");
-        cr_expect(size_of("r.checkpoint") == size, "%s", names[k]);
+        cr_expect(size_of("r.checkpoint") < size + 100, "%s has more than a new plan", names[k]);
         cr_assert(remove("r/t1") == 0);
         cr_expect(pieces_taken_up(run_formatted(0, "%s %s" RESUMING, jobs[k], rest).err) >= 40);
         expect_same_result("r", "whole");

@@ -64,10 +64,19 @@ Test(targets, one_of_many_may_equal_a_numbered_feature_but_not_a_named_one) {
 Test(targets, too_many_paths_are_refused_at_once_and_told_of_keep) {
     run(0, "generate --rows 4 --columns 2 --targets 100000 --out x.npy");
     const char *err = run(1, "fit x.npy --y x.y.npy --n-lambdas 1e7 --out r").err;
-    expect_contains(err, "for its 100000 paths");
+    expect_contains(err, "100000 paths need");
     expect_contains(err, "--keep");
     expect_refusal(1, "cv x.npy --y x.y.npy --n-lambdas 1e7", "--keep");
     cr_expect(count_entries(".") == 3);
+}
+
+/* The whole paths have about 3 MB of coefficients, and those that stop early almost none. */
+Test(targets, a_sample_tells_whether_their_coefficients_fit) {
+    run(0, "generate --rows 90 --columns 80 --targets 100 --out x.npz");
+    expect_refusal(1, "fit x.npz --n-lambdas 50 --memory 1M",
+                   "of memory, but there is room for 0.00105 GB; --keep");
+    run(0, "fit x.npz --n-lambdas 50 --memory 1M --min-ratio 0.9");
+    run(0, "fit x.npz --n-lambdas 50 --memory 1M --keep bic");
 }
 
 Test(targets, hundreds_get_criteria_only_if_asked) {

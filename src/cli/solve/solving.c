@@ -49,17 +49,11 @@ static bool solve_targets(const lg_solving_settings *settings, const lg_cluster_
     return ok;
 }
 
-static const char *advice_on_room(const lg_solving_settings *settings, const lg_outcome *outcome) {
-    return settings->steps->has_paths && outcome->data->target.count > 1
-               ? "; --keep CHOICE keeps only one model of each target"
-               : "";
-}
-
 static bool explain_failure(const lg_solving_settings *settings, const lg_outcome *outcome,
                             const lassogrid_error *cause, lassogrid_error *error) {
-    return cause->status == LASSOGRID_NO_MEMORY
-               ? lg_fail(error, cause->status, "%s%s", cause->message,
-                         advice_on_room(settings, outcome))
+    const bool may_keep = settings->steps->has_paths && outcome->data->target.count > 1;
+    return may_keep && cause->status == LASSOGRID_NO_MEMORY
+               ? lg_fail(error, cause->status, "%.480s; see --keep", cause->message)
                : lg_explain_failure(outcome->request, outcome->data, cause, error);
 }
 
@@ -154,10 +148,8 @@ static lg_exit run_job(const char *name, lg_solving_settings *settings, lg_clust
         problem->keep_text ? lg_keep_names[problem->keep] : NULL};
     job->checkpointer.wants_criteria = settings->criteria && !problem->keep_text;
     lg_exit status = lg_plan_job(job, read ? &statement : NULL, error);
-    if (status == LG_EXIT_DONE && !job->is_complete && settings->job.out &&
-        settings->steps->has_paths) {
-        const bool fits = !job->leads || lg_check_room(settings->job.out, &outcome,
-                                                       advice_on_room(settings, &outcome), error);
+    if (status == LG_EXIT_DONE && !job->is_complete && settings->steps->has_paths) {
+        const bool fits = !job->leads || lg_check_room(settings->job.out, &outcome, error);
         status = lg_end_step(job->mpi, lg_exit_for(fits), error);
     }
     if (status == LG_EXIT_DONE && !job->is_complete) {
