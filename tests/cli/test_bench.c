@@ -69,7 +69,7 @@ Test(bench, other_jobs_state_themselves_and_have_no_baseline) {
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
         char line[200];
         (void)snprintf(line, sizeof line,
-                       ON_CPU TINY "--n-lambdas 5 --repeats 1 --force --out r %s",
+                       ON_CPU TINY "--n-lambdas 5 --solver auto --repeats 1 --force --out r %s",
                        cases[k].options);
         expect_contains(run(0, line).out, cases[k].title);
         const char *runs = read_text("r/runs.csv");
