@@ -3,14 +3,12 @@
 #include "design/source.h"
 #include "problem/columns.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_FEATURES = 5000,    /* of a Gram matrix for the lasso */
     FEATURES_PER_SWEEP = 40, /* a sweep's passes over X cost as much as so many of its columns */
-    /* A sweep interpolates between knots, and ridge between nodes, which wins on finer grids. */
+    MOST_ACTIVE = 160,       /* in a homotopy on all the features */
     MOST_HOMOTOPY_LAMBDAS = 128,
-    MOST_RIDGE_LAMBDAS = 128,
+    MOST_RIDGE_LAMBDAS = 128, /* on a finer grid, interpolating between nodes wins */
     TASKS_PER_WORKER = 4
 };
 static const double MOST_VALUES = 1 << 24; /* in one target's models, spread out */
@@ -22,12 +20,16 @@ static bool needs_sweeps(const lg_job_size *size, const lassogrid_options *optio
     return options->relax || options->radii || options->max_nonzeros < size->cols;
 }
 
+/* Against sweeps on the same Gram matrix, as measured from 20 to 3,000 features. A sweep eliminates
+ * most of a large support, and interpolates on a fine grid. */
 lg_batch_route lg_exact_batch_route(const lg_job_size *size, const lassogrid_options *options) {
-    /* With a ridge term, the support is factored again at each λ. */
-    const int64_t each = options->l1_ratio < 1 ? 16 : 1 + size->cols / 256;
-    if (getenv("LG_ROUTE"))
-        return atoi(getenv("LG_ROUTE"));
-    return options->n_lambdas * each <= MOST_HOMOTOPY_LAMBDAS ? LG_BY_HOMOTOPIES : LG_ONE_BY_ONE;
+    /* λ × features. With a ridge term, the support is factored again at each λ. */
+    const int64_t most_values = options->l1_ratio < 1 ? 5200 : 26000;
+    const bool stays_small = size->depth >= 0.05 || lg_imin(size->rows, size->cols) <= MOST_ACTIVE;
+    return stays_small && options->n_lambdas <= MOST_HOMOTOPY_LAMBDAS &&
+                   options->n_lambdas * size->cols <= most_values
+               ? LG_BY_HOMOTOPIES
+               : LG_ONE_BY_ONE;
 }
 
 static lg_batch_route route_for(const lg_rates *rates, const lg_job_size *size,
@@ -60,9 +62,7 @@ lg_batch_plan lg_plan_batch(lg_backend *backend, const lg_job_size *size,
 }
 
 int64_t lg_most_active_in_batch(int64_t cols) {
-    if (getenv("LG_ACTIVE"))
-        return atoi(getenv("LG_ACTIVE"));
-    return cols <= 128 ? cols : 96;
+    return cols <= 2 * MOST_ACTIVE ? MOST_ACTIVE : MOST_ACTIVE / 2;
 }
 
 bool lg_wants_eigenvectors(lg_backend *backend, int64_t side, bool for_batches) {
