@@ -44,8 +44,7 @@ def _lassogrid(task: Task) -> _Answer:
     plain: Any = {"intercept": False, "standardize": False, "device": "cpu"}
     if folds is None:
         found: Any = lassogrid.path(*data, l1_ratio=problem.l1_ratio, **plain)
-        # The warm-up has two λ.
-        return _Answer(found.coefficients(task.lambdas[0]), task.lambdas[0])
+        return _Answer(found.coefficients(), task.lambdas[0])
     if len(np.unique(folds)) == len(folds):
         return _ridge_by_rows(lassogrid.RidgeCV, task)
     found = lassogrid.cv(*data, l1_ratio=problem.l1_ratio, folds=folds, keep="min", **plain)
@@ -136,7 +135,9 @@ def modes(solver: str, problem: Problem) -> list[str]:
     """A peer's ways of solving, the likelier first."""
     if solver == "himalaya":
         return sorted(["svd", "kernel"], reverse=problem.X.shape[0] > problem.X.shape[1])
-    return ["lasso_cd", "lasso_lars"] if solver == "sparse_encode" else ["gram"]
+    if solver == "sparse_encode":
+        return ["lasso_cd", "lasso_lars"]
+    return ["gram" if solver in ("Lasso", "LassoCV") else "auto"]
 
 
 class Referee:

@@ -222,8 +222,8 @@ BATCH_SUITES = {
         "Thousands of targets, with one model for each",
         "A workload's name gives its number of targets. Ridge chooses among 20 λ, by 5 folds (cv) "
         "or by leaving out each row (loo), and the lasso among 100 by 5 folds. The others have one "
-        "λ. A peer is also wrong if it chooses another λ than lassogrid for over a tenth of the "
-        "targets.",
+        "λ. A peer runs only the jobs that it can do, and is also wrong if it chooses another λ "
+        "than lassogrid for over a tenth of the targets.",
         {
             "voxels+2000-ridge-cv": (20, ("himalaya",)),
             "voxels-wide+2000-ridge-cv": (20, ("himalaya",)),
