@@ -82,6 +82,12 @@ def test_alpha_of_0_or_for_each_target(features, alpha):
     expect_same("Ridge", options, *data(features), theirs={"solver": "svd"})
 
 
+def test_common_and_rare_alphas_together():
+    X, Y = data()
+    alphas = np.random.default_rng(0).permutation(np.r_[np.full(20, 5), 1:61])
+    expect_same("Ridge", {"alpha": alphas}, X, np.tile(Y, 20) * np.arange(1, 81))
+
+
 def test_positive():
     model = expect_same("Ridge", {"positive": True}, *data(), 1e-5, {"tol": 1e-15})
     assert model.coef_.min() == 0
