@@ -2,10 +2,16 @@
 #include "backend/backend.h"
 #include "shim/counters.h"
 
+static void run_in_turn(int parts, lg_task *task, void *job) {
+    for (int part = 0; part < parts; part++) {
+        task(job, part, parts);
+    }
+}
+
 const double *put_on_card(const double *values, int64_t count) {
     static lassogrid_error error;
-    lg_backend *card =
-        lassogrid_cuda_open(LG_BACKEND_ABI, &(lg_backend_config){.threads = 1, .error = &error});
+    const lg_backend_config config = {.threads = 1, .error = &error, .run = run_in_turn};
+    lg_backend *card = lassogrid_cuda_open(LG_BACKEND_ABI, &config);
     double *place = card ? card->ops->allocate(card, count) : NULL, first;
     if (!place) {
         return NULL;
