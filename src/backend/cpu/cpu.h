@@ -31,6 +31,7 @@ void lg_cpu_kernel_choices(const lg_kernels *choices[4]);
 /* Declares lg_cpu_<name> with the type that the table gives it. */
 #define LG_CPU_OPERATION(name) __typeof__(*((lg_backend_ops *)NULL)->name) lg_cpu_##name
 
+LG_CPU_OPERATION(pick);
 LG_CPU_OPERATION(gather);
 LG_CPU_OPERATION(scatter);
 LG_CPU_OPERATION(interpolate);
@@ -47,6 +48,8 @@ LG_CPU_OPERATION(screen);
 LG_CPU_OPERATION(pack);
 LG_CPU_OPERATION(subtract_product);
 LG_CPU_OPERATION(subtract_inner);
+LG_CPU_OPERATION(subtract_gram);
+LG_CPU_OPERATION(catch_up);
 LG_CPU_OPERATION(cholesky);
 LG_CPU_OPERATION(cholesky_drop);
 LG_CPU_OPERATION(solve);
