@@ -11,7 +11,8 @@
 
 /* Which λ need out-of-fold predictions is known only at the end. Until then all the predictions,
  * or else the folds' paths, are kept if they fit in this many bytes or in half of X's. Paths go
- * first if they are sure to be the smaller. A fold that kept neither is solved again. */
+ * first if they are sure to be the smaller, or to fit while predictions would cross a bus. A fold
+ * that kept neither is solved again. */
 static const double SMALL_BYTES = 64e6;
 /* Folds whose errors are held at once. Processes must agree on it, whatever their threads. */
 enum { FOLDS_PER_THREAD = 32, FOLDS_PER_PROCESS = 256 };
@@ -20,7 +21,7 @@ enum { FOLDS_PER_THREAD = 32, FOLDS_PER_PROCESS = 256 };
 
 static lg_sample sample_of(const lg_held_out *held, int64_t fold) {
     if (held->folds == 0) {
-        return (lg_sample){held->resampling->validation_x, &held->transposed, NULL, held->rows};
+        return (lg_sample){&held->validation_x, &held->transposed, NULL, held->rows};
     }
     const int32_t *start = held->fold_start + fold;
     return (lg_sample){&held->call->x, &held->transposed, held->by_fold + start[0],
@@ -82,8 +83,15 @@ bool lg_open_held_out(lg_held_out *held) {
     held->rows = x ? x->rows : held->call->x.rows;
     held->unit = lg_error_unit(held->call->y);
     if (x) {
-        held->unit = lg_min(held->unit, lg_error_unit(y));
-        return lg_open_rows(x, &held->transposed, &config) && lg_check_finite(y, "y", &job->error);
+        held->validation_x = *x;
+        held->validation_y = *y;
+        if (!lg_attach_reader(&held->call->reader, &held->validation_x, &job->error) ||
+            !lg_attach_reader(&held->call->reader, &held->validation_y, &job->error)) {
+            return false;
+        }
+        held->unit = lg_min(held->unit, lg_error_unit(&held->validation_y));
+        return lg_open_rows(&held->validation_x, &held->transposed, &config) &&
+               lg_check_finite(&held->validation_y, "y", &job->error);
     }
     held->fold = lg_allocate(&job->error, held->rows, sizeof *held->fold);
     return held->fold && deal_folds(held, &job->error) && list_folds(held, &job->error) &&
@@ -202,7 +210,8 @@ static void measure_fold(const batch *b, lg_worker *worker, int64_t task, lassog
                                 .y = held->call->y,
                                 .weights = errors->options->weights,
                                 .unit = held->unit,
-                                .squares = column + 1};
+                                .squares = column + 1,
+                                .backend = worker->backend};
     predicting.mass = lg_sample_mass(&predicting.sample, predicting.weights);
     lg_predict(&predicting);
     const double bytes = path_bytes(held, errors->count, (double)path->coef_start[errors->count]);
@@ -240,8 +249,9 @@ static bool open_errors(const lg_held_out *held, lg_errors *errors) {
     const double count = (double)errors->count;
     const double paths =
         (double)held->folds * path_bytes(held, errors->count, count * (double)held->call->x.cols);
+    const bool would_cross = lg_resident(held->call->backend, &held->call->x) != NULL;
     return 8 * count * (double)held->rows > lg_min(paths, room_to_keep(held)) ||
-           make_room_to_predict(held, errors);
+           (would_cross && paths <= room_to_keep(held)) || make_room_to_predict(held, errors);
 }
 
 void lg_free_errors(const lg_held_out *held, lg_errors *errors) {
@@ -298,7 +308,7 @@ bool lg_measure_folds(lg_held_out *held, const lg_problem *whole, lg_errors *cur
     bool going = room != NULL;
     for (; going && b.first < tasks; b.first += most) {
         lg_round round = {lg_imin(most, tasks - b.first), &b, key_of_fold,
-                          .serialise = serialise_fold};
+                          .serialise = serialise_fold, .are_sweeps = true};
         going = lg_run_round(call, &round, measure_in_worker);
         for (int64_t task = 0; going && lg_leads(job) && task < round.count; task++) {
             add_fold(&b, task);
@@ -317,11 +327,12 @@ bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *p
                                 .solutions = path,
                                 .models = {0, errors->count},
                                 .sample = sample_of(held, 0),
-                                .y = held->resampling->validation_y,
+                                .y = &held->validation_y,
                                 .mass = (double)held->rows,
                                 .unit = held->unit,
                                 .squares = errors->mean,
-                                .fourths = errors->se};
+                                .fourths = errors->se,
+                                .backend = held->call->backend};
     if (!lg_predict(&predicting)) {
         return false;
     }
@@ -334,13 +345,14 @@ bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *p
 
 /* ---- The predictions ---- */
 
-static bool predict_at(const lg_held_out *held, const lg_backend *backend, int64_t fold,
+static bool predict_at(const lg_held_out *held, lg_backend *backend, int64_t fold,
                        const lassogrid_solutions *path, int64_t row, double *predictions) {
     lg_prediction predicting = {.config = &backend->config,
                                 .solutions = path,
                                 .models = {row, 1},
                                 .sample = sample_of(held, fold),
-                                .predictions = predictions};
+                                .predictions = predictions,
+                                .backend = backend};
     return lg_predict(&predicting);
 }
 
@@ -425,7 +437,8 @@ static bool predict_folds(choice *c) {
     }
     /* Copying is quick. */
     lg_round kept = {c->held->folds, c, .in_turn = c->errors->predictions != NULL};
-    lg_round again = {c->count, c, key_of_predictions, .serialise = serialise_predictions};
+    lg_round again = {c->count, c, key_of_predictions, .serialise = serialise_predictions,
+                      .are_sweeps = true};
     return (!lg_leads(job) || lg_run_round(call, &kept, predict_from_kept)) &&
            (c->count == 0 || lg_run_round(call, &again, predict_again));
 }
