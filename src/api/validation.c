@@ -3,6 +3,7 @@
 #include "api/dispatch.h"
 #include "api/footprint.h"
 #include "selection/cv/cv.h"
+#include "selection/prediction.h"
 #include "selection/targets/targets.h"
 
 #define REFUSE(...) lg_fail(&a->call.job.error, LASSOGRID_INVALID, __VA_ARGS__)
@@ -42,13 +43,35 @@ static bool is_batched(const arguments *a) {
            (!a->resampling.l1_ratios && lg_may_have_closed_form(&a->held, &a->call.options));
 }
 
+static bool validate_in_turn(arguments *a) {
+    lg_call *call = &a->call;
+    const lassogrid_matrix *all = call->y, all_held = a->held.validation_y;
+    bool going = lg_check_finite(all, "y", &call->job.error);
+    call->size.targets = 1;
+    for (int64_t t = 0; going && t < all->cols; t++) {
+        const lassogrid_matrix y = lg_targets_of(all, (lg_range){t, 1});
+        call->y = &y;
+        a->held.unit = lg_error_unit(&y);
+        if (a->held.folds == 0) {
+            a->held.validation_y = lg_targets_of(&all_held, (lg_range){t, 1});
+            a->held.unit = lg_min(a->held.unit, lg_error_unit(&a->held.validation_y));
+        }
+        going = (a->validations[t] = lg_cross_validate(&a->held)) != NULL;
+    }
+    call->y = all;
+    return going;
+}
+
 static bool validate(void *context) {
     arguments *a = context;
-    if (is_batched(a)) {
-        return lg_validate_many(&a->held, a->validations);
+    lg_call *call = &a->call;
+    if (!is_batched(a)) {
+        *a->validations = lg_cross_validate(&a->held);
+        return call->job.error.status == LASSOGRID_OK;
     }
-    *a->validations = lg_cross_validate(&a->held);
-    return a->call.job.error.status == LASSOGRID_OK;
+    return !call->job.ledger && lg_targets_take_turns(call->backend, &call->size, &call->options)
+               ? validate_in_turn(a)
+               : lg_validate_many(&a->held, a->validations);
 }
 
 lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix *y,

@@ -61,6 +61,14 @@ lg_batch_plan lg_plan_batch(lg_backend *backend, const lg_job_size *size,
                : (lg_batch_plan){route, needs_gram};
 }
 
+bool lg_targets_take_turns(lg_backend *backend, const lg_job_size *size,
+                           const lassogrid_options *options) {
+    const bool shares_little =
+        options->l1_ratio > 0 && !lg_plan_batch(backend, size, options).needs_gram;
+    return shares_little && !backend->rates.has_own_memory &&
+           size->targets < 2 * (int64_t)backend->config.threads;
+}
+
 int64_t lg_most_active_in_batch(int64_t cols) {
     return cols <= 2 * MOST_ACTIVE ? MOST_ACTIVE : MOST_ACTIVE / 2;
 }

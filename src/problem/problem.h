@@ -72,6 +72,14 @@ static inline double lg_root_weight(const lg_problem *problem, int64_t row) {
     return problem->weighting.root_weights ? problem->weighting.root_weights[row] : 1;
 }
 
+/* Some columns of a y. */
+static inline lassogrid_matrix lg_targets_of(const lassogrid_matrix *y, lg_range targets) {
+    lassogrid_matrix some = *y;
+    some.data = (const char *)y->data + targets.first * y->col_stride * lg_value_bytes(y);
+    some.cols = targets.count;
+    return some;
+}
+
 /* Stages X and the first column of y, which all outlive the problem, as the options do. Close it
  * afterwards whether or not this worked. */
 bool lg_stage_problem(lg_problem *problem, lg_backend *backend, const lassogrid_matrix *x,

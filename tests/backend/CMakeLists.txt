@@ -31,8 +31,8 @@ add_dependencies(backend_tests lassogrid_cuda)
 add_backend_test(gpu backend_tests ${on_cuda})
 set_tests_properties(backend_gpu PROPERTIES SKIP_RETURN_CODE 77)
 
-add_executable(shim_backend_tests counted.c test_budgets.c test_choice.c test_faults.c
-  test_traffic.c)
+add_executable(shim_backend_tests counted.c test_batches.c test_budgets.c test_choice.c
+  test_faults.c test_traffic.c)
 target_link_libraries(shim_backend_tests PRIVATE backend_test_objects)
 add_dependencies(shim_backend_tests lassogrid_shim_folder)
 set_target_properties(shim_backend_tests PROPERTIES
@@ -45,7 +45,7 @@ add_backend_test(shim_eager shim_backend_tests "design/*"
 # A card so small that the tests' matrices cross the bus, and are multiplied, in many parts.
 add_backend_test(shim_small_card shim_backend_tests "@(${operations})/*"
   LASSOGRID_TEST_DEVICE=cuda LASSOGRID_SHIM_CLAIMED_MEMORY=1000000)
-add_backend_test(shim_budgets shim_backend_tests "@(budgets|choice|faults|traffic)/*"
+add_backend_test(shim_budgets shim_backend_tests "@(batches|budgets|choice|faults|traffic)/*"
   LASSOGRID_TEST_DEVICE=cuda)
 add_test(NAME backend_shim_barriers
   COMMAND ${CMAKE_COMMAND} -DTESTS=$<TARGET_FILE:shim_backend_tests>

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-enum { MOST_PIECES = 4096, MOST_ROUNDS = 256, MOST_PROCESSES = 5, TARGETS = 3 };
+enum { MOST_PIECES = 4096, MOST_ROUNDS = 256, MOST_PROCESSES = 5, TARGETS = 3, BATCH = 20 };
 
 typedef struct {
     pthread_mutex_t lock;
@@ -68,7 +68,7 @@ static void free_book(book *b) {
     free(b);
 }
 
-typedef enum { PATH, CV, STABILITY } call_kind;
+typedef enum { PATH, CV, STABILITY, KEEP } call_kind;
 
 typedef struct {
     problem p;
@@ -78,8 +78,10 @@ typedef struct {
 
     lassogrid_status status;
     lassogrid_error error;
-    lassogrid_result *paths[TARGETS];
-    lassogrid_validation *validation;
+    lassogrid_choice choice;
+    lassogrid_result *paths[BATCH];
+    lassogrid_validation *validations[BATCH];
+    lassogrid_models *models;
     lassogrid_frequencies *frequencies;
 } call;
 
@@ -88,19 +90,22 @@ static void *make_call(void *context) {
     const problem *p = &c->p;
     lassogrid_options options = p->options;
     options.ledger = c->ledger.context ? &c->ledger : NULL;
-    c->status = c->kind == PATH ? lassogrid_path(&p->x, &p->y, &options, c->paths, &c->error)
-                : c->kind == CV ? lassogrid_cv(&p->x, &p->y, &options, &c->resampling,
-                                               &c->validation, &c->error)
-                                : lassogrid_stability(&p->x, &p->y, &options, &c->resampling,
-                                                      &c->frequencies, &c->error);
+    c->status = c->kind == PATH   ? lassogrid_path(&p->x, &p->y, &options, c->paths, &c->error)
+                : c->kind == CV   ? lassogrid_cv(&p->x, &p->y, &options, &c->resampling,
+                                                 c->validations, &c->error)
+                : c->kind == KEEP ? lassogrid_keep(&p->x, &p->y, &options, &c->resampling,
+                                                   c->choice, &c->models, &c->error)
+                                  : lassogrid_stability(&p->x, &p->y, &options, &c->resampling,
+                                                        &c->frequencies, &c->error);
     return NULL;
 }
 
 static void free_call(const call *c) {
-    for (int i = 0; i < TARGETS; i++) {
+    for (int i = 0; i < BATCH; i++) {
         lassogrid_result_free(c->paths[i]);
+        lassogrid_validation_free(c->validations[i]);
     }
-    lassogrid_validation_free(c->validation);
+    lassogrid_models_free(c->models);
     lassogrid_frequencies_free(c->frequencies);
 }
 
@@ -128,7 +133,7 @@ static call share(call c, book *b, int processes, int64_t saves) {
         pthread_join(threads[i], NULL);
         const call *other = &calls[i];
         cr_assert(i == 0 || (other->status == LASSOGRID_OK && !other->paths[0] &&
-                             !other->validation && !other->frequencies),
+                             !other->validations[0] && !other->models && !other->frequencies),
                   "process %d: %s", i, other->error.message);
     }
     return calls[0];
@@ -157,22 +162,34 @@ static void assert_same_path(const lassogrid_result *expected, const lassogrid_r
     }
 }
 
-static void assert_same_output(const call *a, const call *b) {
-    cr_assert_eq(b->status, LASSOGRID_OK, "%s", b->error.message);
-    for (int64_t i = 0; a->kind == PATH && i < a->p.y.cols; i++) {
-        assert_same_path(a->paths[i], b->paths[i]);
-    }
-    for (int64_t i = 0; a->kind == CV && i < a->validation->n_curves; i++) {
-        const lassogrid_curve *x = &a->validation->curves[i], *y = &b->validation->curves[i];
+static void assert_same_curves(const lassogrid_validation *a, const lassogrid_validation *b) {
+    for (int64_t i = 0; i < a->n_curves; i++) {
+        const lassogrid_curve *x = &a->curves[i], *y = &b->curves[i];
         const int64_t count = lassogrid_result_solutions(x->path)->n_lambdas;
         assert_same_path(x->path, y->path);
         assert_close(x->mean, y->mean, count, 1e-6);
         assert_close(x->se, y->se, count, 1e-6);
         cr_assert(x->at_min == y->at_min && x->at_1se == y->at_1se &&
-                  x->decades_added == y->decades_added &&
-                  a->validation->best == b->validation->best);
-        assert_close(x->predicted_min, y->predicted_min, a->validation->n_rows, 1e-6);
-        assert_close(x->predicted_1se, y->predicted_1se, a->validation->n_rows, 1e-6);
+                  x->decades_added == y->decades_added && a->best == b->best);
+        assert_close(x->predicted_min, y->predicted_min, a->n_rows, 1e-6);
+        assert_close(x->predicted_1se, y->predicted_1se, a->n_rows, 1e-6);
+    }
+}
+
+static void assert_same_output(const call *a, const call *b) {
+    cr_assert_eq(b->status, LASSOGRID_OK, "%s", b->error.message);
+    for (int64_t i = 0; a->kind == PATH && i < a->p.y.cols; i++) {
+        assert_same_path(a->paths[i], b->paths[i]);
+    }
+    for (int64_t i = 0; a->kind == CV && i < a->p.y.cols; i++) {
+        assert_same_curves(a->validations[i], b->validations[i]);
+    }
+    if (a->kind == KEEP) {
+        const lassogrid_models *x = a->models, *y = b->models;
+        assert_same_path(x->models, y->models);
+        assert_close(x->l1_ratio, y->l1_ratio, a->p.y.cols, 0);
+        assert_close(x->mean, y->mean, x->mean ? a->p.y.cols : 0, 1e-9);
+        assert_close(x->lambda_1se, y->lambda_1se, x->mean ? a->p.y.cols : 0, 1e-9);
     }
     if (a->kind == STABILITY) {
         const lassogrid_frequencies *x = a->frequencies, *y = b->frequencies;
@@ -294,6 +311,32 @@ Test(ledger, targets_and_stretches_of_any_grid) {
     free_problem(&p);
 }
 
+Test(ledger, batches_of_targets) {
+    const problem p = on_cpu(CORRELATED, 40, 30);
+    call c = call_of(PATH, p);
+    c.p.y = c.p.x;
+    c.p.y.cols = BATCH;
+    c.p.x.data = (const double *)p.x.data + BATCH * p.x.rows;
+    c.p.x.cols -= BATCH;
+    c.p.options.n_lambdas = 10;
+    try_every_way(c);
+    c.kind = KEEP;
+    c.choice = LASSOGRID_KEEP_BIC;
+    try_every_way(c);
+    c.choice = LASSOGRID_KEEP_1SE;
+    c.resampling.l1_ratios = VALUES(0, 1);
+    c.resampling.n_l1_ratios = 2;
+    try_every_way(c);
+    c.kind = CV;
+    try_every_way(c);
+    c.kind = KEEP;
+    c.choice = LASSOGRID_KEEP_POOLED;
+    c.resampling.l1_ratios = NULL;
+    set_grid(&c.p, VALUES(0.01, 1, 0.1), 3);
+    try_every_way(c);
+    free_problem(&p);
+}
+
 Test(ledger, folds_of_mixes_whose_grids_grow) {
     const problem p = on_cpu(CORRELATED, 60, 8);
     for (int64_t i = 0; i < 60; i++) {
@@ -301,7 +344,7 @@ Test(ledger, folds_of_mixes_whose_grids_grow) {
     }
     call c = call_of(CV, p), grown = c;
     make_call(&grown);
-    cr_assert_gt(grown.validation->curves[0].decades_added, 0);
+    cr_assert_gt(grown.validations[0]->curves[0].decades_added, 0);
     free_call(&grown);
     try_every_way(c);
     c.resampling.l1_ratios = VALUES(0.5, 1, 0);
@@ -318,7 +361,7 @@ Test(ledger, a_grid_that_crosses_a_plateau) {
     p.options.penalty_factor = VALUES(1e-8, 1, 1, 1, 1, 1, 1, 1);
     call c = call_of(CV, p), grown = c;
     make_call(&grown);
-    cr_assert_gt(grown.validation->curves[0].decades_added, 5);
+    cr_assert_gt(grown.validations[0]->curves[0].decades_added, 5);
     free_call(&grown);
     c.resampling.l1_ratios = VALUES(0.5, 1);
     c.resampling.n_l1_ratios = 2;

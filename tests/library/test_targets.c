@@ -1,5 +1,8 @@
 /* Many targets in one call. Each must get what a call of its own gives it. */
-#include "fits.h"
+#include "ranks.h"
+#include "stored.h"
+
+#include <sys/mman.h>
 
 enum { TARGETS = 18, CONSTANT = 3, DUPLICATE = 5, EXACT = 7, ENORMOUS = 11 };
 
@@ -289,6 +292,158 @@ Test(targets, leaving_one_out_in_closed_form_is_fitting_each_fold) {
         each.l1_ratios = &options->l1_ratio;
         each.n_l1_ratios = 1;
         cr_assert_geq(assert_validations(j, &each, seed % 2), TARGETS - 3);
+        free_job(j);
+    }
+}
+
+/* Tall, with no options. */
+static job *plain_job(double l1_ratio) {
+    job *j = draw_job(20);
+    j->p = j->d.p = (problem){j->d.p.x, j->p.y, problem_of(NULL, NULL, 1, 1).options};
+    j->p.options.l1_ratio = l1_ratio;
+    j->p.options.n_lambdas = 7;
+    for (int64_t i = 0; i < j->p.y.rows; i++) {
+        double *row = (double *)j->p.y.data + i * TARGETS;
+        row[EXACT] += row[0];
+        row[ENORMOUS] = row[1] - row[2];
+    }
+    return j;
+}
+
+Test(targets, a_criterion_keeps_its_least) {
+    job *j = plain_job(1);
+    for (lassogrid_choice choice = LASSOGRID_KEEP_AIC; choice <= LASSOGRID_KEEP_BIC; choice++) {
+        lassogrid_models *m = keep(&j->p, NULL, choice);
+        cr_assert(!m->mean && !m->fold);
+        for (int64_t t = 0; t < TARGETS; t++) {
+            const problem one = alone(&j->p, t);
+            lassogrid_result *own = solve(&one);
+            const lassogrid_solutions *path = lassogrid_result_solutions(own);
+            double values[2][7] = {{0}}, variance, *value = values[choice == LASSOGRID_KEEP_BIC];
+            cr_assert_eq(lassogrid_criteria(&one.x, &one.y, &one.options, path, values[0],
+                                            values[1], &variance, NULL) == LASSOGRID_OK,
+                         t != CONSTANT);
+            int64_t least = 0;
+            for (int64_t row = 0; row < path->n_lambdas; row++) {
+                least = value[row] < value[least] ? row : least;
+            }
+            assert_same_model(lassogrid_result_solutions(m->models), t, path, least,
+                              label_of(j, t));
+            lassogrid_result_free(own);
+        }
+        lassogrid_models_free(m);
+    }
+    free_job(j);
+}
+
+Test(targets, the_pooled_lambda_has_the_least_sum_of_errors) {
+    job *j = plain_job(0);
+    set_grid(&j->p, VALUES(1e-3, 100, 0.05, 1), 4);
+    lassogrid_models *m = keep(&j->p, &j->resampling, LASSOGRID_KEEP_POOLED);
+    lassogrid_validation *own[TARGETS];
+    double sums[4] = {0};
+    int64_t best = 0;
+    for (int64_t t = 0; t < TARGETS; t++) {
+        own[t] = validate_alone(&j->p, j->resampling, t);
+        for (int64_t row = 0; row < 4; row++) {
+            sums[row] += own[t]->curves->mean[row];
+        }
+    }
+    for (int64_t row = 0; row < 4; row++) {
+        best = sums[row] < sums[best] ? row : best;
+    }
+    for (int64_t t = 0; t < TARGETS; t++) {
+        const lassogrid_curve *c = own[t]->curves;
+        assert_same_model(lassogrid_result_solutions(m->models), t,
+                          lassogrid_result_solutions(c->path), best, label_of(j, t));
+        ASSERT_NEAR(m->mean[t], c->mean[best], 1e-9 * c->mean[best]);
+        lassogrid_validation_free(own[t]);
+    }
+    lassogrid_models_free(m);
+    free_job(j);
+}
+
+static void assert_same_kept(const problem *plain, const problem *other, const char *label) {
+    lassogrid_models *a = keep(plain, NULL, LASSOGRID_KEEP_MIN);
+    lassogrid_models *b = keep(other, NULL, LASSOGRID_KEEP_MIN);
+    assert_same_result(b->models, a->models, label);
+    assert_all_near(b->mean, a->mean, plain->y.cols, 0, "the error", label);
+    lassogrid_models_free(a);
+    lassogrid_models_free(b);
+}
+
+/* With so little memory, each batch also stages the folds for itself. */
+Test(targets, x_may_be_streamed_or_split) {
+    for (int form = 0; form < (on_shim() ? 1 : 4); form++) {
+        problem p = random_problem(CORRELATED, form == 3 ? 40 : 9000, form == 3 ? 2000 : 12, 1);
+        const problem more = random_problem(CORRELATED, p.x.rows, 3, 1);
+        p.y = more.x; /* its first column is X's */
+        p.y.data = (const double *)p.y.data + p.y.rows;
+        p.y.cols = 2;
+        p.options.l1_ratio = form % 2 ? 0 : 1 - 0.25 * form;
+        set_grid(&p, VALUES(0.3, 0.1, 0.03), 3);
+        problem stored = p;
+        const mapping m = map_copy(&p.x, form % 2, 0, MAP_SHARED);
+        stored.x = m.x;
+        stored.options.memory = LASSOGRID_LEAST_MEMORY;
+        assert_same_kept(&p, &stored, "streamed");
+        cluster c;
+        deal_shares(&c, &p.x, form < 2 ? LASSOGRID_BY_ROWS : LASSOGRID_BY_COLUMNS, 2, 0);
+        cr_assert_eq(join_ranks(&c), LASSOGRID_OK);
+        stored = (problem){c.whole, p.y, p.options};
+        assert_same_kept(&p, &stored, "split");
+        dismiss_ranks(&c);
+        unmap(m);
+        free_problem(&more);
+        free_problem(&p);
+    }
+}
+
+Test(targets, a_few_on_wide_data_take_turns) {
+    job *j = draw_job(15);
+    const problem wide = random_problem(CORRELATED, j->p.y.rows, 400, 1);
+    problem p = {wide.x, j->p.y, wide.options};
+    p.y.cols = 2;
+    p.options.n_lambdas = 5;
+    p.options.threads = 2;
+    lassogrid_validation *both[2];
+    cr_assert_eq(lassogrid_cv(&p.x, &p.y, &p.options, &j->resampling, both, NULL), LASSOGRID_OK);
+    for (int64_t t = 0; t < 2; t++) {
+        lassogrid_validation *own = validate_alone(&p, j->resampling, t);
+        cr_assert(assert_same_curve(both[t]->curves, own, 0, "wide"));
+        lassogrid_validation_free(own);
+        lassogrid_validation_free(both[t]);
+    }
+    free_problem(&wide);
+    free_job(j);
+}
+
+static void expect_refusal(const job *j, lassogrid_choice choice, const char *words) {
+    lassogrid_models *m = (lassogrid_models *)j;
+    lassogrid_error error;
+    ASSERT_REFUSED(
+        lassogrid_keep(&j->p.x, &j->p.y, &j->p.options, &j->resampling, choice, &m, &error), error,
+        words);
+    cr_assert_null(m);
+}
+
+Test(targets, refusals_name_the_cause_and_the_target) {
+    for (int mix = 0; mix < 2; mix++) {
+        job *j = plain_job(mix);
+        double *y = (double *)j->p.y.data;
+        expect_refusal(j, LASSOGRID_KEEP_ONLY, "the grid has 7 λ");
+        expect_refusal(j, LASSOGRID_KEEP_POOLED, "needs lambdas");
+        expect_refusal(j, (lassogrid_choice)9, "the choice to keep is 9");
+        y[2 * TARGETS + 13] = 1e200;
+        expect_refusal(j, LASSOGRID_KEEP_MIN, "for column 13 of y, y is too large");
+        y[2 * TARGETS + 13] = NAN;
+        expect_refusal(j, LASSOGRID_KEEP_MIN, "y is NaN at row 2, column 13");
+        set_grid(&j->p, VALUES(0.1), 1);
+        expect_refusal(j, LASSOGRID_KEEP_ONLY, "y is NaN at row 2, column 13");
+        const problem one = alone(&j->p, 0);
+        j->resampling.validation_x = &one.x;
+        j->resampling.validation_y = &one.y;
+        expect_refusal(j, LASSOGRID_KEEP_MIN, "y has 1 columns, but 18");
         free_job(j);
     }
 }

@@ -5,13 +5,43 @@
 
 extern _Atomic int64_t allocations_left;
 
-typedef enum { TARGETS, CV, STABILITY, SCORE, CRITERIA } call_kind;
+typedef enum {
+    TARGETS,
+    CV,
+    STABILITY,
+    SCORE,
+    CRITERIA,
+    BATCH,
+    BATCH_CV,
+    KEEP,
+    KEEP_BY_AIC
+} call_kind;
 
 typedef struct {
     problem p;
     lassogrid_resampling resampling;
     const lassogrid_solutions *path;
 } request;
+
+static lassogrid_status call_batch(call_kind kind, const request *r) {
+    const problem *p = &r->p;
+    lassogrid_result *results[16] = {NULL};
+    lassogrid_validation *validations[16] = {NULL};
+    lassogrid_models *models = NULL;
+    const lassogrid_status status =
+        kind == BATCH ? lassogrid_path(&p->x, &p->y, &p->options, results, NULL)
+        : kind == BATCH_CV
+            ? lassogrid_cv(&p->x, &p->y, &p->options, &r->resampling, validations, NULL)
+            : lassogrid_keep(&p->x, &p->y, &p->options, &r->resampling,
+                             kind == KEEP ? LASSOGRID_KEEP_MIN : LASSOGRID_KEEP_AIC, &models, NULL);
+    for (int64_t t = 0; t < p->y.cols; t++) {
+        cr_assert_eq(results[t] || validations[t] || models, status == LASSOGRID_OK);
+        lassogrid_result_free(results[t]);
+        lassogrid_validation_free(validations[t]);
+    }
+    lassogrid_models_free(models);
+    return status;
+}
 
 /* Frees the output, having checked that there is one exactly when the call worked. */
 static lassogrid_status call(call_kind kind, const request *r) {
@@ -50,7 +80,7 @@ static lassogrid_status call(call_kind kind, const request *r) {
 static void fail_allocations(call_kind kind, const request *r, int64_t step) {
     for (int64_t failing = 0;; failing += step) {
         allocations_left = failing;
-        const lassogrid_status status = call(kind, r);
+        const lassogrid_status status = (kind < BATCH ? call : call_batch)(kind, r);
         const bool failed = allocations_left < 0;
         allocations_left = INT64_MAX;
         cr_assert_eq(status, failed ? LASSOGRID_NO_MEMORY : LASSOGRID_OK, "call %d, allocation %ld",
@@ -102,6 +132,28 @@ Test(workers, each_allocation_fails_cleanly) {
     lassogrid_result_free(result);
     free_problem(&sparse.p);
     free_problem(&r.p);
+}
+
+/* Each route of a batch, with a constant target that goes alone. */
+Test(workers, each_allocation_of_a_batch_fails_cleanly) {
+    for (int form = 0; form < 7; form++) {
+        request r = request_of(CORRELATED, 14, form == 1 || form == 3 ? 20 : 5);
+        double y[14 * 16] = {0};
+        for (int i = 14; i < 14 * 16; i++) {
+            y[i] = element(&r.p.y, i % 14, 0) + (i * i % 7) / (i < 28 ? 1e4 : 3.0);
+        }
+        r.p.y.data = y;
+        r.p.y.cols = form == 6 ? 16 : 3;
+        r.p.options.n_lambdas = 4;
+        r.p.options.l1_ratio = form < 4 ? 0 : 1;
+        r.p.options.standardize = form < 2;
+        r.p.options.solver = form == 5 ? LASSOGRID_SOLVER_FISTA : LASSOGRID_SOLVER_AUTO;
+        r.p.options.penalty_factor = form % 2 ? NULL : VALUES(0, 1, 1, 1, 1);
+        r.resampling.folds = form == 2 || form == 3 ? 14 : 2;
+        fail_allocations(form == 6 ? BATCH : KEEP, &r, 1);
+        fail_allocations(form == 6 ? KEEP_BY_AIC : BATCH_CV, &r, 3);
+        free_problem(&r.p);
+    }
 }
 
 /* Only a job of this size wakes the other thread. */

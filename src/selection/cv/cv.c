@@ -215,7 +215,7 @@ static lg_growth plan_growth(search *s) {
         lg_look_below(&v->whole, path, path->n_lambdas - 1, NULL, growth.errors, &lambda);
         make_room_for_folds(v);
     }
-    return growth.depends_on_outlook ? lg_growth_down_to(&s->grid_search, lambda) : growth;
+    return growth.depends_on_outlook ? lg_growth_down_to(s->curve, lambda) : growth;
 }
 
 /* The lead's reading of the errors: the two choices, and whether the grid must grow. */

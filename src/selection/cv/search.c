@@ -120,8 +120,8 @@ lg_growth lg_plan_growth(const lg_curve_search *search, bool relaxed) {
         .errors = {curve->mean[curve->at_min], curve->mean[last], curve->se[last], is_falling}};
 }
 
-lg_growth lg_growth_down_to(const lg_curve_search *search, double lambda) {
-    const lassogrid_solutions *path = &search->curve->path->view;
+lg_growth lg_growth_down_to(const lassogrid_curve *curve, double lambda) {
+    const lassogrid_solutions *path = &curve->path->view;
     const double last = path->lambdas[path->n_lambdas - 1];
     return lambda > 0 ? (lg_growth){LG_SMALL_END, .decades = log10(PAST_ENTRY * last / lambda)}
                       : (lg_growth){.end = LG_NEITHER_END};

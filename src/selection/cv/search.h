@@ -41,7 +41,7 @@ void lg_read_curve(const lg_curve_search *search);
  */
 lg_growth lg_plan_growth(const lg_curve_search *search, bool relaxed);
 /* From lg_look_below's λ. */
-lg_growth lg_growth_down_to(const lg_curve_search *search, double lambda);
+lg_growth lg_growth_down_to(const lassogrid_curve *curve, double lambda);
 
 /* Returns false for neither end, at the limits, and on failure. */
 bool lg_grow_grid(lg_curve_search *search, lg_growth growth, lassogrid_error *error);

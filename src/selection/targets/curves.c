@@ -2,6 +2,7 @@
 
 #include "selection/cv/cv.h"
 #include "selection/cv/search.h"
+#include "selection/targets/outlooks.h"
 #include "selection/targets/scoring.h"
 #include "solvers/batch/models.h"
 #include "solvers/grid/grid.h"
@@ -33,7 +34,6 @@ typedef struct {
 
     lg_pool pool;
     lg_buffer search_room, array_room, grid_room, error_room, growth_room;
-    lg_buffer host_room, w_room, residual_room;
 } validating;
 
 static const double *grid_of(const lassogrid_curve *curve) {
@@ -235,90 +235,6 @@ static bool score_folds(validating *v) {
 
 /* ---- Growing the grids ---- */
 
-/* Where target k's model at the end of its grid is. */
-static const lassogrid_solutions *last_model(const validating *v, const lassogrid_result *models,
-                                             int64_t k, int64_t *row) {
-    *row = models ? k : v->grids.count - 1;
-    return models ? &models->view : &v->curves[k]->path->view;
-}
-
-/* Replaces those models' weights, on the host, with their gradients. */
-static bool find_gradients(validating *v, lg_matrix host, double *squares, double *gains) {
-    lg_backend *backend = v->pool.backend;
-    lg_design *design = v->batch->fork.design;
-    const lg_setting *setting = v->setting;
-    const lg_matrix w = lg_device_room(&v->pool, &v->w_room, host.rows, host.cols);
-    const lg_matrix residuals =
-        lg_device_room(&v->pool, &v->residual_room, design->rows, host.cols);
-    backend->ops->upload(backend, w, host.data);
-    backend->ops->gather(backend, residuals, v->batch->centred, NULL, NULL);
-    design->ops->subtract_fit(design, NULL, w, residuals);
-    design->ops->correlate(design, NULL, residuals, w);
-    backend->ops->sum_squares(backend, residuals, (lg_matrix){0}, squares);
-    if (setting->basis_order) {
-        const lg_matrix step = lg_rows(residuals, 0, setting->basis.rank);
-        backend->ops->gather(backend, step, w, setting->basis_order, NULL);
-        backend->ops->solve(backend, setting->basis.factor, true, step);
-        backend->ops->sum_squares(backend, step, (lg_matrix){0}, gains);
-    }
-    return backend->ops->download(backend, host.data, w);
-}
-
-static bool look_at(validating *v, const lassogrid_result *models, lg_growth *growths) {
-    const lg_problem *unit = &v->setting->whole.problem;
-    const int64_t cols = unit->cols;
-    double *room = lg_host_room(&v->pool, &v->host_room, (cols + 2) * v->count, sizeof *room);
-    if (!room) {
-        return false;
-    }
-    const lg_matrix host = lg_dense(room, cols, v->count);
-    double *squares = lg_column(host, v->count), *gains = squares + v->count;
-    memset(room, 0, (size_t)(cols * v->count) * sizeof *room);
-    for (int64_t k = 0, row = 0; k < v->count; k++) {
-        const lassogrid_solutions *model = last_model(v, models, k, &row);
-        for (int64_t at = model->coef_start[row]; at < model->coef_start[row + 1]; at++) {
-            const int32_t j = model->coef_feature[at];
-            lg_column(host, k)[j] = model->coef_value[at] / unit->scale[j];
-        }
-        gains[k] = INFINITY;
-    }
-    bool going = find_gradients(v, host, squares, gains);
-    for (int64_t k = 0, row = 0; going && k < v->count; k++) {
-        if (!growths[k].depends_on_outlook) {
-            continue;
-        }
-        const double total = v->batch->centring[k].squares, per_norm = 1 / sqrt(total);
-        for (int64_t j = 0; j < cols; j++) {
-            lg_column(host, k)[j] *= per_norm;
-        }
-        /* The margin is for a basis that rounding has left a little short. */
-        const lg_residual_facts known = {lg_column(host, k), squares[k] / total,
-                                         1.1 * gains[k] / total};
-        const lassogrid_solutions *model = last_model(v, models, k, &row);
-        const bool is_known = lg_is_ordinary(v->batch, k);
-        double lambda = 0;
-        going = (is_known ? lg_stage_penalties_alone(v->batch, k) : lg_stage_alone(v->batch, k)) &&
-                lg_look_below(&v->batch->fork, model, row, is_known ? &known : NULL,
-                              growths[k].errors, &lambda);
-        growths[k] = lg_growth_down_to(&v->searches[v->group[k]], lambda);
-    }
-    return going;
-}
-
-static bool look_below(validating *v, lg_growth *growths) {
-    double *last = lg_host_room(&v->pool, &v->error_room, v->count, sizeof *last);
-    for (int64_t k = 0; last && k < v->count; k++) {
-        last[k] = lg_ranked_lambda(&v->grids, k, v->grids.count - 1);
-    }
-    if (!last || !lg_stage_batch(v->batch, &v->setting->whole)) {
-        return false;
-    }
-    lassogrid_result *models = v->needs_paths ? NULL : lg_solve_batch_models(v->batch, last);
-    const bool done = (models || v->needs_paths) && look_at(v, models, growths);
-    lassogrid_result_free(models);
-    return done;
-}
-
 static bool grow_grids(validating *v) {
     lg_growth *growths = lg_host_room(&v->pool, &v->growth_room, v->count, sizeof *growths);
     bool must_look = false;
@@ -326,7 +242,8 @@ static bool grow_grids(validating *v) {
         growths[k] = lg_plan_growth(&v->searches[v->group[k]], v->options->relax);
         must_look = must_look || growths[k].depends_on_outlook;
     }
-    if (!growths || (must_look && !look_below(v, growths))) {
+    if (!growths ||
+        (must_look && !lg_look_below_all(v->setting, v->batch, &v->grids, v->curves, growths))) {
         return false;
     }
     for (int64_t k = 0; k < v->count; k++) {

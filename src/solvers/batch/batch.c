@@ -13,9 +13,7 @@ static const double LEAST_PULL = 1e-6;
 
 bool lg_load_batch(lg_batch *batch, lg_range targets) {
     lg_backend *backend = batch->pool.backend;
-    lassogrid_matrix some = *batch->y;
-    some.data = (const char *)some.data + targets.first * some.col_stride * lg_value_bytes(&some);
-    some.cols = targets.count;
+    const lassogrid_matrix some = lg_targets_of(batch->y, targets);
     lg_enter_phase(batch->job, LASSOGRID_PHASE_STAGE);
     batch->loaded = targets;
     batch->all_given = lg_device_room(&batch->pool, &batch->loaded_room, some.rows, some.cols);
