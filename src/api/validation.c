@@ -69,7 +69,8 @@ static bool validate(void *context) {
         *a->validations = lg_cross_validate(&a->held);
         return call->job.error.status == LASSOGRID_OK;
     }
-    return !call->job.ledger && lg_targets_take_turns(call->backend, &call->size, &call->options)
+    return !call->job.ledger &&
+                   lg_targets_take_turns(call->backend, &call->size, &call->options, a->held.folds)
                ? validate_in_turn(a)
                : lg_validate_many(&a->held, a->validations);
 }

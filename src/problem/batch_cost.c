@@ -61,12 +61,13 @@ lg_batch_plan lg_plan_batch(lg_backend *backend, const lg_job_size *size,
                : (lg_batch_plan){route, needs_gram};
 }
 
+/* Where sweeps share little, a batch only costs them a second pass for their predictions. It is
+ * needed if the folds alone cannot keep the threads busy, and the targets can. */
 bool lg_targets_take_turns(lg_backend *backend, const lg_job_size *size,
-                           const lassogrid_options *options) {
-    const bool shares_little =
-        options->l1_ratio > 0 && !lg_plan_batch(backend, size, options).needs_gram;
-    return shares_little && !backend->rates.has_own_memory &&
-           size->targets < 2 * (int64_t)backend->config.threads;
+                           const lassogrid_options *options, int64_t folds) {
+    const int64_t enough = 2 * (int64_t)backend->config.threads;
+    return options->l1_ratio > 0 && !lg_plan_batch(backend, size, options).needs_gram &&
+           !backend->rates.has_own_memory && (folds >= enough || size->targets < enough);
 }
 
 int64_t lg_most_active_in_batch(int64_t cols) {

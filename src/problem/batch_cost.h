@@ -21,7 +21,7 @@ lg_batch_plan lg_plan_batch(lg_backend *backend, const lg_job_size *size,
 
 /* Whether to cross-validate the targets one after another, each with its folds side by side. */
 bool lg_targets_take_turns(lg_backend *backend, const lg_job_size *size,
-                           const lassogrid_options *options);
+                           const lassogrid_options *options, int64_t folds);
 
 /* Where FISTA's answers would not be unique. */
 lg_batch_route lg_exact_batch_route(const lg_job_size *size, const lassogrid_options *options);

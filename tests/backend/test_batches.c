@@ -83,7 +83,7 @@ Test(batches, x_crosses_the_bus_once_or_never) {
 }
 
 Test(batches, each_allocation_and_call_may_fail) {
-    set_shim("MEMORY", 2 << 20);
+    set_shim("CLAIMED_MEMORY", 2 << 20); /* for small buffers */
     for (int form = 0; form < 3; form++) {
         const problem p = with_targets(small(8, form == 1 ? 10 : 2, 1, form == 2), 2);
         for (int allocations = 0; allocations < 2; allocations++) {
@@ -99,7 +99,7 @@ Test(batches, each_allocation_and_call_may_fail) {
                           "%s %ld: %s", setting, nth, failure.message);
                 cr_assert_eq(counters().live, before.live, "a leak after: %s", failure.message);
             }
-            set_shim(setting, 0);
+            set_shim(setting, INT64_MAX / 2);
             failure = (lassogrid_error){0};
         }
     }

@@ -1,17 +1,19 @@
 """lassogrid.cv."""
 
-from ctypes import pointer
+from ctypes import c_double, c_int64, pointer, string_at
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
 from . import _arguments, _kept, _keywords, _library, _plots, _results, _save
 from ._criteria import Criteria
 from ._dlpack import to_host
 from ._fit import Fit, describe_paths, warn_if_unconverged, wrap
 from ._held_out import HeldOut, Plan
+from ._models import Rows
 from ._request import Origin, Request
 from ._views import point_at, view, views
 
@@ -212,7 +214,29 @@ def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
         )
         return replace(mixes[found[target].best], mixes=mixes) if len(mixes) > 1 else mixes[0]
 
-    return _results.of_request(request, make)
+    results = _results.of_request(request, make)
+    if request.y.ndim == 2:
+        results._chosen = lambda places, at: _chosen([handles[t] for t in places], at, origin)
+    return results
+
+
+def _chosen(
+    handles: list[_library.Handle], at: str, origin: Origin
+) -> tuple[Rows, NDArray[np.float64]]:
+    lambdas, intercepts, starts, features, values = [], [], [0], bytearray(), bytearray()
+    for handle in handles:
+        found = _library.Validation.from_address(handle.value or 0)
+        curve = found.curves[found.best]
+        path, row = _library.result_solutions(curve.path)[0], getattr(curve, f"at_{at}")
+        first, end = (c_int64 * 2).from_address(path.coef_start + 8 * row)
+        lambdas.append(c_double.from_address(path.lambdas + 8 * row).value)
+        intercepts.append(c_double.from_address(path.intercept + 8 * row).value)
+        starts.append(starts[-1] + end - first)
+        features += string_at(path.coef_feature + 4 * first, 4 * (end - first))
+        values += string_at(path.coef_value + 8 * first, 8 * (end - first))
+    arrays = np.frombuffer(values), np.frombuffer(features, np.int32), np.array(starts)
+    coef = csr_array(arrays, (len(handles), path.n_features))
+    return Rows(coef, np.array(intercepts), origin), np.array(lambdas)
 
 
 def _wrap(

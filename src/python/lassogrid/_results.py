@@ -25,6 +25,8 @@ class Results(LazyList[Any]):
     """
 
     _block: Block | None = None
+    _chosen: Callable[[range, str], tuple[Rows, NDArray[np.float64]]] | None = None
+    """Some targets' models at "min" or "1se", and their λ, without making their results."""
 
     @classmethod
     def of_block(cls, block: Block) -> "Results":
@@ -64,6 +66,8 @@ class Results(LazyList[Any]):
     def _models(self, at: Choice | None) -> Models:
         if block := self._kept(at):
             return block.models
+        if self._chosen and self._places and (at is None or at in ("min", "1se")):
+            return self._chosen(self._places, str(at or "min"))[0]
         picks = list(zip(self, self._rows(at), strict=True))
         spans = [(each.coef, slice(*each.coef.indptr[row : row + 2])) for each, row in picks]
         values = np.concatenate([coef.data[span] for coef, span in spans])
@@ -99,6 +103,8 @@ class Results(LazyList[Any]):
         return {name: np.array([columns[name][row] for columns, row in picks]) for name in names}
 
     def _validated(self, name: str) -> NDArray[np.float64]:
+        if self._chosen and self._places:
+            return self._chosen(self._places, name.removeprefix("lambda_"))[1]
         block = self._kept()
         found: Any = block.by_target.get(name) if block else [getattr(r, name, None) for r in self]
         if found is None or (not block and None in found):
