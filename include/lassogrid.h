@@ -82,10 +82,12 @@ typedef enum {
 /* Called on the caller's thread with the number of λ finished. Return false to cancel. */
 typedef bool (*lassogrid_progress)(int64_t done, int64_t total, void *context);
 
-/* Saved work: the rows that a sweep has so far, or all that a target, fold or resample found. Later
- * releases read these bytes too. */
+#define LASSOGRID_FIRST_WORK 256
+
+/* Saved work: the rows that a sweep has so far, or all that a task found: a target or a batch of
+ * them, a fold or a resample. Later releases read these bytes too. */
 typedef struct {
-    int64_t key; /* 0 is for a plan, which holds no work */
+    int64_t key; /* those below LASSOGRID_FIRST_WORK are for plans, which hold no work */
     bool finished;
     void *bytes; /* from malloc; whoever receives them frees them */
     int64_t size;

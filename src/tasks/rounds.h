@@ -23,6 +23,9 @@ typedef enum {
     LG_PIECE_BATCH = 9 /* of targets */
 } lg_piece_kind;
 
+/* The keys of plans. */
+enum { LG_PLAN_STRETCHES, LG_PLAN_APART, LG_PLAN_BATCHES, LG_PLAN_POOLED };
+
 /* `group` is under 2²⁴ and `member` under 2³². */
 static inline int64_t lg_piece_key(lg_piece_kind kind, int64_t group, int64_t member) {
     return (int64_t)kind << 56 | group << 32 | member;

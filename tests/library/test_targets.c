@@ -418,6 +418,26 @@ Test(targets, a_few_on_wide_data_take_turns) {
     free_job(j);
 }
 
+Test(targets, paths_that_outgrow_the_memory_say_what_to_do) {
+    enum { MANY = 400 };
+    problem p = random_problem(CORRELATED, 60, 30, 1);
+    p.options.device = "cpu";
+    p.options.n_lambdas = 100;
+    p.options.memory = 4 << 20; /* which holds their rows, but not their coefficients */
+    p.y.cols = MANY;
+    p.y.col_stride = 0;
+    lassogrid_result *results[MANY];
+    lassogrid_validation *validations[MANY];
+    lassogrid_error error;
+    cr_assert_eq(lassogrid_path(&p.x, &p.y, &p.options, results, &error), LASSOGRID_NO_MEMORY);
+    cr_assert(strstr(error.message, "the 400 paths need about") && strstr(error.message, "keep"));
+    cr_assert_eq(lassogrid_cv(&p.x, &p.y, &p.options, NULL, validations, &error),
+                 LASSOGRID_NO_MEMORY);
+    cr_assert(strstr(error.message, "the 400 paths need about"), "%s", error.message);
+    lassogrid_models_free(keep(&p, NULL, LASSOGRID_KEEP_BIC));
+    free_problem(&p);
+}
+
 static void expect_refusal(const job *j, lassogrid_choice choice, const char *words) {
     lassogrid_models *m = (lassogrid_models *)j;
     lassogrid_error error;

@@ -68,7 +68,7 @@ static record *add_record(lg_checkpoint *c, heading h, lassogrid_error *error) {
     r->earlier = *latest == r ? NULL : *latest;
     *latest = *c->last = r;
     c->last = &r->next;
-    c->holds_work |= h.key != 0;
+    c->holds_work |= h.key >= LASSOGRID_FIRST_WORK;
     return r;
 }
 
@@ -169,7 +169,7 @@ bool lg_checkpoint_resume(lg_checkpoint *checkpoint, int64_t *pieces, lassogrid_
         if (r) {
             r->offset = c->end + (int64_t)sizeof h;
             c->end = r->offset + h.size;
-            *pieces += h.key != 0;
+            *pieces += h.key >= LASSOGRID_FIRST_WORK;
         }
     }
     lg_file_close(&file);

@@ -323,7 +323,7 @@ static bool pool(keeping *s) {
     s->is_pooling = false;
     options->lambdas = &s->pooled;
     options->n_lambdas = 1;
-    return lg_agree(job, lg_piece_key(LG_PIECE_BATCH, 0, 1), serialise_pooled, &s->pooled);
+    return lg_agree(job, LG_PLAN_POOLED, serialise_pooled, &s->pooled);
 }
 
 lassogrid_models *lg_keep_models(lg_call *call, const lg_held_out *held, lassogrid_choice choice) {

@@ -31,8 +31,7 @@ bool lg_set_up_passes(lg_passes *passes, int64_t mix) {
     if (passes->tasks == 0) {
         passes->per_task = lg_targets_per_task(call->backend, &call->size, options.n_lambdas,
                                                lg_processes(&call->job), restages(setting));
-        if (!lg_agree(&call->job, lg_piece_key(LG_PIECE_BATCH, 0, 0), serialise_plan,
-                      &passes->per_task)) {
+        if (!lg_agree(&call->job, LG_PLAN_BATCHES, serialise_plan, &passes->per_task)) {
             return false;
         }
         passes->tasks = (call->y->cols + passes->per_task - 1) / passes->per_task;

@@ -1,6 +1,7 @@
 /* The calls that give each target a whole result. */
 #include "selection/targets/targets.h"
 
+#include "base/quota.h"
 #include "selection/cv/cv.h"
 #include "selection/targets/curves.h"
 #include "selection/targets/passes.h"
@@ -23,23 +24,54 @@ static void charge_shared_work(lg_call *call, const lassogrid_result *first) {
     lg_add_costs((lassogrid_report *)&first->report, &shared);
 }
 
+/* Only solving tells how many coefficients the lasso has, so the paths so far forecast the rest. */
+typedef struct {
+    double limit; /* bytes */
+    int64_t expected;
+    _Atomic int64_t paths, bytes;
+} forecast;
+
+static forecast forecast_for(const lg_call *call, int64_t mixes) {
+    return (forecast){(double)lg_memory_within(call->options.memory),
+                      .expected = call->y->cols * mixes};
+}
+
+static bool still_fits(forecast *f, const lassogrid_result *path, lassogrid_error *error) {
+    enum { ENOUGH_TO_TELL = 16, ENTRY = sizeof(double) + sizeof(int32_t) };
+    const double doubt = 1.5;
+    const double bytes = (double)(f->bytes += ENTRY * path->coef_start[path->count]);
+    const int64_t paths = ++f->paths;
+    const double all = bytes / (double)paths * (double)f->expected;
+    return (bytes <= f->limit && (paths < ENOUGH_TO_TELL || all <= doubt * f->limit)) ||
+           lg_fail(error, LASSOGRID_NO_MEMORY,
+                   "the %ld paths need about %.3g GiB of memory, but there is %.3g GiB; keep one "
+                   "model for each target (keep), or ask for fewer λ",
+                   f->expected, all / 0x1p30, f->limit / 0x1p30);
+}
+
 /* ---- Paths ---- */
 
 typedef struct {
     lassogrid_result **results;
     int64_t features;
+    forecast forecast;
 } paths;
 
+typedef struct {
+    paths *all;
+    const lg_batch *batch;
+} taking;
+
 static bool take_path(void *context, int64_t k, lassogrid_result *path) {
-    ((lassogrid_result **)context)[k] = path;
-    return true;
+    const taking *t = context;
+    t->all->results[lg_target_of(t->batch, k)] = path;
+    return still_fits(&t->all->forecast, path, &t->batch->job->error);
 }
 
 static bool solve_paths(void *context, const lg_setting *setting, lg_batch *batch, int64_t task) {
     (void)task;
     return lg_stage_batch(batch, &setting->whole) &&
-           lg_solve_batch_paths(batch, NULL, take_path,
-                                ((const paths *)context)->results + batch->loaded.first);
+           lg_solve_batch_paths(batch, NULL, take_path, &(taking){context, batch});
 }
 
 static bool serialise_paths(void *context, lg_packet *packet, int64_t task, lg_range targets) {
@@ -62,7 +94,7 @@ static void forget_paths(void *context, int64_t task, lg_range targets) {
 }
 
 bool lg_solve_many_paths(lg_call *call, lassogrid_result **results) {
-    paths p = {results, call->x.cols};
+    paths p = {results, call->x.cols, forecast_for(call, 1)};
     lg_passes passes = {.setting = {.call = call}};
     const bool done =
         lg_set_up_passes(&passes, 0) &&
@@ -81,12 +113,18 @@ bool lg_solve_many_paths(lg_call *call, lassogrid_result **results) {
 typedef struct {
     const lg_held_out *held;
     lassogrid_curve *curves; /* by target, for the current l1_ratio */
+    forecast forecast;
 } curves;
 
 static bool solve_curves(void *context, const lg_setting *setting, lg_batch *batch, int64_t task) {
+    curves *c = context;
+    lassogrid_curve *own = c->curves + batch->loaded.first;
+    bool going = lg_validate_batch(setting, batch, true, own);
     (void)task;
-    return lg_validate_batch(setting, batch, true,
-                             ((const curves *)context)->curves + batch->loaded.first);
+    for (int64_t k = 0; going && k < batch->loaded.count; k++) {
+        going = still_fits(&c->forecast, own[k].path, &batch->job->error);
+    }
+    return going;
 }
 
 static bool serialise_curve(const lg_held_out *held, lassogrid_curve *curve, lg_packet *packet) {
@@ -146,7 +184,8 @@ static bool file_curves(const curves *c, int64_t mix, lassogrid_validation **val
 bool lg_validate_many(const lg_held_out *held, lassogrid_validation **validations) {
     lg_call *call = held->call;
     const lg_range all = {0, call->y->cols};
-    curves c = {held, lg_allocate(&call->job.error, all.count, sizeof *c.curves)};
+    curves c = {held, lg_allocate(&call->job.error, all.count, sizeof *c.curves),
+                forecast_for(call, lg_count_mixes_of(held))};
     if (!c.curves) {
         return false;
     }

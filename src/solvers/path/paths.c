@@ -28,7 +28,7 @@ int64_t lg_count_stretches(lg_call *call) {
                                ? options->ledger->stretches
                                : lg_stretches_that_pay(&call->size, options, lg_processes(job));
     plan p = {lg_imin(wanted, options->n_lambdas), options->n_lambdas};
-    return lg_agree(job, lg_piece_key(LG_PIECE_PLAN, 0, 0), serialise_plan, &p) ? p.count : 0;
+    return lg_agree(job, LG_PLAN_STRETCHES, serialise_plan, &p) ? p.count : 0;
 }
 
 /* Tasks are claimed in order, so a ledger that has any of theirs has one of the first. */
@@ -59,7 +59,7 @@ bool lg_solves_targets_apart(lg_call *call) {
     }
     int64_t apart =
         job->ledger && lg_leads(job) && isfinite(job->ledger->interval) && has_saved_targets(call);
-    lg_agree(job, lg_piece_key(LG_PIECE_PLAN, 0, 1), serialise_apart, &apart);
+    lg_agree(job, LG_PLAN_APART, serialise_apart, &apart);
     return apart;
 }
 
