@@ -9,6 +9,7 @@
 static lg_rates h100(void) { return lg_gpu_rates(50e12, 2.7e12); }
 
 static const int64_t CARD_BYTES = 80000000000, OWN_BUFFER_BYTES = 800 << 20;
+static const double PANEL_VALUES = 1 << 26;
 /* Assumed: handles and pinned buffers; a stream alone; and cudaMalloc with its cudaFree. */
 static const double OPEN_SECONDS = 5e-3, BRIEF_OPEN_SECONDS = 1e-3, ALLOCATION_SECONDS = 1e-4;
 
@@ -260,7 +261,10 @@ static bool stage(lg_design *d, const double *y, const double *probe, lg_moments
     const double elements = (double)d->rows * (double)d->cols, before = read_clock().card;
     METER(cpu_design->stage(d, y, probe, moments, gram),
           .flops = gram.data ? elements * (double)d->cols : 0,
-          .doubles = (is_resident ? 3 : 5) * elements,
+          .doubles = (!is_resident        ? 5
+                      : b->config.is_lean ? 1
+                                          : 3) *
+                     elements,
           .bus_bytes = (double)d->cols * sizeof *moments + 24 * (double)d->rows,
           .launches = 8 + (is_resident ? 2 * !!gram.data : 8) * (double)d->cols / 512, .waits = 2);
     if (!is_resident) {
@@ -276,9 +280,18 @@ static bool stage(lg_design *d, const double *y, const double *probe, lg_moments
     return true;
 }
 
+/* A lean design picks and scales the columns for each product. */
+static void charge_staging(const lg_design *d, int64_t cols) {
+    if (backend_of(d)->config.is_lean) {
+        const double values = (double)d->rows * (double)cols;
+        charge((work){.doubles = 4 * values, .launches = 3 + 3 * ceil(values / PANEL_VALUES)});
+    }
+}
+
 static void extend_gram(lg_design *d, const int32_t *features, int64_t known, lg_matrix gram) {
     lg_backend *b = backend_of(d);
     if (known < gram.cols) {
+        charge_staging(d, gram.cols);
         charge_product((gram.cols + known) / 2, d->rows, gram.cols - known, true);
     }
     METER(cpu_design->extend_gram(d, features, known, gram), .launches = 2);
@@ -286,6 +299,7 @@ static void extend_gram(lg_design *d, const int32_t *features, int64_t known, lg
 
 static void subtract_fit(lg_design *d, const int32_t *features, lg_matrix w, lg_matrix residuals) {
     lg_backend *b = backend_of(d);
+    charge_staging(d, w.rows);
     charge_product(d->rows, w.rows, w.cols, features);
     METER(cpu_design->subtract_fit(d, features, w, residuals), 0);
 }
@@ -293,6 +307,7 @@ static void subtract_fit(lg_design *d, const int32_t *features, lg_matrix w, lg_
 static void correlate(lg_design *d, const int32_t *features, lg_matrix residuals,
                       lg_matrix gradients) {
     lg_backend *b = backend_of(d);
+    charge_staging(d, gradients.rows);
     charge_product(gradients.rows, d->rows, gradients.cols, features);
     METER(cpu_design->correlate(d, features, residuals, gradients), 0);
 }

@@ -65,7 +65,7 @@ typedef struct {
 } lg_staging;
 
 /* Writes each column's moments, unless its scaling is given, then centres, weights and scales it
- * into z, which may be x. */
+ * into z, which may be x, unless z has no data. */
 cudaError_t lg_launch_stage(cudaStream_t stream, lg_matrix z, lg_matrix x, lg_staging staging,
                             lg_moments *moments);
 

@@ -67,7 +67,7 @@ cudaError_t lg_launch_stage(cudaStream_t stream, lg_matrix z, lg_matrix x, lg_st
         const shape joined = over_columns(staging.slices, x.cols);
         status = launch(join_slices, joined, stream, x, staging, moments);
     }
-    if (status == cudaSuccess) {
+    if (z.data != nullptr && status == cudaSuccess) {
         status = launch(standardise, sliced, stream, z, x, moments, staging.weighting);
     }
     return status;

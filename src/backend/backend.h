@@ -79,6 +79,7 @@ typedef struct {
     const lassogrid_matrix *restaged;
     /* Bytes of a GPU's memory to keep within, beside other back ends there; or 0 for all. */
     int64_t allowance;
+    bool is_lean; /* it will seldom multiply by X, so a resident one is not worth a staged copy */
     bool only_moves; /* it will not be asked for products or factors, so it opens quickly */
     /* lg_run, for a module, which cannot see the library's. lg_open_backend sets it. */
     void (*run)(int parts, lg_task *task, void *job);

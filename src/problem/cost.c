@@ -227,13 +227,14 @@ static double sweep_values(const lg_job_size *size) {
     return 4 * working * working + 20 * (double)size->cols;
 }
 
-int lg_count_chains(lg_backend *backend, const lg_job_size *size, int64_t tasks) {
-    /* More would only queue: a context has this many channels to the card. */
-    enum { MOST_CHAINS = 8 };
+int lg_count_chains(lg_backend *backend, const lg_job_size *size, int64_t tasks, bool are_lean) {
+    enum { MOST_CHAINS = 16 }; /* by then they fill the card */
     /* A back end's own buffers take a tenth, and windows and residuals some more. */
     const double margin = 1.25, least_bytes = 16 << 20;
     const double bytes =
-        margin * 8 * (size->values + sweep_values(size) + 100 * (double)size->rows) + least_bytes;
+        margin * 8 *
+            ((are_lean ? 0 : size->values) + sweep_values(size) + 100 * (double)size->rows) +
+        least_bytes;
     const int64_t room = (int64_t)((double)backend->ops->available(backend) / bytes);
     const int64_t most = lg_imax(1, lg_imin(lg_imin(backend->config.threads, MOST_CHAINS), room));
     /* The fewest that need no more turns. */

@@ -69,8 +69,9 @@ bool lg_halves_share_passes(const lg_backend *backend, const lassogrid_matrix *x
 /* How many of these tasks to sweep at once, each on one thread; or 1, for all threads on each. */
 int lg_count_workers(lg_backend *backend, const lg_job_size *size, int64_t tasks);
 
-/* The same on a GPU where X is resident: each sweep has a stream and a design of its own. */
-int lg_count_chains(lg_backend *backend, const lg_job_size *size, int64_t tasks);
+/* The same on a GPU where X is resident: each sweep has a stream and a design of its own,
+ * which is lean if it is given its Gram matrix. */
+int lg_count_chains(lg_backend *backend, const lg_job_size *size, int64_t tasks, bool are_lean);
 
 /* How many stretches to cut each target's grid into, for so many processes. */
 int64_t lg_stretches_that_pay(const lg_job_size *size, const lassogrid_options *options,

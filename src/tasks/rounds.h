@@ -37,7 +37,7 @@ static inline int lg_processes(const lg_job *job) {
     return job->ledger ? job->ledger->processes : 1;
 }
 
-/* Fill in the first seven fields, open it, and close it in any case. */
+/* Fill in the first eight fields, open it, and close it in any case. */
 typedef struct {
     int64_t count;
     void *context;
@@ -47,6 +47,7 @@ typedef struct {
     bool in_turn;    /* one worker takes them all, with all the threads */
     bool is_last;    /* the call ends with it, so a lone task is saved only if it took a while */
     bool are_sweeps; /* each is a chain of small operations, so a GPU can take several at once */
+    bool have_grams; /* those sweeps are given their Gram matrices, and seldom need X */
 
     const lassogrid_ledger *ledger;
     int64_t number;

@@ -42,7 +42,8 @@ static void worker_part(void *context, int part, int parts) {
                                       .error = &job.error,
                                       .poll = lg_report_progress,
                                       .poll_context = &job,
-                                      .allowance = tasks->allowance};
+                                      .allowance = tasks->allowance,
+                                      .is_lean = tasks->caller.round->have_grams};
     tasks->running++;
     lg_worker w = {&job,
                    tasks->on_host ? lg_open_backend((lg_device){.kind = LG_DEVICE_CPU}, config)
@@ -80,7 +81,7 @@ static int count_workers(const lg_call *call, const lg_round *round) {
     const int64_t share = (round->count + processes - 1) / processes;
     return round->in_turn ? 1
            : round->are_sweeps && !call->size.stored && lg_resident(call->backend, &call->x)
-               ? lg_count_chains(call->backend, &call->size, share)
+               ? lg_count_chains(call->backend, &call->size, share, round->have_grams)
                : lg_count_workers(call->backend, &call->size, share);
 }
 

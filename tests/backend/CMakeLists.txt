@@ -43,7 +43,7 @@ add_backend_test(shim_reverse shim_backend_tests ${on_cuda} LASSOGRID_SHIM_REVER
 add_backend_test(shim_eager shim_backend_tests "design/*"
   LASSOGRID_TEST_DEVICE=cuda LASSOGRID_SHIM_EAGER=1)
 # A card so small that the tests' matrices cross the bus, and are multiplied, in many parts.
-add_backend_test(shim_small_card shim_backend_tests "@(${operations})/*"
+add_backend_test(shim_small_card shim_backend_tests "@(${operations}|resident)/*"
   LASSOGRID_TEST_DEVICE=cuda LASSOGRID_SHIM_CLAIMED_MEMORY=1000000)
 add_backend_test(shim_budgets shim_backend_tests "@(batches|budgets|choice|faults|traffic)/*"
   LASSOGRID_TEST_DEVICE=cuda)

@@ -204,3 +204,30 @@ Test(resident, a_batch_of_targets_keeps_the_same_models) {
         lassogrid_models_free(kept[1]);
     }
 }
+
+Test(resident, a_lean_design_gives_the_products_of_a_staged_one) {
+    enum { ROWS = 700, COLS = 40, LISTED = 25 };
+    const problem p = with_weights(random_problem(ROWS, COLS, 1, LASSOGRID_SOLVER_AUTO));
+    const lg_weighting weighting = {true, p.options.weights,
+                                    .shift_rows = {1, 2, 3, 4, 5, 6, 8, 9}};
+    const int32_t *features = random_subset(LISTED, COLS);
+    const pair w = random_pair(LISTED, 3);
+    lg_matrix outputs[1 + ORDERS][3];
+    for (int k = 0; k <= ORDERS; k++) {
+        const lassogrid_matrix x = k == 0 ? p.x : laid_on_card(&p.x, (order)(k - 1), p.x.type);
+        const pair gram = filled_pair(COLS, COLS, 0), fits = filled_pair(ROWS, 3, 1);
+        const pair gradients = filled_pair(COLS, 3, 0);
+        backend->config.is_lean = k > 0;
+        lg_design *design = RUN(open_dense, &x, &weighting);
+        lg_moments moments[COLS];
+        cr_assert(design->ops->stage(design, p.y.data, p.y.data, moments, gram.device));
+        design->ops->subtract_fit(design, features, w.device, fits.device);
+        design->ops->correlate(design, NULL, fits.device, gradients.device);
+        design->ops->close_design(design);
+        const pair results[] = {gram, fits, gradients};
+        for (int i = 0; i < 3; i++) {
+            outputs[k][i] = pull(results[i]);
+            assert_matrices_close(outputs[k][i], outputs[0][i], 1e-12);
+        }
+    }
+}

@@ -25,7 +25,7 @@ typedef struct {
     lg_cuda *cuda;
     lassogrid_matrix x;
     lg_weighting weighting;
-    lg_matrix z;
+    lg_matrix z;    /* without data if it only takes the moments, for a lean design */
     int64_t group;  /* columns staged together */
     int64_t slices; /* the same for every column, so that twins get the same sums */
 } dense_design;
@@ -70,27 +70,36 @@ static lg_matrix room_to_keep(const dense_design *dense) {
     return room;
 }
 
+static bool has_columns_of_doubles(const lassogrid_matrix *resident) {
+    return resident != NULL && resident->type == LASSOGRID_FLOAT64 && resident->row_stride == 1;
+}
+
+/* Those of m from `first` on; or, if m has no data, a matrix of that shape with this data. */
+static lg_matrix group_of(lg_matrix m, int64_t first, int64_t count, double *otherwise) {
+    return m.data != NULL ? lg_columns(m, first, count) : lg_dense(otherwise, m.rows, count);
+}
+
 static void stage_groups(dense_design *dense, lg_staging staging, lg_moments *moments,
                          lg_matrix gram) {
     lg_cuda *cuda = dense->cuda;
     const lassogrid_matrix *resident = lg_resident(&cuda->base, &dense->x);
     const lg_matrix kept = resident == NULL ? room_to_keep(dense) : (lg_matrix){0};
     /* The kernels read columns of doubles where they lie. */
-    const bool is_ready =
-        resident != NULL && resident->type == LASSOGRID_FLOAT64 && resident->row_stride == 1;
+    const bool is_ready = has_columns_of_doubles(resident);
     const lg_matrix given = is_ready ? (lg_matrix){(double *)resident->data, resident->rows,
                                                    resident->cols, resident->col_stride}
                             : kept.data != NULL ? kept
                                                 : dense->z;
+    double *panel = given.data == NULL ? lg_cuda_panel(cuda, given.rows, dense->group).data : NULL;
     lg_feed feed;
     lg_feed_open(&feed, cuda, resident != NULL ? resident : &dense->x);
     for (int64_t first = 0; first < dense->z.cols && lg_cuda_healthy(cuda); first += dense->group) {
         const int64_t count = lg_imin(dense->group, dense->z.cols - first), end = first + count;
-        const lg_matrix group = lg_columns(given, first, count);
+        const lg_matrix group = group_of(given, first, count, panel);
         if (!is_ready) {
             lg_feed_columns(&feed, group, first);
         }
-        LG_CUDA(cuda, lg_launch_stage(cuda->stream, lg_columns(dense->z, first, count), group,
+        LG_CUDA(cuda, lg_launch_stage(cuda->stream, group_of(dense->z, first, count, NULL), group,
                                       from_column(staging, first), moments + first));
         if (gram.data != NULL) {
             lg_cuda_upper_gram(cuda, lg_part(gram, 0, 0, end, end), dense->z, NULL, first);
@@ -176,15 +185,17 @@ static const lg_design_ops dense_ops = {.stage = stage,
                                         .correlate = correlate,
                                         .close_design = close_design};
 
-static void plan(dense_design *dense) {
+static void plan(dense_design *dense, const lassogrid_matrix *resident, bool is_lean) {
     const int64_t rows = dense->x.rows;
     const int64_t cols = dense->x.cols;
     const int64_t per_tile = lg_cuda_panel_lines(dense->cuda, rows) / LG_FEED_SLOTS;
     const int64_t blocks = (int64_t)dense->cuda->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     dense->z = (lg_matrix){NULL, rows, cols, lg_round_up(rows, ROW_ALIGNMENT)};
-    /* Groups serve only to overlap the bus. */
-    const bool crosses = lg_resident(&dense->cuda->base, &dense->x) == NULL;
-    dense->group = crosses ? lg_imin(lg_imax(per_tile, LEAST_GROUP), cols) : cols;
+    /* Groups serve to overlap the bus, or to fit in a panel. */
+    const bool needs_panel = is_lean && !has_columns_of_doubles(resident);
+    dense->group = lg_imin(cols, resident == NULL ? lg_imax(per_tile, LEAST_GROUP)
+                                 : needs_panel    ? lg_cuda_panel_lines(dense->cuda, rows)
+                                                  : cols);
     dense->slices = lg_imax(lg_imin(blocks / dense->group, rows / LEAST_SLICE), 1);
 }
 
@@ -197,7 +208,12 @@ lg_design *lg_cuda_open_dense(lg_backend *backend, const lassogrid_matrix *x,
     }
     *dense = (dense_design){
         .base = {&dense_ops, x->rows, x->cols}, .cuda = cuda, .x = *x, .weighting = *weighting};
-    plan(dense);
+    const lassogrid_matrix *resident = lg_resident(backend, x);
+    const bool is_lean = resident != NULL && backend->config.is_lean;
+    plan(dense, resident, is_lean);
+    if (is_lean) {
+        return lg_cuda_open_lean(cuda, &dense->base, resident, weighting);
+    }
     const int64_t values = dense->z.ld * dense->z.cols;
     if (lg_cuda_has_room(cuda, &dense->base,
                          sizeof(double) * (double)(values + staging_room(dense)))) {

@@ -118,8 +118,8 @@ void lg_cuda_inner(lg_cuda *cuda, lg_matrix c, lg_matrix a, const int32_t *cols,
     }
 }
 
-static void add_strips(lg_cuda *cuda, lg_matrix gram, double alpha, lg_matrix a, int64_t known,
-                       double beta) {
+void lg_cuda_add_strips(lg_cuda *cuda, lg_matrix gram, double alpha, lg_matrix a, int64_t known,
+                        double beta) {
     for (int64_t first = known; first < gram.cols; first += GRAM_STRIP) {
         const int64_t width = lg_imin(GRAM_STRIP, gram.cols - first);
         lg_cuda_gemm(cuda, lg_part(gram, 0, first, first + width, width), alpha, CUBLAS_OP_T, a,
@@ -130,13 +130,13 @@ static void add_strips(lg_cuda *cuda, lg_matrix gram, double alpha, lg_matrix a,
 void lg_cuda_upper_gram(lg_cuda *cuda, lg_matrix gram, lg_matrix a, const int32_t *cols,
                         int64_t known) {
     for (selection s = select_columns(cuda, a, cols, gram.cols); next_panel(cuda, &s);) {
-        add_strips(cuda, gram, 1, s.panel, known, s.top > 0);
+        lg_cuda_add_strips(cuda, gram, 1, s.panel, known, s.top > 0);
     }
 }
 
 void lg_cuda_subtract_gram(lg_backend *backend, lg_matrix c, lg_matrix a) {
     lg_cuda *cuda = lg_cuda_enter(backend);
-    add_strips(cuda, c, -1, a, 0, 1);
+    lg_cuda_add_strips(cuda, c, -1, a, 0, 1);
     lg_cuda_mirror(cuda, c, 0);
 }
 

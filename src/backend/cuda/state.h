@@ -113,6 +113,12 @@ void lg_cuda_leave(lg_cuda *cuda);
  * handle waits for the whole device, which is an error while any stream on it is being captured. */
 void lg_cuda_exclude_captures(bool exclude);
 
+/* ---- lean.c ---- */
+
+/* `surveyor` is a design of the same X whose staging only takes the moments. This takes it over. */
+lg_design *lg_cuda_open_lean(lg_cuda *cuda, lg_design *surveyor, const lassogrid_matrix *resident,
+                             const lg_weighting *weighting);
+
 /* ---- memory.c ---- */
 
 /* Sizes the buffers for the card and makes the fixed ones. */
@@ -154,6 +160,9 @@ void lg_cuda_inner(lg_cuda *cuda, lg_matrix c, lg_matrix a, const int32_t *cols,
  * below the diagonal in those columns. */
 void lg_cuda_upper_gram(lg_cuda *cuda, lg_matrix gram, lg_matrix a, const int32_t *cols,
                         int64_t known);
+/* The same part of gram = alpha·aᵀ·a + beta·gram. */
+void lg_cuda_add_strips(lg_cuda *cuda, lg_matrix gram, double alpha, lg_matrix a, int64_t known,
+                        double beta);
 /* Fills the lower triangle of the rows from `known` on. */
 void lg_cuda_mirror(lg_cuda *cuda, lg_matrix gram, int64_t known);
 

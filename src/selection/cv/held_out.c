@@ -307,8 +307,12 @@ bool lg_measure_folds(lg_held_out *held, const lg_problem *whole, lg_errors *cur
     batch b = {held, whole, curves, 0, lg_dense(room, rows, most)};
     bool going = room != NULL;
     for (; going && b.first < tasks; b.first += most) {
-        lg_round round = {lg_imin(most, tasks - b.first), &b, key_of_fold,
-                          .serialise = serialise_fold, .are_sweeps = true};
+        lg_round round = {lg_imin(most, tasks - b.first),
+                          &b,
+                          key_of_fold,
+                          .serialise = serialise_fold,
+                          .are_sweeps = true,
+                          .have_grams = whole != NULL};
         going = lg_run_round(call, &round, measure_in_worker);
         for (int64_t task = 0; going && lg_leads(job) && task < round.count; task++) {
             add_fold(&b, task);
@@ -437,8 +441,9 @@ static bool predict_folds(choice *c) {
     }
     /* Copying is quick. */
     lg_round kept = {c->held->folds, c, .in_turn = c->errors->predictions != NULL};
-    lg_round again = {c->count, c, key_of_predictions, .serialise = serialise_predictions,
-                      .are_sweeps = true};
+    lg_round again = {c->count,           c,
+                      key_of_predictions, .serialise = serialise_predictions,
+                      .are_sweeps = true, .have_grams = c->whole != NULL};
     return (!lg_leads(job) || lg_run_round(call, &kept, predict_from_kept)) &&
            (c->count == 0 || lg_run_round(call, &again, predict_again));
 }
