@@ -154,14 +154,13 @@ Test(resident, what_cannot_be_served_is_refused) {
 
     const char *const reasons[] = {"not all in that GPU's memory", "not all in that GPU's memory",
                                    "it must be cuda:N", "must be dense", "not aligned"};
-    lassogrid_matrix bad[] = {good.x, good.x, good.x, good.x, good.x};
-    bad[0].data = p.x.data;
-    bad[1].row_stride = (int64_t)1 << 36;
-    bad[2].device = "cuda";
-    bad[3].layout = LASSOGRID_CSC;
-    bad[4].data = (const char *)good.x.data + 4;
-    for (size_t k = 0; k < COUNT(bad); k++) {
-        try_sweep(&(problem){bad[k], good.y, good.options}, "auto");
+    for (size_t k = 0; k < COUNT(reasons); k++) {
+        problem bad = good;
+        bad.x.data = k == 0 ? p.x.data : (const char *)good.x.data + (k == 4 ? 4 : 0);
+        bad.x.row_stride = k == 1 ? (int64_t)1 << 36 : good.x.row_stride;
+        bad.x.device = k == 2 ? "cuda" : good.x.device;
+        bad.x.layout = k == 3 ? LASSOGRID_CSC : LASSOGRID_DENSE;
+        try_sweep(&bad, "auto");
         assert_refused(reasons[k]);
     }
 }

@@ -115,7 +115,7 @@ static void send_tile(lg_feed *feed, lg_matrix to, lines tile, bool by_rows) {
 }
 
 void lg_feed_columns(lg_feed *feed, lg_matrix to, int64_t first) {
-    if (feed->x.device != NULL) {
+    if (feed->tile_values == 0) {
         const lassogrid_matrix rest = lg_corner_of(&feed->x, 0, first);
         lg_cuda_pick(&feed->cuda->base, to, &rest, (lg_picking){0});
         return;

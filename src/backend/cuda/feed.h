@@ -18,7 +18,7 @@ typedef struct {
     lg_cuda *cuda;
     lassogrid_matrix x;
     int64_t value_bytes;
-    int64_t tile_values; /* the most that a tile holds */
+    int64_t tile_values; /* the most that a tile holds; 0 for an X on the card */
     int64_t buffers, slots;
     char *pinned, *landing;
     cudaStream_t stream;
