@@ -145,7 +145,7 @@ Test(selection_steps, a_surrogate_has_the_products_of_its_half_or_declines) {
     for (int64_t count = 1; count <= COUNT(listed); count++) {
         lg_surrogate m;
         cr_assert(lg_list_selected(&half, &halving, listed, count, 1) &&
-                  lg_sum_halves(&halving, &half, 1, cpu));
+                  lg_sum_halves(&halving, &half, 1, &(lg_passes){.pool = {cpu, NULL}}));
         const bool is_open = lg_open_surrogate(&m, &halving, &half, cpu);
         cr_assert_eq(is_open, listed[count - 1] != TWIN);
         for (int64_t at = 0; is_open && at < COLS * (count + 1); at++) {
