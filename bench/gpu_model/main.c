@@ -42,7 +42,7 @@ enum { FIGURE_COUNT = sizeof FIGURES / sizeof *FIGURES };
 typedef struct {
     int64_t few, many;
 } sample;
-static const sample OF_RIDGE = {128, 256}, OF_LASSO_ON_CARD = {0, 64}, OF_LASSO_ON_CORES = {4, 8};
+static const sample OF_RIDGE = {128, 256}, OF_LASSO_ON_CARD = {0, 64}, OF_LASSO_ON_CORES = {16, 32};
 enum { MOST_TARGETS = 256, TARGETS_PER_BATCH = 4096 };
 
 typedef struct {
