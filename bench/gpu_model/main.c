@@ -38,17 +38,12 @@ enum { FIGURE_COUNT = sizeof FIGURES / sizeof *FIGURES };
 
 /* A workload with many targets is run with two small numbers of them, and extrapolated. A lasso's
  * target takes the card's stand-in seconds, and fewer than these would not make a batch; so there
- * the first number is 0, and the set-up is multiplied too. */
+ * the first number is 0, for which the set-up stands. */
 typedef struct {
     int64_t few, many;
 } sample;
 static const sample OF_RIDGE = {128, 256}, OF_LASSO_ON_CARD = {0, 64}, OF_LASSO_ON_CORES = {16, 32};
 enum { MOST_TARGETS = 256, TARGETS_PER_BATCH = 4096 };
-
-typedef struct {
-    tally work;
-    elapsed time;
-} outcome;
 
 /* Returns how many λ did not converge. */
 static int64_t call(job j, const lassogrid_matrix *x, const lassogrid_matrix *y,
@@ -77,7 +72,7 @@ static int64_t call(job j, const lassogrid_matrix *x, const lassogrid_matrix *y,
 }
 
 static outcome run(const figure *f, const lg_dataset *data, int64_t targets, const char *device,
-                   lassogrid_error *error) {
+                   outcome *set_up, lassogrid_error *error) {
     lassogrid_options options = lassogrid_default_options();
     options.n_lambdas = f->lambdas;
     options.l1_ratio = 1 - f->ridge_share;
@@ -90,26 +85,26 @@ static outcome run(const figure *f, const lg_dataset *data, int64_t targets, con
     x.device = y.device = f->on_card ? device : NULL;
     y.cols = targets;
     outcome o = {0};
-    if (targets > 0 && error->status == LASSOGRID_OK &&
-        call(f->job, &x, &y, &options, &o.time, error) > 0) {
+    if (error->status == LASSOGRID_OK && call(f->job, &x, &y, &options, &o.time, error) > 0) {
         lg_record_failure(error, LASSOGRID_INVALID, "some λ of %s did not converge", f->name);
     }
-    o.work = read_meter();
+    o.work = read_meter(set_up);
     o.time.host /= is_scaled ? MODEL_CORES : 1;
     return o;
 }
 
 static outcome model(const figure *f, const lg_dataset *data, int64_t targets, const char *device,
                      lassogrid_error *error) {
+    outcome set_up;
     if (targets == 1) {
-        return run(f, data, 1, device, error);
+        return run(f, data, 1, device, &set_up, error);
     }
     const sample s = f->ridge_share == 1          ? OF_RIDGE
                      : strcmp(device, "cpu") == 0 ? OF_LASSO_ON_CORES
                                                   : OF_LASSO_ON_CARD;
     const int64_t few = s.few, many = s.many;
-    const outcome half = run(f, data, few, device, error),
-                  whole = run(f, data, many, device, error);
+    const outcome whole = run(f, data, many, device, &set_up, error);
+    const outcome half = few > 0 ? run(f, data, few, device, &set_up, error) : set_up;
     enum { FIELDS = sizeof(outcome) / sizeof(double) };
     double a[FIELDS], b[FIELDS];
     memcpy(a, &half, sizeof a);
@@ -120,10 +115,12 @@ static outcome model(const figure *f, const lg_dataset *data, int64_t targets, c
     outcome extrapolated;
     memcpy(&extrapolated, b, sizeof b);
     /* Launches and waits go with the batches, and not with their width. */
-    const double batches = ceil((double)targets / TARGETS_PER_BATCH);
-    extrapolated.work.launches = whole.work.launches * batches;
-    extrapolated.work.waits = whole.work.waits * batches;
-    extrapolated.time.latency = whole.time.latency * batches;
+    const double more = ceil((double)targets / TARGETS_PER_BATCH) - 1;
+    extrapolated.work.launches =
+        whole.work.launches + more * (whole.work.launches - set_up.work.launches);
+    extrapolated.work.waits = whole.work.waits + more * (whole.work.waits - set_up.work.waits);
+    extrapolated.time.latency =
+        whole.time.latency + more * (whole.time.latency - set_up.time.latency);
     return extrapolated;
 }
 

@@ -1,7 +1,6 @@
 #include "meter.h"
 
 #include "backend/select.h"
-#include "clock.h"
 
 #include <stdlib.h>
 
@@ -17,6 +16,7 @@ static const lg_backend_ops *cpu;
 static const lg_design_ops *cpu_design;
 static lg_backend_ops metered;
 static tally total;
+static outcome before_batches;
 
 /* What a design keeps beside the CPU's own. */
 typedef struct {
@@ -31,7 +31,9 @@ static lg_backend *backend_of(const lg_design *d) {
 
 static int64_t resident_bytes; /* in designs and the kept X; the rest of the card is available */
 
-tally read_meter(void) {
+tally read_meter(outcome *set_up) {
+    *set_up = before_batches;
+    before_batches = (outcome){0};
     const tally reading = total;
     total = (tally){0};
     return reading;
@@ -152,6 +154,9 @@ static void shrink(lg_backend *b, lg_matrix to, lg_matrix from, lg_matrix spectr
 
 static bool centre(lg_backend *b, lg_matrix to, lg_matrix from, const lg_weighting *weighting,
                    lg_centring *out) {
+    if (before_batches.work.launches == 0) { /* only a batch centres its targets here */
+        before_batches = (outcome){total, read_clock()};
+    }
     METER(cpu->centre(b, to, from, weighting, out), .doubles = 4 * size(to), .launches = 5,
           .waits = 2);
     return lg_healthy(b);

@@ -4,11 +4,18 @@
 #ifndef GPU_MODEL_METER_H
 #define GPU_MODEL_METER_H
 
+#include "clock.h"
+
 typedef struct {
     double flops, bytes, bus_bytes, launches, waits;
 } tally;
 
-/* Since the last reading. */
-tally read_meter(void);
+typedef struct {
+    tally work;
+    elapsed time;
+} outcome;
+
+/* Since the last reading. *set_up is the part before the first batch of targets, or zeros. */
+tally read_meter(outcome *set_up);
 
 #endif
