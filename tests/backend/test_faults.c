@@ -264,19 +264,20 @@ static bool validate_small_problem(void) {
     return validation != NULL;
 }
 
-/* With X and y on the card, and a ridge term. */
-static void fail_each_in_folds(const char *setting) {
+/* With X and y on the card. */
+static void fail_each_in_folds(const char *setting, double l1_ratio) {
     set_shim("MEMORY", 4 << 20);
     open_device();
-    problem p = with_ridge(random_problem(24, 4, 2, LASSOGRID_SOLVER_AUTO));
+    problem p = random_problem(24, 4, 2, LASSOGRID_SOLVER_AUTO);
+    p.options.l1_ratio = l1_ratio;
     p.options.min_ratio = 0.9;
     small_problem = run_on(on_card(p, BY_ROWS), "auto", 1);
     fail_each(setting, validate_small_problem);
     failure = (lassogrid_error){0};
 }
 
-Test(faults, each_allocation_of_folds) { fail_each_in_folds("FAIL_ALLOCATION"); }
-Test(faults, each_call_of_folds) { fail_each_in_folds("FAIL_CALL"); }
+Test(faults, each_allocation_of_folds) { fail_each_in_folds("FAIL_ALLOCATION", 0.5); }
+Test(faults, each_call_of_folds) { fail_each_in_folds("FAIL_CALL", 1); }
 
 /* The streams' calls come in any order, and a stream that gets no fold makes fewer. */
 Test(faults, allocations_of_folds_on_streams_of_their_own) {
