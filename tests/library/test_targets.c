@@ -56,6 +56,9 @@ static job *draw_job(uint64_t seed) {
         memcpy(j->grid, VALUES(0.1, 30, 0.004, 1, 0.1, 0.02), sizeof j->grid);
         set_grid(&j->d.p, j->grid, 6);
     }
+    for (int64_t i = 0; seed % 6 == 0 && options->l1_ratio == 0 && i < rows; i++) {
+        ((double *)j->d.p.x.data)[i] *= 3000; /* so that, unstandardised, ridge must refine */
+    }
     const bool is_sparse = draw(&state) < 0.25;
     if (is_sparse) {
         thin_out(&j->d.p, 0.4, seed);
@@ -192,8 +195,8 @@ static bool assert_same_curve(const lassogrid_curve *a, const lassogrid_validati
     cr_assert_eq(!a->by_fold, !b->by_fold);
     assert_all_near(a->by_fold, b->by_fold, b->by_fold ? count * v->n_folds : 0, 1e-20, "a fold",
                     label);
-    assert_near(b->mean[a->at_min], b->mean[b->at_min], 1e-9 * b->mean[b->at_min], "the least",
-                label);
+    assert_near(b->mean[a->at_min], b->mean[b->at_min], 1e-9 * b->mean[b->at_min] + 1e-20,
+                "the least", label);
     cr_assert(a->l1_ratio == b->l1_ratio && a->decades_added == b->decades_added, "%s: grown",
               label);
     if (lambdas[a->at_min] != lambdas[b->at_min] || (a->mean[0] > 0 && a->mean[0] < 1e-20)) {
@@ -308,6 +311,28 @@ static job *plain_job(double l1_ratio) {
         row[ENORMOUS] = row[1] - row[2];
     }
     return j;
+}
+
+Test(targets, a_nearly_exact_fit_keeps_the_digits_of_its_ridge_errors) {
+    job *j = plain_job(0);
+    for (int64_t i = 0; i < j->p.y.rows; i++) {
+        double *row = (double *)j->p.y.data + i * TARGETS;
+        row[1] = element(&j->p.x, i, 0) + 1e-7 * row[0];
+    }
+    j->p.y.cols = 2;
+    j->p.options.n_lambdas = 100;
+    j->p.options.min_ratio = 1e-13;
+    lassogrid_validation *both[2], *own = validate_alone(&j->p, j->resampling, 1);
+    cr_assert_eq(lassogrid_cv(&j->p.x, &j->p.y, &j->p.options, &j->resampling, both, NULL),
+                 LASSOGRID_OK);
+    cr_assert_lt(own->curves->mean[99], 1e-11 * own->curves->mean[0]);
+    for (int64_t row = 0; row < 100; row++) {
+        ASSERT_NEAR(both[1]->curves->mean[row] / own->curves->mean[row], 1, 1e-7);
+    }
+    lassogrid_validation_free(both[0]);
+    lassogrid_validation_free(both[1]);
+    lassogrid_validation_free(own);
+    free_job(j);
 }
 
 Test(targets, a_criterion_keeps_its_least) {

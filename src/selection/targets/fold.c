@@ -57,10 +57,12 @@ static void hold_by_rows(holding *h, lg_design *trained) {
     const lg_matrix identity = lg_device_room(&h->pool, &h->identity_room, most, most);
     const lg_matrix room = lg_device_room(&h->pool, &h->fit_room, design->rows, 2 * most);
     const lg_matrix lines = lg_device_room(&h->pool, &h->line_room, cols, most);
+    const int64_t free = common->ridge->free.count, size = common->basis.cols - free;
+    const lg_matrix unpenalised = lg_device_room(&h->pool, &h->staged_room, free, most);
     for (int64_t j = 0; j < cols; j++) {
-        h->growth[j] *= common->squared_factors[j];
-        h->shifts[j] *= -common->squared_factors[j];
+        h->shifts[j] = -h->shifts[j];
     }
+    lg_clear(backend, lg_rows(fold->rows, 0, free));
     const lg_matrix shifts = send(h, &h->shift_room, h->shifts, cols, 1);
     lg_fill_identity(backend, identity);
     for (int64_t first = 0; first < count && lg_poll(backend); first += most) {
@@ -73,11 +75,17 @@ static void hold_by_rows(holding *h, lg_design *trained) {
         backend->ops->scale(backend, negated, negated, h->growth, NULL);
         backend->ops->subtract_product(backend, negated, shifts, NULL,
                                        send(h, &h->root_room, fold->roots + first, 1, width));
+        backend->ops->gather(backend, lg_columns(unpenalised, 0, width), negated,
+                             common->ridge->free.features, NULL);
+        backend->ops->scale(backend, negated, negated, common->squared_factors, NULL);
         lg_clear(backend, fits);
         trained->ops->subtract_fit(trained, NULL, negated, fits);
         backend->ops->gather(backend, live, fits, common->ridge->live_rows, NULL);
-        backend->ops->multiply(backend, lg_columns(fold->rows, first, width), common->basis, true,
-                               live);
+        const lg_matrix held = lg_columns(fold->rows, first, width);
+        backend->ops->multiply(backend, lg_rows(held, free, size),
+                               lg_columns(common->basis, free, size), true, live);
+        backend->ops->subtract_inner(backend, held, common->free_weights,
+                                     lg_columns(unpenalised, 0, width));
     }
 }
 

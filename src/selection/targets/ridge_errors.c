@@ -11,16 +11,18 @@
 
 /* Relative, of the residuals between nodes: as exact as a refined answer is. */
 static const double TOLERANCE = 1e-11, ROUNDING = 1e-15;
-static const double MOST_GAIN = 1e7; /* by columns, it multiplies the leverage's rounding */
-enum { MOST_UNMIXED = 32 };          /* λ in a span whose nodes are the λ themselves */
+static const double MOST_GAIN = 1e7;   /* by columns, it multiplies the leverage's rounding */
+static const double MOST_SHARES = 1e3; /* in all: they multiply the nodes' errors */
+enum { FINE_GRID = 64 };
+enum { MOST_UNMIXED = 32 }; /* λ in a span whose nodes are the λ themselves */
 
 /* Some ranks of the grids, and how their residuals follow from the nodes'. */
 typedef struct {
     lg_nodes nodes;
     double lambdas[LG_NODE_SPAN];
     lg_range ranks;
-    int64_t count; /* of nodes */
-    bool is_mixed;
+    int64_t count;              /* of nodes */
+    bool is_mixed, is_of_nodes; /* then it is not mixed again */
     lg_matrix mix;   /* on the device: a row for each node and one for the base, by rank */
     lg_matrix gains; /* if the grid is shared */
 } span;
@@ -35,11 +37,13 @@ static double lambda_of(const lg_scoring *s, int64_t k, int64_t rank) {
     return share * lg_ranked_lambda(s->grids, k, rank);
 }
 
+static bool serves_grid(const lg_scoring *s, int64_t k) {
+    return lg_ridge_serves(s->fold->trained, lambda_of(s, k, 0), false) &&
+           lg_ridge_serves(s->fold->trained, lambda_of(s, k, s->grids->count - 1), false);
+}
+
 bool lg_ridge_scores(const lg_scoring *s, int64_t k) {
-    const lg_common *common = s->fold->trained;
-    return (lg_is_ordinary(s->batch, k) || s->batch->centring[k].squares == 0) &&
-           lg_ridge_serves(common, lambda_of(s, k, 0)) &&
-           lg_ridge_serves(common, lambda_of(s, k, s->grids->count - 1));
+    return (lg_is_ordinary(s->batch, k) || s->batch->centring[k].squares == 0) && serves_grid(s, k);
 }
 
 /* A column for each of these λ, on ridge's scale. Without data on failure. */
@@ -55,7 +59,8 @@ static lg_matrix find_gains(lg_scoring *s, const double *lambdas, int64_t count)
     const lg_matrix shares = lg_dense(room + rows * count, size, count);
     for (int64_t j = 0; j < count; j++) {
         for (int64_t i = 0; i < size; i++) {
-            lg_column(shares, j)[i] = i < free ? 1 : 1 / (ridge->k.diagonal[i - free] + lambdas[j]);
+            lg_column(shares, j)[i] =
+                i < free ? !ridge->by_rows : 1 / (ridge->k.diagonal[i - free] + lambdas[j]);
         }
     }
     cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)rows, (int)count, (int)size, 1,
@@ -128,7 +133,7 @@ static bool open_span(lg_scoring *s, span *p, int64_t first) {
     for (int64_t j = 0; j < p->ranks.count; j++) {
         p->lambdas[j] = lg_ridge_lambda(common, lambda_of(s, 0, first + j));
     }
-    p->is_mixed = is_shared && p->ranks.count > 2 && choose_nodes(s, p, mix);
+    p->is_mixed = is_shared && p->ranks.count > 2 && !p->is_of_nodes && choose_nodes(s, p, mix);
     if (!p->is_mixed) {
         p->count = p->ranks.count = lg_imin(MOST_UNMIXED, p->ranks.count);
         memset(mix, 0, (size_t)(p->count * (p->count + 1)) * sizeof *mix);
@@ -176,7 +181,8 @@ static bool score_targets(lg_scoring *s, const span *p, lg_matrix base, lg_range
                          lg_part(s->batch->coordinates, free, targets.first, size, width),
                          lg_rows(common->spectrum, free, size), lambdas);
     backend->ops->multiply(backend, lg_columns(fits, 0, count),
-                           fold->is_transposed ? fold->rows : lg_columns(fold->rows, free, size),
+                           fold->is_transposed ? lg_rows(fold->rows, free, size)
+                                               : lg_columns(fold->rows, free, size),
                            fold->is_transposed, shrunk);
     backend->ops->gather(backend, lg_columns(fits, count, width),
                          lg_columns(base, targets.first, width), NULL, NULL);
@@ -196,32 +202,117 @@ static bool score_targets(lg_scoring *s, const span *p, lg_matrix base, lg_range
     return lg_healthy(backend);
 }
 
-bool lg_score_ridge(lg_scoring *s) {
+static bool score_spans(lg_scoring *s, span *p, lg_matrix base) {
     lg_backend *backend = s->pool.backend;
-    const lg_batch *batch = s->batch;
-    const int64_t free = batch->common->ridge->free.count;
-    if (s->grids->stride == 0 &&
-        !(lg_ridge_serves(batch->common, lambda_of(s, 0, 0)) &&
-          lg_ridge_serves(batch->common, lambda_of(s, 0, s->grids->count - 1)))) {
-        return true; /* all go alone */
-    }
-    lg_enter_phase(batch->job, LASSOGRID_PHASE_SOLVE);
-    lg_matrix base = s->held_y; /* less what no λ shrinks */
-    if (free > 0) {
-        base = lg_device_room(&s->pool, &s->base_room, base.rows, base.cols);
-        backend->ops->gather(backend, base, s->held_y, NULL, NULL);
-        backend->ops->subtract_product(backend, base, s->fold->rows, NULL,
-                                       lg_rows(batch->coordinates, 0, free));
-    }
-    span *p = lg_host_room(&s->pool, &s->node_room, 1, sizeof *p);
-    const int64_t length = lg_imax(base.rows, batch->coordinates.rows);
-    for (int64_t first = 0; p && first < s->grids->count && open_span(s, p, first);
+    const int64_t length = lg_imax(base.rows, s->batch->coordinates.rows), count = s->batch->count;
+    for (int64_t first = 0; first < s->grids->count && open_span(s, p, first);
          first += p->ranks.count) {
         const int64_t most = lg_imax(1, lg_columns_at_once(backend, length, 4) / p->count);
-        const int64_t parts = (batch->count + most - 1) / most;
+        const int64_t parts = (count + most - 1) / most;
         for (int64_t part = 0; part < parts && lg_healthy(backend); part++) {
-            score_targets(s, p, base, lg_share(batch->count, 1, part, parts));
+            score_targets(s, p, base, lg_share(count, 1, part, parts));
         }
     }
     return lg_healthy(backend);
+}
+
+/* A fold's squared error is a constant and a sum of differences of terms in 1/(s + λ), so on a fine
+ * grid it can be mixed from its own values at nodes. Returns false where that would lose digits. */
+static bool mix_errors(lg_scoring *s, span *p, lg_matrix base, lg_range ranks, double tolerance) {
+    const lg_common *common = s->fold->trained;
+    const lg_grids *grids = s->grids;
+    span *own = p + 1;
+    for (int64_t j = 0; j < ranks.count; j++) {
+        own->lambdas[j] = lg_ridge_lambda(common, lambda_of(s, 0, ranks.first + j));
+    }
+    lg_eigenvalue_range range = lg_range_of(common->ridge, own->lambdas[ranks.count - 1]);
+    range.has_infinity = true;
+    lg_choose_nodes(&own->nodes, own->lambdas, ranks.count, range, tolerance);
+    const int64_t nodes = own->nodes.count, count = s->batch->count;
+    double *shares = lg_host_room(&s->pool, &s->share_room, nodes * (ranks.count + count + 1), 8);
+    bool is_exact = shares != NULL;
+    for (int64_t j = 0; is_exact && j < ranks.count; j++) {
+        is_exact = lg_node_shares(&own->nodes, own->lambdas, j, shares + j * nodes) <= tolerance &&
+                   cblas_dasum((int)nodes, shares + j * nodes, 1) <= MOST_SHARES;
+    }
+    if (!is_exact) {
+        return false;
+    }
+    double *squares = s->squares, *at_nodes = shares + nodes * ranks.count;
+    double *lambdas = at_nodes + nodes * count;
+    int64_t order[LG_MOST_NODES];
+    for (int64_t k = 0; k < nodes; k++) {
+        lambdas[k] = own->nodes.lambdas[k] / lg_ridge_lambda(common, 1);
+        order[k] = nodes - 1 - k;
+    }
+    s->grids = &(lg_grids){lambdas, nodes, 0, order};
+    s->squares = at_nodes;
+    p->is_of_nodes = true;
+    const bool done = score_spans(s, p, base);
+    s->grids = grids;
+    s->squares = squares;
+    for (int64_t k = 0; done && k < count; k++) {
+        cblas_dgemv(CblasColMajor, CblasTrans, (int)nodes, (int)ranks.count, 1, shares, (int)nodes,
+                    at_nodes + k * nodes, 1, 0, own->lambdas, 1);
+        for (int64_t j = 0; j < ranks.count; j++) {
+            squares[k * grids->count + lg_place_of(grids, ranks.first + j)] = fabs(own->lambdas[j]);
+        }
+    }
+    return done;
+}
+
+/* The least of these errors, over its target's variance: mixing is exact only beside that. */
+static double least_share(const lg_scoring *s, lg_range ranks) {
+    double least = 1;
+    for (int64_t k = 0; k < s->batch->count; k++) {
+        const double variance =
+            s->batch->centring[k].squares * s->units[k] * s->units[k] / (double)s->held->rows;
+        const double *errors = s->squares + k * s->grids->count;
+        for (int64_t j = 0; lg_is_ordinary(s->batch, k) && j < ranks.count; j++) {
+            least = lg_min(least, errors[lg_place_of(s->grids, ranks.first + j)] / variance);
+        }
+    }
+    return least;
+}
+
+/* The targets less what no λ shrinks. */
+static lg_matrix find_base(lg_scoring *s) {
+    lg_backend *backend = s->pool.backend;
+    const lg_fold *fold = s->fold;
+    const lg_matrix fixed = lg_rows(s->batch->coordinates, 0, fold->trained->ridge->free.count);
+    if (fixed.rows == 0) {
+        return s->held_y;
+    }
+    const lg_matrix base = lg_device_room(&s->pool, &s->base_room, s->held_y.rows, fixed.cols);
+    backend->ops->gather(backend, base, s->held_y, NULL, NULL);
+    if (fold->is_transposed) {
+        backend->ops->subtract_inner(backend, base, lg_rows(fold->rows, 0, fixed.rows), fixed);
+    } else {
+        backend->ops->subtract_product(backend, base, fold->rows, NULL, fixed);
+    }
+    return base;
+}
+
+bool lg_score_ridge(lg_scoring *s) {
+    const int64_t count = s->grids->count, spans = (count + LG_NODE_SPAN - 1) / LG_NODE_SPAN;
+    const bool is_shared = s->grids->stride == 0;
+    if (is_shared && !serves_grid(s, 0)) {
+        return true; /* all go alone */
+    }
+    lg_enter_phase(s->batch->job, LASSOGRID_PHASE_SOLVE);
+    const lg_matrix base = find_base(s);
+    span *p = lg_host_room(&s->pool, &s->node_room, 2, sizeof *p);
+    bool is_mixed =
+        p && is_shared && !s->fold->is_closed_form && !s->predicts && count >= FINE_GRID;
+    for (int64_t i = 0; is_mixed && i < spans; i++) {
+        const lg_range ranks = lg_share(count, 1, i, spans);
+        is_mixed = mix_errors(s, p, base, ranks, ROUNDING) &&
+                   (TOLERANCE * least_share(s, ranks) >= ROUNDING ||
+                    mix_errors(s, p, base, ranks, ROUNDING * ROUNDING));
+    }
+    if (p && !is_mixed) {
+        p->is_of_nodes = false;
+        score_spans(s, p, base);
+    }
+    return lg_healthy(s->pool.backend);
 }

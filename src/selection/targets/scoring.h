@@ -25,7 +25,8 @@ typedef struct {
     lg_matrix host_y; /* the same, for predictions */
     lg_buffer y_room, host_y_room, centre_room, column_room, sum_room, list_room;
     lg_buffer residual_room, view_room;
-    lg_buffer base_room, shrunk_room, fit_room, mix_room, host_mix_room, node_room, gain_room;
+    lg_buffer base_room, shrunk_room, fit_room, mix_room, host_mix_room, node_room, gain_room,
+        share_room;
 } lg_scoring;
 
 /* Stages the batch for the fold, and scores it. */

@@ -31,6 +31,9 @@ typedef struct {
     lg_ridge *ridge; /* also for targets that go one by one; or NULL */
     lg_matrix basis, spectrum;
     const double *squared_factors; /* by feature, from the dual's correlations to the weights */
+    /* By rows: from the coordinates to the unpenalised weights, and those features' columns of −I.
+     */
+    lg_matrix free_weights, free_places;
 
     lg_buffer terms_room, host_room, free_room, explained_room, route_room, basis_room,
         spectrum_room;

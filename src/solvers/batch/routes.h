@@ -37,12 +37,15 @@ bool lg_solve_by_homotopies(lg_batch *batch, lg_chunk *chunk);
 bool lg_prepare_batch_fista(lg_common *common);
 bool lg_solve_by_fista(lg_batch *batch, lg_chunk *chunk);
 
-/* ---- ridge.c ---- */
+/* ---- basis.c ---- */
 
 /* Returns false if the decomposition cannot serve. */
 bool lg_prepare_batch_ridge(lg_common *common);
-/* Whether the eigenvectors leave no refinement to do at this λ of a grid. */
-bool lg_ridge_serves(const lg_common *common, double lambda);
+
+/* ---- ridge.c ---- */
+
+/* Whether the eigenvectors keep enough digits at this λ of a grid, for models or only errors. */
+bool lg_ridge_serves(const lg_common *common, double lambda, bool for_models);
 bool lg_solve_by_eigenvectors(lg_batch *batch, lg_chunk *chunk);
 /* The relative gap of a point by rows, given the sum of |weight| × lg_rounding_unit. */
 double lg_gap_by_rows(const lg_common *common, const lg_point *point, double lambda,

@@ -41,7 +41,10 @@ bool lg_list_ridge(lg_ridge *ridge, const lg_problem *problem) {
     ridge->free = lg_select_part(ridge->all, 0, free);
     ridge->penalised = lg_select_part(ridge->all, free, count - free);
     ridge->lambda_unit = trace;
-    ridge->by_rows = count > problem->rows;
+    /* Rows of weight 0 can leave the columns' K singular where the rows' is not. */
+    const bool is_near = problem->rows <= lg_imin(2 * count, LG_MAX_DECOMPOSED);
+    ridge->by_rows =
+        count > (is_near ? lg_spare_rows(problem) + problem->weighting.centred : problem->rows);
     return true;
 }
 
