@@ -32,8 +32,8 @@ Test(traffic, x_crosses_the_bus_once_or_never) {
         const shim_counters cost = cost_of((job)(k / 2), k % 2 ? there : p);
         /* The rest is a few vectors for each sweep, and the elastic net's open features. */
         const int64_t rest = cost.bytes_up - (k % 2 ? 0 : x_bytes) + cost.bytes_down;
-        cr_expect(rest > 0 && rest < x_bytes * 2 / 3,
-                  "case %d: %ld bytes beside %ld", k, rest, x_bytes);
+        cr_expect(rest > 0 && rest < x_bytes * 2 / 3, "case %d: %ld bytes beside %ld", k, rest,
+                  x_bytes);
     }
 }
 
