@@ -61,7 +61,8 @@ typedef struct {
     struct lassogrid_store *store; /* NULL, except in an X from lassogrid_join */
 
     /* Where the data is: NULL for host memory, or "cuda:N" for a dense matrix on that GPU. It is
-     * read after all the work that `stream`, a cudaStream_t, has been given before the call. */
+     * read after all the work that `stream`, a cudaStream_t, has been given before the call. Data
+     * on a GPU settles the options' device. */
     const char *device;
     void *stream;
 } lassogrid_matrix;

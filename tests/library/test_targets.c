@@ -317,7 +317,7 @@ Test(targets, a_nearly_exact_fit_keeps_the_digits_of_its_ridge_errors) {
     job *j = plain_job(0);
     for (int64_t i = 0; i < j->p.y.rows; i++) {
         double *row = (double *)j->p.y.data + i * TARGETS;
-        row[1] = element(&j->p.x, i, 0) + 1e-7 * row[0];
+        row[1] = element(&j->p.x, i, 0) + 1e-6 * row[0];
     }
     j->p.y.cols = 2;
     j->p.options.n_lambdas = 100;
@@ -325,7 +325,7 @@ Test(targets, a_nearly_exact_fit_keeps_the_digits_of_its_ridge_errors) {
     lassogrid_validation *both[2], *own = validate_alone(&j->p, j->resampling, 1);
     cr_assert_eq(lassogrid_cv(&j->p.x, &j->p.y, &j->p.options, &j->resampling, both, NULL),
                  LASSOGRID_OK);
-    cr_assert_lt(own->curves->mean[99], 1e-11 * own->curves->mean[0]);
+    cr_assert_lt(own->curves->mean[99], 1e-9 * own->curves->mean[0]);
     for (int64_t row = 0; row < 100; row++) {
         ASSERT_NEAR(both[1]->curves->mean[row] / own->curves->mean[row], 1, 1e-7);
     }

@@ -8,11 +8,20 @@ import matplotlib
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+def run(page):
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL):
+        exec(block, names)
+    return names
+
+
+def test_the_page_on_many_targets():
+    assert run("targets.md")["best"].coefficients().shape == (2000, 200)
+
+
 def test_the_python_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     matplotlib.use("agg")
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL):
-        exec(block, names)
+    names = run("python.md")
     assert {"x1", "x2", "x3"} <= names["chosen"].show("1se").keys()
     assert names["priced"].feature_names == ("area", "town=Oslo")

@@ -1,5 +1,6 @@
 #include "selection/cv/held_out.h"
 
+#include "selection/cv/curve.h"
 #include "selection/cv/shared_gram.h"
 #include "selection/partition.h"
 #include "selection/prediction.h"
@@ -18,15 +19,6 @@ static const double SMALL_BYTES = 64e6;
 enum { FOLDS_PER_THREAD = 32, FOLDS_PER_PROCESS = 256 };
 
 /* ---- Which rows ---- */
-
-static lg_sample sample_of(const lg_held_out *held, int64_t fold) {
-    if (held->folds == 0) {
-        return (lg_sample){&held->validation_x, &held->transposed, NULL, held->rows};
-    }
-    const int32_t *start = held->fold_start + fold;
-    return (lg_sample){&held->call->x, &held->transposed, held->by_fold + start[0],
-                       start[1] - start[0]};
-}
 
 static bool deal_folds(lg_held_out *held, lassogrid_error *error) {
     const lassogrid_resampling *resampling = held->resampling;
@@ -64,7 +56,7 @@ static bool list_folds(lg_held_out *held, lassogrid_error *error) {
     }
     const int64_t *labels = held->resampling->fold_labels;
     for (int64_t fold = 0; labels && fold < held->folds; fold++) {
-        const lg_sample sample = sample_of(held, fold);
+        const lg_sample sample = lg_held_sample(held, fold);
         if (lg_sample_mass(&sample, held->call->options.weights) == 0) {
             return lg_fail(
                 error, LASSOGRID_INVALID,
@@ -110,7 +102,7 @@ void lg_close_held_out(lg_held_out *held) {
 static lassogrid_result *solve_fold(const lg_held_out *held, const lg_problem *whole,
                                     const lassogrid_options *options, lg_worker *worker,
                                     int64_t fold, const double *grid, int64_t count) {
-    const lg_sample held_out = sample_of(held, fold);
+    const lg_sample held_out = lg_held_sample(held, fold);
     lg_subsample part;
     lassogrid_result *result = NULL;
     if (lg_begin_subsample(&part, options, held->rows, grid, count, worker)) {
@@ -132,7 +124,7 @@ static lassogrid_result *solve_fold(const lg_held_out *held, const lg_problem *w
 /* `values` has `width` of them for each row of X. */
 static bool serialise_by_row(const lg_held_out *held, int64_t fold, double *values, int64_t width,
                              lg_packet *packet) {
-    const lg_sample sample = sample_of(held, fold);
+    const lg_sample sample = lg_held_sample(held, fold);
     for (int64_t i = 0; i < sample.count; i++) {
         lg_serialise(packet, values + lg_sample_row(&sample, i) * width, width, sizeof *values);
     }
@@ -205,7 +197,7 @@ static void measure_fold(const batch *b, lg_worker *worker, int64_t task, lassog
     lg_prediction predicting = {.config = &worker->backend->config,
                                 .solutions = &path->view,
                                 .models = {0, errors->count},
-                                .sample = sample_of(held, fold_of(b, task)),
+                                .sample = lg_held_sample(held, fold_of(b, task)),
                                 .predictions = errors->predictions,
                                 .y = held->call->y,
                                 .weights = errors->options->weights,
@@ -263,32 +255,18 @@ void lg_free_errors(const lg_held_out *held, lg_errors *errors) {
     *errors = (lg_errors){0};
 }
 
-/* Updates the weighted mean, and in `se` the weighted variance. */
+/* Until the last, `se` holds the variance. */
 static void add_fold(const batch *b, int64_t task) {
     lg_errors *errors = curve_of(b, task);
-    const lg_sample sample = sample_of(b->held, fold_of(b, task));
+    const lg_sample sample = lg_held_sample(b->held, fold_of(b, task));
     const double mass = lg_sample_mass(&sample, errors->options->weights);
     const double *column = lg_column(b->squares, task), *squares = column + 1;
     errors->unconverged += (int64_t)column[0];
     errors->mass += mass;
-    const double share = mass / errors->mass;
-    for (int64_t i = 0; i < errors->count; i++) {
-        const double step = squares[i] - errors->mean[i];
-        errors->mean[i] += share * step;
-        errors->se[i] = (1 - share) * (errors->se[i] + share * step * step);
-        if (errors->by_fold) {
-            errors->by_fold[fold_of(b, task) * errors->count + i] =
-                squares[i] / b->held->unit / b->held->unit;
-        }
-    }
-}
-
-/* From the variance among so many, to the standard error in the user's units. */
-static void finish_errors(const lg_held_out *held, lg_errors *errors, int64_t among) {
-    const double others = (double)lg_imax(among - 1, 1);
-    for (int64_t i = 0; i < errors->count; i++) {
-        errors->mean[i] = errors->mean[i] / held->unit / held->unit;
-        errors->se[i] = sqrt(errors->se[i] / others) / held->unit / held->unit;
+    lg_add_fold(errors->mean, errors->se, squares, errors->count, mass / errors->mass);
+    for (int64_t i = 0; errors->by_fold && i < errors->count; i++) {
+        errors->by_fold[fold_of(b, task) * errors->count + i] =
+            squares[i] / b->held->unit / b->held->unit;
     }
 }
 
@@ -319,7 +297,7 @@ bool lg_measure_folds(lg_held_out *held, const lg_problem *whole, lg_errors *cur
         }
     }
     for (int64_t i = 0; going && i < count; i++) {
-        finish_errors(held, &curves[i], held->folds);
+        lg_finish_errors(curves[i].mean, curves[i].se, curves[i].count, held->folds, held->unit);
     }
     free(room);
     return going;
@@ -330,7 +308,7 @@ bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *p
     lg_prediction predicting = {.config = &held->call->backend->config,
                                 .solutions = path,
                                 .models = {0, errors->count},
-                                .sample = sample_of(held, 0),
+                                .sample = lg_held_sample(held, 0),
                                 .y = &held->validation_y,
                                 .mass = (double)held->rows,
                                 .unit = held->unit,
@@ -343,7 +321,7 @@ bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *p
     for (int64_t i = 0; i < errors->count; i++) {
         errors->se[i] = lg_max(0, errors->se[i] - errors->mean[i] * errors->mean[i]);
     }
-    finish_errors(held, errors, held->rows);
+    lg_finish_errors(errors->mean, errors->se, errors->count, held->rows, held->unit);
     return true;
 }
 
@@ -354,7 +332,7 @@ static bool predict_at(const lg_held_out *held, lg_backend *backend, int64_t fol
     lg_prediction predicting = {.config = &backend->config,
                                 .solutions = path,
                                 .models = {row, 1},
-                                .sample = sample_of(held, fold),
+                                .sample = lg_held_sample(held, fold),
                                 .predictions = predictions,
                                 .backend = backend};
     return lg_predict(&predicting);
@@ -376,7 +354,7 @@ static void predict_from_kept(lg_worker *worker, void *context) {
     const lg_errors *errors = c->errors;
     for (int64_t fold = 0; lg_next_task(worker, &fold);) {
         const lg_kept_fold *kept = &errors->kept[fold];
-        const lg_sample sample = sample_of(c->held, fold);
+        const lg_sample sample = lg_held_sample(c->held, fold);
         for (int i = 0; i < 2; i++) {
             if (kept->path) {
                 predict_at(c->held, worker->backend, fold, &kept->path->view, c->at[i],
