@@ -26,7 +26,7 @@ void lg_close_held_out(lg_held_out *held);
 /* A fold's rows, or the validation data. */
 static inline lg_sample lg_held_sample(const lg_held_out *held, int64_t fold) {
     if (held->folds == 0) {
-        return (lg_sample){held->resampling->validation_x, &held->transposed, NULL, held->rows};
+        return (lg_sample){&held->validation_x, &held->transposed, NULL, held->rows};
     }
     const int32_t *start = held->fold_start + fold;
     return (lg_sample){&held->call->x, &held->transposed, held->by_fold + start[0],
