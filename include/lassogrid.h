@@ -19,6 +19,7 @@ extern "C" {
 #define LASSOGRID_MAX_LAMBDAS 10000000
 #define LASSOGRID_MAX_DIMENSION 2000000000 /* rows, and columns, of X */
 #define LASSOGRID_MAX_TARGETS 10000000     /* columns of y */
+#define LASSOGRID_MAX_CLASSES 1000
 #define LASSOGRID_MAX_THREADS 4096
 #define LASSOGRID_MAX_BLOCK 65536        /* features, and columns, in lassogrid_measure_rates */
 #define LASSOGRID_LEAST_MEMORY (1 << 20) /* and so is a smaller `memory` */
@@ -74,6 +75,18 @@ typedef enum {
     LASSOGRID_LOSS_MEAN = 0,
     LASSOGRID_LOSS_SUM /* Σ v r² + λ Σ f (α|dw| + (1 − α)(dw)²) */
 } lassogrid_loss;
+
+/* With η = offset + b + Xw, the other families put a row's deviance in place of its r². */
+typedef enum {
+    LASSOGRID_GAUSSIAN = 0,
+    LASSOGRID_BINOMIAL,    /* y is 0 or 1, or a proportion; η is the log-odds of 1 */
+    LASSOGRID_POISSON,     /* y ≥ 0; η is the log of its mean */
+    LASSOGRID_MULTINOMIAL, /* y is a class from 0, and each class has an η: an output */
+    LASSOGRID_COX,         /* y is a time; η is the log of the relative risk, and b is 0 */
+    LASSOGRID_FAMILY_COUNT
+} lassogrid_family;
+
+typedef enum { LASSOGRID_TIES_EFRON = 0, LASSOGRID_TIES_BRESLOW } lassogrid_ties;
 
 typedef enum {
     LASSOGRID_SOLVER_AUTO = 0, /* exact answers, by the cheapest route */
@@ -146,6 +159,15 @@ typedef struct {
     void *progress_context;
     const lassogrid_ledger *ledger; /* or NULL */
     int node_rank; /* "auto" and "cuda" take this GPU, modulo the number visible; default 0 */
+
+    lassogrid_family family;
+    int64_t n_classes;    /* for the multinomial; 0, the default, is the largest y plus 1 */
+    const double *offset; /* one for each row and output, a row's side by side; or NULL */
+    /* For Cox, by row. A row is at risk in (start, y], among the rows that share its stratum. */
+    const double *event;   /* 1, or 0 if it is censored; NULL means all 1 */
+    const double *start;   /* or NULL */
+    const int64_t *strata; /* labels, or NULL */
+    lassogrid_ties ties;
 } lassogrid_options;
 
 /* One entry per λ, in the order of the grid, less any that max_nonzeros cut. All of it is in the
@@ -157,7 +179,7 @@ typedef struct {
     const double *radii;   /* NULL unless the grid was of radii */
     const double *intercept;
     const double *l1_norm;     /* Σ f|dw| */
-    const double *r2;          /* against the mean of y, or against 0 with no intercept */
+    const double *r2;          /* the share of the deviance of b and the offset that is explained */
     const double *objective;   /* on the scale of options.loss; with radii, the loss alone */
     const double *gap;         /* bounds the duality gap over all features, over the objective */
     const int64_t *iterations; /* FISTA iterations plus changes of support */
@@ -171,6 +193,10 @@ typedef struct {
 
     const double
         *feature_sd; /* each column's weighted 1/n standard deviation, standardised or not */
+
+    /* The multinomial's classes, or else 1; 0 counts as 1. `intercept` and `coef_start` have a row
+     * for each λ and output: that of λ number i and output k is i·n_outputs + k. */
+    int64_t n_outputs;
 } lassogrid_solutions;
 
 typedef enum {
@@ -191,6 +217,8 @@ typedef enum {
     LASSOGRID_METHOD_HOMOTOPY,
     LASSOGRID_METHOD_LEAST_SQUARES, /* λ = 0 */
     LASSOGRID_METHOD_RIDGE,
+    LASSOGRID_METHOD_NEWTON,    /* the other families */
+    LASSOGRID_METHOD_SEPARATED, /* theirs, where unpenalised coefficients grow without limit */
     LASSOGRID_METHOD_COUNT
 } lassogrid_method;
 
@@ -254,6 +282,17 @@ LASSOGRID_API void lassogrid_subsets_free(lassogrid_subsets *subsets); /* accept
 #define LASSOGRID_MAX_L1_RATIOS 1000
 #define LASSOGRID_MAX_FOLDS_KEPT 100 /* see lassogrid_curve.by_fold */
 
+/* How held-out rows judge a model. The last two are better when larger. */
+typedef enum {
+    LASSOGRID_MEASURE_DEVIANCE = 0, /* its mean; for the Gaussian, the squared error */
+    LASSOGRID_MEASURE_MSE,          /* of the mean or the probabilities; not for Cox */
+    LASSOGRID_MEASURE_MAE,          /* likewise */
+    LASSOGRID_MEASURE_ERROR,        /* the share misclassified */
+    LASSOGRID_MEASURE_AUC,          /* for the binomial */
+    LASSOGRID_MEASURE_CONCORDANCE,  /* Harrell's, for Cox */
+    LASSOGRID_MEASURE_COUNT
+} lassogrid_measure;
+
 /* Start from lassogrid_default_resampling(). The same seed gives the same folds and resamples on
  * any device and with any number of threads. */
 typedef struct {
@@ -274,6 +313,11 @@ typedef struct {
     /* With LASSOGRID_LOSS_SUM, a fold takes λ as it is, as in scikit-learn's RidgeCV, and not times
      * its share of the weight. */
     bool same_lambda;
+
+    lassogrid_measure measure;
+    /* For the validation data, where the options have these for the training data. */
+    const double *validation_offset, *validation_event, *validation_start;
+    const int64_t *validation_strata;
 } lassogrid_resampling;
 
 LASSOGRID_API lassogrid_resampling lassogrid_default_resampling(void);
@@ -443,6 +487,8 @@ LASSOGRID_API void lassogrid_dismiss(lassogrid_matrix *whole);
 /* Lower-case names, such as "stage" and "least_squares"; NULL when out of range. */
 LASSOGRID_API const char *lassogrid_phase_name(lassogrid_phase phase);
 LASSOGRID_API const char *lassogrid_method_name(lassogrid_method method);
+LASSOGRID_API const char *lassogrid_family_name(lassogrid_family family);
+LASSOGRID_API const char *lassogrid_measure_name(lassogrid_measure measure);
 
 typedef struct {
     char device[16];     /* "cpu" or "cuda:N" */

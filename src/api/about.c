@@ -25,9 +25,21 @@ const char *lassogrid_phase_name(lassogrid_phase phase) {
 }
 
 const char *lassogrid_method_name(lassogrid_method method) {
-    static const char *const NAMES[LASSOGRID_METHOD_COUNT] = {"zero", "fista", "homotopy",
-                                                              "least_squares", "ridge"};
+    static const char *const NAMES[LASSOGRID_METHOD_COUNT] = {
+        "zero", "fista", "homotopy", "least_squares", "ridge", "newton", "separated"};
     return (unsigned)method < LASSOGRID_METHOD_COUNT ? NAMES[method] : NULL;
+}
+
+const char *lassogrid_family_name(lassogrid_family family) {
+    static const char *const NAMES[LASSOGRID_FAMILY_COUNT] = {"gaussian", "binomial", "poisson",
+                                                              "multinomial", "cox"};
+    return (unsigned)family < LASSOGRID_FAMILY_COUNT ? NAMES[family] : NULL;
+}
+
+const char *lassogrid_measure_name(lassogrid_measure measure) {
+    static const char *const NAMES[LASSOGRID_MEASURE_COUNT] = {"deviance", "mse", "mae",
+                                                               "error",    "auc", "concordance"};
+    return (unsigned)measure < LASSOGRID_MEASURE_COUNT ? NAMES[measure] : NULL;
 }
 
 lassogrid_status lassogrid_describe_device(const char *device, lassogrid_device_info *info,

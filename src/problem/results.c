@@ -251,7 +251,8 @@ bool lg_seal_result(lassogrid_result *result, const int64_t *order, lassogrid_er
                                          .coef_start = result->coef_start,
                                          .coef_feature = result->coef_feature,
                                          .coef_value = result->coef_value,
-                                         .feature_sd = result->feature_sd};
+                                         .feature_sd = result->feature_sd,
+                                         .n_outputs = 1};
     return true;
 }
 

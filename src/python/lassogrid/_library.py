@@ -102,6 +102,13 @@ class Options(ctypes.Structure):
         ("progress_context", c_void_p),
         ("ledger", c_void_p),
         ("node_rank", c_int),
+        ("family", c_int),
+        ("n_classes", c_int64),
+        ("offset", c_void_p),
+        ("event", c_void_p),
+        ("start", c_void_p),
+        ("strata", c_void_p),
+        ("ties", c_int),
     )
 
 
@@ -123,6 +130,7 @@ class Solutions(ctypes.Structure):
         ("coef_feature", c_void_p),
         ("coef_value", c_void_p),
         ("feature_sd", c_void_p),
+        ("n_outputs", c_int64),
     )
 
 
@@ -172,6 +180,11 @@ class Resampling(ctypes.Structure):
         ("threshold", c_double),
         ("false_selections", c_double),
         ("same_lambda", c_bool),
+        ("measure", c_int),
+        ("validation_offset", c_void_p),
+        ("validation_event", c_void_p),
+        ("validation_start", c_void_p),
+        ("validation_strata", c_void_p),
     )
 
 
