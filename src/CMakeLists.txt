@@ -32,7 +32,7 @@ foreach(set IN LISTS instruction_sets)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS base/*.c backend/*.c backend/cpu/*.c design/*.c linalg/*.c
-  problem/*.c tasks/*.c solvers/*/*.c selection/*.c selection/*/*.c api/*.c)
+  families/*.c problem/*.c tasks/*.c solvers/*/*.c selection/*.c selection/*/*.c api/*.c)
 set(dependencies lassogrid_headers lassogrid_blas OpenMP::OpenMP_C Threads::Threads
   ${CMAKE_DL_LIBS} m)
 add_library(lassogrid_objects OBJECT ${sources})

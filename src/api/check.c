@@ -2,6 +2,7 @@
 
 #include "backend/select.h"
 #include "design/source.h"
+#include "families/response.h"
 
 #include <float.h>
 #include <math.h>
@@ -169,9 +170,9 @@ bool lg_check_options(const lassogrid_options *options, const lassogrid_matrix *
     if (options->max_iter < 1) {
         return REFUSE("max_iter is %ld; it must be at least 1", options->max_iter);
     }
-    return lg_check_resources(options, error) && check_model(options, x, error) &&
-           check_grid(options, error) && check_sharing(options, error) &&
-           check_copy_fits(x, options->memory, error);
+    return lg_check_resources(options, error) && lg_check_family(options, error) &&
+           check_model(options, x, error) && check_grid(options, error) &&
+           check_sharing(options, error) && check_copy_fits(x, options->memory, error);
 }
 
 bool lg_check_one_target(const lassogrid_matrix *y, lassogrid_error *error) {

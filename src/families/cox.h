@@ -1,0 +1,60 @@
+/* Cox's partial likelihood, on the host.
+ *
+ * Each stratum has a *slot* before its first event, and one for each time of an event. A slot has
+ * one *term* of the likelihood or, with Efron's ties, one for each event. Any sum over risk sets is
+ * then a running sum over slots. Each slot has a scale of its own, so that no η overflows. */
+#ifndef LG_COX_H
+#define LG_COX_H
+
+#include "base/host.h"
+
+typedef struct {
+    int64_t rows, slots, terms;
+    bool has_starts;
+    double constant; /* the saturated model's loss */
+
+    /* By row. It is at risk in the slots after `before`, up to bucket/2; the bucket is odd for an
+     * event. A row that is never at risk has weight 0 here, and is in slot 0. */
+    double *weight;
+    int32_t *bucket, *before;
+
+    /* By slot. The first of a stratum has the time −∞, and strata are by rising label. Slots that
+     * no chain of rows joins are in different components. */
+    double *time;
+    int32_t *first_term, *component;
+
+    double *share, *fraction; /* by term: its weight, and how much of the slot's events has left */
+} lg_risk_sets;
+
+/* For a y that lg_check_response has passed. The weights are the options' times `unit`. Free the
+ * sets whether or not this worked. */
+bool lg_find_risk_sets(lg_risk_sets *sets, const lassogrid_options *options, const double *y,
+                       int64_t rows, double unit, lassogrid_error *error);
+void lg_free_risk_sets(const lg_risk_sets *sets);
+
+/* The risk sets at one η. */
+typedef struct {
+    const lg_risk_sets *sets;
+    double *risk,
+        *early_risk;     /* by row: weight·exp(η − top), with the top of `last` and `before` */
+    double *expected;    /* by row: its weighted number of events */
+    double *top, *ratio; /* by slot: the scale, and exp(the next one's − its own) */
+    double *inverse;     /* by term: 1 over its sum of risks */
+    double cancellation; /* rows that have not yet started are at most this many such sums */
+} lg_risks;
+
+/* Both count doubles. */
+int64_t lg_risks_room(const lg_risk_sets *sets);
+int64_t lg_risks_scratch(const lg_risk_sets *sets);
+
+/* Returns half the weighted deviance. The risks live in `room`. */
+double lg_find_risks(lg_risks *risks, const lg_risk_sets *sets, const double *eta, double *room,
+                     double *scratch);
+
+/* out = the loss's Hessian in η, times a. They may be the same. */
+void lg_bend_risks(const lg_risks *risks, const double *a, double *out, double *scratch);
+
+/* Nearly that Hessian's diagonal, and above 0. */
+void lg_risk_diagonal(const lg_risks *risks, double *out, double *scratch);
+
+#endif
