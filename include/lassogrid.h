@@ -282,14 +282,18 @@ LASSOGRID_API void lassogrid_subsets_free(lassogrid_subsets *subsets); /* accept
 #define LASSOGRID_MAX_L1_RATIOS 1000
 #define LASSOGRID_MAX_FOLDS_KEPT 100 /* see lassogrid_curve.by_fold */
 
-/* How held-out rows judge a model. The last two are better when larger. */
+/* How rows judge a model, weighted as they are. The last two are better when larger. */
 typedef enum {
-    LASSOGRID_MEASURE_DEVIANCE = 0, /* its mean; for the Gaussian, the squared error */
-    LASSOGRID_MEASURE_MSE,          /* of the mean or the probabilities; not for Cox */
-    LASSOGRID_MEASURE_MAE,          /* likewise */
-    LASSOGRID_MEASURE_ERROR,        /* the share misclassified */
-    LASSOGRID_MEASURE_AUC,          /* for the binomial */
-    LASSOGRID_MEASURE_CONCORDANCE,  /* Harrell's, for Cox */
+    /* Its mean; for the Gaussian, the squared error. lassogrid_cv keeps each probability in it
+     * between 1e-5 and 1 − 1e-5, as glmnet does. */
+    LASSOGRID_MEASURE_DEVIANCE = 0,
+    /* Of the mean, or summed over the classes' probabilities, of which the binomial has two. Not
+     * for Cox. */
+    LASSOGRID_MEASURE_MSE,
+    LASSOGRID_MEASURE_MAE,         /* likewise */
+    LASSOGRID_MEASURE_ERROR,       /* the share misclassified; a tie goes to the first class */
+    LASSOGRID_MEASURE_AUC,         /* for the binomial */
+    LASSOGRID_MEASURE_CONCORDANCE, /* Harrell's, within strata, for Cox */
     LASSOGRID_MEASURE_COUNT
 } lassogrid_measure;
 
@@ -326,12 +330,13 @@ LASSOGRID_API lassogrid_resampling lassogrid_default_resampling(void);
 typedef struct {
     const lassogrid_result *path; /* on all the rows; an automatic grid may have grown */
     double l1_ratio;
-    const double *mean; /* squared error on held-out rows, weighted as they are */
+    const double *mean; /* resampling.measure on held-out rows */
     const double *se;   /* its standard error, between folds or between the validation rows */
-    int64_t at_min;     /* the row of the least error */
+    int64_t at_min;     /* the row of the least error, or the largest AUC or concordance */
     int64_t at_1se;     /* of the largest λ whose error is within one se of that */
-    const double *predicted_min, *predicted_1se; /* for each held-out row */
-    int64_t decades_added;                       /* to an automatic grid, to find the minimum */
+    /* As lassogrid_respond gives them: n_outputs for each held-out row, side by side. */
+    const double *predicted_min, *predicted_1se;
+    int64_t decades_added; /* to an automatic grid, to find the minimum */
     /* If the minimum is at an end of the grid and still falling: a min_ratio to try, or infinity
      * if it needs larger λ. Otherwise 0. */
     double try_min_ratio;
@@ -343,15 +348,16 @@ typedef struct {
 typedef struct {
     int64_t n_curves;
     const lassogrid_curve *curves; /* one for each l1_ratio */
-    int64_t best;                  /* the curve with the least error */
+    int64_t best;                  /* the curve that is best at its at_min */
     int64_t n_rows;                /* held out: X's, or validation_x's */
     int64_t n_folds;
     const int32_t *fold; /* each row's, from 0; NULL with validation data */
 } lassogrid_validation;
 
 /* Cross-validates the path of each column of y, on the same folds. Each fold is centred and scaled
- * by its own training rows. options, resampling and error may be NULL. `validation` has room for
- * y->cols results. On success the caller owns each one; otherwise *validation is NULL. */
+ * by its own training rows. Folds that it deals are stratified by class, by event, or by whether a
+ * count is 0, if y has one column. options, resampling and error may be NULL. `validation` has room
+ * for y->cols results. On success the caller owns each one; otherwise *validation is NULL. */
 LASSOGRID_API lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix *y,
                                             const lassogrid_options *options,
                                             const lassogrid_resampling *resampling,
@@ -389,8 +395,9 @@ typedef struct {
 } lassogrid_models;
 
 /* As lassogrid_path or lassogrid_cv, but keeps only the chosen model of each column of y. y is read
- * in blocks, so it may be a mapped file that is larger than memory. options, resampling and error
- * may be NULL. On success the caller owns *models; otherwise it is NULL. */
+ * in blocks, so it may be a mapped file that is larger than memory, unless there is an offset. It
+ * is for the Gaussian family and the squared error. options, resampling and error may be NULL. On
+ * success the caller owns *models; otherwise it is NULL. */
 LASSOGRID_API lassogrid_status lassogrid_keep(const lassogrid_matrix *x, const lassogrid_matrix *y,
                                               const lassogrid_options *options,
                                               const lassogrid_resampling *resampling,
@@ -402,7 +409,8 @@ LASSOGRID_API void lassogrid_models_free(lassogrid_models *models); /* accepts N
 typedef struct {
     int64_t n_lambdas, n_features;
     const double *lambdas; /* falling */
-    /* The share of resamples that select each feature at each λ, in CSR as coefficients are. */
+    /* The share of resamples that select each feature at each λ, for any class, in CSR as
+     * coefficients are. */
     const int64_t *start;
     const int32_t *feature;
     const double *frequency;
@@ -425,26 +433,58 @@ LASSOGRID_API lassogrid_status lassogrid_stability(const lassogrid_matrix *x,
 LASSOGRID_API void
 lassogrid_frequencies_free(lassogrid_frequencies *frequencies); /* accepts NULL */
 
-/* These two read only n_lambdas, n_features, intercept and the coefficients of `solutions`, so the
- * caller may fill one in. `threads` is as in lassogrid_options. */
+/* These five read only n_lambdas, n_features, n_outputs, intercept and the coefficients of
+ * `solutions`, so the caller may fill one in. `threads` is as in lassogrid_options. */
 
 #define LASSOGRID_EVERY_LAMBDA INT64_MAX
 
-/* Writes the prediction for each row of x from one row of the solutions. If `row` is
- * LASSOGRID_EVERY_LAMBDA, it writes n_lambdas of them for each row of x, side by side. */
+/* Writes b + Xw at λ number `row` for each row of x: n_outputs values, side by side. If `row` is
+ * LASSOGRID_EVERY_LAMBDA, each row of x gets those of one λ after another. */
 LASSOGRID_API lassogrid_status lassogrid_predict(const lassogrid_solutions *solutions, int64_t row,
                                                  const lassogrid_matrix *x, int threads,
                                                  double *predictions, lassogrid_error *error);
 /* Writes each λ's mean squared error on x and y, and its R² against y's own mean; for a constant y
- * that is 1 if the error is 0, and else 0. weights may be NULL. */
+ * that is 1 if the error is 0, and else 0. weights may be NULL. It is lassogrid_assess for the
+ * Gaussian family. */
 LASSOGRID_API lassogrid_status lassogrid_score(const lassogrid_solutions *solutions,
                                                const lassogrid_matrix *x, const lassogrid_matrix *y,
                                                const double *weights, int threads, double *mse,
                                                double *r2, lassogrid_error *error);
 
+/* The next three read family, offset, event, start, strata, ties, weights and threads from
+ * `options`, which describe the rows of this x. NULL options are the defaults. */
+
+/* As lassogrid_predict, but adds the offset and, unless `link`, gives the mean, the probabilities
+ * or the relative risk. */
+LASSOGRID_API lassogrid_status lassogrid_respond(const lassogrid_solutions *solutions, int64_t row,
+                                                 const lassogrid_matrix *x,
+                                                 const lassogrid_options *options, bool link,
+                                                 double *predictions, lassogrid_error *error);
+
+/* Writes each λ's measure on x and y. Unless it is NULL, r2 receives the share that is explained of
+ * the deviance of the offset and these rows' own best intercept. */
+LASSOGRID_API lassogrid_status lassogrid_assess(const lassogrid_solutions *solutions,
+                                                const lassogrid_matrix *x,
+                                                const lassogrid_matrix *y,
+                                                const lassogrid_options *options,
+                                                lassogrid_measure measure, double *values,
+                                                double *r2, lassogrid_error *error);
+
+/* For one row of a Cox path and the data that it was fitted to: writes the cumulative baseline
+ * hazard at each time, for each stratum by rising label (strata × n_times). A new row's survival is
+ * exp(−hazard × its relative risk). */
+LASSOGRID_API lassogrid_status lassogrid_hazard(const lassogrid_solutions *solutions, int64_t row,
+                                                const lassogrid_matrix *x,
+                                                const lassogrid_matrix *y,
+                                                const lassogrid_options *options,
+                                                const double *times, int64_t n_times,
+                                                double *hazard, lassogrid_error *error);
+
 /* Writes AIC and BIC for each λ of a path that came from these x, y and options, and the noise
  * variance that they use: that of least squares on all features. Where that leaves no degrees of
- * freedom or no noise, or their rank cannot be found, it refuses with LASSOGRID_INVALID. */
+ * freedom or no noise, or their rank cannot be found, it refuses with LASSOGRID_INVALID.
+ *
+ * For the other families AIC is the summed deviance plus 2·df, and the noise variance is 1. */
 LASSOGRID_API lassogrid_status lassogrid_criteria(const lassogrid_matrix *x,
                                                   const lassogrid_matrix *y,
                                                   const lassogrid_options *options,

@@ -211,14 +211,18 @@ bool lg_check_solutions(const lassogrid_solutions *solutions, const int64_t *onl
         return REFUSE("X has %ld columns but the model has %ld features", x->cols,
                       solutions->n_features);
     }
-    if (only_row) {
-        return *only_row >= 0 && *only_row < solutions->n_lambdas
-                   ? check_model_row(solutions, *only_row, error)
-                   : REFUSE("row is %ld; the solutions have rows 0 to %ld", *only_row,
-                            solutions->n_lambdas - 1);
+    if (solutions->n_outputs < 0 || solutions->n_outputs > LASSOGRID_MAX_CLASSES) {
+        return REFUSE("the solutions have %ld outputs; the limit is %d", solutions->n_outputs,
+                      LASSOGRID_MAX_CLASSES);
     }
+    if (only_row && (*only_row < 0 || *only_row >= solutions->n_lambdas)) {
+        return REFUSE("row is %ld; the solutions have rows 0 to %ld", *only_row,
+                      solutions->n_lambdas - 1);
+    }
+    const int64_t outputs = lg_imax(solutions->n_outputs, 1);
+    const int64_t end = (only_row ? *only_row + 1 : solutions->n_lambdas) * outputs;
     bool valid = true;
-    for (int64_t row = 0; valid && row < solutions->n_lambdas; row++) {
+    for (int64_t row = only_row ? *only_row * outputs : 0; valid && row < end; row++) {
         valid = check_model_row(solutions, row, error);
     }
     return valid;

@@ -1,5 +1,7 @@
 /* Models go in runs, whose coefficients are spread into a dense table. Its features are ordered as
- * they first appear, so along a path a group of models needs only the leading ones. */
+ * they first appear, so along a path a group of models needs only the leading ones.
+ *
+ * Within this file each output counts as a model, and a run holds all of a λ's or none. */
 #include "selection/prediction.h"
 
 #include "design/gpu.h"
@@ -10,7 +12,7 @@
 
 enum {
     GROUP = 64, /* models in one product */
-    MOST_GROUPS = 16,
+    MOST_GROUPS = LG_MOST_FITS / GROUP,
     TABLE_VALUES = 1 << 21, /* a run ends once its table is this large */
     PANEL_VALUES = 1 << 20, /* and a thread reads about so much of X at once, */
     FEWEST_ROWS = 16,       /* within these limits */
@@ -20,9 +22,11 @@ enum {
     DEVICE_PARTS = 64,       /* ... one for each so many bytes that it has left */
     FETCHED_VALUES = 1 << 20
 };
+_Static_assert(LASSOGRID_MAX_CLASSES <= LG_MOST_FITS, "a run must hold one λ");
 
 typedef struct {
     const lg_prediction *request;
+    int64_t outputs;
     bool by_blocks;             /* of X, or else by its entries */
     lg_range models;            /* of the run */
     int64_t used;               /* features */
@@ -46,8 +50,9 @@ static void list_features(run *r, int64_t first, int64_t end) {
     }
     r->models = (lg_range){first, 0};
     r->used = 0;
-    for (int group = 0;
-         group < MOST_GROUPS && first < end && r->used * r->models.count < TABLE_VALUES; group++) {
+    for (int group = 0; group < MOST_GROUPS && first < end &&
+                        (r->used * r->models.count < TABLE_VALUES || r->models.count < r->outputs);
+         group++) {
         const int64_t count = lg_imin(GROUP, end - first);
         for (int64_t at = s->coef_start[first]; at < s->coef_start[first + count]; at++) {
             const int32_t feature = s->coef_feature[at];
@@ -60,6 +65,7 @@ static void list_features(run *r, int64_t first, int64_t end) {
         r->models.count += count;
         first += count;
     }
+    r->models.count -= r->models.count % r->outputs;
 }
 
 static void fill_table(const run *r) {
@@ -86,21 +92,35 @@ static void fit_block(const run *r, int64_t first, lg_matrix fits, double *room)
 }
 
 /* `sums` has a column for squares and one for fourth powers. */
-LG_VECTORISED static void use_fit(const run *r, int64_t row, const double *fit, lg_matrix sums) {
+LG_VECTORISED static void use_fit(const run *r, int64_t place, double *restrict fit,
+                                  lg_matrix sums) {
     const lg_prediction *p = r->request;
+    const int64_t row = lg_sample_row(&p->sample, place), count = r->models.count;
+    const int64_t before = r->models.first - p->models.first;
     const double *intercept = p->solutions->intercept + r->models.first;
-    if (p->predictions) {
-        double *to = p->predictions + row * p->models.count + (r->models.first - p->models.first);
-        for (int64_t model = 0; model < sums.rows; model++) {
-            to[model] = intercept[model] + fit[model];
-        }
+    for (int64_t model = 0; model < count; model++) {
+        fit[model] += intercept[model];
     }
-    const double weight = p->y ? (p->weights ? p->weights[row] : 1) / p->mass : 0;
-    if (p->y && weight > 0) {
+    if (p->predictions) {
+        memcpy(p->predictions + row * p->models.count + before, fit, (size_t)count * sizeof *fit);
+    }
+    for (int64_t model = 0; p->by_place.data && model < count; model++) {
+        lg_column(p->by_place, before + model)[place] = fit[model];
+    }
+    const double weight = p->squares ? (p->weights ? p->weights[row] : 1) / p->mass : 0;
+    double *restrict squares = sums.data, *restrict fourths = lg_column(sums, 1);
+    if (weight > 0 && p->loss) {
+        const int64_t lambdas = count / r->outputs;
+        double losses[LG_MOST_FITS];
+        p->loss(p->context, row, fit, lambdas, losses);
+        for (int64_t i = 0; i < lambdas; i++) {
+            squares[i] += weight * losses[i];
+            fourths[i] += weight * losses[i] * losses[i];
+        }
+    } else if (weight > 0) {
         const double y = lg_element(p->y, row, 0), unit = p->unit;
-        double *restrict squares = sums.data, *restrict fourths = lg_column(sums, 1);
-        for (int64_t model = 0; model < sums.rows; model++) {
-            const double error = unit * (y - (intercept[model] + fit[model]));
+        for (int64_t model = 0; model < count; model++) {
+            const double error = unit * (y - fit[model]);
             squares[model] += weight * (error * error);
             fourths[model] += weight * (error * error) * (error * error);
         }
@@ -127,15 +147,19 @@ static void predict_part(void *job, int part, int parts) {
             lg_multiply_sample(sample, first, r->slot, r->table, fits);
         }
         for (int64_t i = 0; i < fits.cols; i++) {
-            use_fit(r, lg_sample_row(sample, first + i), lg_column(fits, i), sums);
+            use_fit(r, first + i, lg_column(fits, i), sums);
         }
     }
 }
 
-static bool repeats_the_last(const lassogrid_solutions *s, int64_t row) {
-    const int64_t last = s->coef_start[row - 1], at = s->coef_start[row];
-    bool same =
-        s->intercept[row] == s->intercept[row - 1] && s->coef_start[row + 1] - at == at - last;
+bool lg_repeats_the_last(const lassogrid_solutions *s, int64_t lambda) {
+    const int64_t outputs = lg_outputs_of(s), row = lambda * outputs;
+    const int64_t last = s->coef_start[row - outputs], at = s->coef_start[row];
+    bool same = true;
+    for (int64_t k = row; same && k < row + outputs; k++) {
+        same = s->intercept[k] == s->intercept[k - outputs] &&
+               s->coef_start[k + 1] - at == s->coef_start[k + 1 - outputs] - last;
+    }
     for (int64_t i = 0; same && i < at - last; i++) {
         same = s->coef_value[at + i] == s->coef_value[last + i] &&
                s->coef_feature[at + i] == s->coef_feature[last + i];
@@ -143,25 +167,26 @@ static bool repeats_the_last(const lassogrid_solutions *s, int64_t row) {
     return same;
 }
 
-/* A product's rounding depends on a model's place in it, which must not break a tie. */
 static void add_up(const run *r, int team, int power, double *totals) {
     const lg_prediction *p = r->request;
-    for (int64_t model = 0; model < r->models.count; model++) {
-        const int64_t row = r->models.first + model, at = row - p->models.first;
+    for (int64_t i = 0; i < r->models.count / r->outputs; i++) {
+        const int64_t row = r->models.first + i * r->outputs;
+        const int64_t at = (row - p->models.first) / r->outputs;
         double total = 0;
         for (int part = 0; part < team; part++) {
-            total += lg_column(sums_of(r, part), power)[model];
+            total += lg_column(sums_of(r, part), power)[i];
         }
-        totals[at] = at > 0 && repeats_the_last(p->solutions, row) ? totals[at - 1] : total;
+        totals[at] =
+            at > 0 && lg_repeats_the_last(p->solutions, row / r->outputs) ? totals[at - 1] : total;
     }
 }
 
 static void add_up_powers(const run *r, int team) {
     const lg_prediction *p = r->request;
-    if (p->y) {
+    if (p->squares) {
         add_up(r, team, 0, p->squares);
     }
-    if (p->y && p->fourths) {
+    if (p->fourths) {
         add_up(r, team, 1, p->fourths);
     }
 }
@@ -238,19 +263,19 @@ static void fetch_fits(run *r, int64_t first, lg_matrix panel, lg_matrix table, 
     const bool is_fetched = values && backend->ops->download(backend, values + fits.cols, fits);
     for (int64_t i = 0; is_fetched && i < fits.rows; i++) {
         cblas_dcopy((int)fits.cols, values + fits.cols + i, (int)fits.rows, values, 1);
-        use_fit(r, lg_sample_row(&r->request->sample, first + i), values, sums);
+        use_fit(r, first + i, values, sums);
     }
 }
 
 static bool predict_on_device(run *r) {
     const lg_prediction *p = r->request;
     lg_backend *backend = p->backend;
-    const bool needs_fits = p->predictions || p->fourths;
+    const bool needs_fits = lg_needs_fits(p);
     const int64_t room = lg_imin(DEVICE_VALUES, backend->ops->available(backend) / DEVICE_PARTS);
     const int64_t most = lg_imin(room / (r->used + r->models.count + 3),
                                  needs_fits ? FETCHED_VALUES / r->models.count : INT64_MAX);
     const int64_t block = lg_imax(most, FEWEST_ROWS);
-    double sums[2 * GROUP * MOST_GROUPS] = {0};
+    double sums[2 * LG_MOST_FITS] = {0};
     r->scratch = sums;
     r->table.ld = r->models.count;
     const lg_matrix table = upload_table(r);
@@ -300,6 +325,7 @@ static bool predict_on_host(run *r) {
 static bool predict(const lg_prediction *p) {
     const int64_t cols = p->solutions->n_features, end = p->models.first + p->models.count;
     run r = {.request = p,
+             .outputs = lg_outputs_of(p->solutions),
              .by_blocks = lg_traits_of(p->sample.x).has_cheap_blocks,
              .slot = lg_allocate(p->config->error, 2 * cols, sizeof(int32_t)),
              .resident = p->backend ? lg_resident(p->backend, p->sample.x) : NULL,
@@ -324,6 +350,8 @@ bool lg_predict(void *prediction) {
     lassogrid_matrix y = p.y ? *p.y : (lassogrid_matrix){0};
     void *copy = lg_fetch_column(&y, p.config->error);
     p.y = p.y ? &y : NULL;
+    p.models.first *= lg_outputs_of(p.solutions);
+    p.models.count *= lg_outputs_of(p.solutions);
     const bool done = p.config->error->status == LASSOGRID_OK && predict(&p);
     free(copy);
     return done;

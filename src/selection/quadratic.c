@@ -111,8 +111,8 @@ static bool evaluate_forms(const summing *s, lg_matrix gram, double *products, d
 bool lg_squares_by_gram(const lg_prediction *request, int64_t first, const int32_t *features,
                         lg_matrix table, double *squares) {
     const int64_t rows = request->sample.count, terms = table.cols + 2, models = table.rows;
-    if (request->predictions || request->fourths ||
-        rows < lg_imax(FEWEST_ROWS, ROWS_PER_TERM * terms) || models < MODELS_PER_TERM * terms) {
+    if (lg_needs_fits(request) || rows < lg_imax(FEWEST_ROWS, ROWS_PER_TERM * terms) ||
+        models < MODELS_PER_TERM * terms) {
         return false;
     }
     const double work = (double)rows * (double)terms * (double)(terms + 24);

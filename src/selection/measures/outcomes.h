@@ -1,0 +1,33 @@
+/* What happened in some rows, on the host: y, and the columns that go with it. */
+#ifndef LG_OUTCOMES_H
+#define LG_OUTCOMES_H
+
+#include "design/rows.h"
+
+typedef struct {
+    lassogrid_options options; /* for the family, the weights, the offset and Cox's columns */
+    double *y;
+    int64_t rows, outputs;
+} lg_outcomes;
+
+/* Reads and checks y's first column. A Gaussian offset is taken off it. Free `y` whether or not
+ * this worked. */
+bool lg_read_outcomes(lg_outcomes *outcomes, const lassogrid_options *options,
+                      const lassogrid_matrix *y, lassogrid_error *error);
+
+static inline double lg_weight_of(const lg_outcomes *outcomes, int64_t row) {
+    return outcomes->options.weights ? outcomes->options.weights[row] : 1;
+}
+
+static inline bool lg_classifies(lassogrid_family family) {
+    return family == LASSOGRID_BINOMIAL || family == LASSOGRID_MULTINOMIAL;
+}
+
+/* What folds and halves share out evenly: each row's class, its event, or whether its count is
+ * above 0; or −1 if it has no weight. The caller frees them. NULL on failure. */
+int32_t *lg_list_classes(const lg_outcomes *outcomes, lassogrid_error *error);
+
+/* Refuses a class with one row, or a single event. `purpose` begins the message. */
+bool lg_check_members(const lg_outcomes *outcomes, const char *purpose, lassogrid_error *error);
+
+#endif
