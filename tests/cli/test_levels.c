@@ -86,7 +86,8 @@ Test(levels, text_that_is_no_category_is_refused) {
     expect_refusal(1, "fit t.csv --ignore c,1", "column 'index': '0' looks like an identifier");
     expect_contains(run(0, "fit t.csv --ignore 1,2 --categorical c").err, "4 rows and 5 features");
     write_text("t.csv", "a,y\n1,yes\n2,no\n");
-    expect_refusal(1, "fit t.csv", "'yes' is not a number; the loss is squared error");
+    expect_refusal(1, "fit t.csv",
+                   "'yes' is not a number; for a target of two classes, give --family binomial");
 }
 
 Test(levels, a_column_s_name_covers_its_indicators) {

@@ -235,16 +235,27 @@ long long lg_line_number(const lg_file *file, const char *position) {
     return line;
 }
 
+void lg_write_next_number(FILE *stream, double value) {
+    char cell[1 + LG_NUMBER_SIZE] = ",";
+    fwrite_unlocked(cell, 1, (size_t)(lg_format_double(cell + 1, value) - cell), stream);
+}
+
 void lg_write_text_cell(FILE *stream, const char *text) {
+    lg_write_prefixed_cell(stream, "", text);
+}
+
+void lg_write_prefixed_cell(FILE *stream, const char *prefix, const char *text) {
     const char *end = text + strlen(text);
     double number = 0;
-    const bool formula =
-        text < end && strchr("=+-@\t\r", *text) && lg_parse_double(text, end, '.', &number) != end;
+    const bool formula = !*prefix && text < end && strchr("=+-@\t\r", *text) &&
+                         lg_parse_double(text, end, '.', &number) != end;
     if (!formula && !strpbrk(text, ",;\t\"\r\n")) {
+        fputs(prefix, stream);
         fputs(text, stream);
         return;
     }
     fputs(formula ? "\"'" : "\"", stream);
+    fputs(prefix, stream);
     for (; text < end; text++) {
         if (*text == '"') {
             fputc('"', stream);

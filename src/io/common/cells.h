@@ -78,6 +78,12 @@ long long lg_line_number(const lg_file *file, const char *position);
 /* Writes one cell of comma-separated text, so that a spreadsheet will not run it as a formula. */
 void lg_write_text_cell(FILE *stream, const char *text);
 
+/* The same for a text that follows a prefix of plain letters. */
+void lg_write_prefixed_cell(FILE *stream, const char *prefix, const char *text);
+
+/* Writes a comma and the number, exactly. */
+void lg_write_next_number(FILE *stream, double value);
+
 /* lg_refuse, after "FILE, line N: ". The format is a literal. */
 #define lg_refuse_at(error, file, position, format, ...)                                           \
     lg_refuse(error, "%s, line %lld: " format, (file)->path, lg_line_number(file, position),       \

@@ -37,3 +37,16 @@ bool lg_json_read_strings(const json_t *array, lg_strings *strings, lassogrid_er
 const char *lg_json_text(const json_t *value) {
     return json_is_string(value) ? json_string_value(value) : "";
 }
+
+bool lg_json_copy_text(const json_t *value, char **copy, lassogrid_error *error) {
+    return !json_is_string(value) || (*copy = strdup(json_string_value(value))) ||
+           lg_out_of_memory(error);
+}
+
+int lg_json_choice(const json_t *value, const char *const *names) {
+    int place = 0;
+    while (value && names[place] && strcmp(names[place], lg_json_text(value)) != 0) {
+        place++;
+    }
+    return names[place] ? place : -1;
+}

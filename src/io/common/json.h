@@ -18,4 +18,15 @@ bool lg_json_read_strings(const json_t *array, lg_strings *strings, lassogrid_er
 /* Or "" if the value is not text. */
 const char *lg_json_text(const json_t *value);
 
+/* Leaves *copy NULL if the value is not text. */
+bool lg_json_copy_text(const json_t *value, char **copy, lassogrid_error *error);
+
+/* The place of a text among names that end in NULL; 0 if there is no value, or else −1. */
+int lg_json_choice(const json_t *value, const char *const *names);
+
+/* A file's name need not be UTF-8, and JSON cannot hold one that is not. */
+static inline const char *lg_printable(const char *text) {
+    return text && lg_is_utf8(text) ? text : NULL;
+}
+
 #endif

@@ -285,15 +285,19 @@ static bool note_fault(void *context, int64_t i, int64_t j, double value) {
     return true;
 }
 
+long long lg_file_row(const bool *dropped, int64_t row) {
+    for (int64_t i = 0; dropped && i <= row; i++) {
+        row += dropped[i];
+    }
+    return row + 1;
+}
+
 bool lg_check_cells(const char *path, const lassogrid_matrix *matrix, const lg_strings *names,
                     const bool *dropped, lassogrid_error *error) {
     first_fault first = {.row = INT64_MAX};
     visit_values(matrix, note_fault, &first);
     if (first.row == INT64_MAX) {
         return true;
-    }
-    for (int64_t i = 0; dropped && i <= first.row; i++) {
-        first.row += dropped[i];
     }
     char cause[96] = "infinite";
     if (isnan(first.value)) {
@@ -302,5 +306,5 @@ bool lg_check_cells(const char *path, const lassogrid_matrix *matrix, const lg_s
                        (long long)first.missing);
     }
     return lg_refuse(error, "%s, row %lld (counting from 1), column '%s': the value is %s", path,
-                     (long long)first.row + 1, names->items[first.column], cause);
+                     lg_file_row(dropped, first.row), names->items[first.column], cause);
 }

@@ -80,6 +80,9 @@ bool lg_keep_columns(lg_held_matrix *matrix, const int64_t *columns, int64_t cou
 void lg_mark_missing_rows(const lassogrid_matrix *matrix, bool *marked);
 bool lg_drop_rows(lg_held_matrix *matrix, const bool *dropped, lassogrid_error *error);
 
+/* The file's number, from 1, for a row of those that were not `dropped`, which may be NULL. */
+long long lg_file_row(const bool *dropped, int64_t row);
+
 /* Names the first NaN or infinity by file, row and column. The row is the file's, before those in
  * `dropped`, which may be NULL, were dropped. */
 bool lg_check_cells(const char *path, const lassogrid_matrix *matrix, const lg_strings *names,

@@ -40,3 +40,14 @@ lg_number lg_exact(double value) {
     *lg_format_double(number.text, value) = '\0';
     return number;
 }
+
+lg_number lg_number_as_label(double value) {
+    if (std::isnan(value)) {
+        return {"NaN"};
+    }
+    lg_number number = lg_exact(value);
+    if (value == std::floor(value) && std::fabs(value) < 0x1p63) {
+        *lg_format_count(number.text, static_cast<int64_t>(value)) = '\0';
+    }
+    return number;
+}

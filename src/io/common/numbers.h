@@ -32,6 +32,9 @@ typedef struct {
 /* The same as a string, for use as an argument of printf. */
 lg_number lg_exact(double value);
 
+/* As a table would have spelt it: a whole number has no exponent. */
+lg_number lg_number_as_label(double value);
+
 #ifdef __cplusplus
 }
 #endif

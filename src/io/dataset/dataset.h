@@ -1,4 +1,5 @@
-/* X, y, the weights and their names, from any file that docs/input.md describes. */
+/* X, y, the values that go with them and their names, from any file that docs/input.md describes.
+ */
 #ifndef LG_IO_DATASET_DATASET_H
 #define LG_IO_DATASET_DATASET_H
 
@@ -20,9 +21,12 @@ typedef struct {
     const char *id;           /* a column that identifies the rows */
     bool row_names; /* with no `id`, the identifiers are any row names, or else the rows' places */
     lg_strings ignore, categorical;
-    lg_strings references; /* COLUMN=LEVEL, or COLUMN for its first level */
-    bool no_intercept;     /* so every level needs an indicator */
-    lg_strings names;      /* if not empty, one for each column of `path` */
+    lg_strings references;   /* COLUMN=LEVEL, or COLUMN for its first level */
+    bool no_intercept;       /* so every level needs an indicator */
+    lg_strings names;        /* if not empty, one for each column of `path` */
+    lassogrid_family family; /* not used in new data for a model */
+    const char *positive_class;
+    lg_side_source sides[LG_SIDES]; /* columns that the data lacks are looked for in y's file */
     lg_missing missing;
     int threads; /* 0 for the default */
 
@@ -34,12 +38,15 @@ typedef struct {
 
 typedef struct {
     lg_held_matrix x, y;
-    lg_held_matrix weights; /* doubles, one after another; or no data */
-    lg_strings features;    /* the names of X's columns */
-    lg_strings target;      /* the names of y's columns */
-    lg_encodings encodings; /* empty in new data for a model */
-    int64_t *labels;        /* for each row of X, a place in label_names; or NULL */
-    lg_strings label_names; /* sorted, numbers by value */
+    lg_held_matrix weights;          /* doubles, one after another; or no data */
+    lg_strings features;             /* the names of X's columns */
+    lg_strings target;               /* the names of y's columns */
+    lg_encodings encodings;          /* in new data for a model, only where the sides were */
+    int64_t *labels;                 /* for each row of X, a place in label_names; or NULL */
+    lg_strings label_names;          /* sorted, numbers by value */
+    lg_held_matrix sides[LG_STRATA]; /* doubles, row by row; or no data */
+    int64_t *strata;                 /* as the labels are */
+    lg_strings stratum_names;
 
     int64_t file_rows;
     bool *dropped;  /* for each row of the file, whether X lacks it; NULL if none is dropped */
@@ -49,8 +56,8 @@ typedef struct {
     lg_strings notes; /* what the reader decided, for the user to see */
 } lg_dataset;
 
-/* On success X has rows and columns, y as many rows, and any weights are valid. The request's paths
- * must outlive the dataset. Free it even after a failure. */
+/* On success X has rows and columns, y as many rows, and any weights, classes, offsets and events
+ * are valid. The request's paths must outlive the dataset. Free it even after a failure. */
 bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid_error *error);
 void lg_dataset_free(lg_dataset *data);
 
@@ -70,8 +77,8 @@ typedef struct {
 /* Whether lg_dataset_write would accept this output. */
 bool lg_data_output_check(const lg_data_output *output, lassogrid_error *error);
 
-/* Writes by the path's ending: .csv, .npz, or NAME.npy with y in NAME.y.npy. Each file is whole
- * or absent. */
+/* Writes by the path's ending: .csv, .npz, or NAME.npy with y in NAME.y.npy and any events in
+ * NAME.event.npy. Each file is whole or absent. */
 bool lg_dataset_write(const lg_dataset *data, const lg_data_output *output, lassogrid_error *error);
 
 #endif

@@ -10,6 +10,7 @@ void lg_encodings_free(lg_encodings *encodings) {
         lg_strings_free(&encodings->items[k].levels);
     }
     free(encodings->items);
+    lg_response_free(&encodings->response);
     *encodings = (lg_encodings){0};
 }
 
@@ -64,7 +65,8 @@ bool lg_read_encodings(const char *folder, const json_t *summary, int64_t featur
              encoding->first_feature <= features - lg_count_indicators(encoding);
         taken = ok ? encoding->first_feature + lg_count_indicators(encoding) : 0;
     }
-    return ok || lg_refuse(error, "%s is damaged: its encodings do not fit its features", folder);
+    return ok ? lg_read_response(folder, summary, &encodings->response, error)
+              : lg_refuse(error, "%s is damaged: its encodings do not fit its features", folder);
 }
 
 bool lg_parse_encodings(const char *folder, const char *text, int64_t features,

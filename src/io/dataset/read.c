@@ -1,5 +1,7 @@
+#include "io/dataset/classes.h"
 #include "io/dataset/indicators.h"
 #include "io/dataset/roles.h"
+#include "io/dataset/sides.h"
 #include "io/dataset/targets.h"
 #include "io/frame/frame.h"
 #include "io/frame/pairing.h"
@@ -17,12 +19,18 @@ typedef struct {
     /* The request's own file, then any other file or array that supplies a role. */
     lg_frame frames[LG_USED_ROLES];
     bool supplied[LG_USED_ROLES];
+    bool with_y[LG_USED_ROLES]; /* supplied by the frame of the targets, with none of its own */
     lg_key keys[LG_USED_ROLES]; /* that match each other one to the first */
     lg_placing placing;         /* of the first one's rows, as they are numbered in any output */
     lassogrid_error *error;
 } reading;
 
-static lg_frame *frame_of(reading *r, int role) { return &r->frames[r->supplied[role] ? role : 0]; }
+static bool has_frame(const reading *r, int role) { return r->supplied[role] && !r->with_y[role]; }
+
+static lg_frame *frame_of(reading *r, int role) {
+    return &r->frames[r->with_y[role] ? LG_COLUMN_TARGET : r->supplied[role] ? role : 0];
+}
+
 static lg_held_matrix *values_of(reading *r, int role) { return &frame_of(r, role)->values[role]; }
 
 /* The role's first column, or −1. */
@@ -56,10 +64,13 @@ static bool open_data(reading *r) {
 static const char *array_for(reading *r, int role) {
     const lg_data_request *request = r->request;
     const lg_npz *npz = &r->frames[0].npz;
-    const char *const names[LG_USED_ROLES] = {NULL, request->target, request->weights,
-                                              request->labels, request->id};
-    if (!npz->archive || (names[role] && lg_npz_has(npz, names[role]))) {
-        return npz->archive ? names[role] : NULL;
+    const lg_strings listed =
+        role == LG_COLUMN_TARGET ? (lg_strings){0} : lg_columns_for(request, role);
+    const char *name = role == LG_COLUMN_TARGET ? request->target
+                       : listed.count == 1      ? listed.items[0]
+                                                : NULL;
+    if (!npz->archive || (name && lg_npz_has(npz, name))) {
+        return npz->archive ? name : NULL;
     }
     const bool y = role == LG_COLUMN_TARGET && ((!request->target && !request->targets.count) ||
                                                 (request->features && lg_npz_has(npz, "y")));
@@ -75,10 +86,14 @@ static bool name_targets(lg_schema *columns, const char *stem, lassogrid_error *
 }
 
 static bool open_supplier(reading *r, int role) {
-    static const char *const ARRAYS[LG_USED_ROLES] = {NULL, "y", "weights", "groups", "id"};
+    static const char *const ARRAYS[LG_USED_ROLES] = {
+        NULL, "y", "weights", "groups", "offset", "event", "start", "strata", "id"};
     const lg_data_request *request = r->request;
-    const char *const paths[LG_USED_ROLES] = {NULL, request->y_path, request->weights_path,
-                                              request->labels_path};
+    const char *paths[LG_USED_ROLES] = {NULL, request->y_path, request->weights_path,
+                                        request->labels_path};
+    for (lg_side side = 0; side < LG_SIDES; side++) {
+        paths[LG_COLUMN_OFFSET + side] = request->sides[side].path;
+    }
     lg_frame *frame = &r->frames[role], *own = &r->frames[0];
     lg_frame_settings settings = r->settings;
     settings.array = paths[role] ? ARRAYS[role] : array_for(r, role);
@@ -100,10 +115,29 @@ static bool open_supplier(reading *r, int role) {
                   name_targets(&frame->columns, libsvm ? "y" : settings.array, r->error));
 }
 
+/* A table of outcomes may hold the sides too, as with times and events. */
+static bool find_sides_with_y(reading *r) {
+    lg_frame *own = &r->frames[0];
+    lg_schema *theirs = &r->frames[LG_COLUMN_TARGET].columns;
+    bool ok = true;
+    for (int role = LG_COLUMN_OFFSET; ok && r->request->y_path && role <= LG_COLUMN_STRATUM;
+         role++) {
+        const lg_strings names = lg_columns_for(r->request, role);
+        int64_t here = 0, there = -1;
+        ok = !names.count || array_for(r, role) ||
+             (lg_schema_find_name(&own->columns, names.items[0], &here, r->error) &&
+              lg_schema_find_name(theirs, names.items[0], &there, r->error));
+        r->supplied[role] = r->with_y[role] = here < 0 && there >= 0;
+        ok = ok && (!r->with_y[role] || lg_assign_columns(r->request, role, theirs, r->error));
+    }
+    return ok;
+}
+
 static bool read_supplier(reading *r, int role) {
     const lg_data_request *request = r->request;
     lg_schema *columns = &r->frames[role].columns;
-    if (!lg_find_key(&r->frames[0], &r->frames[role], &r->keys[role], &r->data->notes, r->error)) {
+    if (!lg_find_key(&r->frames[0], &r->frames[role], &r->keys[role], &r->data->notes, r->error) ||
+        (role == LG_COLUMN_TARGET && !find_sides_with_y(r))) {
         return false;
     }
     int64_t spare = 0;
@@ -116,8 +150,11 @@ static bool read_supplier(reading *r, int role) {
         return false;
     }
     lg_schema_assign_rest(columns, some ? LG_COLUMN_IGNORED : role);
+    lg_mark_classes(request, columns);
     const long long width = columns->width[role];
-    const int most = role == LG_COLUMN_TARGET ? LASSOGRID_MAX_TARGETS : 1;
+    const int most = role == LG_COLUMN_TARGET   ? LASSOGRID_MAX_TARGETS
+                     : role == LG_COLUMN_OFFSET ? LASSOGRID_MAX_CLASSES
+                                                : 1;
     if (width < 1 || width > most) {
         return lg_refuse(r->error, "%s has %lld columns of values, but must have %s%d",
                          columns->path, width, most > 1 ? "from 1 to " : "", most);
@@ -126,12 +163,13 @@ static bool read_supplier(reading *r, int role) {
 }
 
 /* In a list of labels that are words, the first is no header if it comes again. */
-static bool restore_first_label(reading *r) {
-    lg_frame *frame = &r->frames[LG_COLUMN_LABEL];
-    lg_held_matrix *labels = &frame->values[LG_COLUMN_LABEL];
-    const int64_t rows = labels->view.rows, j = column_of(r, LG_COLUMN_LABEL);
+static bool restore_first_label(reading *r, int role) {
+    lg_frame *frame = &r->frames[role];
+    lg_held_matrix *labels = &frame->values[role];
+    const int64_t rows = labels->view.rows, j = column_of(r, role);
     const lg_strings *levels = &frame->columns.items[j].levels;
-    for (int64_t k = 0; frame->columns.names.count == 1 && k < levels->count; k++) {
+    for (int64_t k = 0; frame->table.file && frame->columns.names.count == 1 && k < levels->count;
+         k++) {
         if (strcmp(levels->items[k], frame->columns.names.items[j]) == 0) {
             if (!lg_resize(&labels->allocation, rows + 1, 1, sizeof(double), r->error)) {
                 return false;
@@ -143,6 +181,8 @@ static bool restore_first_label(reading *r) {
             for (int64_t run = 0; run < frame->table.empty_runs.count; run++) {
                 frame->table.empty_runs.items[run].row++;
             }
+            return name_targets(&frame->columns, role == LG_COLUMN_TARGET ? "y" : "label",
+                                r->error);
         }
     }
     return true;
@@ -153,7 +193,7 @@ static bool pair_rows(reading *r, int role) {
     bool ok = lg_pair_rows(&r->frames[0], &r->frames[role], role, key, &r->settings, &r->placing,
                            r->error);
     for (int earlier = LG_COLUMN_TARGET; ok && key->own < 0 && earlier < role; earlier++) {
-        ok = !r->supplied[earlier] || r->keys[earlier].own >= 0 ||
+        ok = !has_frame(r, earlier) || r->keys[earlier].own >= 0 ||
              lg_check_row_names(&r->frames[earlier], r->keys[earlier], &r->frames[role], *key,
                                 r->error);
     }
@@ -164,7 +204,8 @@ static bool read_frames(reading *r) {
     lg_frame *own = &r->frames[0];
     bool ok = open_data(r);
     for (int role = LG_COLUMN_TARGET + r->request->no_target; ok && role < LG_USED_ROLES; role++) {
-        ok = open_supplier(r, role) && (!r->supplied[role] || read_supplier(r, role));
+        ok = r->with_y[role] ||
+             (open_supplier(r, role) && (!r->supplied[role] || read_supplier(r, role)));
     }
     ok = ok && lg_choose_roles(r->request, r->supplied, &own->columns, r->error);
     if (ok && r->request->row_names && !r->request->id && own->columns.row_names &&
@@ -172,15 +213,17 @@ static bool read_frames(reading *r) {
         lg_schema_set_role(&own->columns, 0, LG_COLUMN_ID);
     }
     for (int role = LG_COLUMN_TARGET; ok && role < LG_USED_ROLES; role++) {
-        if (r->supplied[role]) {
+        if (has_frame(r, role)) {
             lg_read_key(own, &r->keys[role]);
         }
     }
     ok = ok && lg_frame_fill(own, &r->settings, r->error);
     r->data->file_rows = own->values[LG_COLUMN_FEATURE].view.rows;
-    ok = ok && (!r->supplied[LG_COLUMN_LABEL] || restore_first_label(r));
+    for (int role = LG_COLUMN_TARGET; ok && role < LG_COLUMN_ID; role++) {
+        ok = !has_frame(r, role) || restore_first_label(r, role);
+    }
     for (int role = LG_COLUMN_TARGET; ok && role < LG_USED_ROLES; role++) {
-        ok = !r->supplied[role] || pair_rows(r, role);
+        ok = !has_frame(r, role) || pair_rows(r, role);
     }
     return ok &&
            (!own->table.file || r->request->features || lg_check_numeric_features(own, r->error));
@@ -292,37 +335,84 @@ static bool take_ids(reading *r) {
     return ok;
 }
 
-static bool take_labels(reading *r) {
-    const int64_t j = column_of(r, LG_COLUMN_LABEL);
+static bool take_labels(reading *r, int role, int64_t **labels, lg_strings *names) {
+    const int64_t j = column_of(r, role);
     if (j < 0) {
         return true;
     }
-    lg_dataset *data = r->data;
-    lg_held_matrix *matrix = values_of(r, LG_COLUMN_LABEL);
-    lg_variable *column = &frame_of(r, LG_COLUMN_LABEL)->columns.items[j];
-    data->label_names = column->levels;
+    lg_held_matrix *matrix = values_of(r, role);
+    lg_variable *column = &frame_of(r, role)->columns.items[j];
+    *names = column->levels;
     column->levels = (lg_strings){0};
-    data->labels = lg_allocate_zeroed(matrix->view.rows, 1, sizeof *data->labels, r->error);
-    const bool ok = data->labels && lg_prune_levels(matrix, 0, &data->label_names, r->error);
+    *labels = lg_allocate_zeroed(matrix->view.rows, 1, sizeof **labels, r->error);
+    const bool ok = *labels && lg_prune_levels(matrix, 0, names, r->error);
     for (int64_t i = 0; ok && i < matrix->view.rows; i++) {
-        data->labels[i] = (int64_t)lg_matrix_element(&matrix->view, i, 0);
+        (*labels)[i] = (int64_t)lg_matrix_element(&matrix->view, i, 0);
     }
     return ok;
 }
 
-static bool take_targets(reading *r) {
-    lg_dataset *data = r->data;
-    const lg_schema *columns = &frame_of(r, LG_COLUMN_TARGET)->columns;
-    data->y = lg_move_matrix(values_of(r, LG_COLUMN_TARGET));
-    int64_t *list = lg_schema_with_role(columns, LG_COLUMN_TARGET, r->error);
+static bool take_names(reading *r, int role, lg_strings *names) {
+    const lg_schema *columns = &frame_of(r, role)->columns;
+    int64_t *list = lg_schema_with_role(columns, role, r->error);
     bool ok = list != NULL;
-    for (int64_t k = 0; ok && k < data->y.view.cols; k++) {
+    for (int64_t k = 0; ok && k < columns->width[role]; k++) {
         const char *name = columns->names.items[list[k]];
-        ok = lg_strings_take(&data->target, strdup(*name ? name : "y"), r->error);
+        ok = lg_strings_take(names, strdup(*name ? name : "y"), r->error);
     }
     free(list);
-    return ok && (r->request->features ||
-                  lg_note_targets(&data->y.view, &data->target, &data->notes, r->error));
+    return ok;
+}
+
+static bool take_targets(reading *r) {
+    const lg_data_request *request = r->request;
+    lg_dataset *data = r->data;
+    const lg_schema *columns = &frame_of(r, LG_COLUMN_TARGET)->columns;
+    const int64_t first = column_of(r, LG_COLUMN_TARGET);
+    data->y = lg_move_matrix(values_of(r, LG_COLUMN_TARGET));
+    data->encodings.response.family = request->family;
+    if (!take_names(r, LG_COLUMN_TARGET, &data->target)) {
+        return false;
+    }
+    if (data->target.count > 1 && request->family >= LASSOGRID_MULTINOMIAL && !request->features) {
+        return lg_refuse(r->error, "--family %s takes one target, but %.100s gives %lld: %s",
+                         lg_family_names[request->family], columns->path,
+                         (long long)data->target.count, lg_list_names(&data->target).text);
+    }
+    if (first >= 0 && columns->items[first].as_classes) {
+        return lg_encode_classes(request, columns, data, r->error);
+    }
+    return request->features || request->family != LASSOGRID_GAUSSIAN ||
+           lg_note_targets(&data->y.view, &data->target, &data->notes, r->error);
+}
+
+/* Records where the side was, so that it can be found in new data. */
+static bool take_side(reading *r, lg_side side) {
+    const lg_data_request *request = r->request;
+    const int role = LG_COLUMN_OFFSET + (int)side;
+    lg_dataset *data = r->data;
+    lg_response *own = &data->encodings.response;
+    const lg_side_source *asked = &request->sides[side];
+    lg_side_source *found = &own->sources[side];
+    own->has[side] = lg_has_source(asked);
+    if (!own->has[side]) {
+        return true;
+    }
+    bool ok = take_names(r, role, &found->columns);
+    if (side == LG_STRATA) {
+        ok = ok && take_labels(r, role, &data->strata, &data->stratum_names);
+    } else {
+        data->sides[side] = lg_move_matrix(values_of(r, role));
+        ok = ok && lg_finish_side(frame_of(r, role)->columns.path, side,
+                                  request->features ? &request->encodings->response : own,
+                                  &found->columns, data, r->error);
+    }
+    if (ok && has_frame(r, role)) {
+        lg_strings_free(&found->columns);
+        ok = lg_strings_extend(&found->columns, &asked->columns, r->error) &&
+             (!asked->path || (found->path = strdup(asked->path)) || lg_out_of_memory(r->error));
+    }
+    return ok;
 }
 
 static bool take_features(reading *r) {
@@ -353,9 +443,14 @@ bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid
                               .for_model = request->features != NULL,
                               .notes = &data->notes},
                  .error = error};
-    const bool ok = read_frames(&r) && check_weights(&r) && drop_rows(&r) && take_ids(&r) &&
-                    restore_empty_rows(&r) && take_labels(&r) && take_targets(&r) &&
-                    take_features(&r);
+    bool ok = read_frames(&r) && check_weights(&r) && drop_rows(&r) && take_ids(&r) &&
+              restore_empty_rows(&r) &&
+              take_labels(&r, LG_COLUMN_LABEL, &data->labels, &data->label_names) &&
+              take_targets(&r);
+    for (lg_side side = 0; ok && side < LG_SIDES; side++) {
+        ok = take_side(&r, side);
+    }
+    ok = ok && take_features(&r);
     data->weights = lg_move_matrix(values_of(&r, LG_COLUMN_WEIGHT));
     for (int role = 0; role < LG_USED_ROLES; role++) {
         lg_frame_close(&r.frames[role]);
@@ -372,6 +467,11 @@ void lg_dataset_free(lg_dataset *data) {
     lg_encodings_free(&data->encodings);
     free(data->labels);
     lg_strings_free(&data->label_names);
+    for (lg_side side = 0; side < LG_STRATA; side++) {
+        lg_release_matrix(&data->sides[side]);
+    }
+    free(data->strata);
+    lg_strings_free(&data->stratum_names);
     free(data->dropped);
     lg_strings_free(&data->ids);
     free(data->id_name);

@@ -23,6 +23,41 @@ bool lg_choose_targets(const lg_data_request *request, lg_schema *columns, lasso
     return ok;
 }
 
+void lg_mark_classes(const lg_data_request *request, lg_schema *columns) {
+    const lg_response *model = request->features ? &request->encodings->response : NULL;
+    const bool has_classes = model ? model->classes.count > 0 : lg_has_classes(request->family);
+    for (int64_t j = 0; has_classes && j < columns->names.count; j++) {
+        lg_variable *column = &columns->items[j];
+        column->as_classes = column->role == LG_COLUMN_TARGET;
+        column->as_text |= column->as_classes && model && model->class_type == LG_CLASSES_TEXT;
+    }
+}
+
+lg_strings lg_columns_for(const lg_data_request *request, int role) {
+    const char *const *one = role == LG_COLUMN_WEIGHT  ? &request->weights
+                             : role == LG_COLUMN_LABEL ? &request->labels
+                             : role == LG_COLUMN_ID    ? &request->id
+                                                       : NULL;
+    return one ? (lg_strings){(char **)one, .count = *one != NULL}
+               : request->sides[role - LG_COLUMN_OFFSET].columns;
+}
+
+bool lg_assign_columns(const lg_data_request *request, int role, lg_schema *columns,
+                       lassogrid_error *error) {
+    const lg_strings names = lg_columns_for(request, role);
+    lassogrid_error cause = {0};
+    bool ok = true;
+    for (int64_t k = 0; ok && k < names.count; k++) {
+        ok = lg_schema_assign(columns, names.items[k], role, &cause);
+    }
+    if (!ok && request->features && role >= LG_COLUMN_OFFSET && role <= LG_COLUMN_STRATUM) {
+        const char *option = lg_side_names[role - LG_COLUMN_OFFSET];
+        return lg_fail(error, cause.status, "the model needs the %s (--%s COLUMN names it): %.400s",
+                       option, option, cause.message);
+    }
+    return ok || lg_fail(error, cause.status, "%s", cause.message);
+}
+
 /* New data need not have the columns that were ignored in fitting. */
 static bool ignore_columns(const lg_data_request *request, lg_schema *columns,
                            lassogrid_error *error) {
@@ -43,7 +78,7 @@ static bool mark_categorical(const lg_data_request *request, lg_schema *columns,
         if (!lg_schema_find(columns, request->categorical.items[k], &j, error)) {
             return false;
         }
-        if (columns->items[j].role != LG_COLUMN_FEATURE) {
+        if (columns->items[j].role != LG_COLUMN_FEATURE && !columns->items[j].as_classes) {
             return lg_refuse(error, "--categorical: column '%s' is not a feature",
                              request->categorical.items[k]);
         }
@@ -209,16 +244,13 @@ static bool match_model(const lg_data_request *request, lg_schema *columns,
 
 bool lg_choose_roles(const lg_data_request *request, const bool supplied[LG_USED_ROLES],
                      lg_schema *columns, lassogrid_error *error) {
-    const char *const single[LG_USED_ROLES] = {[LG_COLUMN_WEIGHT] = request->weights,
-                                               [LG_COLUMN_LABEL] = request->labels,
-                                               [LG_COLUMN_ID] = request->id};
     bool ok = (!request->names.count || lg_schema_rename(columns, &request->names, error)) &&
               (request->no_target || supplied[LG_COLUMN_TARGET] ||
                lg_choose_targets(request, columns, error));
     for (int role = LG_COLUMN_WEIGHT; ok && role < LG_USED_ROLES; role++) {
-        ok =
-            !single[role] || supplied[role] || lg_schema_assign(columns, single[role], role, error);
+        ok = supplied[role] || lg_assign_columns(request, role, columns, error);
     }
+    lg_mark_classes(request, columns);
     if (!ok || !ignore_columns(request, columns, error)) {
         return false;
     }

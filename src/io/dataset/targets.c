@@ -34,15 +34,16 @@ bool lg_note_targets(const lassogrid_matrix *y, const lg_strings *names, lg_stri
             continue;
         }
         noted[values] = true;
-        ok = values == 1
-                 ? lg_strings_add(notes, error,
-                                  "the target '%s' is constant, always %g, so there is "
-                                  "nothing to predict",
-                                  names->items[k], lg_matrix_element(y, 0, k))
-                 : lg_strings_add(notes, error,
-                                  "the target '%s' has only two values; the loss is squared "
-                                  "error, so this is not logistic regression",
-                                  names->items[k]);
+        ok =
+            values == 1
+                ? lg_strings_add(notes, error,
+                                 "the target '%s' is constant, always %g, so there is "
+                                 "nothing to predict",
+                                 names->items[k], lg_matrix_element(y, 0, k))
+                : lg_strings_add(notes, error,
+                                 "the target '%s' has only two values; the loss is squared "
+                                 "error, so this is not logistic regression (--family binomial is)",
+                                 names->items[k]);
     }
     return ok;
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum {
+    MOST_ARRAYS = 3,        /* X, y and the events */
     BLOCK_VALUES = 1 << 16, /* formatted by one thread at a time: a few milliseconds */
     BLOCK_BYTES = 1 << 24   /* written between looks at the stop flag */
 };
@@ -27,14 +28,21 @@ static lg_array array_of(const lassogrid_matrix *matrix, int dimensions) {
     return array;
 }
 
-/* Formats cells [first, last) of the table whose rows are X's with y at the end. */
+static int64_t width_of(const lg_dataset *data) {
+    return data->x.view.cols + data->y.view.cols + data->sides[LG_EVENT].view.cols;
+}
+
+/* Formats cells [first, last) of the table whose rows are X's with y and any event at the end. */
 static size_t format_cells(const lg_dataset *data, int64_t first, int64_t last, char *text) {
     const double *x = data->x.view.data, *y = data->y.view.data;
-    const int64_t cols = data->x.view.cols, targets = data->y.view.cols, width = cols + targets;
+    const double *event = data->sides[LG_EVENT].view.data;
+    const int64_t cols = data->x.view.cols, targets = data->y.view.cols, width = width_of(data);
     char *at = text;
     for (int64_t k = first; k < last; k++) {
         const int64_t i = k / width, j = k % width;
-        at = lg_format_double(at, j < cols ? x[i * cols + j] : y[i * targets + j - cols]);
+        at = lg_format_double(at, j < cols             ? x[i * cols + j]
+                                  : j < cols + targets ? y[i * targets + j - cols]
+                                                       : event[i]);
         *at++ = j + 1 < width ? ',' : '\n';
     }
     return (size_t)(at - text);
@@ -48,10 +56,13 @@ static bool write_csv(FILE *stream, const lg_dataset *data, const lg_data_output
     }
     for (int64_t t = 0; t < data->target.count; t++) {
         lg_write_text_cell(stream, data->target.items[t]);
-        fputc(t + 1 < data->target.count ? ',' : '\n', stream);
+        fputs(t + 1 < data->target.count        ? ","
+              : data->sides[LG_EVENT].view.data ? ",event\n"
+                                                : "\n",
+              stream);
     }
 
-    const int64_t cells = data->x.view.rows * (data->x.view.cols + data->y.view.cols);
+    const int64_t cells = data->x.view.rows * width_of(data);
     const int threads = (int)lg_imin(lg_file_threads(output->threads), cells / BLOCK_VALUES + 1);
     char *buffers = lg_allocate_zeroed(threads, BLOCK_VALUES, LG_NUMBER_SIZE, error);
     if (!buffers) {
@@ -80,9 +91,10 @@ static void write_npy(FILE *stream, lg_array array, const lg_data_output *output
     }
 }
 
-static bool y_path_for(const char *npy_path, lg_pathname *y_path, lassogrid_error *error) {
-    return lg_make_pathname(y_path, error, "%.*s.y.npy", (int)(strrchr(npy_path, '.') - npy_path),
-                            npy_path);
+static bool path_beside(const char *npy_path, const char *array, lg_pathname *path,
+                        lassogrid_error *error) {
+    return lg_make_pathname(path, error, "%.*s.%s.npy", (int)(strrchr(npy_path, '.') - npy_path),
+                            npy_path, array);
 }
 
 static bool check_free(const char *path, bool force, lassogrid_error *error) {
@@ -96,7 +108,7 @@ bool lg_data_output_check(const lg_data_output *output, lassogrid_error *error) 
     }
     lg_pathname y_path;
     if (has_ending(path, ".npy")) {
-        return check_free(path, output->force, error) && y_path_for(path, &y_path, error) &&
+        return check_free(path, output->force, error) && path_beside(path, "y", &y_path, error) &&
                check_free(y_path.text, output->force, error);
     }
     if (has_ending(path, ".csv") || has_ending(path, ".npz")) {
@@ -110,21 +122,32 @@ static bool is_flushed(const lg_draft *draft, lassogrid_error *error) {
            lg_fail_errno(error, "write", draft->path);
 }
 
-/* The earlier y goes first, so that a new X never lies beside it. */
-static bool write_pair(lg_draft *x, const lg_npz_entry arrays[2], const lg_data_output *output,
-                       lassogrid_error *error) {
-    lg_pathname y_path;
-    lg_draft y;
-    if (!y_path_for(x->path, &y_path, error) || !lg_draft_begin(&y, y_path.text, error)) {
-        return lg_draft_end(x, false, error);
+/* Each array after X has a file beside it. The earlier such files go first, so that a new X never
+ * lies beside them. */
+static bool write_files(const lg_draft *x, const lg_npz_entry *arrays, int count,
+                        const lg_data_output *output, lassogrid_error *error) {
+    lg_pathname paths[MOST_ARRAYS];
+    lg_draft drafts[MOST_ARRAYS] = {*x};
+    int begun = 1;
+    while (begun < count && path_beside(x->path, arrays[begun].name, &paths[begun], error) &&
+           check_free(paths[begun].text, output->force, error) &&
+           lg_draft_begin(&drafts[begun], paths[begun].text, error)) {
+        begun++;
     }
-    write_npy(x->stream, arrays[0].array, output);
-    write_npy(y.stream, arrays[1].array, output);
-    lg_take_access(y.partial.text, y.path);
-    const bool written =
-        lg_not_stopped(output->stop, error) && is_flushed(x, error) && is_flushed(&y, error) &&
-        (unlink(y.path) == 0 || errno == ENOENT || lg_fail_errno(error, "replace", y.path));
-    return lg_draft_end(&y, lg_draft_end(x, written, error), error);
+    bool ok = begun == count;
+    for (int k = 0; ok && k < count; k++) {
+        write_npy(drafts[k].stream, arrays[k].array, output);
+        ok = lg_not_stopped(output->stop, error) && is_flushed(&drafts[k], error);
+    }
+    for (int k = 1; ok && k < count; k++) {
+        const char *path = drafts[k].path;
+        lg_take_access(drafts[k].partial.text, path);
+        ok = unlink(path) == 0 || errno == ENOENT || lg_fail_errno(error, "replace", path);
+    }
+    for (int k = 0; k < begun; k++) {
+        ok = lg_draft_end(&drafts[k], ok, error);
+    }
+    return ok;
 }
 
 bool lg_dataset_write(const lg_dataset *data, const lg_data_output *output,
@@ -138,12 +161,14 @@ bool lg_dataset_write(const lg_dataset *data, const lg_data_output *output,
         return false;
     }
     const lg_npz_entry arrays[] = {{"X", array_of(&data->x.view, 2)},
-                                   {"y", array_of(&data->y.view, data->y.view.cols > 1 ? 2 : 1)}};
+                                   {"y", array_of(&data->y.view, data->y.view.cols > 1 ? 2 : 1)},
+                                   {"event", array_of(&data->sides[LG_EVENT].view, 1)}};
+    const int count = MOST_ARRAYS - !data->sides[LG_EVENT].view.data;
     if (has_ending(path, ".npy")) {
-        return write_pair(&draft, arrays, output, error);
+        return write_files(&draft, arrays, count, output, error);
     }
     const bool written = has_ending(path, ".npz")
-                             ? lg_npz_write(draft.partial.text, arrays, 2, output->stop, error)
+                             ? lg_npz_write(draft.partial.text, arrays, count, output->stop, error)
                              : write_csv(draft.stream, data, output, error);
     return lg_draft_end(&draft, written && lg_not_stopped(output->stop, error), error);
 }

@@ -9,6 +9,8 @@
 
 typedef enum { LG_MISSING_ERROR = 0, LG_MISSING_DROP } lg_missing;
 
+#define LG_EVENT_RULE "an event must be 1 or true, and a censored row 0 or false"
+
 typedef struct {
     lg_file file;
     lg_table table; /* if the file is one */

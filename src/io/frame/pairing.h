@@ -14,9 +14,9 @@ int64_t lg_count_places(const lg_frame *frame, int64_t rows, lg_placing placing)
 int64_t *lg_list_places(const lg_frame *frame, int64_t rows, lg_placing placing, int64_t count,
                         lassogrid_error *error);
 
-/* Puts the other frame's values of `role` in the order of the data's rows: by name, or else by
- * place, and then key->own becomes −1. A row that it leaves empty is NaN, where that is no error.
- * Sets *placing if the data's bare lines turn out to be rows. */
+/* Puts the other frame's values, of `role` and any more, in the order of the data's rows: by name,
+ * or else by place, and then key->own becomes −1. A row that it leaves empty is NaN, where that is
+ * no error. Sets *placing if the data's bare lines turn out to be rows. */
 bool lg_pair_rows(const lg_frame *data, lg_frame *other, lg_variable_role role, lg_key *key,
                   const lg_frame_settings *settings, lg_placing *placing, lassogrid_error *error);
 

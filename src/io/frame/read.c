@@ -4,7 +4,6 @@
 #include "io/common/gzip.h"
 #include "io/common/numbers.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -135,12 +134,9 @@ static bool spell_column(lg_frame *frame, lg_variable *column, lassogrid_error *
     const lg_held_matrix *matrix = &frame->values[column->role];
     for (int64_t i = 0; i < matrix->view.rows; i++) {
         double *cell = (double *)matrix->allocation + i * matrix->view.cols + column->slot;
-        char text[LG_NUMBER_SIZE];
-        const int64_t length = isnan(*cell) ? snprintf(text, sizeof text, "NaN")
-                               : *cell == floor(*cell) && fabs(*cell) < 0x1p63
-                                   ? snprintf(text, sizeof text, "%lld", (long long)*cell)
-                                   : lg_format_double(text, *cell) - text;
-        const int64_t word = lg_vocabulary_add(&frame->words, text, (size_t)length, error);
+        const lg_number number = lg_number_as_label(*cell);
+        const int64_t word =
+            lg_vocabulary_add(&frame->words, number.text, strlen(number.text), error);
         if (word < 0) {
             return false;
         }

@@ -132,6 +132,29 @@ static int64_t set_aside_missing(resolving *s, lg_cell_kind least) {
     return present;
 }
 
+/* Why a word cannot stand in the column at hand. */
+static const char *fault_of_word(const resolving *s) {
+    const lg_variable *column = s->column;
+    if (column->role == LG_COLUMN_EVENT) {
+        return "could mean an event or none; " LG_EVENT_RULE;
+    }
+    if (column->role != LG_COLUMN_TARGET || s->settings->for_model) {
+        return "is not a number";
+    }
+    if (s->numbers.count) {
+        return column->as_classes ? "is not a number, as other classes are (--categorical takes "
+                                    "each value of a target as a class)"
+                                  : "is not a number";
+    }
+    int64_t classes = 0;
+    for (int64_t k = 0; k < s->used_count; k++) {
+        classes += s->used[k]->kind >= LG_CELL_DASH;
+    }
+    return classes > 2
+               ? "is not a number; for a target of several classes, give --family multinomial"
+               : "is not a number; for a target of two classes, give --family binomial";
+}
+
 static bool refuse_mixture(const resolving *s) {
     tally words = s->texts;
     if (s->truths.count) {
@@ -145,10 +168,7 @@ static bool refuse_mixture(const resolving *s) {
         return refuse(s, s->numbers.row, NULL, cause);
     }
     words = s->numbers.count ? words : s->texts;
-    return refuse(s, words.row, words.text,
-                  s->column->role == LG_COLUMN_TARGET && !s->numbers.count
-                      ? "is not a number; the loss is squared error, so the target must be numeric"
-                      : "is not a number");
+    return refuse(s, words.row, words.text, fault_of_word(s));
 }
 
 /* Text that is really dates, amounts or the rows' names would fit well and predict nothing. */
@@ -234,6 +254,21 @@ static bool list_levels(resolving *s, int64_t levels) {
     return true;
 }
 
+/* Each truth value is a level, under the spelling that comes first. */
+static bool list_truths(resolving *s, int64_t count) {
+    const word *first[2] = {0};
+    for (int64_t k = 0; k < count; k++) {
+        const word *w = s->used[k], **slot = &first[w->number != 0];
+        *slot = *slot && (*slot)->first_row < w->first_row ? *slot : w;
+    }
+    bool ok = true;
+    for (int truth = 0; ok && truth < 2; truth++) {
+        ok = lg_strings_add(&s->column->levels, s->error, "%s",
+                            first[truth] ? first[truth]->text : "");
+    }
+    return ok;
+}
+
 static bool match_levels(resolving *s, int64_t levels) {
     lg_strings unseen = {0};
     tally here = {0};
@@ -274,8 +309,8 @@ static bool refuse_empty(const resolving *s) {
 
 static bool choose_values(resolving *s) {
     const lg_variable *column = s->column;
-    const bool text =
-        column->as_text || (is_free_feature(s) && s->texts.count && !s->numbers.count);
+    const bool may_be_text = is_free_feature(s) || column->as_classes;
+    const bool text = column->as_text || (may_be_text && s->texts.count && !s->numbers.count);
     if (!text && (s->texts.count || (s->truths.count && s->numbers.count))) {
         return refuse_mixture(s);
     }
@@ -285,12 +320,15 @@ static bool choose_values(resolving *s) {
     if (present + s->numbers.count == 0 && !s->settings->for_model) {
         return refuse_empty(s);
     }
-    if (!text || column->known) {
-        return !text || match_levels(s, present);
+    if (!text) {
+        return !column->as_classes || !s->truths.count || list_truths(s, present);
     }
-    return column->as_text
-               ? list_levels(s, present)
-               : check_categories(s, present) && list_levels(s, present) && check_letter_case(s);
+    if (column->known) {
+        return match_levels(s, present);
+    }
+    return column->as_text ? list_levels(s, present)
+                           : (column->as_classes || check_categories(s, present)) &&
+                                 list_levels(s, present) && check_letter_case(s);
 }
 
 static bool resolve_column(resolving *s) {

@@ -7,7 +7,12 @@
 #include <math.h>
 
 /* A folder states the earliest format that describes it. */
-enum { LG_PATH_FORMAT = 1, LG_KEPT_FORMAT = 2, LG_LATEST_FORMAT = LG_KEPT_FORMAT };
+enum {
+    LG_PATH_FORMAT = 1,
+    LG_KEPT_FORMAT = 2,
+    LG_FAMILY_FORMAT = 3, /* another family, an offset or another measure */
+    LG_LATEST_FORMAT = LG_FAMILY_FORMAT
+};
 
 #define LG_PATH_FILE "path.csv"
 #define LG_TARGETS_FILE "targets.csv"
@@ -26,6 +31,8 @@ enum { LG_PATH_FORMAT = 1, LG_KEPT_FORMAT = 2, LG_LATEST_FORMAT = LG_KEPT_FORMAT
 extern const char *const lg_loss_names[];
 extern const char *const lg_solver_names[];
 extern const char *const lg_keep_names[];
+extern const char *const lg_ties_names[];
+extern const char *const lg_measure_names[];
 
 /* Whether a user's number names this value of a grid. R and spreadsheets keep 15 digits of a λ, and
  * C's %g family often 12. */

@@ -38,10 +38,13 @@ static void adopt(lg_saved_result *all, lg_saved_result *first) {
 
 static bool check_belongs(const lg_saved_result *all, const lg_saved_result *one, int64_t target,
                           lassogrid_error *error) {
-    bool belongs = one->kind != LG_SAVED_FOLDERS && one->kind != LG_SAVED_KEPT &&
-                   strcmp(one->targets.items[0], all->targets.items[target]) == 0 &&
-                   (target == 0 || (one->kind == all->kind && strcmp(one->key, all->key) == 0 &&
-                                    one->features.count == all->features.count));
+    bool belongs =
+        one->kind != LG_SAVED_FOLDERS && one->kind != LG_SAVED_KEPT &&
+        one->encodings.response.family < LASSOGRID_MULTINOMIAL &&
+        strcmp(one->targets.items[0], all->targets.items[target]) == 0 &&
+        (target == 0 || (one->kind == all->kind && strcmp(one->key, all->key) == 0 &&
+                         one->encodings.response.family == all->encodings.response.family &&
+                         one->features.count == all->features.count));
     for (int64_t j = 0; belongs && j < all->features.count; j++) {
         belongs = strcmp(one->features.items[j], all->features.items[j]) == 0;
     }
@@ -88,6 +91,7 @@ bool lg_gather_models(lg_saved_result *result, lg_row_chooser *choose, void *con
         if (ok && target == 0) {
             adopt(result, &one);
         }
+        result->separated += one.separated;
         lg_saved_result_free(&one);
     }
     lassogrid_solutions *m = &result->models;

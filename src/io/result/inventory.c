@@ -11,21 +11,15 @@ enum { FIRST_LINE_SIZE = 256 }; /* a plot's is under 200 bytes */
 
 /* What each command writes beside a part's summary, and what plot adds. Lists end in NULL. */
 static const struct {
-    int format;
+    bool is_kept;
     const char *command, *files[4], *plots[3];
 } WRITTEN[] = {
-    {LG_PATH_FORMAT, "fit", {LG_PATH_FILE, LG_COEF_FILE}, {LG_PATHS_PLOT, LG_CV_PLOT}},
-    {LG_PATH_FORMAT,
-     "cv",
-     {LG_PATH_FILE, LG_COEF_FILE, LG_FOLDS_FILE},
-     {LG_PATHS_PLOT, LG_CV_PLOT}},
-    {LG_PATH_FORMAT,
-     "stability",
-     {LG_PATH_FILE, LG_STABILITY_FILE, LG_FREQUENCY_FILE},
-     {LG_STABILITY_PLOT}},
-    {LG_PATH_FORMAT, "subset", {LG_PATH_FILE, LG_COEF_FILE}, {LG_SUBSETS_PLOT}},
-    {LG_KEPT_FORMAT, "fit", {LG_TARGETS_FILE, LG_COEF_FILE}, {NULL}},
-    {LG_KEPT_FORMAT, "cv", {LG_TARGETS_FILE, LG_COEF_FILE, LG_FOLDS_FILE}, {NULL}},
+    {false, "fit", {LG_PATH_FILE, LG_COEF_FILE}, {LG_PATHS_PLOT, LG_CV_PLOT}},
+    {false, "cv", {LG_PATH_FILE, LG_COEF_FILE, LG_FOLDS_FILE}, {LG_PATHS_PLOT, LG_CV_PLOT}},
+    {false, "stability", {LG_PATH_FILE, LG_STABILITY_FILE, LG_FREQUENCY_FILE}, {LG_STABILITY_PLOT}},
+    {false, "subset", {LG_PATH_FILE, LG_COEF_FILE}, {LG_SUBSETS_PLOT}},
+    {true, "fit", {LG_TARGETS_FILE, LG_COEF_FILE}, {NULL}},
+    {true, "cv", {LG_TARGETS_FILE, LG_COEF_FILE, LG_FOLDS_FILE}, {NULL}},
 };
 
 typedef struct {
@@ -67,7 +61,7 @@ static bool add_part(const survey *s, const char *prefix, const json_t *summary)
         !json_object_get(json_object_get(summary, "criteria"), "noise_variance");
     for (size_t k = 0; k < sizeof WRITTEN / sizeof *WRITTEN; k++) {
         if (strcmp(WRITTEN[k].command, lg_json_text(json_object_get(summary, "command"))) == 0 &&
-            WRITTEN[k].format == json_integer_value(json_object_get(summary, "format"))) {
+            WRITTEN[k].is_kept == json_is_string(json_object_get(summary, "keep"))) {
             return add_files(s, prefix, WRITTEN[k].files, false) &&
                    add_files(s, prefix, WRITTEN[k].plots, true);
         }

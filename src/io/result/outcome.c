@@ -73,6 +73,27 @@ lassogrid_solutions lg_part_models(const lg_result_part *part) {
                                       .feature_sd = s->feature_sd};
 }
 
+/* Merges the outputs' rising lists. */
+int64_t lg_count_selected(const lassogrid_solutions *models, int64_t row) {
+    const int64_t outputs = lg_outputs_of(models), *start = models->coef_start + row * outputs;
+    if (outputs == 1) {
+        return start[1] - start[0];
+    }
+    int64_t next[LASSOGRID_MAX_CLASSES];
+    memcpy(next, start, (size_t)outputs * sizeof *next);
+    for (int64_t count = 0, counted = -1;; count++) {
+        int64_t least = INT64_MAX;
+        for (int64_t k = 0; k < outputs; k++) {
+            next[k] += next[k] < start[k + 1] && models->coef_feature[next[k]] == counted;
+            least = next[k] < start[k + 1] ? lg_imin(least, models->coef_feature[next[k]]) : least;
+        }
+        if (least == INT64_MAX) {
+            return count;
+        }
+        counted = least;
+    }
+}
+
 int64_t lg_count_unproven(const lassogrid_subsets *subsets) {
     int64_t unproven = 0;
     for (int64_t i = 0; i < subsets->n_models; i++) {

@@ -72,6 +72,13 @@ lg_result_part lg_outcome_part(const lg_outcome *outcome, int64_t index);
 /* The part's path, or its frequencies or subsets in that form. Subsets have λ only if given. */
 lassogrid_solutions lg_part_models(const lg_result_part *part);
 
+static inline int64_t lg_outputs_of(const lassogrid_solutions *models) {
+    return lg_imax(models->n_outputs, 1);
+}
+
+/* The features that any output of a model has. */
+int64_t lg_count_selected(const lassogrid_solutions *models, int64_t row);
+
 int64_t lg_count_unproven(const lassogrid_subsets *subsets);
 
 typedef enum { LG_AT_MIN, LG_AT_1SE, LG_AT_AIC, LG_AT_BIC, LG_CHOICES } lg_choice;

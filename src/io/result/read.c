@@ -55,12 +55,6 @@ static const json_t *member(const json_t *summary, const char *section, const ch
     return json_object_get(json_object_get(summary, section), key);
 }
 
-/* Leaves *copy NULL if the value is not text. */
-static bool copy_text(const json_t *value, char **copy, lassogrid_error *error) {
-    return !json_is_string(value) || (*copy = strdup(json_string_value(value))) ||
-           lg_out_of_memory(error);
-}
-
 /* Loads the summary, or for several l1_ratios that of the best. */
 static bool find_models(const char *path, lg_saved_result *result, json_t **summary,
                         lassogrid_error *error) {
@@ -104,6 +98,25 @@ static bool read_folders(lg_saved_result *result, const json_t *summary, lassogr
                          error));
 }
 
+static bool read_problem(lg_saved_result *result, const json_t *summary, lassogrid_error *error) {
+    const json_t *about = json_object_get(summary, "data");
+    lg_saved_data *data = &result->data;
+    const int ties = lg_json_choice(member(summary, "settings", "ties"), lg_ties_names);
+    const int measure = lg_json_choice(member(summary, "validation", "measure"), lg_measure_names);
+    result->ties = (lassogrid_ties)ties;
+    result->measure = (lassogrid_measure)measure;
+    result->separated = json_integer_value(member(summary, "solved_by", "separated"));
+    data->rows = json_integer_value(json_object_get(about, "rows"));
+    data->dropped_rows = json_integer_value(json_object_get(about, "dropped_rows"));
+    return ((ties >= 0 && measure >= 0) ||
+            fail_damaged(result->path.text, LG_SUMMARY_FILE, "its ties or measure are unknown",
+                         error)) &&
+           lg_json_copy_text(json_object_get(about, "file"), &data->file, error) &&
+           lg_json_copy_text(json_object_get(about, "y_file"), &data->y_file, error) &&
+           lg_json_copy_text(json_object_get(about, "weights"), &data->weights, error) &&
+           lg_json_copy_text(json_object_get(about, "weights_file"), &data->weights_file, error);
+}
+
 static bool read_summary(lg_saved_result *result, const json_t *summary, lassogrid_error *error) {
     const char *command = lg_json_text(json_object_get(summary, "command"));
     const char *grid = lg_json_text(member(summary, "settings", "grid"));
@@ -128,8 +141,13 @@ static bool read_summary(lg_saved_result *result, const json_t *summary, lassogr
     return read_names(result, summary, "features", &result->features, error) &&
            lg_read_encodings(result->path.text, summary, result->features.count, &result->encodings,
                              error) &&
-           copy_text(member(summary, "criteria", "absent"), &result->no_criteria, error) &&
-           copy_text(keep, &result->keep, error) && read_targets(result, summary, error);
+           lg_json_copy_text(member(summary, "criteria", "absent"), &result->no_criteria, error) &&
+           lg_json_copy_text(keep, &result->keep, error) && read_targets(result, summary, error) &&
+           read_problem(result, summary, error);
+}
+
+static int64_t count_outputs(const lg_saved_result *result) {
+    return result->kind == LG_SAVED_PATH ? lg_count_outputs(&result->encodings.response) : 1;
 }
 
 static const char *table_of(const lg_saved_result *result) {
@@ -142,7 +160,7 @@ static void find_columns(const lg_saved_result *result, lg_cursor *cursor,
     const char *const names[LG_SAVED_COLUMNS] = {
         result->key, "intercept", result->kind == LG_SAVED_SUBSETS ? "proven" : "converged",
         "cv_mean",   "cv_se",     "size",
-        "rss"};
+        "rss",       "r2"};
     bool more = lg_find_row(cursor);
     for (int64_t place = 1; more; place++) {
         lg_cell cell;
@@ -159,7 +177,8 @@ static void find_columns(const lg_saved_result *result, lg_cursor *cursor,
 static bool has_needed_columns(const lg_saved_result *result, const int64_t *places) {
     return places[LG_SAVED_KEY] && !places[LG_SAVED_CV_MEAN] == !places[LG_SAVED_CV_SE] &&
            (result->kind == LG_SAVED_STABILITY ||
-            (places[LG_SAVED_INTERCEPT] && places[LG_SAVED_CERTAIN])) &&
+            ((places[LG_SAVED_INTERCEPT] || count_outputs(result) > 1) &&
+             places[LG_SAVED_CERTAIN])) &&
            (result->kind != LG_SAVED_SUBSETS || (places[LG_SAVED_SIZE] && places[LG_SAVED_RSS]));
 }
 
@@ -216,8 +235,9 @@ static bool read_rows(lg_saved_result *result, lassogrid_error *error) {
 }
 
 static bool indices_are_valid(const lassogrid_solutions *m, int64_t entries) {
-    bool ok = m->coef_start[0] == 0 && m->coef_start[m->n_lambdas] == entries;
-    for (int64_t i = 0; i < m->n_lambdas; i++) {
+    const int64_t rows = m->n_lambdas * m->n_outputs;
+    bool ok = m->coef_start[0] == 0 && m->coef_start[rows] == entries;
+    for (int64_t i = 0; i < rows; i++) {
         ok &= m->coef_start[i] <= m->coef_start[i + 1];
     }
     for (int64_t k = 0; k < entries; k++) {
@@ -234,8 +254,12 @@ static bool view_arrays(lg_saved_result *result, const lg_array *arrays, const c
     m->coef_feature = arrays[LG_SAVED_FEATURE].data;
     m->coef_value = arrays[LG_SAVED_VALUE].data;
     m->feature_sd = arrays[LG_SAVED_SD].data;
+    m->n_outputs = count_outputs(result);
+    m->intercept = m->n_outputs > 1 ? arrays[LG_SAVED_INTERCEPTS].data : m->intercept;
+    const int64_t rows = m->n_lambdas * m->n_outputs;
     bool agree =
-        arrays[LG_SAVED_START].rows == m->n_lambdas + 1 &&
+        arrays[LG_SAVED_START].rows == rows + 1 &&
+        (m->n_outputs == 1 || arrays[LG_SAVED_INTERCEPTS].rows == rows) &&
         arrays[LG_SAVED_FEATURE].rows == arrays[LG_SAVED_VALUE].rows &&
         (result->kind == LG_SAVED_STABILITY || arrays[LG_SAVED_SD].rows == m->n_features) &&
         (result->kind != LG_SAVED_KEPT || result->targets.count == m->n_lambdas);
@@ -256,8 +280,11 @@ static bool read_arrays(lg_saved_result *result, lassogrid_error *error) {
         const char *name;
         char kind;
         int size;
-    } WANTED[LG_SAVED_ARRAYS] = {
-        {"indptr", 'i', 8}, {"indices", 'i', 4}, {"data", 'f', 8}, {"feature_sd", 'f', 8}};
+    } WANTED[LG_SAVED_ARRAYS] = {{"indptr", 'i', 8},
+                                 {"indices", 'i', 4},
+                                 {"data", 'f', 8},
+                                 {"feature_sd", 'f', 8},
+                                 {"intercept", 'f', 8}};
     const bool frequencies = result->kind == LG_SAVED_STABILITY;
     const char *name = frequencies ? LG_FREQUENCY_FILE : LG_COEF_FILE;
     lg_pathname full;
@@ -266,7 +293,8 @@ static bool read_arrays(lg_saved_result *result, lassogrid_error *error) {
     lg_array arrays[LG_SAVED_ARRAYS] = {{0}};
     bool ok =
         open_file(result->path.text, name, &full, &file, error) && lg_npz_open(&npz, &file, error);
-    for (int k = 0; ok && k < LG_SAVED_ARRAYS - frequencies; k++) {
+    const int count = LG_SAVED_ARRAYS - frequencies - (count_outputs(result) == 1);
+    for (int k = 0; ok && k < count; k++) {
         const lg_array *a = &arrays[k];
         ok = lg_npz_read(&npz, WANTED[k].name, &result->bytes[k], &arrays[k], error) &&
              ((a->kind == WANTED[k].kind && a->size == WANTED[k].size && !a->big_endian &&
@@ -312,6 +340,10 @@ void lg_saved_result_free(lg_saved_result *result) {
     lg_encodings_free(&result->encodings);
     lg_strings_free(&result->targets);
     lg_strings_free(&result->folders);
+    free(result->data.file);
+    free(result->data.y_file);
+    free(result->data.weights);
+    free(result->data.weights_file);
     free(result->keep);
     free(result->no_criteria);
     for (int k = 0; k < LG_SAVED_COLUMNS; k++) {

@@ -26,10 +26,24 @@ typedef enum {
     LG_SAVED_CV_SE,
     LG_SAVED_SIZE,
     LG_SAVED_RSS,
+    LG_SAVED_R2,
     LG_SAVED_COLUMNS
 } lg_saved_column;
 
-enum { LG_SAVED_START, LG_SAVED_FEATURE, LG_SAVED_VALUE, LG_SAVED_SD, LG_SAVED_ARRAYS };
+enum {
+    LG_SAVED_START,
+    LG_SAVED_FEATURE,
+    LG_SAVED_VALUE,
+    LG_SAVED_SD,
+    LG_SAVED_INTERCEPTS,
+    LG_SAVED_ARRAYS
+};
+
+/* What the models were fitted to. Any of the texts may be NULL. */
+typedef struct {
+    char *file, *y_file, *weights, *weights_file;
+    int64_t rows, dropped_rows;
+} lg_saved_data;
 
 typedef struct {
     lg_pathname path; /* for several l1_ratios, the subfolder of the best */
@@ -42,8 +56,12 @@ typedef struct {
     const char *key;             /* what the grid is of: "lambda", "radius" or "size" */
     int64_t choices[LG_CHOICES]; /* rows, or −1 */
     char *no_criteria;           /* why it has no AIC and BIC, or NULL */
+    lg_saved_data data;
     double l1_ratio;
-    int64_t folds; /* 0 without cv, and 1 for validation data */
+    lassogrid_ties ties;
+    lassogrid_measure measure;
+    int64_t separated; /* λ that have no finite answer */
+    int64_t folds;     /* 0 without cv, and 1 for validation data */
     int64_t resamples, entrants;
     double threshold;
 

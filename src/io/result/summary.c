@@ -6,6 +6,9 @@
 const char *const lg_loss_names[] = {"mean", "sum", NULL};
 const char *const lg_solver_names[] = {"auto", "fista", NULL};
 const char *const lg_keep_names[] = {"only", "aic", "bic", "min", "1se", "pooled", NULL};
+const char *const lg_ties_names[] = {"efron", "breslow", NULL};
+const char *const lg_measure_names[] = {"deviance", "mse",         "mae", "error",
+                                        "auc",      "concordance", NULL};
 
 static json_t *real_or_null(double value) {
     return isfinite(value) ? json_real(value) : json_null();
@@ -36,20 +39,17 @@ static json_t *per_feature(const double *values, int64_t count) {
     return described;
 }
 
-/* A file's name need not be UTF-8, and JSON cannot hold one that is not. */
-static const char *printable(const char *text) { return text && lg_is_utf8(text) ? text : NULL; }
-
 static json_t *describe_data(const lg_result_part *part) {
     const lg_outcome *outcome = part->outcome;
     const lg_data_request *request = outcome->request;
     const lassogrid_matrix *x = &outcome->data->x.view;
     // clang-format off
     return json_pack("{s:s?, s:s?, s:s?, s:s?, s:s?, s:o, s:I, s:I, s:I, s:b}",
-                     "file", printable(request->path),
-                     "y_file", printable(request->y_path),
+                     "file", lg_printable(request->path),
+                     "y_file", lg_printable(request->y_path),
                      "target", part->kept ? NULL : outcome->data->target.items[part->target],
-                     "weights", printable(request->weights),
-                     "weights_file", printable(request->weights_path),
+                     "weights", lg_printable(request->weights),
+                     "weights_file", lg_printable(request->weights_path),
                      "ignore", lg_json_strings(&request->ignore),
                      "rows", (json_int_t)x->rows,
                      "dropped_rows", (json_int_t)lg_imax(0, outcome->data->file_rows - x->rows),
@@ -83,6 +83,12 @@ static json_t *describe_fit_settings(const lassogrid_options *options, int64_t f
 }
 
 static const char *loss_in_words(const lassogrid_options *options) {
+    if (options->family != LASSOGRID_GAUSSIAN) {
+        static const char *const DEVIANCES[2][2] = {
+            {"half the mean deviance", "half the weighted mean deviance"},
+            {"the sum of the deviances", "the weighted sum of the deviances"}};
+        return DEVIANCES[options->loss][options->weights != NULL];
+    }
     if (options->loss == LASSOGRID_LOSS_MEAN) {
         return options->weights ? "half the weighted mean of the squared residuals"
                                 : "half the mean of the squared residuals";
@@ -92,7 +98,8 @@ static const char *loss_in_words(const lassogrid_options *options) {
 }
 
 static const char *intercept_in_words(const lassogrid_options *options) {
-    return options->intercept ? "the intercept is not penalised" : "no intercept";
+    return options->intercept && options->family != LASSOGRID_COX ? "the intercept is not penalised"
+                                                                  : "no intercept";
 }
 
 static json_t *describe_fit_objective(const lassogrid_options *options) {
@@ -120,7 +127,10 @@ static json_t *describe_fit_objective(const lassogrid_options *options) {
         options->penalty_factor ? ", each term multiplied by its penalty factor" : "",
         options->lower || options->upper ? ", within the coefficients' bounds" : "",
         intercept_in_words(options),
-        options->relax ? "; the selected features are then refitted by least squares" : "");
+        !options->relax ? ""
+        : options->family == LASSOGRID_GAUSSIAN
+            ? "; the selected features are then refitted by least squares"
+            : "; the selected features are then refitted with no penalty");
 }
 
 static json_t *describe_seconds(const lg_outcome *outcome, const lassogrid_report *report) {
@@ -142,9 +152,13 @@ static json_t *describe_methods(const lassogrid_report *report) {
 }
 
 static json_t *describe_problem(const lg_result_part *part) {
-    return json_pack("{s:o, s:o}", "settings",
-                     describe_fit_settings(&part->options, part->outcome->data->features.count),
-                     "objective", describe_fit_objective(&part->options));
+    json_t *settings = describe_fit_settings(&part->options, part->outcome->data->features.count);
+    if (part->options.family == LASSOGRID_COX) {
+        settings =
+            lg_json_merge(settings, json_pack("{s:s}", "ties", lg_ties_names[part->options.ties]));
+    }
+    return json_pack("{s:o, s:o}", "settings", settings, "objective",
+                     describe_fit_objective(&part->options));
 }
 
 static json_t *describe_report(const lg_outcome *outcome, const lassogrid_report *report) {
@@ -174,10 +188,11 @@ static json_t *describe_validation(const lg_result_part *part) {
     const bool by_file = !part->held.fold;
     // clang-format off
     json_t *described = json_pack(
-        "{s:s, s:s?, s:I, s:I, s:I, s:I, s:f}",
+        "{s:s, s:s, s:s?, s:I, s:I, s:I, s:I, s:f}",
+        "measure", lg_measure_names[resampling->measure],
         "by", by_file ? "file" : resampling->fold_labels ? "labels"
                                : resampling->groups ? "groups" : "rows",
-        "source", printable(part->outcome->held_out_by),
+        "source", lg_printable(part->outcome->held_out_by),
         "folds", (json_int_t)(by_file ? 1 : part->held.folds),
         "seed", (json_int_t)resampling->seed,
         "rows", (json_int_t)part->held.rows,
@@ -222,7 +237,7 @@ static json_t *describe_frequencies(const lg_result_part *part) {
             "seed", (json_int_t)resampling->seed,
             "threshold", resampling->threshold,
             "false_selections", real_or_word(resampling->false_selections),
-            "groups", printable(outcome->held_out_by),
+            "groups", lg_printable(outcome->held_out_by),
             "entrants", (json_int_t)f->entrants,
             "selected", selected,
         "unconverged", (json_int_t)f->unconverged,
@@ -245,7 +260,7 @@ static json_t *describe_choices(const lg_result_part *part) {
     json_t *noise = !criteria       ? json_object()
                     : criteria->aic ? json_pack("{s:o}", "noise_variance",
                                                 real_or_word(criteria->noise_variance))
-                                    : json_pack("{s:s?}", "absent", printable(criteria->absent));
+                                    : json_pack("{s:s?}", "absent", lg_printable(criteria->absent));
     return json_pack("{s:o, s:o}", "choices", choices, "criteria", noise);
 }
 
@@ -279,16 +294,28 @@ static const char *command_of(const lg_result_part *part) {
                                : "fit";
 }
 
+static int format_of(const lg_outcome *outcome) {
+    const lassogrid_options *options = outcome->options;
+    const bool is_squared_error =
+        options->family == LASSOGRID_GAUSSIAN && !options->offset &&
+        !outcome->data->encodings.response.has[LG_OFFSET] &&
+        (!outcome->resampling || outcome->resampling->measure <= LASSOGRID_MEASURE_MSE);
+    return !is_squared_error ? LG_FAMILY_FORMAT : outcome->kept ? LG_KEPT_FORMAT : LG_PATH_FORMAT;
+}
+
 static json_t *describe_program(const lg_outcome *outcome) {
     const lg_result_part first = lg_outcome_part(outcome, 0);
-    return json_pack("{s:s, s:i, s:s, s:s, s:s*}", "program", "lassogrid", "format",
-                     first.kept ? LG_KEPT_FORMAT : LG_PATH_FORMAT, "version", lassogrid_version(),
-                     "command", command_of(&first), "fingerprint", outcome->fingerprint);
+    return json_pack("{s:s, s:i, s:s, s:s, s:s*, s:s}", "program", "lassogrid", "format",
+                     format_of(outcome), "version", lassogrid_version(), "command",
+                     command_of(&first), "fingerprint", outcome->fingerprint, "family",
+                     lg_family_names[outcome->options->family]);
 }
 
 json_t *lg_describe_part(const lg_result_part *part) {
     const lg_outcome *outcome = part->outcome;
     json_t *summary = describe_program(outcome);
+    summary = lg_json_merge(
+        summary, lg_describe_response(&outcome->data->encodings.response, part->options.family));
     summary = lg_json_merge(summary, json_pack("{s:o}", "data", describe_data(part)));
     summary = lg_json_merge(summary, part->subsets ? describe_subsets(outcome, part->subsets)
                                                    : describe_problem(part));

@@ -63,7 +63,7 @@ static char *add_frequencies(char *at, const lg_result_part *part, bool count_st
                         : add_real(at, selections / (double)resampling->resamples);
 }
 
-/* A column of path.csv. For the last three kinds, the values are where each model starts. */
+/* A column of path.csv. For the last three kinds, the values are the models. */
 typedef struct {
     const char *name;
     enum { REAL, COUNT, FLAG, EMPTY, NONZEROS, MEAN_NONZEROS, STABLE } kind;
@@ -82,7 +82,7 @@ static char *add_cell(char *at, const lg_result_part *part, const column *c, int
     case EMPTY:
         return stpcpy(at, ",");
     case NONZEROS:
-        return add_count(at, counts[i + 1] - counts[i]);
+        return add_count(at, lg_count_selected(c->values, i));
     default:
         return add_frequencies(at, part, c->kind == STABLE, i);
     }
@@ -93,14 +93,14 @@ static void write_path(FILE *stream, const lg_result_part *part, table_form form
     const lassogrid_subsets s = part->subsets ? *part->subsets : (lassogrid_subsets){0};
     const lassogrid_curve curve = part->curve ? *part->curve : (lassogrid_curve){0};
     const lassogrid_models kept = part->kept ? *part->kept : (lassogrid_models){0};
-    const int64_t *selections = part->frequencies ? m.coef_start : NULL;
+    const lassogrid_solutions *selections = part->frequencies ? &m : NULL;
     const void *blank = form.criteria ? "" : NULL;
     const bool judged = has_criteria(part);
     const column columns[MOST_COLUMNS] = {
         {"lambda", REAL, m.lambdas},
         {"size", COUNT, s.sizes},
-        {"intercept", REAL, m.intercept},
-        {"nonzeros", NONZEROS, selections ? NULL : m.coef_start},
+        {"intercept", REAL, lg_outputs_of(&m) == 1 ? m.intercept : NULL},
+        {"nonzeros", NONZEROS, selections ? NULL : &m},
         {"l1_norm", REAL, m.l1_norm},
         {"rss", REAL, s.rss},
         {"r2", REAL, m.r2},
@@ -145,31 +145,60 @@ bool lg_write_path_table(FILE *stream, const lg_result_part *part, lassogrid_err
     return true;
 }
 
+static void write_predicted_names(FILE *stream, const lg_result_part *part, lg_choice choice) {
+    const lg_strings *classes = &part->outcome->data->encodings.response.classes;
+    char prefix[sizeof "predicted_min_"];
+    const int64_t outputs = lg_outputs_of(part->path);
+    (void)snprintf(prefix, sizeof prefix, "predicted_%s%s", lg_choice_names[choice],
+                   outputs > 1 ? "_" : "");
+    for (int64_t k = 0; k < outputs; k++) {
+        fputc(',', stream);
+        lg_write_prefixed_cell(stream, prefix, outputs > 1 ? classes->items[k] : "");
+    }
+}
+
+static void write_predictions(FILE *stream, const lg_result_part *part, int64_t i) {
+    const lg_dataset *data = part->outcome->data;
+    const lg_strings *classes = &data->encodings.response.classes;
+    const int64_t outputs = lg_outputs_of(part->path);
+    if (data->y.view.data && classes->count) {
+        fputc(',', stream);
+        lg_write_text_cell(
+            stream, classes->items[(int64_t)lg_matrix_element(&data->y.view, i, part->target)]);
+    } else if (data->y.view.data) {
+        lg_write_next_number(stream, lg_matrix_element(&data->y.view, i, part->target));
+    }
+    for (int64_t k = 0; k < 2 * outputs; k++) {
+        const double *values =
+            k < outputs ? part->curve->predicted_min : part->curve->predicted_1se;
+        lg_write_next_number(stream, values[i * outputs + k % outputs]);
+    }
+}
+
 bool lg_write_folds_table(FILE *stream, const lg_result_part *part, lassogrid_error *error) {
     (void)error;
     const lg_dataset *data = part->outcome->data;
-    const lassogrid_matrix *y = &data->y.view;
-    const lassogrid_curve *curve = part->curve;
-    fprintf(stream, "row,fold%s%s\n", curve && y->data ? ",observed" : "",
-            curve ? ",predicted_min,predicted_1se" : "");
+    fputs(part->curve && data->y.view.data ? "row,fold,observed" : "row,fold", stream);
+    if (part->curve) {
+        write_predicted_names(stream, part, LG_AT_MIN);
+        write_predicted_names(stream, part, LG_AT_1SE);
+    }
+    fputc('\n', stream);
     for (int64_t i = 0, row = 0; i < part->held.rows; i++, row++) {
         while (data->dropped && data->dropped[row]) {
             row++;
         }
-        char line[MOST_COLUMNS * LG_NUMBER_SIZE];
-        char *at = add_count(line, row + 1);
-        if (data->labels && part->outcome->resampling->fold_labels) {
-            fwrite(line, 1, (size_t)(at - line), stream);
+        const bool is_labelled = data->labels && part->outcome->resampling->fold_labels;
+        char line[2 * LG_NUMBER_SIZE], *at = add_count(line, row + 1);
+        at = is_labelled ? at : lg_format_count(at, part->held.fold[i] + 1);
+        fwrite_unlocked(line, 1, (size_t)(at - line), stream);
+        if (is_labelled) {
             lg_write_text_cell(stream, data->label_names.items[data->labels[i]]);
-            at = stpcpy(line, ",");
-        } else {
-            at = add_count(at, part->held.fold[i] + 1);
         }
-        if (curve) {
-            at = y->data ? add_real(at, lg_matrix_element(y, i, part->target)) : at;
-            at = add_real(add_real(at, curve->predicted_min[i]), curve->predicted_1se[i]);
+        if (part->curve) {
+            write_predictions(stream, part, i);
         }
-        end_line(stream, line, at);
+        putc_unlocked('\n', stream);
     }
     return true;
 }

@@ -26,16 +26,18 @@ typedef struct {
 static bool write_matrix(const writer *w, const char *directory, const lg_result_part *part) {
     const lassogrid_frequencies *f = part->frequencies;
     const lassogrid_solutions m = lg_part_models(part);
-    const int64_t shape[] = {m.n_lambdas, w->outcome->data->features.count};
+    const int64_t rows = m.n_lambdas * lg_outputs_of(&m);
+    const int64_t shape[] = {rows, w->outcome->data->features.count};
     const lg_npz_entry entries[] = {
         {"format", {'S', 3, .rows = 1, .cols = 1, .data = "csr"}},
         {"shape", lg_vector('i', 8, 2, shape)},
-        {"indptr", lg_vector('i', 8, m.n_lambdas + 1, m.coef_start)},
-        {"indices", lg_vector('i', 4, m.coef_start[m.n_lambdas], m.coef_feature)},
-        {"data", lg_vector('f', 8, m.coef_start[m.n_lambdas], m.coef_value)},
-        {"feature_sd", lg_vector('f', 8, shape[1], m.feature_sd)}, /* last, to be left out */
+        {"indptr", lg_vector('i', 8, rows + 1, m.coef_start)},
+        {"indices", lg_vector('i', 4, m.coef_start[rows], m.coef_feature)},
+        {"data", lg_vector('f', 8, m.coef_start[rows], m.coef_value)},
+        {"feature_sd", lg_vector('f', 8, shape[1], m.feature_sd)}, /* not with frequencies */
+        {"intercept", lg_vector('f', 8, rows, m.intercept)},       /* only with several outputs */
     };
-    const int count = (int)(sizeof entries / sizeof *entries) - (f != NULL);
+    const int count = (int)(sizeof entries / sizeof *entries) - (f != NULL) - (rows == m.n_lambdas);
     lg_pathname path;
     return lg_make_pathname(&path, w->error, "%s/%s", directory,
                             f ? LG_FREQUENCY_FILE : LG_COEF_FILE) &&

@@ -94,17 +94,19 @@ bool lg_schema_find(lg_schema *columns, const char *wanted, int64_t *j, lassogri
 void lg_schema_set_role(lg_schema *columns, int64_t j, lg_variable_role role) {
     lg_variable *column = &columns->items[j];
     column->role = role;
-    column->as_text |= role == LG_COLUMN_LABEL || role == LG_COLUMN_ID;
+    column->as_text |= role == LG_COLUMN_LABEL || role == LG_COLUMN_STRATUM || role == LG_COLUMN_ID;
     column->slot = role < LG_COLUMN_IGNORED ? columns->width[role]++ : 0;
+}
+
+const char *lg_role_title(lg_variable_role role) {
+    static const char *const TITLES[] = {
+        "a feature",  "the target", "the weights", "the groups or folds", "the offsets",
+        "the events", "the starts", "the strata",  "the identifiers",     "ignored"};
+    return TITLES[role];
 }
 
 static bool change_role(lg_schema *columns, int64_t j, lg_variable_role role,
                         lassogrid_error *error) {
-    static const char *const ROLES[] = {[LG_COLUMN_TARGET] = "the target",
-                                        [LG_COLUMN_WEIGHT] = "the weights",
-                                        [LG_COLUMN_LABEL] = "the groups or folds",
-                                        [LG_COLUMN_ID] = "the identifier",
-                                        [LG_COLUMN_IGNORED] = "ignored"};
     const lg_variable_role old = columns->items[j].role;
     if (old == LG_COLUMN_FEATURE || old >= LG_COLUMN_IGNORED) {
         lg_schema_set_role(columns, j, role);
@@ -112,7 +114,8 @@ static bool change_role(lg_schema *columns, int64_t j, lg_variable_role role,
     }
     return old == role || (old >= LG_COLUMN_LABEL && role == LG_COLUMN_IGNORED) ||
            lg_refuse(error, "column '%s' is %s, and cannot be %s%s", columns->names.items[j],
-                     ROLES[old], ROLES[role], role == LG_COLUMN_IGNORED ? "" : " too");
+                     lg_role_title(old), lg_role_title(role),
+                     role == LG_COLUMN_IGNORED ? "" : " too");
 }
 
 bool lg_schema_assign(lg_schema *columns, const char *wanted, lg_variable_role role,

@@ -9,6 +9,10 @@ typedef enum {
     LG_COLUMN_TARGET,
     LG_COLUMN_WEIGHT,
     LG_COLUMN_LABEL, /* groups or folds */
+    LG_COLUMN_OFFSET,
+    LG_COLUMN_EVENT,
+    LG_COLUMN_START,
+    LG_COLUMN_STRATUM,
     LG_COLUMN_ID,
     LG_COLUMN_IGNORED,
     LG_COLUMN_BLANK /* unnamed and empty, as after a trailing separator; it must stay empty */
@@ -16,9 +20,13 @@ typedef enum {
 
 enum { LG_USED_ROLES = LG_COLUMN_IGNORED };
 
+/* For messages, such as "the weights". */
+const char *lg_role_title(lg_variable_role role);
+
 typedef struct {
     lg_variable_role role;
     bool as_text;            /* its numbers are words too */
+    bool as_classes;         /* it may hold words in place of numbers */
     bool has_words;          /* found by reading */
     int64_t slot;            /* its place among the columns of its role */
     const lg_strings *known; /* the only levels that it may have, or NULL */
