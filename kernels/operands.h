@@ -4,6 +4,7 @@
 
 #include "arithmetic.h"
 #include "base/support.h"
+#include "families/pass.h"
 
 /* Column-major doubles: element (i, j) is data[i + j * ld]. */
 typedef struct {
@@ -27,6 +28,11 @@ static inline lg_matrix lg_rows(lg_matrix m, int64_t first, int64_t count) {
 
 static inline lg_matrix lg_columns(lg_matrix m, int64_t first, int64_t count) {
     return lg_part(m, 0, first, m.rows, count);
+}
+
+/* That of a square matrix, as one row. */
+static inline lg_matrix lg_diagonal_of(lg_matrix m) {
+    return (lg_matrix){m.data, 1, m.cols, m.ld + 1};
 }
 
 /* Some elements of a caller's dense array: (i, j) is (from(rows[i], cols[j]) − shifts[j]) ×
@@ -55,6 +61,30 @@ typedef struct {
     lg_matrix last_w, last_q; /* features × batch; any finite values at the start */
     lg_matrix offsets;        /* features × batch; read only with all LG_FEATURE_FIELDS */
 } lg_block;
+
+/* Columns of a pass over the rows. Each has an lg_pass_column, from blends of the last two. */
+typedef struct {
+    lg_matrix fits, next; /* `next` may have no data */
+    lg_matrix responses, references;
+} lg_pass;
+
+typedef struct {
+    lg_blend response, reference;
+} lg_pass_blends;
+
+LG_INLINE lg_mixture lg_mixture_of(lg_matrix m, lg_blend blend) {
+    const lg_mixture mixture = {m.data + blend.from * m.ld, m.data + blend.to * m.ld, blend.t};
+    return mixture;
+}
+
+LG_INLINE lg_pass_column lg_column_of_pass(const lg_pass *pass, lg_pass_blends blends, int64_t j) {
+    const lg_pass_column column = {pass->fits.data + j * pass->fits.ld,
+                                   pass->next.data ? pass->next.data + j * pass->next.ld
+                                                   : pass->next.data,
+                                   lg_mixture_of(pass->responses, blends.response),
+                                   lg_mixture_of(pass->references, blends.reference)};
+    return column;
+}
 
 /* How the columns of a dense X are to be staged. */
 typedef struct {

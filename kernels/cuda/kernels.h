@@ -46,6 +46,12 @@ cudaError_t lg_launch_sum_squares(cudaStream_t stream, lg_matrix m, lg_matrix we
 cudaError_t lg_launch_catch_up(cudaStream_t stream, lg_matrix lagged, lg_matrix w,
                                const double *ridge, lg_lag *out);
 
+/* ---- families.cu ---- */
+
+cudaError_t lg_launch_weigh(cudaStream_t stream, lg_loss_rows rows, lg_pass pass,
+                            const lg_pass_blends *blends, lg_pass_sums *out);
+cudaError_t lg_launch_bend(cudaStream_t stream, lg_loss_rows rows, lg_matrix m);
+
 /* ---- transpose.cu ---- */
 
 /* to(i, j) = from(j, i) in a region. For a triangle, `to` may be `from`. */

@@ -63,6 +63,14 @@ typedef struct {
     double distance; /* ‖θ − reference‖² */
 } lg_pass_sums;
 
+LG_INLINE void lg_add_pass_sums(lg_pass_sums *to, lg_pass_sums from) {
+    to->loss += from.loss;
+    to->gap += from.gap;
+    to->stray += from.stray;
+    to->squares += from.squares;
+    to->distance += from.distance;
+}
+
 LG_INLINE lg_pass_sums lg_weigh_singles(const lg_loss_rows *rows, lg_pass_column c, int64_t first,
                                         int64_t count, bool is_binomial, bool has_next) {
     const double *roots = lg_row_field(rows, LG_ROW_ROOT), *y = lg_row_field(rows, LG_ROW_Y);

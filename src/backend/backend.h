@@ -178,6 +178,8 @@ struct lg_backend_ops {
     void (*subtract_inner)(lg_backend *backend, lg_matrix c, lg_matrix a, lg_matrix b);
     /* c −= aᵀ·a, in both triangles of a symmetric c. */
     void (*subtract_gram)(lg_backend *backend, lg_matrix c, lg_matrix a);
+    /* Fills the lower triangle of the rows from `known` on, from the upper one. */
+    void (*mirror)(lg_backend *backend, lg_matrix a, int64_t known);
 
     /* A factor is upper triangular. What lies below its diagonal may be anything, even NaN, and
      * may be overwritten. The signs of its rows are not fixed. */
@@ -205,6 +207,13 @@ struct lg_backend_ops {
     /* Sums lg_lag_terms over each column, and then sets lagged = w. ridge is a device vector. */
     bool (*catch_up)(lg_backend *backend, lg_matrix lagged, lg_matrix w, const double *ridge,
                      lg_lag *out);
+
+    /* Sums lg_weigh_rows over each column of the pass. The rows' fields are on the device. A blend
+     * may be of the column's own fit or next response, but of no other that the pass writes. */
+    bool (*weigh)(lg_backend *backend, const lg_loss_rows *rows, const lg_pass *pass,
+                  const lg_pass_blends *blends, lg_pass_sums *out);
+    /* m = D·m, by lg_bend_rows. */
+    void (*bend)(lg_backend *backend, const lg_loss_rows *rows, lg_matrix m);
 
     /* Reduces lg_measure_terms over each column of w and of gradients from `first` to the last,
      * against a blend of the same matrices' columns. comparisons and out begin at column `first`.
@@ -266,7 +275,7 @@ lg_rates lg_cpu_rates(int threads);
 lg_backend *lg_cpu_open(const lg_backend_config *config);
 
 /* The CUDA module's exports. They refuse a library built with another LG_BACKEND_ABI. */
-enum { LG_BACKEND_ABI = 8 };
+enum { LG_BACKEND_ABI = 9 };
 #define LG_CUDA_MODULE "liblassogrid_cuda.so"
 #define LG_CUDA_DRIVER "libcuda.so.1"
 typedef lg_backend *lg_module_entry(int abi, const lg_backend_config *config);

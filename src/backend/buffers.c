@@ -79,3 +79,13 @@ void lg_repeat(lg_backend *backend, lg_matrix to, const double *column) {
                              lg_dense((double *)column, to.rows, 1), NULL, zeros);
     }
 }
+
+lg_matrix lg_host_view(lg_pool *pool, lg_buffer *room, lg_matrix m) {
+    lg_backend *backend = pool->backend;
+    if (backend->rates.has_own_memory) {
+        double *copy = lg_host_room(pool, room, m.rows * m.cols, sizeof *copy);
+        backend->ops->download(backend, copy, m);
+        m = lg_dense(copy, m.rows, m.cols);
+    }
+    return lg_healthy(backend) ? m : (lg_matrix){0};
+}

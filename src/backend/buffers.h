@@ -39,6 +39,9 @@ lg_matrix lg_grow(lg_pool *pool, lg_growing *matrix, lg_matrix kept, int64_t row
 
 void lg_release_pool(lg_pool *pool);
 
+/* The matrix itself if the host can address it, and else a copy. Without data on failure. */
+lg_matrix lg_host_view(lg_pool *pool, lg_buffer *room, lg_matrix m);
+
 /* Fills a device matrix with zeros. */
 static inline void lg_clear(lg_backend *backend, lg_matrix m) {
     backend->ops->scatter(backend, m, lg_rows(m, 0, 0), NULL);

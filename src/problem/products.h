@@ -12,7 +12,7 @@ static inline void lg_fill_identity(lg_backend *backend, lg_matrix m) {
         ones[i] = 1;
     }
     lg_clear(backend, m);
-    const lg_matrix diagonal = {m.data, 1, m.cols, m.ld + 1};
+    const lg_matrix diagonal = lg_diagonal_of(m);
     for (int64_t first = 0; m.data && first < m.cols; first += AT_ONCE) {
         backend->ops->upload(backend, lg_columns(diagonal, first, lg_imin(AT_ONCE, m.cols - first)),
                              ones);

@@ -16,6 +16,7 @@ lassogrid_result *lg_new_result(int64_t n_lambdas, int64_t n_features, double to
     *result = (lassogrid_result){
         .view = {.n_lambdas = n_lambdas, .n_features = n_features},
         .tol = tol,
+        .outputs = 1,
         .lambdas = lg_allocate(error, ROW_FIELDS * n_lambdas + n_features, sizeof(double)),
         .iterations = lg_allocate(error, 2 * n_lambdas + 1, sizeof(int64_t)),
         .converged = lg_allocate(error, n_lambdas, sizeof(bool) + sizeof(uint8_t)),
@@ -40,10 +41,23 @@ lassogrid_result *lg_new_result(int64_t n_lambdas, int64_t n_features, double to
     return result;
 }
 
+bool lg_set_outputs(lassogrid_result *result, int64_t outputs, lassogrid_error *error) {
+    result->outputs = outputs;
+    if (outputs > 1) {
+        result->intercept = result->intercepts =
+            lg_allocate(error, outputs * result->view.n_lambdas, sizeof(double));
+    }
+    return result->intercept != NULL;
+}
+
 lassogrid_result *lg_new_result_like(const lassogrid_result *other, int64_t n_lambdas,
                                      lassogrid_error *error) {
     const int64_t features = other->view.n_features;
     lassogrid_result *result = lg_new_result(n_lambdas, features, other->tol, error);
+    if (result && !lg_set_outputs(result, other->outputs, error)) {
+        lassogrid_result_free(result);
+        return NULL;
+    }
     if (result) {
         result->report = other->report;
         result->has_radii = other->has_radii;
@@ -128,7 +142,9 @@ void lg_place_row(lassogrid_result *result, int64_t to, const lassogrid_result *
     if (from->has_radii) {
         result->radii[to] = from->radii[row];
     }
-    result->intercept[to] = from->intercept[row];
+    for (int64_t k = 0; k < from->outputs; k++) {
+        result->intercept[to * from->outputs + k] = from->intercept[row * from->outputs + k];
+    }
     result->l1_norm[to] = from->l1_norm[row];
     result->r2[to] = from->r2[row];
     result->objective[to] = from->objective[row];
@@ -182,8 +198,9 @@ void lg_snap_to_bounds(lassogrid_result *result, const lassogrid_options *option
     for (int64_t at = result->coef_start[first]; at < end; at++) {
         double *value = &result->coef_value[at];
         const double *bounds = *value > 0 ? options->upper : options->lower;
-        if (bounds && fabs(*value) >= LG_ON_BOUND * fabs(bounds[result->coef_feature[at]])) {
-            *value = bounds[result->coef_feature[at]];
+        const int32_t feature = result->coef_feature[at] % (int32_t)result->view.n_features;
+        if (bounds && fabs(*value) >= LG_ON_BOUND * fabs(bounds[feature])) {
+            *value = bounds[feature];
         }
     }
 }
@@ -226,6 +243,28 @@ static bool reorder(lassogrid_result *sorted, const int64_t *order, lassogrid_er
     return true;
 }
 
+static bool part_outputs(lassogrid_result *result, lassogrid_error *error) {
+    const int64_t models = result->count * result->outputs, features = result->view.n_features;
+    int64_t *start = result->view_start =
+        lg_reallocate(error, result->view_start, models + 1, sizeof *start);
+    int32_t *feature = result->view_feature =
+        lg_reallocate(error, result->view_feature, result->coef_capacity, sizeof *feature);
+    if (!start || !feature) {
+        return false;
+    }
+    start[0] = 0;
+    for (int64_t model = 0, at = 0; model < models; start[++model] = at) {
+        const int64_t end = result->coef_start[model / result->outputs + 1];
+        const int64_t first = model % result->outputs * features;
+        for (; at < end && result->coef_feature[at] < first + features; at++) {
+            feature[at] = (int32_t)(result->coef_feature[at] - first);
+        }
+    }
+    result->view.coef_start = start;
+    result->view.coef_feature = feature;
+    return true;
+}
+
 bool lg_seal_result(lassogrid_result *result, const int64_t *order, lassogrid_error *error) {
     if ((order && !reorder(result, order, error)) ||
         !resize_coefficients(result, result->coef_start[result->count], error)) {
@@ -252,8 +291,8 @@ bool lg_seal_result(lassogrid_result *result, const int64_t *order, lassogrid_er
                                          .coef_feature = result->coef_feature,
                                          .coef_value = result->coef_value,
                                          .feature_sd = result->feature_sd,
-                                         .n_outputs = 1};
-    return true;
+                                         .n_outputs = result->outputs};
+    return result->outputs == 1 || part_outputs(result, error);
 }
 
 const lassogrid_solutions *lassogrid_result_solutions(const lassogrid_result *result) {
@@ -271,6 +310,9 @@ void lassogrid_result_free(lassogrid_result *result) {
         free(result->converged);
         free(result->coef_feature);
         free(result->coef_value);
+        free(result->intercepts);
+        free(result->view_start);
+        free(result->view_feature);
         free(result);
     }
 }

@@ -20,6 +20,13 @@ struct lassogrid_result {
     int32_t *coef_feature;
     double *coef_value;
     int64_t coef_capacity;
+
+    /* With several, a row has so many intercepts, and its coefficients are numbered output ×
+     * features + feature. The view then has starts and features of its own. */
+    int64_t outputs;
+    double *intercepts;
+    int64_t *view_start;
+    int32_t *view_feature;
 };
 
 /* A bound comes back from other units with the rounding of a division and a product. */
@@ -27,6 +34,9 @@ static const double LG_ON_BOUND = 1 - 4 * DBL_EPSILON;
 
 lassogrid_result *lg_new_result(int64_t n_lambdas, int64_t n_features, double tol,
                                 lassogrid_error *error);
+
+/* For a result with no rows. */
+bool lg_set_outputs(lassogrid_result *result, int64_t outputs, lassogrid_error *error);
 
 /* An empty result with room for so many rows, and all that another has besides its rows. */
 lassogrid_result *lg_new_result_like(const lassogrid_result *other, int64_t n_lambdas,

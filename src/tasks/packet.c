@@ -45,7 +45,8 @@ static bool admit_rows(lg_packet *packet, lassogrid_result *result, lg_range row
         result->most_nonzeros = lg_imax(result->most_nonzeros, start[row + 1] - start[row]);
     }
     for (int64_t at = start[rows.first]; at < start[end]; at++) {
-        fits &= (uint32_t)result->coef_feature[at] < (uint32_t)result->view.n_features;
+        fits &= (uint32_t)result->coef_feature[at] <
+                (uint32_t)(result->view.n_features * result->outputs);
     }
     result->count = fits ? end : rows.first;
     return lg_check_packet(packet, fits);
@@ -61,7 +62,8 @@ bool lg_serialise_rows(lg_packet *packet, lassogrid_result *result, lg_range row
     double *fields[] = {result->lambdas,   result->intercept, result->l1_norm, result->r2,
                         result->objective, result->gap,       result->radii};
     for (size_t i = 0; i < sizeof fields / sizeof *fields - !result->has_radii; i++) {
-        lg_serialise(packet, fields[i] + rows.first, rows.count, sizeof(double));
+        const int64_t width = fields[i] == result->intercept ? result->outputs : 1;
+        lg_serialise(packet, fields[i] + rows.first * width, rows.count * width, sizeof(double));
     }
     int64_t *start = result->coef_start + rows.first;
     lg_serialise(packet, result->iterations + rows.first, rows.count, sizeof(int64_t));
@@ -98,10 +100,15 @@ static bool serialise_report(lg_packet *packet, lassogrid_report *report) {
 
 bool lg_serialise_result(lg_packet *packet, lassogrid_result **result, int64_t features) {
     int64_t rows = packet->reading ? 0 : (*result)->count;
-    uint8_t has_radii = !packet->reading && (*result)->has_radii;
+    enum { HAS_RADII = 1, HAS_OUTPUTS = 2 };
+    int64_t outputs = packet->reading ? 1 : (*result)->outputs;
+    uint8_t kind = outputs > 1 ? HAS_OUTPUTS : !packet->reading && (*result)->has_radii;
     double tol = packet->reading ? 0 : (*result)->tol;
-    bool done = lg_serialise_count(packet, &rows, packet->reading ? packet->size : rows) &&
-                lg_serialise_one(packet, &has_radii) && lg_serialise_one(packet, &tol);
+    bool done =
+        lg_serialise_count(packet, &rows, packet->reading ? packet->size : rows) &&
+        lg_serialise_one(packet, &kind) && lg_serialise_one(packet, &tol) &&
+        (kind != HAS_OUTPUTS || (lg_serialise_count(packet, &outputs, LASSOGRID_MAX_CLASSES) &&
+                                 lg_check_packet(packet, outputs > 1)));
     if (packet->reading) {
         *result = done ? lg_new_result(rows, features, tol, packet->error) : NULL;
     }
@@ -109,8 +116,9 @@ bool lg_serialise_result(lg_packet *packet, lassogrid_result **result, int64_t f
     if (!r) {
         return false;
     }
-    r->has_radii = has_radii;
-    done = serialise_report(packet, &r->report) &&
+    r->has_radii = kind == HAS_RADII;
+    done = (!packet->reading || lg_set_outputs(r, outputs, packet->error)) &&
+           serialise_report(packet, &r->report) &&
            lg_serialise(packet, r->feature_sd, features, sizeof(double)) &&
            lg_serialise_rows(packet, r, (lg_range){0, rows}) &&
            lg_check_packet(packet, rows > 0 && r->count == rows) &&

@@ -105,3 +105,8 @@ void lg_cpu_subtract_gram(lg_backend *backend, lg_matrix c, lg_matrix a) {
         backend->flops += flops;
     }
 }
+
+void lg_cpu_mirror(lg_backend *backend, lg_matrix a, int64_t known) {
+    lg_mirror_gram(a, known,
+                   lg_cpu_team(backend, LG_COPY_COST * (double)a.rows * (double)(a.cols - known)));
+}

@@ -56,7 +56,7 @@ target_compile_options(lassogrid_cuda_host PRIVATE -fopenmp-simd)
 # Unloading would pull the CUDA runtime from under its threads.
 target_link_options(lassogrid_cuda_host INTERFACE LINKER:-z,nodelete)
 
-set(kernels certify.cu elements.cu fista.cu move.cu pack.cu solve.cu sparse.cu stage.cu
+set(kernels certify.cu elements.cu families.cu fista.cu move.cu pack.cu solve.cu sparse.cu stage.cu
   transpose.cu)
 list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/kernels/cuda/)
 add_library(lassogrid_cuda MODULE ${kernels})

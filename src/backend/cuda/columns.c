@@ -64,6 +64,22 @@ bool lg_cuda_sum_squares(lg_backend *backend, lg_matrix m, lg_matrix weights, do
     return lg_cuda_receive(cuda, out, results, bytes);
 }
 
+bool lg_cuda_weigh(lg_backend *backend, const lg_loss_rows *rows, const lg_pass *pass,
+                   const lg_pass_blends *blends, lg_pass_sums *out) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    const int64_t bytes = pass->fits.cols * (int64_t)sizeof *out;
+    lg_pass_sums *results = lg_cuda_scratch(cuda, LG_RESULTS, bytes);
+    const lg_pass_blends *list =
+        lg_cuda_list(cuda, LG_LIST, blends, pass->fits.cols, sizeof *blends);
+    LG_CUDA(cuda, lg_launch_weigh(cuda->stream, *rows, *pass, list, results));
+    return lg_cuda_receive(cuda, out, results, bytes);
+}
+
+void lg_cuda_bend(lg_backend *backend, const lg_loss_rows *rows, lg_matrix m) {
+    lg_cuda *cuda = lg_cuda_enter(backend);
+    LG_CUDA(cuda, lg_launch_bend(cuda->stream, *rows, m));
+}
+
 bool lg_cuda_catch_up(lg_backend *backend, lg_matrix lagged, lg_matrix w, const double *ridge,
                       lg_lag *out) {
     lg_cuda *cuda = lg_cuda_enter(backend);

@@ -61,6 +61,10 @@ static void close_backend(lg_backend *backend) {
     free(cuda);
 }
 
+static void mirror(lg_backend *backend, lg_matrix a, int64_t known) {
+    lg_cuda_mirror(lg_cuda_enter(backend), a, known);
+}
+
 static const lg_backend_ops cuda_ops = {
     .close = close_backend,
     .allocate = lg_cuda_allocate,
@@ -89,7 +93,10 @@ static const lg_backend_ops cuda_ops = {
     .eigen = lg_cuda_eigen,
     .fista_step = lg_cuda_fista_step,
     .fista_iterate = lg_cuda_fista_iterate,
+    .mirror = mirror,
     .catch_up = lg_cuda_catch_up,
+    .weigh = lg_cuda_weigh,
+    .bend = lg_cuda_bend,
     .measure = lg_cuda_measure,
     .screen = lg_cuda_screen,
     .pack = lg_cuda_pack,

@@ -42,16 +42,6 @@ void lg_mirror_batch(lg_batch *to, const lg_batch *from) {
     to->given = from->given;
 }
 
-lg_matrix lg_host_view(lg_pool *pool, lg_buffer *room, lg_matrix m) {
-    lg_backend *backend = pool->backend;
-    if (backend->rates.has_own_memory) {
-        double *copy = lg_host_room(pool, room, m.rows * m.cols, sizeof *copy);
-        backend->ops->download(backend, copy, m);
-        m = lg_dense(copy, m.rows, m.cols);
-    }
-    return lg_healthy(backend) ? m : (lg_matrix){0};
-}
-
 bool lg_is_ordinary(const lg_batch *batch, int64_t k) {
     const double squares = batch->centring[k].squares;
     return squares >= LEAST_SQUARES && squares <= MOST_SQUARES &&

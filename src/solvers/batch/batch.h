@@ -72,9 +72,6 @@ static inline int64_t lg_target_of(const lg_batch *batch, int64_t k) {
     return batch->loaded.first + lg_listed(batch->picks, k);
 }
 
-/* The matrix itself if the host can address it, and else a copy. Without data on failure. */
-lg_matrix lg_host_view(lg_pool *pool, lg_buffer *room, lg_matrix m);
-
 /* Whether it is not constant, and has squares and products that are far from overflow. */
 bool lg_is_ordinary(const lg_batch *batch, int64_t k);
 

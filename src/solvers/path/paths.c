@@ -54,7 +54,8 @@ static bool serialise_apart(void *context, lg_packet *packet) {
 bool lg_solves_targets_apart(lg_call *call) {
     enum { FEWEST_IN_BATCHES = 16 };
     lg_job *job = &call->job;
-    if (call->plain || call->y->cols < FEWEST_IN_BATCHES) {
+    if (call->plain || call->options.family != LASSOGRID_GAUSSIAN ||
+        call->y->cols < FEWEST_IN_BATCHES) {
         return true;
     }
     int64_t apart =
@@ -198,8 +199,9 @@ bool lg_solve_paths(lg_call *call, int64_t stretches, lassogrid_result **results
     lg_enter_phase(&call->job, LASSOGRID_PHASE_STAGE);
     lg_job_size uses = call->size; /* radii take several sweeps, and a refit is much like one */
     uses.targets *= call->options.radii || call->options.relax ? 3 : 1;
-    const bool form_gram =
-        call->plain ? call->x.cols <= call->x.rows : lg_gram_up_front(&call->backend->rates, &uses);
+    const bool form_gram = call->plain ? call->x.cols <= call->x.rows
+                                       : call->options.family == LASSOGRID_GAUSSIAN &&
+                                             lg_gram_up_front(&call->backend->rates, &uses);
     const bool done =
         lg_stage_problem(&r.problem, call->backend, &call->x, call->y, &call->options, form_gram) &&
         (!call->plain || !lg_is_general(&r.problem) ||

@@ -3,6 +3,7 @@
 #include "solvers/grid/grid.h"
 #include "solvers/grid/lambdas.h"
 #include "solvers/lasso/start.h"
+#include "solvers/newton/newton.h"
 #include "solvers/path/relax.h"
 #include "solvers/path/rescue.h"
 #include "solvers/radii/radii.h"
@@ -21,27 +22,34 @@ static void fill_stretch(lg_job *job, const lg_problem *problem, lg_range stretc
     free(lambdas);
 }
 
+static bool lay_lambdas(lg_job *job, const lg_request *request, lassogrid_result *result,
+                        int64_t **order) {
+    const lg_problem *problem = request->problem;
+    if (request->stretch.count > 0) {
+        fill_stretch(job, problem, request->stretch, result);
+    } else {
+        lg_fill_lambdas(problem->options, problem->x, result->report.lambda_max, result->lambdas,
+                        order, &job->error);
+    }
+    return lg_healthy(problem->backend);
+}
+
 /* Gives the result its sorted λ or radii, and any rows that an earlier call saved. */
 static bool lay_grid(lg_job *job, const lg_request *request, lassogrid_result *result,
                      lg_ridge **ridge, int64_t **order) {
     const lg_problem *problem = request->problem;
     const lassogrid_options *options = problem->options;
     const bool is_ridge = options->l1_ratio == 0;
-    const double lambda_max = result->report.lambda_max =
+    result->report.lambda_max =
         is_ridge ? INFINITY : request->start.point.lambda * problem->lambda_unit;
     if (options->radii) {
         result->has_radii = true;
         return lg_sort_grid(options->radii, options->n_lambdas, true, result->radii, order,
                             &job->error);
     }
-    if (request->stretch.count > 0) {
-        fill_stretch(job, problem, request->stretch, result);
-    } else if (options->lambdas || !is_ridge) {
-        lg_fill_lambdas(options, problem->x, lambda_max, result->lambdas, order, &job->error);
-    }
-    return lg_healthy(problem->backend) &&
-           (is_ridge ? lg_begin_ridge_path(job, request, result->lambdas, ridge)
-                     : lg_restore_rows(job, result));
+    return is_ridge ? (!options->lambdas || lay_lambdas(job, request, result, order)) &&
+                          lg_begin_ridge_path(job, request, result->lambdas, ridge)
+                    : lay_lambdas(job, request, result, order) && lg_restore_rows(job, result);
 }
 
 /* After an ill-conditioned start, every row is left to the rescue. */
@@ -68,14 +76,35 @@ static bool cut_rows(lassogrid_result *result, int64_t most, lassogrid_error *er
 }
 
 static bool finish(lg_job *job, const lg_problem *problem, lassogrid_result *result,
-                   const int64_t *order) {
+                   lg_newton *newton, const int64_t *order) {
     const lassogrid_options *options = problem->options;
     if (!cut_rows(result, options->max_nonzeros, &job->error) ||
-        (options->relax && !lg_relax(job, result, problem))) {
+        (options->relax &&
+         !(newton ? lg_refit_newton_rows(newton, result) : lg_relax(job, result, problem)))) {
         return false;
     }
     lg_snap_to_bounds(result, options, 0);
     return lg_seal_result(result, order, &job->error);
+}
+
+static bool solve_family(lg_job *job, const lg_request *request, lassogrid_result *result) {
+    const lg_problem *problem = request->problem;
+    const lassogrid_options *options = problem->options;
+    double *top = &result->report.lambda_max;
+    lg_newton *newton = NULL;
+    int64_t *order = NULL;
+    bool going = lg_open_newton(&newton, job, request, result, top) &&
+                 lay_lambdas(job, request, result, &order);
+    if (options->l1_ratio == 0 && !options->lambdas && options->min_ratio == 0) {
+        lg_fill_grid(result->lambdas, options->n_lambdas, *top,
+                     lg_min_ratio(options, problem->x) / LG_RIDGE_HEAD);
+    }
+    *top = options->l1_ratio == 0 ? INFINITY : *top;
+    going = going && lg_restore_rows(job, result) && lg_add_newton_rows(newton, result) &&
+            finish(job, problem, result, newton, order);
+    lg_close_newton(newton);
+    free(order);
+    return going;
 }
 
 static bool solve(lg_job *job, lg_request *request, lassogrid_result *result, lg_ridge **ridge) {
@@ -87,7 +116,7 @@ static bool solve(lg_job *job, lg_request *request, lassogrid_result *result, lg
                  add_rows(job, request, result, *ridge) && lg_healthy(problem->backend) &&
                  lg_rescue_rows(job, request, result, &fallback);
     lg_release_pool(&fallback.dd.pool);
-    going = going && finish(job, problem, result, order);
+    going = going && finish(job, problem, result, NULL, order);
     free(order);
     return going;
 }
@@ -115,7 +144,9 @@ lassogrid_result *lg_solve_target(lg_job *job, lg_request request, lg_ridge **ri
     memcpy(result->feature_sd, problem->sd, (size_t)problem->cols * sizeof(double));
     lg_ridge *own_ridge = NULL;
     job->underway = request.is_forecast ? NULL : result;
-    const bool done = solve(job, &request, result, ridge ? ridge : &own_ridge);
+    const bool done = problem->options->family == LASSOGRID_GAUSSIAN
+                          ? solve(job, &request, result, ridge ? ridge : &own_ridge)
+                          : solve_family(job, &request, result);
     job->underway = job->task.result = NULL;
     lg_free_ridge(own_ridge);
     if (!done) {

@@ -1,0 +1,167 @@
+/* One λ by Newton's method with fresh curvature and a damped step. It starts a path, solves λ = 0
+ * and the refits, and takes over wherever a window fails. */
+#include "solvers/newton/state.h"
+
+enum { MOST_STEPS = 200, MOST_HALVINGS = 50, MOST_IDLE = 4 };
+static const double RISE = 1e-12; /* of the objective, that rounding may cause */
+/* Without a penalty, steps go on until they move η by less than this. */
+static const double SETTLED = 1e-9;
+/* Steps that move η by the first, and meet less than this share of the null curvature, are running
+ * off to infinity. */
+static const double LONG_STEP = 1e-7, VANISHED = 1e-10;
+
+void lg_move_to(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier) {
+    const lg_references *r = &n->references;
+    lg_place *now = &n->now;
+    const double *w = lg_column(points->w, column), *before = lg_column(points->w, earlier);
+    const double lambda = points->lambdas[column];
+    const double per_log = earlier < column ? 1 / log(points->lambdas[earlier] / lambda) : 0;
+    now->lambda = lambda;
+    now->standing = points->standings[column];
+    for (int64_t i = 0; i < n->set.count; i++) {
+        now->w[n->set.variable[i]] = w[i];
+        now->rate[n->set.variable[i]] = (w[i] - before[i]) * per_log;
+    }
+    if (r->duals.cols > 0) {
+        const lg_blend at = lg_blend_at(r->lambdas, r->duals.cols, lambda);
+        const int64_t back = lg_imin(earlier, at.from);
+        const double *from = lg_column(r->gradients, at.from), *to = lg_column(r->gradients, at.to);
+        const double *old = lg_column(r->gradients, back);
+        const double per_lambda = back < at.to ? 1 / (r->lambdas[back] - r->lambdas[at.to]) : 0;
+        for (int64_t v = 0; v < n->set.total; v++) {
+            now->gradient[v] = lg_mix(from[v], to[v], at.t);
+            now->slope[v] = (to[v] - old[v]) * per_lambda;
+        }
+    }
+}
+
+/* `old` has two columns, and receives the weights in both. */
+static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *objective) {
+    const int64_t count = n->set.count;
+    *old = lg_dense(lg_host_room(&n->pool, &n->old_room, 2 * count, sizeof(double)), count, 2);
+    if (!old->data) {
+        return false;
+    }
+    memcpy(old->data, point->w.data, (size_t)count * sizeof(double));
+    memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
+    const double curvature = lg_freeze_at(n, point->w);
+    n->null_curvature = n->null_curvature > 0 ? n->null_curvature : curvature;
+    n->model.ridge_lambda = point->lambdas[0];
+    n->references.duals.cols = 0;
+    if (!lg_extend_hessian(&n->set) || !lg_prepare_model(&n->model, *old) ||
+        !lg_linearise(n, point)) {
+        return false;
+    }
+    *objective = point->standings->objective;
+    n->null_loss = n->null_loss > 0 ? n->null_loss : *objective;
+    return lg_find_linear_terms(n, point) && lg_take_step(n, point, point, true);
+}
+
+static bool has_risen(const lg_newton *n, const lg_points *point, double objective) {
+    return !(point->standings->objective <= objective + RISE * (objective + n->null_curvature));
+}
+
+/* Leaves the point with no certificate. */
+static bool damp(lg_newton *n, lg_points *point, lg_matrix old, double objective) {
+    for (int halving = 1; halving <= MOST_HALVINGS && has_risen(n, point, objective); halving++) {
+        for (int64_t i = 0; i < old.rows; i++) {
+            const double w = point->w.data[i];
+            point->w.data[i] =
+                halving < MOST_HALVINGS && isfinite(w) ? lg_mix(old.data[i], w, 0.5) : old.data[i];
+        }
+        if (!lg_linearise(n, point)) {
+            return false;
+        }
+    }
+    point->standings->sums = point->sums[0];
+    point->standings->gap = 1;
+    point->standings->floor = 0;
+    return true;
+}
+
+/* Writes the step's length in η, and the curvature that it met. It spoils `old`. */
+static bool measure_step(lg_newton *n, const lg_points *point, lg_matrix old, double *length,
+                         double *curvature) {
+    lg_backend *backend = n->pool.backend;
+    const lg_matrix step = lg_device_room(&n->pool, &n->weight_room, old.rows, 2);
+    const lg_matrix fit = lg_device_room(&n->pool, &n->gradient_room, n->loss.length, 1);
+    double *bent = lg_column(old, 1), squares = 0, bend = 0;
+    for (int64_t i = 0; i < old.rows; i++) {
+        old.data[i] -= point->w.data[i];
+        bent[i] = 0;
+    }
+    backend->ops->upload(backend, step, old.data);
+    lg_negated_fits(&n->set, lg_columns(step, 0, 1), fit);
+    backend->ops->subtract_product(backend, lg_columns(step, 1, 1), n->set.hessian, NULL,
+                                   lg_columns(step, 0, 1));
+    backend->ops->sum_squares(backend, fit, (lg_matrix){0}, &squares);
+    backend->ops->download(backend, bent, lg_columns(step, 1, 1));
+    for (int64_t i = 0; i < old.rows; i++) {
+        bend -= bent[i] * old.data[i];
+    }
+    *length = sqrt(squares);
+    *curvature = squares > 0 ? bend / squares : 0;
+    return lg_healthy(backend);
+}
+
+typedef struct {
+    double best; /* the least gap, or step */
+    int idle;    /* steps since that fell */
+} progress;
+
+static bool has_stalled(progress *p, double value, bool may_stall) {
+    p->idle = value < 0.5 * p->best || !may_stall ? 0 : p->idle + 1;
+    p->best = may_stall ? lg_min(p->best, value) : INFINITY;
+    return p->idle >= MOST_IDLE;
+}
+
+static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double objective,
+                      progress *p) {
+    lg_standing *s = point->standings;
+    const bool is_level = s->objective >= objective - RISE * (objective + n->null_curvature);
+    if (point->lambdas[0] > 0) {
+        return lg_is_done(s, 0.01 * n->request->tol) || has_stalled(p, s->gap, is_level);
+    }
+    double length = 0, curvature = 0;
+    if (measure_step(n, point, old, &length, &curvature) && length > LONG_STEP &&
+        curvature < VANISHED * n->null_curvature) {
+        s->method = LASSOGRID_METHOD_SEPARATED;
+        s->gap = 1;
+        return true;
+    }
+    return length <= SETTLED || has_stalled(p, length, is_level && length < LONG_STEP);
+}
+
+bool lg_solve_one(lg_newton *n, double lambda) {
+    lg_points *point = &n->anchors;
+    if (!lg_open_points(n, point, 1)) {
+        return false;
+    }
+    point->lambdas[0] = lambda;
+    for (int64_t i = 0; i < n->set.count; i++) {
+        point->w.data[i] = n->now.w[n->set.variable[i]];
+    }
+    n->model.is_unpenalised = lambda == 0;
+    progress p = {INFINITY, 0};
+    bool is_screened = false;
+    const int64_t most = lg_imin(MOST_STEPS, n->problem->options->max_iter);
+    for (int64_t step = 0; step < most && !is_screened; step++) {
+        lg_matrix old;
+        double objective = 0;
+        if (!step_afresh(n, point, &old, &objective)) {
+            return false;
+        }
+        if (has_risen(n, point, objective)) {
+            damp(n, point, old, objective);
+        } else if (has_ended(n, point, old, objective, &p)) {
+            is_screened = !lg_admit_violators(n, point);
+            p = (progress){INFINITY, 0};
+            lg_widen_points(n, point);
+        }
+    }
+    point->standings->gap = is_screened ? point->standings->gap : 1;
+    if (lg_healthy(n->pool.backend)) {
+        lg_move_to(n, point, 0, 0);
+    }
+    return lg_healthy(n->pool.backend);
+}

@@ -1,0 +1,203 @@
+#include "solvers/newton/loss.h"
+
+#include "design/rows.h"
+#include "families/multinomial.h"
+#include "families/response.h"
+
+#define REFUSE(...) lg_fail(loss->pool.backend->config.error, LASSOGRID_INVALID, __VA_ARGS__)
+
+static double *field_of(const lg_loss *loss, int64_t field) {
+    return (double *)lg_row_field(&loss->host_rows, field);
+}
+
+static double weight_of(const lg_problem *problem, int64_t i) {
+    return lg_root_weight(problem, i) * lg_root_weight(problem, i) / (double)problem->rows;
+}
+
+/* Leaves each output's share of the weight in `base`. */
+static bool number_outputs(lg_loss *loss, const lg_problem *problem, const double *y) {
+    double *shares = memset(loss->base, 0, (size_t)loss->classes * sizeof *shares);
+    for (int64_t i = 0; i < problem->rows; i++) {
+        shares[(int64_t)y[i]] += weight_of(problem, i);
+    }
+    int32_t present = 0, outputs = 0;
+    for (int64_t k = 0; k < loss->classes; k++) {
+        const bool is_output = shares[k] > 0 || !problem->options->intercept;
+        present += shares[k] > 0;
+        loss->output_of[k] = is_output ? outputs : -1;
+        shares[outputs] = shares[k];
+        outputs += is_output;
+    }
+    loss->host_rows.outputs = outputs;
+    return present > 1 || REFUSE("y has only one class, so there is nothing to tell apart");
+}
+
+static void fill_fields(const lg_loss *loss, const lg_problem *problem, const double *y) {
+    const lassogrid_family family = problem->options->family;
+    const double *offset = problem->options->offset, per_row = 1 / sqrt((double)problem->rows);
+    for (int64_t i = 0; i < problem->rows; i++) {
+        const double root = lg_root_weight(problem, i) * per_row;
+        field_of(loss, LG_ROW_ROOT)[i] = root;
+        field_of(loss, LG_ROW_INVERSE)[i] = root > 0 ? 1 / root : 0;
+        field_of(loss, LG_ROW_Y)[i] =
+            family == LASSOGRID_MULTINOMIAL ? loss->output_of[(int64_t)y[i]] : y[i];
+        field_of(loss, LG_ROW_CONSTANT)[i] =
+            family == LASSOGRID_BINOMIAL  ? lg_binomial_constant(y[i])
+            : family == LASSOGRID_POISSON ? lg_poisson_constant(y[i])
+                                          : 0;
+    }
+    for (int64_t k = 0; k < loss->classes; k++) {
+        double *offsets = field_of(loss, LG_ROW_FIELDS + loss->output_of[k]);
+        for (int64_t i = 0; loss->output_of[k] >= 0 && i < problem->rows; i++) {
+            const bool counts = offset && lg_root_weight(problem, i) > 0;
+            offsets[i] = counts ? offset[i * loss->classes + k] : 0;
+        }
+    }
+}
+
+/* The best intercept if there is no offset, and otherwise a start for it. */
+static bool find_base(lg_loss *loss, const lg_problem *problem, int64_t output) {
+    const lassogrid_family family = problem->options->family;
+    const double *y = field_of(loss, LG_ROW_Y);
+    double *offsets = field_of(loss, LG_ROW_FIELDS + output), *base = &loss->base[output];
+    double mean = 0, rest = 0, centre = 0, exposure = 0;
+    for (int64_t i = 0; i < problem->rows; i++) {
+        mean += weight_of(problem, i) * y[i];
+        rest += weight_of(problem, i) * (1 - y[i]);
+        centre += weight_of(problem, i) * offsets[i];
+    }
+    if (family == LASSOGRID_BINOMIAL && (mean == 0 || rest == 0)) {
+        return REFUSE("y has only one class, %d, so there is nothing to tell apart", rest == 0);
+    }
+    if (family == LASSOGRID_POISSON && mean == 0) {
+        return REFUSE("every count in y is 0, so there is no rate to fit");
+    }
+    for (int64_t i = 0; family == LASSOGRID_POISSON && i < problem->rows; i++) {
+        exposure += weight_of(problem, i) * lg_exp(offsets[i] - centre);
+    }
+    const double odds = family == LASSOGRID_MULTINOMIAL
+                            ? *base
+                            : mean / (family == LASSOGRID_BINOMIAL ? rest : exposure);
+    *base = problem->options->intercept ? log(odds) - centre : 0;
+    for (int64_t i = 0; i < problem->rows; i++) {
+        offsets[i] += *base;
+    }
+    return true;
+}
+
+static bool open_rows(lg_loss *loss, const lg_problem *problem, const double *y) {
+    const lassogrid_options *options = problem->options;
+    const int64_t rows = problem->rows;
+    loss->host_rows = (lg_loss_rows){options->family, rows, 1, .ld = rows};
+    loss->base = lg_host_room(&loss->pool, &loss->class_room, 2 * loss->classes, sizeof(double));
+    if (!loss->base) {
+        return false;
+    }
+    loss->output_of = (int32_t *)(loss->base + loss->classes);
+    loss->base[0] = loss->output_of[0] = 0;
+    if (options->family == LASSOGRID_MULTINOMIAL && !number_outputs(loss, problem, y)) {
+        return false;
+    }
+    const int64_t outputs = loss->host_rows.outputs;
+    loss->length = rows * outputs;
+    loss->host_rows.fields =
+        lg_host_room(&loss->pool, &loss->host_room, rows * (LG_ROW_FIELDS + 2 * outputs), 8);
+    if (!loss->host_rows.fields) {
+        return false;
+    }
+    fill_fields(loss, problem, y);
+    if (options->family == LASSOGRID_COX) {
+        return lg_find_risk_sets(&loss->sets, options, y, rows, 1 / problem->mass,
+                                 loss->pool.backend->config.error) &&
+               (loss->sets.terms > 0 || REFUSE("there is no event: every time in y is censored"));
+    }
+    for (int64_t output = 0; output < outputs && find_base(loss, problem, output); output++) {
+    }
+    return lg_healthy(loss->pool.backend);
+}
+
+bool lg_open_loss(lg_loss *loss, const lg_problem *problem) {
+    lg_backend *backend = loss->pool.backend;
+    double *y = lg_host_room(&loss->pool, &loss->scratch_room, problem->rows, sizeof *y);
+    if (!y || !lg_read_finite(problem->targets, "y", problem->target, problem->targets->cols > 1, y,
+                              backend->config.error)) {
+        return false;
+    }
+    loss->classes = lg_check_response(problem->options, y, problem->rows, backend->config.error);
+    if (loss->classes == 0 || !open_rows(loss, problem, y)) {
+        return false;
+    }
+    loss->rows = loss->host_rows;
+    if (backend->rates.has_own_memory) {
+        const int64_t fixed = LG_ROW_FIELDS + loss->rows.outputs;
+        const lg_matrix fields = lg_device_room(&loss->pool, &loss->field_room, problem->rows,
+                                                fixed + loss->rows.outputs);
+        backend->ops->upload(backend, lg_columns(fields, 0, fixed), loss->host_rows.fields);
+        loss->rows.fields = fields.data;
+        loss->rows.ld = fields.ld;
+    }
+    return lg_healthy(backend);
+}
+
+void lg_close_loss(lg_loss *loss) {
+    lg_free_risk_sets(&loss->sets);
+    lg_release_pool(&loss->pool);
+}
+
+LG_VECTORISED static double freeze_run(const lg_loss_rows *rows, const double *fit, int64_t first,
+                                       int64_t count) {
+    const double *roots = lg_row_field(rows, LG_ROW_ROOT) + first;
+    const bool has_classes = rows->family == LASSOGRID_MULTINOMIAL;
+    lg_softmax s;
+    double sum = 0;
+    lg_find_softmax(&s, rows, fit, first, has_classes ? count : 0);
+    for (int64_t k = 0; k < rows->outputs; k++) {
+        double *restrict frozen = (double *)lg_row_curvatures(rows, k) + first;
+        for (int64_t i = 0; i < count; i++) {
+            const double eta = lg_eta_of(rows, fit, first + i, k);
+            frozen[i] = has_classes                          ? lg_exp(eta - s.top[i]) * s.share[i]
+                        : rows->family == LASSOGRID_BINOMIAL ? lg_binomial_fit(0, 0, eta).curvature
+                                                             : lg_poisson_fit(0, 0, eta).curvature;
+        }
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = 0; i < count; i++) {
+            sum += roots[i] * roots[i] * frozen[i] * (has_classes ? 1 - frozen[i] : 1);
+        }
+    }
+    return sum;
+}
+
+double lg_freeze_loss(lg_loss *loss, lg_matrix fit) {
+    lg_backend *backend = loss->pool.backend;
+    const lg_loss_rows rows = loss->host_rows;
+    const double *values = lg_host_view(&loss->pool, loss->views, fit).data;
+    if (!values || rows.family == LASSOGRID_COX) {
+        return values ? lg_freeze_cox(loss, values) : 0;
+    }
+    double sum = 0;
+    for (int64_t first = 0; first < rows.rows; first += LG_RUN) {
+        sum += freeze_run(&rows, values, first, lg_imin(LG_RUN, rows.rows - first));
+    }
+    if (backend->rates.has_own_memory) {
+        const lg_matrix frozen = {(double *)lg_row_curvatures(&loss->rows, 0), rows.rows,
+                                  rows.outputs, loss->rows.ld};
+        backend->ops->upload(backend, frozen, lg_row_curvatures(&rows, 0));
+    }
+    return sum / (double)rows.outputs;
+}
+
+void lg_bend_loss(lg_loss *loss, lg_matrix m) {
+    if (loss->rows.family == LASSOGRID_COX) {
+        lg_bend_cox(loss, m);
+    } else {
+        loss->pool.backend->ops->bend(loss->pool.backend, &loss->rows, m);
+    }
+}
+
+bool lg_weigh_loss(lg_loss *loss, lg_pass pass, const lg_pass_blends *blends,
+                   const lg_allowance *allowance, lg_pass_sums *out) {
+    lg_backend *backend = loss->pool.backend;
+    return loss->rows.family == LASSOGRID_COX
+               ? lg_weigh_cox(loss, pass, blends, allowance, out)
+               : backend->ops->weigh(backend, &loss->rows, &pass, blends, out);
+}

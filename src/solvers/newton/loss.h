@@ -1,0 +1,51 @@
+/* A family's loss on the staged rows. kernels/families/pass.h has the terms. */
+#ifndef LG_LOSS_H
+#define LG_LOSS_H
+
+#include "families/cox.h"
+#include "problem/problem.h"
+
+/* Start it zeroed but for the pool, and close it in any case. */
+typedef struct {
+    lg_pool pool;
+    lg_loss_rows rows, host_rows; /* on the device, and on the host */
+    int64_t length;               /* of a fit: rows × outputs */
+
+    /* With intercepts, a class of no weight has no finite one, and is not among the outputs. */
+    int64_t classes;
+    int32_t *output_of; /* by class, or −1 */
+    double *base;       /* by output: the part of the intercept that is in its offsets */
+
+    lg_risk_sets sets; /* Cox's */
+    lg_risks frozen;
+
+    lg_buffer field_room, host_room, class_room, frozen_room, scratch_room, views[4];
+} lg_loss;
+
+/* Refuses a y that has no model. */
+bool lg_open_loss(lg_loss *loss, const lg_problem *problem);
+void lg_close_loss(lg_loss *loss);
+
+/* Takes D at this fit, and returns its mean. */
+double lg_freeze_loss(lg_loss *loss, lg_matrix fit);
+/* m = D·m. */
+void lg_bend_loss(lg_loss *loss, lg_matrix m);
+
+/* Cox's dual point is found by iterating, which stops once it strays by less than this, or its gap
+ * is sure to be over `gap`. With an infinite stray, the gap is only an estimate. */
+typedef struct {
+    double stray, gap;
+} lg_allowance;
+
+/* As the back end's. With a NULL allowance only the loss and the next responses are wanted. */
+bool lg_weigh_loss(lg_loss *loss, lg_pass pass, const lg_pass_blends *blends,
+                   const lg_allowance *allowance, lg_pass_sums *out);
+
+/* ---- cox_pass.c: the same three, whose running sums are taken on the host ---- */
+
+double lg_freeze_cox(lg_loss *loss, const double *fit);
+void lg_bend_cox(lg_loss *loss, lg_matrix m);
+bool lg_weigh_cox(lg_loss *loss, lg_pass pass, const lg_pass_blends *blends,
+                  const lg_allowance *allowance, lg_pass_sums *out);
+
+#endif

@@ -1,0 +1,44 @@
+/* Solves the quadratic model on the working set, for many λ and linear terms c at once:
+ *
+ *     min ½wᵀHw − c·w + λ Σ (l1·|w| + ½·l2·w²),   lower ≤ w ≤ upper
+ *
+ * Members whose signs are *settled* are eliminated by one Cholesky factor, and the homotopy solves
+ * for the *open* ones that are left. The factor has the ridge terms of one λ; the rest of them lags
+ * a step behind, as the loss's own curvature does. */
+#ifndef LG_MODEL_H
+#define LG_MODEL_H
+
+#include "solvers/lasso/homotopy.h"
+#include "solvers/newton/variables.h"
+
+typedef struct {
+    lg_pool pool;
+    lg_variables *set;
+    bool is_unpenalised; /* λ is 0, so no weight has a kink there */
+    double ridge_lambda;
+    double damping; /* holds unpenalised weights near their last values */
+
+    int64_t count, settled;
+    lg_penalty *penalties; /* by slot */
+    int8_t *signs;         /* by slot, and 0 for an open one */
+    int32_t *order;        /* the settled slots, and then the open */
+    lg_matrix terms;       /* on the device, as `measure` takes them */
+    int64_t unpenalised;
+
+    bool is_factored, is_started;
+    lg_matrix eliminated; /* H in that order: the factor, the coupling and the Schur complement */
+    lg_small_lasso lasso;
+    double *start;
+    lg_homotopy homotopy;
+
+    lg_buffer slot_room, terms_room, factor_room, lasso_room, side_room, host_room, value_room;
+} lg_model;
+
+/* Takes the set as it is now, with its Hessian. The two columns of w, on the host and by slot, are
+ * weights near the first solution and about the farthest that they may go. */
+bool lg_prepare_model(lg_model *model, lg_matrix w);
+
+/* All on the host. w comes in with the lagged weights. */
+bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);
+
+#endif

@@ -1,0 +1,146 @@
+/* From staged weights to a result's rows. */
+#include "solvers/newton/state.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+/* A class with no weight gets an η this far below the others' at the features' means. */
+static const double ABSENT = 100;
+
+bool lg_list_members(lg_newton *n) {
+    const int64_t cols = n->problem->cols, outputs = n->loss.rows.outputs;
+    const int32_t *slots = n->set.slot;
+    n->listed = lg_host_room(&n->pool, &n->listed_room, cols + 1, sizeof *n->listed);
+    int64_t count = 0;
+    for (int32_t j = 0; n->listed && j < cols; j++) {
+        bool is_member = slots[j] >= 0;
+        for (int64_t k = 1; k < outputs; k++) {
+            is_member |= slots[k * cols + j] >= 0;
+        }
+        n->listed[count] = j;
+        count += is_member;
+    }
+    n->listed_count = count;
+    return n->listed != NULL;
+}
+
+static int rising(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* Adding one number to a feature's weights in all outputs changes no probability. Of the shifts
+ * that leave the penalty as it is, this takes the one with the least sum of squares. */
+static void centre_outputs(double *w, int64_t outputs, lg_penalty p, double *sorted) {
+    int64_t positive = 0, negative = 0;
+    double mean = 0, least = 0, most = 0;
+    for (int64_t k = 0; k < outputs; k++) {
+        positive += w[k] > 0;
+        negative += w[k] < 0;
+        mean += w[k] / (double)outputs;
+    }
+    if (p.l2 > 0 || (p.l1 > 0 && 2 * lg_imax(positive, negative) != outputs)) {
+        return;
+    }
+    qsort(memcpy(sorted, w, (size_t)outputs * sizeof *w), (size_t)outputs, sizeof *w, rising);
+    least = lg_max(sorted[outputs - 1] - p.upper, p.l1 > 0 ? sorted[outputs / 2 - 1] : -INFINITY);
+    most = lg_min(sorted[0] - p.lower, p.l1 > 0 ? sorted[outputs / 2] : INFINITY);
+    const double shift = lg_max(least, lg_min(most, mean));
+    for (int64_t k = 0; k < outputs; k++) {
+        w[k] -= shift;
+    }
+}
+
+/* Outputs × listed features, in the user's units. */
+static lg_matrix tabulate(lg_newton *n, const double *w) {
+    const int64_t outputs = n->loss.rows.outputs, cols = n->problem->cols;
+    double *room = lg_host_room(&n->pool, &n->table_room, outputs * (n->listed_count + 1), 8);
+    const lg_matrix table = lg_dense(room, outputs, n->listed_count);
+    for (int64_t i = 0; room && i < n->listed_count; i++) {
+        const int32_t j = n->listed[i];
+        double *values = lg_column(table, i);
+        int64_t members = 0;
+        for (int64_t k = 0; k < outputs; k++) {
+            const int32_t slot = n->set.slot[k * cols + j];
+            values[k] = slot < 0 ? 0 : w[slot];
+            members += slot >= 0;
+        }
+        if (outputs > 1) {
+            lg_penalty p = lg_penalty_of_variable(&n->set, j);
+            const bool is_free = p.l1 + p.l2 == 0 || (n->model.is_unpenalised && !n->is_refitting);
+            p.l1 = n->model.is_unpenalised ? 0 : p.l1;
+            p.l2 = n->model.is_unpenalised ? 0 : p.l2;
+            if (is_free || members == outputs || !n->is_refitting) {
+                centre_outputs(values, outputs, p, lg_column(table, table.cols));
+            }
+        }
+        for (int64_t k = 0; k < outputs; k++) {
+            values[k] *= n->problem->weight_unit[j];
+        }
+    }
+    return table;
+}
+
+/* `intercepts` comes in with each class's sum of coefficient × centre. */
+static void finish_intercepts(const lg_newton *n, const double *w, double *intercepts) {
+    const lg_loss *loss = &n->loss;
+    const double outputs = (double)loss->rows.outputs;
+    double mean = 0, at_centres = 0;
+    for (int64_t label = 0; label < loss->classes; label++) {
+        const int32_t k = loss->output_of[label];
+        if (k >= 0 && n->set.intercepts > 0) {
+            const double staged = loss->base[k] + (k < n->set.intercepts ? w[k] : 0);
+            intercepts[label] = staged - intercepts[label];
+            mean += intercepts[label] / outputs;
+            at_centres += staged / outputs;
+        } else {
+            intercepts[label] = 0;
+        }
+    }
+    for (int64_t label = 0; loss->classes > 1 && label < loss->classes; label++) {
+        intercepts[label] =
+            (loss->output_of[label] < 0 ? at_centres - ABSENT : intercepts[label]) - mean;
+    }
+}
+
+bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
+                       const lg_standing *s) {
+    const lg_problem *problem = n->problem;
+    const lg_matrix table = tabulate(n, w);
+    if (!table.data ||
+        !lg_reserve_coefficients(result, table.rows * table.cols + 1, &n->job->error)) {
+        return false;
+    }
+    const int64_t row = result->count++, classes = n->loss.classes;
+    double *intercepts = result->intercept + row * classes, norm = 0, terms = 0;
+    int64_t at = result->coef_start[row];
+    for (int64_t label = 0; label < classes; label++) {
+        const int32_t k = n->loss.output_of[label];
+        double centred = 0;
+        for (int64_t i = 0; k >= 0 && i < table.cols; i++) {
+            const int32_t j = n->listed[i];
+            const double value = lg_column(table, i)[k];
+            result->coef_feature[at] = (int32_t)(label * problem->cols + j);
+            result->coef_value[at] = value;
+            at += value != 0;
+            centred += value * problem->centre[j];
+            terms += fabs(value * problem->centre[j]);
+            norm += fabs(value) * lg_norm_unit(problem, j);
+        }
+        intercepts[label] = centred;
+    }
+    finish_intercepts(n, w, intercepts);
+    /* The intercept's rounding moves every η, at the optimum of the loss in that direction. */
+    const double slack = DBL_EPSILON * terms * sqrt((double)table.cols);
+    const double rounding = s->gap > 0 ? n->null_curvature * slack * slack / s->objective : 0;
+    result->gap[row] = n->is_separated ? 1 : lg_min(1, s->gap + rounding);
+    result->method[row] = (uint8_t)(n->is_separated ? LASSOGRID_METHOD_SEPARATED : s->method);
+    result->converged[row] = result->gap[row] <= result->tol;
+    result->l1_norm[row] = norm;
+    result->r2[row] = n->null_loss > 0 ? 1 - lg_max(0, s->sums.loss) / n->null_loss : 1;
+    result->objective[row] = lg_max(0, s->objective) * problem->objective_unit;
+    result->iterations[row] = s->steps;
+    result->coef_start[row + 1] = at;
+    result->most_nonzeros = lg_imax(result->most_nonzeros, lg_nonzeros_at(result, row));
+    return true;
+}

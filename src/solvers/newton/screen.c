@@ -1,0 +1,166 @@
+/* The check of the variables outside the working set. Columns have norm 1, so no gradient differs
+ * between two dual points by more than their distance. */
+#include "solvers/newton/state.h"
+
+#include <stdlib.h>
+
+/* With a violator come those within this share of their penalties, but no more than the set has. */
+static const double NEARLY = 0.97;
+enum { FEWEST_ADMITTED = 64 };
+
+lg_blend lg_blend_at(const double *lambdas, int64_t count, double lambda) {
+    int32_t to = count > 1;
+    while (to + 1 < count && lambdas[to] > lambda) {
+        to++;
+    }
+    const int32_t from = to - (count > 1);
+    const double t = from < to ? (lambdas[from] - lambda) / (lambdas[from] - lambdas[to]) : 0;
+    return (lg_blend){from, to, lg_max(0, lg_min(1, t))};
+}
+
+static lg_matrix block_of(const lg_newton *n, lg_matrix m, int64_t output) {
+    return lg_rows(m, output * n->problem->rows, n->problem->rows);
+}
+
+static bool has_all(const lg_newton *n) {
+    return n->set.count - n->set.intercepts >= n->candidates;
+}
+
+/* The references' gradients of one output. */
+LG_VECTORISED static void find_tightness(const lg_newton *n, int64_t first) {
+    const lg_references *r = &n->references;
+    const lg_problem *problem = n->problem;
+    const double *restrict lower = problem->lower, *restrict upper = problem->upper;
+    double *restrict tightness =
+        memset(r->tightness + first, 0, (size_t)problem->cols * sizeof(double));
+    for (int64_t a = 0; a < r->duals.cols; a++) {
+        const double *restrict g = lg_column(r->gradients, a) + first;
+        const double inverse = r->lambdas[a] > 0 ? 1 / r->lambdas[a] : 1;
+        for (int64_t j = 0; j < problem->cols; j++) {
+            const double pull =
+                lower ? lg_pull((lg_penalty){.lower = lower[j], upper[j]}, g[j]) : fabs(g[j]);
+            tightness[j] = lg_max(tightness[j], pull * inverse);
+        }
+    }
+    for (int64_t j = 0; j < problem->cols; j++) {
+        tightness[j] = problem->penalty[j] > 0 ? tightness[j] / problem->penalty[j] : 0;
+    }
+}
+
+bool lg_refer_to(lg_newton *n, const lg_points *points) {
+    lg_references *r = &n->references;
+    lg_backend *backend = n->pool.backend;
+    lg_design *design = n->problem->design;
+    const int64_t total = n->set.total, outputs = n->loss.rows.outputs;
+    lg_enter_phase(n->job, LASSOGRID_PHASE_SCREEN);
+    const lg_matrix gradients = lg_device_room(&n->pool, &r->gradient_room, total, points->count);
+    r->duals = lg_device_room(&n->pool, &r->dual_room, n->loss.length, points->count);
+    r->lambdas = lg_host_room(&n->pool, &r->lambda_room, points->count, sizeof(double));
+    r->tightness = lg_host_room(&n->pool, &r->tightness_room, total, sizeof(double));
+    backend->ops->gather(backend, r->duals, points->duals, NULL, NULL);
+    for (int64_t k = 0; k < outputs; k++) {
+        design->ops->correlate(design, NULL, block_of(n, r->duals, k),
+                               lg_rows(gradients, k * design->cols, design->cols));
+    }
+    r->gradients = lg_host_view(&n->pool, &r->view_room, gradients);
+    if (!lg_poll(backend)) {
+        return false;
+    }
+    memcpy(r->lambdas, points->lambdas, (size_t)points->count * sizeof(double));
+    for (int64_t k = 0; k < outputs; k++) {
+        find_tightness(n, k * design->cols);
+    }
+    return true;
+}
+
+typedef struct {
+    double tightness;
+    int64_t variable;
+} pick;
+
+static int by_tightness(const void *left, const void *right) {
+    const pick *a = left, *b = right;
+    return a->tightness != b->tightness ? (a->tightness < b->tightness ? 1 : -1)
+                                        : (a->variable > b->variable) - (a->variable < b->variable);
+}
+
+void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, int64_t most) {
+    pick *picks = lg_host_room(&n->pool, &n->references.pick_room, n->set.total, sizeof *picks);
+    int64_t count = 0;
+    for (int64_t v = 0; picks && v < n->set.total; v++) {
+        if (tightness[v] > threshold && n->set.slot[v] < 0) {
+            picks[count++] = (pick){tightness[v], v};
+        }
+    }
+    if (count > most) { /* they still join in their own order */
+        qsort(picks, (size_t)count, sizeof *picks, by_tightness);
+        for (int64_t i = 0; i < most; i++) {
+            picks[i].tightness = 0;
+        }
+        qsort(picks, (size_t)most, sizeof *picks, by_tightness);
+    }
+    for (int64_t i = 0; i < lg_imin(count, most); i++) {
+        lg_add_variable(&n->set, picks[i].variable);
+    }
+}
+
+/* Takes the points' own gradients of one output's variables that the margin does not clear. A
+ * violator's tightness becomes its own. Returns whether there is one. */
+static bool check_near(lg_newton *n, const lg_points *points, int64_t output, double margin) {
+    lg_references *r = &n->references;
+    lg_design *design = n->problem->design;
+    const double *penalty = n->problem->penalty;
+    double *tightness = r->tightness + output * design->cols;
+    const int32_t *slots = n->set.slot + output * design->cols;
+    int32_t *near = lg_host_room(&n->pool, &r->list_room, design->cols, sizeof *near), count = 0;
+    for (int32_t j = 0; near && j < design->cols; j++) {
+        if (!((1 - tightness[j]) * penalty[j] > margin) && slots[j] < 0 && penalty[j] > 0) {
+            near[count++] = j;
+        }
+    }
+    if (count == 0) {
+        return false;
+    }
+    const lg_matrix room = lg_device_room(&n->pool, &r->near_room, count, points->count);
+    design->ops->correlate(design, near, block_of(n, points->duals, output), room);
+    const lg_matrix gradients = lg_host_view(&n->pool, &r->near_view, room);
+    bool found = false;
+    for (int64_t i = 0; gradients.data && i < count; i++) {
+        const lg_penalty p = lg_penalty_of_variable(&n->set, near[i]);
+        for (int64_t j = 0; j < points->count; j++) {
+            const double pull = lg_pull(p, lg_column(gradients, j)[i]);
+            if (pull > points->lambdas[j] * p.l1) {
+                tightness[near[i]] = lg_max(tightness[near[i]], pull / (points->lambdas[j] * p.l1));
+                found = true;
+            }
+        }
+    }
+    return found;
+}
+
+bool lg_admit_violators(lg_newton *n, const lg_points *points) {
+    const lg_references *r = &n->references;
+    bool found = false;
+    if (has_all(n) || points->lambdas[0] == 0) {
+        return false;
+    }
+    lg_enter_phase(n->job, LASSOGRID_PHASE_SCREEN);
+    if (r->duals.cols == 0) {
+        const int64_t total = lg_refer_to(n, points) ? n->set.total : 0;
+        for (int64_t v = 0; v < total; v++) {
+            found |= r->tightness[v] > 1 && n->set.slot[v] < 0;
+        }
+    } else {
+        double margin = 0;
+        for (int64_t j = 0; j < points->count; j++) {
+            margin = lg_max(margin, sqrt(points->standings[j].sums.distance) / points->lambdas[j]);
+        }
+        for (int64_t k = 0; k < n->loss.rows.outputs; k++) {
+            found |= check_near(n, points, k, margin);
+        }
+    }
+    if (found) {
+        lg_admit_tightest(n, r->tightness, NEARLY, lg_imax(FEWEST_ADMITTED, n->set.count));
+    }
+    return found && lg_healthy(n->pool.backend);
+}

@@ -1,0 +1,149 @@
+/* The state of one path, and its steps. λ and weights are staged. */
+#ifndef LG_NEWTON_STATE_H
+#define LG_NEWTON_STATE_H
+
+#include "solvers/newton/model.h"
+#include "solvers/newton/newton.h"
+
+/* What is known of one solution. */
+typedef struct {
+    lg_pass_sums sums;
+    lg_measures measures;
+    double objective;
+    double gap; /* bounds the relative gap, given that the features outside the set are screened */
+    double floor; /* the part of it that no further step would remove */
+    int64_t steps;
+    lassogrid_method method;
+} lg_standing;
+
+/* Solutions that are iterated together, a column each, by falling λ. */
+typedef struct {
+    int64_t count;
+    double *lambdas;
+    lg_standing *standings;
+    lg_pass_blends *blends;
+    lg_pass_sums *sums;
+    lg_matrix w, linear; /* on the host, by slot. The linear terms are Zᵀ·responses */
+    lg_matrix responses, duals;
+    lg_buffer column_room, rooms[2], linear_room, response_room, dual_room;
+} lg_points;
+
+/* Dual points whose gradients are known for every variable. Others are screened by their distance
+ * from a blend of these. */
+typedef struct {
+    lg_matrix duals; /* with no columns if there are none */
+    double *lambdas;
+    lg_matrix gradients; /* on the host, by variable */
+    double *tightness;   /* by variable: its largest pull over λ·l1 */
+    lg_buffer dual_room, lambda_room, gradient_room, view_room, tightness_room, near_room,
+        near_view, list_room, pick_room;
+} lg_references;
+
+/* One solution, by variable. */
+typedef struct {
+    double lambda;
+    double *w, *rate;         /* the rate is per unit fall of log λ */
+    double *gradient, *slope; /* the slope is per unit fall of λ */
+    lg_standing standing;
+} lg_place;
+
+struct lg_newton {
+    lg_pool pool;
+    lg_job *job;
+    const lg_request *request;
+    lg_problem *problem;
+    lg_loss loss;
+    lg_variables set;
+    lg_model model;
+    lg_references references;
+    lg_points anchors, between;
+
+    double null_loss, null_curvature;
+    int64_t candidates; /* variables that may ever join the set */
+    lg_place start, now;
+    bool is_refitting;
+    bool is_separated; /* by the unpenalised features, and so at every λ */
+
+    /* Rows take the members by rising feature; see rows.c. */
+    int32_t *listed;
+    int64_t listed_count;
+    bool *marks; /* by variable, for one step at a time */
+
+    lg_buffer place_room, weight_room, gradient_room, measure_room, ends_room, table_room,
+        listed_room, grid_room, old_room;
+};
+
+/* Whether a variable is penalised or not, or never moves. Of an unpenalised feature's outputs, the
+ * last is held at 0 as its intercept is, unless there are bounds. */
+typedef enum { LG_PENALISED, LG_UNPENALISED, LG_HELD } lg_role;
+lg_role lg_role_of(const lg_newton *n, int64_t variable);
+
+/* ---- step.c ---- */
+
+/* Makes room for so many, with weights of 0 and no steps. */
+bool lg_open_points(lg_newton *n, lg_points *points, int64_t count);
+void lg_cut_points(lg_points *points, int64_t count);
+/* Gives new members weights of 0. */
+bool lg_widen_points(lg_newton *n, lg_points *points);
+
+/* Takes D at the weights of one column on the host, and drops the Hessian. Returns D's mean. */
+double lg_freeze_at(lg_newton *n, lg_matrix w);
+/* Finds the responses and objectives at the points' weights. */
+bool lg_linearise(lg_newton *n, lg_points *points);
+bool lg_find_linear_terms(lg_newton *n, lg_points *points);
+
+/* Solves the model for the points' linear terms, and judges the answers. Those terms are of the
+ * points' blends of `source`'s responses. If that is the points' own, they are renewed. Without
+ * `certifies`, only sums.gap means anything of the gaps. */
+bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool certifies);
+
+void lg_find_gap(const lg_newton *n, double lambda, lg_standing *standing);
+
+/* Whether more steps would not be worth their while. */
+static inline bool lg_is_done(const lg_standing *s, double tol) {
+    return s->gap <= tol || s->gap - s->floor <= 0.1 * tol;
+}
+
+/* ---- screen.c ---- */
+
+/* Makes the points the references. */
+bool lg_refer_to(lg_newton *n, const lg_points *points);
+/* Adds the variables that a dual point of these would pull past their penalties, and some near
+ * them. Returns whether there were any. If there are no references, the points become them. */
+bool lg_admit_violators(lg_newton *n, const lg_points *points);
+
+/* Adds the outside variables whose tightness is over the threshold, or the tightest `most`. */
+void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, int64_t most);
+
+/* How hard a gradient pulls a weight of 0 where its bounds let it go. */
+LG_INLINE double lg_pull(lg_penalty p, double gradient) {
+    return lg_max(p.upper > 0 ? gradient : 0, p.lower < 0 ? -gradient : 0);
+}
+
+/* The blend at λ of columns whose λ are falling. */
+lg_blend lg_blend_at(const double *lambdas, int64_t count, double lambda);
+
+/* ---- alone.c ---- */
+
+/* Moves `now` to the solution at λ by Newton's method, damped. It is then the only anchor. At λ = 0
+ * only the present members move, and separation is looked for. */
+bool lg_solve_one(lg_newton *n, double lambda);
+
+/* Moves `now` to a column of the points, whose gradients the references give. Its rates are from an
+ * earlier column, if that is another. */
+void lg_move_to(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier);
+
+/* ---- windows.c ---- */
+
+/* Adds rows for these λ, which are above 0 and below now's. */
+bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambdas, int64_t count);
+
+/* ---- rows.c ---- */
+
+/* Call it before adding rows, whenever the set has changed. */
+bool lg_list_members(lg_newton *n);
+/* w is by slot. */
+bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
+                       const lg_standing *standing);
+
+#endif
