@@ -81,6 +81,13 @@ bool lg_wants_eigenvectors(lg_backend *backend, int64_t side, bool for_batches) 
            8 * side * side * MATRICES <= backend->ops->available(backend);
 }
 
+bool lg_affords_pencil(lg_backend *backend, int64_t rows, int64_t cols) {
+    /* On a wide X it then takes a few hundredths of a second, or eight times as long as K did. */
+    enum { QUICK = 512, WIDEST = 2, MATRICES = 9 };
+    return cols <= lg_imin(lg_imax(QUICK, WIDEST * rows), LG_MAX_DECOMPOSED) &&
+           8 * cols * cols * MATRICES <= backend->ops->available(backend);
+}
+
 bool lg_batches_ridge_models(int64_t lambdas) { return lambdas <= MOST_RIDGE_LAMBDAS; }
 
 static int64_t within_memory(lg_backend *backend, double wanted, double values_each) {

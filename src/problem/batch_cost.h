@@ -33,6 +33,9 @@ int64_t lg_most_active_in_batch(int64_t cols);
  */
 bool lg_wants_eigenvectors(lg_backend *backend, int64_t side, bool for_batches);
 
+/* Whether to decompose an X of this size again, by its columns, for the sake of more digits. */
+bool lg_affords_pencil(lg_backend *backend, int64_t rows, int64_t cols);
+
 /* Whether ridge's models at so many λ of each target come sooner from products with those. */
 bool lg_batches_ridge_models(int64_t lambdas);
 

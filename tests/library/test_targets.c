@@ -313,6 +313,58 @@ static job *plain_job(double l1_ratio) {
     return j;
 }
 
+/* Unstandardised ridge, with one column 1e8 times the others. */
+static job *lopsided_job(data_kind kind, int64_t cols) {
+    uint64_t state = 5;
+    job *j = room_for(1, sizeof *j);
+    j->p = j->d.p = random_problem(kind, on_shim() ? 14 : 30, cols, 1);
+    j->p.y = (lassogrid_matrix){draw_targets(&j->p, &state),
+                                LASSOGRID_FLOAT64,
+                                j->p.x.rows,
+                                TARGETS,
+                                TARGETS,
+                                .col_stride = 1};
+    for (int64_t i = 0; i < j->p.x.rows; i++) {
+        double *row = (double *)j->p.y.data + i * TARGETS;
+        row[EXACT] += row[0];
+        row[ENORMOUS] = row[1] - row[2];
+        ((double *)j->p.x.data)[i + j->p.x.col_stride] *= 1e8;
+    }
+    j->p.options.l1_ratio = 0;
+    j->p.options.standardize = false;
+    j->resampling = lassogrid_default_resampling();
+    return j;
+}
+
+static int64_t count_by(const lassogrid_models *m, lassogrid_method method) {
+    return lassogrid_result_report(m->models)->solved_by[method];
+}
+
+/* A target on its own needs a sweep there, so the method tells that it stayed in its batch. */
+Test(targets, ridge_batches_columns_of_any_scale) {
+    const double factors[8] = {2, 1, 0, 0.5, 1, 1, 0, 1};
+    for (int form = 0; form < 4; form++) {
+        job *j = lopsided_job(form == 1 ? INDICATORS : CORRELATED, form == 3 ? 40 : 8);
+        j->p.options.penalty_factor = form == 2 ? factors : NULL;
+        set_grid(&j->p, VALUES(1e3, 10, 1, 0.1, 0.03, 0.01), 6);
+        for (int leaves_one = 0; leaves_one < 2; leaves_one++) {
+            j->resampling.folds = leaves_one ? j->p.x.rows : 3;
+            lassogrid_resampling each = j->resampling;
+            each.l1_ratios = &j->p.options.l1_ratio;
+            each.n_l1_ratios = 1;
+            cr_assert_geq(assert_validations(j, &each, false), TARGETS - 1);
+        }
+        lassogrid_models *m = keep(&j->p, &j->resampling, LASSOGRID_KEEP_MIN);
+        /* The Gram matrix cannot certify a wide fit that nearly interpolates. */
+        cr_assert_geq(count_by(m, LASSOGRID_METHOD_RIDGE), form == 3 ? TARGETS / 2 : TARGETS - 1);
+        const problem one = alone(&j->p, 0);
+        const lassogrid_solutions *s = lassogrid_result_solutions(m->models);
+        cr_assert_leq(judge(&one, s, 0, true).gap, s->gap[0] + 1e-13);
+        lassogrid_models_free(m);
+        free_job(j);
+    }
+}
+
 Test(targets, a_nearly_exact_fit_keeps_the_digits_of_its_ridge_errors) {
     job *j = plain_job(0);
     for (int64_t i = 0; i < j->p.y.rows; i++) {

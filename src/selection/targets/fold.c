@@ -113,7 +113,7 @@ static void hold(holding *h) {
         h->places[j] = j;
     }
     const int64_t width = common->basis.data ? common->basis.cols : cols;
-    fold->is_transposed = common->squared_factors != NULL;
+    fold->is_transposed = common->by_rows;
     fold->rows = lg_device_room(&fold->pool, &fold->row_room, fold->is_transposed ? width : count,
                                 fold->is_transposed ? count : width);
     if (fold->is_transposed) {
@@ -135,7 +135,7 @@ static bool hold_rows(lg_fold *fold, const lg_setting *setting) {
     const int64_t cols = common->problem.cols;
     if (common->route == LG_ONE_BY_ONE ||
         !lg_holds_rows(backend, &setting->call->size,
-                       common->squared_factors ? common->basis.cols : cols)) {
+                       common->by_rows ? common->basis.cols : cols)) {
         return true;
     }
     holding h = {fold, .pool = {backend, NULL}};
@@ -178,6 +178,7 @@ static bool train_without(lg_fold *fold, const lg_setting *setting, lg_job *job)
     if (options.loss == LASSOGRID_LOSS_SUM && !setting->held->resampling->same_lambda) {
         own->lambda_factor = own->problem.mass / whole->mass;
     }
+    own->wanted = setting->whole.wanted;
     return lg_prepare_common(own, job, &call->size, plan.route);
 }
 
@@ -250,7 +251,7 @@ bool lg_open_closed_form(lg_fold *fold, const lg_setting *setting) {
         fold->sample.count += lg_root_weight(&whole->problem, i) > 0;
     }
     fold->has_weightless = fold->sample.count < rows;
-    fold->rows = whole->squared_factors ? whole->basis : fold->rows;
+    fold->rows = whole->by_rows ? whole->basis : fold->rows;
     if (!live ||
         !(fold->rows.data ? find_roots(fold, &whole->problem) : hold_rows(fold, setting))) {
         return false;

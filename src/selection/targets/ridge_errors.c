@@ -21,6 +21,7 @@ typedef struct {
     lg_nodes nodes;
     double lambdas[LG_NODE_SPAN];
     lg_range ranks;
+    double tolerance;
     int64_t count;              /* of nodes */
     bool is_mixed, is_of_nodes; /* then it is not mixed again */
     lg_matrix mix;   /* on the device: a row for each node and one for the base, by rank */
@@ -49,8 +50,9 @@ bool lg_ridge_scores(const lg_scoring *s, int64_t k) {
 /* A column for each of these λ, on ridge's scale. Without data on failure. */
 static lg_matrix find_gains(lg_scoring *s, const double *lambdas, int64_t count) {
     const lg_fold *fold = s->fold;
-    const lg_ridge *ridge = fold->trained->ridge;
-    const int64_t rows = fold->squared.rows, size = fold->squared.cols, free = ridge->free.count;
+    const lg_pencil *pencil = &fold->trained->pencil;
+    const bool by_rows = fold->trained->by_rows;
+    const int64_t rows = fold->squared.rows, size = fold->squared.cols;
     double *room = lg_host_room(&s->pool, &s->gain_room, (rows + size) * count, sizeof *room);
     if (!room) {
         return (lg_matrix){0};
@@ -60,7 +62,7 @@ static lg_matrix find_gains(lg_scoring *s, const double *lambdas, int64_t count)
     for (int64_t j = 0; j < count; j++) {
         for (int64_t i = 0; i < size; i++) {
             lg_column(shares, j)[i] =
-                i < free ? !ridge->by_rows : 1 / (ridge->k.diagonal[i - free] + lambdas[j]);
+                by_rows && pencil->b[i] == 0 ? 0 : 1 / (pencil->a[i] + lambdas[j] * pencil->b[i]);
         }
     }
     cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)rows, (int)count, (int)size, 1,
@@ -72,8 +74,7 @@ static lg_matrix find_gains(lg_scoring *s, const double *lambdas, int64_t count)
         double *gain = lg_column(gains, j);
         for (int64_t i = 0; i < rows; i++) {
             const double own = intercept * fold->roots[i] * fold->roots[i];
-            gain[i] =
-                1 / (ridge->by_rows ? own / (per_row + lambdas[j]) - gain[i] : 1 - own - gain[i]);
+            gain[i] = 1 / (by_rows ? own / (per_row + lambdas[j]) - gain[i] : 1 - own - gain[i]);
         }
     }
     return gains;
@@ -81,7 +82,7 @@ static lg_matrix find_gains(lg_scoring *s, const double *lambdas, int64_t count)
 
 /* How many times the residuals' errors grow, at the least λ. */
 static double largest_gain(lg_scoring *s, double lambda) {
-    const bool by_rows = s->fold->trained->ridge->by_rows;
+    const bool by_rows = s->fold->trained->by_rows;
     const lg_matrix gains = find_gains(s, &lambda, 1);
     double largest = gains.data ? 1 : INFINITY;
     for (int64_t i = 0; i < gains.rows; i++) {
@@ -104,12 +105,13 @@ bool lg_closed_form_serves(lg_scoring *s, const lg_fold *fold) {
 
 /* Returns whether there are few enough nodes to pay, and writes their negated shares. */
 static bool choose_nodes(lg_scoring *s, span *p, double *mix) {
+    const lg_common *common = s->fold->trained;
     const int64_t count = p->ranks.count;
     const double least = p->lambdas[count - 1];
-    const double tolerance =
-        s->fold->is_closed_form ? lg_max(ROUNDING, TOLERANCE / largest_gain(s, least)) : TOLERANCE;
-    lg_choose_nodes(&p->nodes, p->lambdas, count, lg_range_of(s->fold->trained->ridge, least),
-                    tolerance);
+    const double gain = s->fold->is_closed_form ? largest_gain(s, least) : 1;
+    const double tolerance = lg_max(ROUNDING, p->tolerance / gain);
+    lg_choose_nodes(&p->nodes, p->lambdas, count,
+                    lg_range_of(common->low, common->ridge->high, least), tolerance);
     p->count = p->nodes.count;
     bool pays = 10 * p->count <= 9 * count;
     for (int64_t j = 0; pays && j < count; j++) {
@@ -143,7 +145,7 @@ static bool open_span(lg_scoring *s, span *p, int64_t first) {
         if (!p->is_mixed) {
             shares[j] = -1;
         }
-        shares[p->count] = !(s->fold->is_closed_form && common->ridge->by_rows);
+        shares[p->count] = !(s->fold->is_closed_form && common->by_rows);
     }
     p->mix = lg_device_room(&s->pool, &s->mix_room, p->count + 1, p->ranks.count);
     backend->ops->upload(backend, p->mix, mix);
@@ -218,21 +220,22 @@ static bool score_spans(lg_scoring *s, span *p, lg_matrix base) {
 
 /* A fold's squared error is a constant and a sum of differences of terms in 1/(s + λ), so on a fine
  * grid it can be mixed from its own values at nodes. Returns false where that would lose digits. */
-static bool mix_errors(lg_scoring *s, span *p, lg_matrix base, lg_range ranks, double tolerance) {
+static bool mix_errors(lg_scoring *s, span *p, lg_matrix base, lg_range ranks) {
     const lg_common *common = s->fold->trained;
     const lg_grids *grids = s->grids;
     span *own = p + 1;
     for (int64_t j = 0; j < ranks.count; j++) {
         own->lambdas[j] = lg_ridge_lambda(common, lambda_of(s, 0, ranks.first + j));
     }
-    lg_eigenvalue_range range = lg_range_of(common->ridge, own->lambdas[ranks.count - 1]);
+    lg_eigenvalue_range range =
+        lg_range_of(common->low, common->ridge->high, own->lambdas[ranks.count - 1]);
     range.has_infinity = true;
-    lg_choose_nodes(&own->nodes, own->lambdas, ranks.count, range, tolerance);
+    lg_choose_nodes(&own->nodes, own->lambdas, ranks.count, range, ROUNDING);
     const int64_t nodes = own->nodes.count, count = s->batch->count;
     double *shares = lg_host_room(&s->pool, &s->share_room, nodes * (ranks.count + count + 1), 8);
     bool is_exact = shares != NULL;
     for (int64_t j = 0; is_exact && j < ranks.count; j++) {
-        is_exact = lg_node_shares(&own->nodes, own->lambdas, j, shares + j * nodes) <= tolerance &&
+        is_exact = lg_node_shares(&own->nodes, own->lambdas, j, shares + j * nodes) <= ROUNDING &&
                    cblas_dasum((int)nodes, shares + j * nodes, 1) <= MOST_SHARES;
     }
     if (!is_exact) {
@@ -261,15 +264,15 @@ static bool mix_errors(lg_scoring *s, span *p, lg_matrix base, lg_range ranks, d
     return done;
 }
 
-/* The least of these errors, over its target's variance: mixing is exact only beside that. */
-static double least_share(const lg_scoring *s, lg_range ranks) {
+/* The least error, over its target's variance: mixing is exact only beside that. */
+static double least_share(const lg_scoring *s) {
     double least = 1;
     for (int64_t k = 0; k < s->batch->count; k++) {
         const double variance =
             s->batch->centring[k].squares * s->units[k] * s->units[k] / (double)s->held->rows;
         const double *errors = s->squares + k * s->grids->count;
-        for (int64_t j = 0; lg_is_ordinary(s->batch, k) && j < ranks.count; j++) {
-            least = lg_min(least, errors[lg_place_of(s->grids, ranks.first + j)] / variance);
+        for (int64_t j = 0; lg_is_ordinary(s->batch, k) && j < s->grids->count; j++) {
+            least = lg_min(least, errors[j] / variance);
         }
     }
     return least;
@@ -302,16 +305,18 @@ bool lg_score_ridge(lg_scoring *s) {
     lg_enter_phase(s->batch->job, LASSOGRID_PHASE_SOLVE);
     const lg_matrix base = find_base(s);
     span *p = lg_host_room(&s->pool, &s->node_room, 2, sizeof *p);
-    bool is_mixed =
-        p && is_shared && !s->fold->is_closed_form && !s->predicts && count >= FINE_GRID;
-    for (int64_t i = 0; is_mixed && i < spans; i++) {
-        const lg_range ranks = lg_share(count, 1, i, spans);
-        is_mixed = mix_errors(s, p, base, ranks, ROUNDING) &&
-                   (TOLERANCE * least_share(s, ranks) >= ROUNDING ||
-                    mix_errors(s, p, base, ranks, ROUNDING * ROUNDING));
+    if (!p) {
+        return false;
     }
-    if (p && !is_mixed) {
-        p->is_of_nodes = false;
+    bool is_mixed = is_shared && !s->fold->is_closed_form && !s->predicts && count >= FINE_GRID;
+    for (int64_t i = 0; is_mixed && i < spans; i++) {
+        is_mixed = mix_errors(s, p, base, lg_share(count, 1, i, spans));
+    }
+    p->is_of_nodes = false;
+    p->tolerance = TOLERANCE;
+    if ((is_mixed || score_spans(s, p, base)) && is_shared && !s->predicts && count > 2 &&
+        TOLERANCE * least_share(s) < ROUNDING) {
+        p->tolerance = ROUNDING;
         score_spans(s, p, base);
     }
     return lg_healthy(s->pool.backend);

@@ -12,24 +12,17 @@ typedef struct {
     lg_buffer host_room, one_room, other_room, third_room;
 } forming;
 
-/* Gives the unpenalised features the leading coordinates, which no λ shrinks. */
 static bool begin_basis(forming *f, int64_t rows) {
     lg_common *common = f->common;
     const lg_ridge *ridge = common->ridge;
     const int64_t free = ridge->free.count, all = free + ridge->vectors.cols;
     const int64_t width = free + ridge->coupling.cols;
-    double *room = lg_host_room(&f->pool, &f->host_room, 2 * all + free * width, sizeof *room);
+    double *room = lg_host_room(&f->pool, &f->host_room, free * width, sizeof *room);
     common->basis = lg_device_room(&common->problem.pool, &common->basis_room, rows, all);
-    common->spectrum = lg_device_room(&common->problem.pool, &common->spectrum_room, all, 2);
     if (!lg_healthy(f->pool.backend)) {
         return false;
     }
-    for (int64_t j = 0; j < all; j++) {
-        room[j] = j < free ? 1 : ridge->k.diagonal[j - free];
-        room[all + j] = j >= free;
-    }
-    f->pool.backend->ops->upload(f->pool.backend, common->spectrum, room);
-    f->solved = lg_dense(room + 2 * all, free, width);
+    f->solved = lg_dense(room, free, width);
     for (int64_t j = 0; j < width; j++) {
         for (int64_t i = 0; i < free; i++) {
             lg_column(f->solved, j)[i] =
@@ -119,15 +112,21 @@ static bool find_squared_factors(lg_common *common) {
     return true;
 }
 
-bool lg_prepare_batch_ridge(lg_common *common) {
+/* Gives the unpenalised features the leading coordinates, which no λ shrinks. */
+static bool form_from_k(lg_common *common) {
     const lg_ridge *ridge = common->ridge;
-    if (!ridge->vectors.data || lg_ridge_has_bounds(ridge) ||
-        !(ridge->by_rows ? find_squared_factors(common) : common->problem.has_gram)) {
+    const int64_t free = ridge->free.count;
+    if (!(ridge->by_rows ? find_squared_factors(common) : common->problem.has_gram)) {
         return false;
     }
-    if (ridge->by_rows && ridge->free.count == 0) {
+    common->by_rows = ridge->by_rows;
+    common->low = ridge->low;
+    for (int64_t j = 0; j < free + ridge->vectors.cols; j++) {
+        common->pencil.a[j] = j < free ? 1 : ridge->k.diagonal[j - free];
+        common->pencil.b[j] = j >= free;
+    }
+    if (ridge->by_rows && free == 0) {
         common->basis = ridge->vectors;
-        common->spectrum = ridge->spectrum;
         return true;
     }
     forming f = {common, .pool = {common->problem.backend, NULL}};
@@ -136,4 +135,45 @@ bool lg_prepare_batch_ridge(lg_common *common) {
     }
     lg_release_pool(&f.pool);
     return lg_healthy(common->problem.backend);
+}
+
+/* A second decomposition must gain digits that are needed. By columns, a wide X has no λ = 0. */
+static bool try_pencil(lg_common *common) {
+    const lg_ridge *ridge = common->ridge;
+    const lg_problem *problem = &common->problem;
+    const double least = lg_ridge_lambda(common, common->wanted.least);
+    const double error = ridge->k_error / (least + ridge->low);
+    const bool is_needed = ridge->by_rows ? least > 0 && error > LG_MOST_RIDGE_ERROR
+                                          : error > LG_MOST_UNREFINED || !problem->has_gram;
+    if (!is_needed || isinf(least) ||
+        !lg_affords_pencil(problem->backend, problem->rows, problem->cols)) {
+        return false;
+    }
+    const bool has_rival = ridge->by_rows || problem->has_gram;
+    if (lg_form_pencil(common, lg_min(has_rival ? error : 1, LG_MOST_RIDGE_ERROR))) {
+        return true;
+    }
+    common->wanted.least = INFINITY; /* so that its folds do not try */
+    return false;
+}
+
+bool lg_prepare_batch_ridge(lg_common *common) {
+    const lg_ridge *ridge = common->ridge;
+    lg_pool *pool = &common->problem.pool;
+    if (!ridge->vectors.data || lg_ridge_has_bounds(ridge)) {
+        return false;
+    }
+    const int64_t most = lg_imax(ridge->all.count, ridge->free.count + ridge->vectors.cols);
+    double *room = lg_host_room(pool, &common->pencil_room, 3 * most, sizeof *room);
+    if (!room) {
+        return false;
+    }
+    common->pencil = (lg_pencil){room, room + most, .squares = room + 2 * most};
+    if (!try_pencil(common) && !form_from_k(common)) {
+        return false;
+    }
+    common->spectrum = lg_device_room(pool, &common->spectrum_room, common->basis.cols, 2);
+    pool->backend->ops->upload(pool->backend, lg_columns(common->spectrum, 0, 1), common->pencil.a);
+    pool->backend->ops->upload(pool->backend, lg_columns(common->spectrum, 1, 1), common->pencil.b);
+    return lg_healthy(pool->backend);
 }

@@ -94,8 +94,8 @@ static bool find_coordinates(lg_batch *batch) {
     lg_backend *backend = batch->pool.backend;
     const lg_common *common = batch->common;
     const lg_matrix basis = common->basis;
-    lg_matrix side = common->ridge->by_rows ? batch->centred : batch->linear;
-    if (common->ridge->live_rows) {
+    lg_matrix side = common->by_rows ? batch->centred : batch->linear;
+    if (common->by_rows && common->ridge->live_rows) {
         side = lg_device_room(&batch->pool, &batch->one_room, basis.rows, batch->count);
         backend->ops->gather(backend, side, batch->centred, common->ridge->live_rows, NULL);
     }
@@ -124,7 +124,7 @@ bool lg_stage_batch(lg_batch *batch, const lg_common *common) {
         return false;
     }
     batch->fork.options = &batch->options;
-    if (common->route != LG_BY_EIGENVECTORS || !common->ridge->by_rows) {
+    if (!common->by_rows) {
         lg_design *design = batch->fork.design;
         batch->linear =
             lg_device_room(&batch->pool, &batch->linear_room, design->cols, batch->count);

@@ -10,6 +10,17 @@
 #include "problem/batch_cost.h"
 #include "solvers/ridge/decomposition.h"
 
+typedef struct {
+    double least, most;
+} lg_lambda_range;
+
+/* Ridge's Gram matrix and penalty in its basis, which are the diagonals a and b; on the host. */
+typedef struct {
+    double *a, *b;
+    /* For a basis from pencil.c, its μ and each vector's squared norm. Otherwise the shift is 0. */
+    double shift, *squares;
+} lg_pencil;
+
 /* Do not move it, and close it whether or not any step worked. */
 typedef struct {
     lassogrid_options options;
@@ -29,14 +40,19 @@ typedef struct {
     /* Ridge's weights are coordinates·(a + λ·b)⁻¹ in a basis, with a and b in `spectrum`. The
      * unpenalised features' come first, and have b = 0. By rows, the basis is of the dual. */
     lg_ridge *ridge; /* also for targets that go one by one; or NULL */
+    /* The ends of the grid, in the user's units. Preparing finds them if they are negative. */
+    lg_lambda_range wanted;
+    bool by_rows;
     lg_matrix basis, spectrum;
+    lg_pencil pencil;
+    double low;                    /* at most K's least eigenvalue, on the basis's side */
     const double *squared_factors; /* by feature, from the dual's correlations to the weights */
     /* By rows: from the coordinates to the unpenalised weights, and those features' columns of −I.
      */
     lg_matrix free_weights, free_places;
 
     lg_buffer terms_room, host_room, free_room, explained_room, route_room, basis_room,
-        spectrum_room;
+        spectrum_room, pencil_room;
 } lg_common;
 
 /* The arrays that the options point to must outlive it. */
@@ -45,6 +61,8 @@ bool lg_stage_common(lg_common *common, lg_backend *backend, const lassogrid_mat
 /* Lets it outlive the worker that staged it. */
 void lg_hand_over_common(lg_common *common, lg_backend *backend);
 void lg_close_common(lg_common *common);
+
+lg_lambda_range lg_ends_of(const double *lambdas, int64_t count);
 
 /* From a λ of the grid, in the user's units. */
 static inline double lg_batch_lambda(const lg_common *common, double lambda) {

@@ -63,8 +63,10 @@ static void close_up(int32_t *features, double *values, int64_t cols) {
 static double gap_of(const writing *s, lg_point *point, row_sums sums, double lambda) {
     const lg_common *common = s->batch->common;
     const lg_problem *problem = &s->problem;
-    if (!common->squared_factors) {
-        return lg_relative_gap(point, problem, lg_intercept_slack(problem, sums.terms));
+    if (!common->by_rows) {
+        const lg_point firm =
+            common->low > 0 ? lg_count_curvature(common, *point, problem->y_norm) : *point;
+        return lg_relative_gap(&firm, problem, lg_intercept_slack(problem, sums.terms));
     }
     point->measures.ridge = sums.ridge / problem->y_norm;
     return lg_gap_by_rows(common, point, lambda,

@@ -3,6 +3,8 @@
 #include "solvers/lasso/start.h"
 #include "solvers/ridge/ridge.h"
 
+#include <stdlib.h>
+
 /* Which bounded unpenalised features are left out depends on the target. */
 static bool has_bounded_free(const lg_problem *problem) {
     bool found = false;
@@ -58,11 +60,26 @@ static lg_batch_route prepare_lasso(lg_common *common, const lg_job_size *size,
     return route;
 }
 
+static bool find_wanted(lg_common *common, lg_job *job, const lg_request *request) {
+    const lassogrid_options *options = &common->options;
+    if (common->wanted.most >= 0) {
+        return true;
+    }
+    double *own = lg_allocate(&job->error, options->lambdas ? 1 : options->n_lambdas, sizeof *own);
+    const bool done = own && lg_begin_ridge_path(job, request, own, &common->ridge);
+    if (done) {
+        common->wanted = lg_ends_of(options->lambdas ? options->lambdas : own, options->n_lambdas);
+    }
+    free(own);
+    return done;
+}
+
 static lg_batch_route prepare_ridge(lg_common *common, lg_job *job, lg_batch_route route) {
     const bool is_batched = route == LG_BY_EIGENVECTORS;
     const lg_request request = lg_request_of(&common->problem);
     return lg_has_ridge(&common->problem) &&
                    lg_open_ridge(job, &request, is_batched, &common->ridge) && is_batched &&
+                   common->ridge->is_decomposed && find_wanted(common, job, &request) &&
                    lg_prepare_batch_ridge(common)
                ? route
                : LG_ONE_BY_ONE;

@@ -1,20 +1,18 @@
 /* Ridge for a batch: a product into the eigenvectors' coordinates, and one back for each λ. */
 #include "solvers/batch/routes.h"
 
-/* Shares of K's smallest eigenvalue plus λ that its rounding, ten times what is seen, may be. By
- * columns, the Gram matrix does not suffer from the penalties' scales, and refines the weights. */
-static const double MOST_ERROR = 1e-6, MOST_UNREFINED = 1e-8;
 static const double LARGEST_LAMBDA = 1e100;
 
-static double error_at(const lg_ridge *ridge, double lambda) {
-    return ridge->k_error / (lambda + ridge->low);
+static double error_at(const lg_common *common, double lambda) {
+    return common->pencil.shift > 0 ? lg_pencil_error(common, lambda)
+                                    : common->ridge->k_error / (lambda + common->low);
 }
 
 bool lg_ridge_serves(const lg_common *common, double lambda, bool for_models) {
     const double own = lg_ridge_lambda(common, lambda);
     return own > 1 / LARGEST_LAMBDA && own < LARGEST_LAMBDA &&
-           error_at(common->ridge, own) <=
-               (for_models && common->ridge->by_rows ? MOST_UNREFINED : MOST_ERROR);
+           error_at(common, own) <=
+               (for_models && common->by_rows ? LG_MOST_UNREFINED : LG_MOST_RIDGE_ERROR);
 }
 
 /* One Newton step, from the gradients that certifying has left. */
@@ -35,6 +33,14 @@ static void refine(lg_batch *batch, const lg_chunk *chunk, lg_matrix shrunk, dou
     backend->ops->shrink(backend, shrunk, turned, common->spectrum, lambdas);
     backend->ops->multiply(backend, room, common->basis, false, shrunk);
     backend->ops->add(backend, chunk->w, room);
+}
+
+lg_point lg_count_curvature(const lg_common *common, lg_point point, double y_norm) {
+    const double unit = common->ridge->lambda_unit / common->problem.lambda_unit / y_norm;
+    const double lambda = point.lambda + common->low * unit;
+    point.measures.ridge *= point.lambda / lambda;
+    point.lambda = lambda;
+    return point;
 }
 
 /* At the dual point λα, twice the gap is the squared misfit between that and the residual. */
@@ -109,23 +115,23 @@ bool lg_solve_by_eigenvectors(lg_batch *batch, lg_chunk *chunk) {
     if (!lg_healthy(backend)) {
         return false;
     }
-    double least = INFINITY;
     for (int64_t j = 0; j < count; j++) {
         const int64_t i = j % width, k = chunk->targets.first + i;
         const double lambda = lg_ridge_lambda(common, lg_ranked_lambda(chunk->grids, k, j / width));
         lambdas[j] = chunk->is_solved[i] ? lambda : 1;
-        least = lg_min(least, lambdas[j]);
         chunk->points[j] = (lg_point){.method = LASSOGRID_METHOD_RIDGE};
     }
     backend->ops->shrink(backend, shrunk,
                          lg_columns(batch->coordinates, chunk->targets.first, width),
                          common->spectrum, lambdas);
-    if (common->ridge->by_rows) {
+    if (common->by_rows) {
         return finish_by_rows(batch, chunk, shrunk, lambdas);
     }
     backend->ops->multiply(backend, chunk->w, common->basis, false, shrunk);
     const lg_range all = {0, chunk->grids->count};
-    if (error_at(common->ridge, least) > MOST_UNREFINED && lg_certify_ranks(batch, chunk, all)) {
+    const lg_lambda_range ends = lg_ends_of(lambdas, count);
+    const double error = lg_max(error_at(common, ends.least), error_at(common, ends.most));
+    if (error > LG_MOST_UNREFINED && lg_certify_ranks(batch, chunk, all)) {
         refine(batch, chunk, shrunk, lambdas);
     }
     return lg_certify_ranks(batch, chunk, all);

@@ -37,6 +37,18 @@ bool lg_solve_by_homotopies(lg_batch *batch, lg_chunk *chunk);
 bool lg_prepare_batch_fista(lg_common *common);
 bool lg_solve_by_fista(lg_batch *batch, lg_chunk *chunk);
 
+/* Shares of ridge's least eigenvalue plus λ that its rounding, ten times what is seen, may be. By
+ * columns, the Gram matrix does not suffer from the penalties' scales, and refines the weights. */
+#define LG_MOST_RIDGE_ERROR 1e-6
+#define LG_MOST_UNREFINED 1e-8
+
+/* ---- pencil.c ---- */
+
+/* Gives the common its basis, pencil and `low`, if their error at the wanted λ is under this. */
+bool lg_form_pencil(lg_common *common, double most_error);
+/* As such a share, at a λ on ridge's scale. On any interval it is largest at an end. */
+double lg_pencil_error(const lg_common *common, double lambda);
+
 /* ---- basis.c ---- */
 
 /* Returns false if the decomposition cannot serve. */
@@ -47,6 +59,9 @@ bool lg_prepare_batch_ridge(lg_common *common);
 /* Whether the eigenvectors keep enough digits at this λ of a grid, for models or only errors. */
 bool lg_ridge_serves(const lg_common *common, double lambda, bool for_models);
 bool lg_solve_by_eigenvectors(lg_batch *batch, lg_chunk *chunk);
+/* By columns, the loss curves as a λ of `low` would, which makes the gap smaller, and finite at λ =
+ * 0. Gives the point with that added to its λ, and the same objective. */
+lg_point lg_count_curvature(const lg_common *common, lg_point point, double y_norm);
 /* The relative gap of a point by rows, given the sum of |weight| × lg_rounding_unit. */
 double lg_gap_by_rows(const lg_common *common, const lg_point *point, double lambda,
                       double rounding);

@@ -44,10 +44,10 @@ bool lg_decompose_ridge(lg_ridge *ridge, bool into_vectors);
 lg_ridge lg_borrow_ridge(const lg_ridge *ridge, const lg_problem *problem);
 void lg_solve_free(const lg_ridge *ridge, bool transposed, lg_matrix b); /* b = R⁻¹·b, or R⁻ᵀ·b */
 
-/* K's eigenvalues. Those far below the least λ are as 0 is. */
-static inline lg_eigenvalue_range lg_range_of(const lg_ridge *ridge, double least_lambda) {
-    const double low = lg_max(ridge->low, 1e-3 * lg_min(least_lambda, ridge->high));
-    return (lg_eigenvalue_range){low, ridge->high, .has_zero = low > ridge->low};
+/* K's eigenvalues, from their bounds. Those far below the least λ are as 0 is. */
+static inline lg_eigenvalue_range lg_range_of(double low, double high, double least_lambda) {
+    const double seen = lg_max(low, 1e-3 * lg_min(least_lambda, high));
+    return (lg_eigenvalue_range){seen, high, .has_zero = seen > low};
 }
 
 /* What is known of the answer at a node. The error is √(2·gap). */

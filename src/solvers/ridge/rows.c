@@ -70,7 +70,7 @@ static bool order_features(writing *w) {
 static bool solve_nodes(writing *w, int64_t rows) {
     const lg_ridge *ridge = w->ridge;
     span *s = w->span;
-    lg_eigenvalue_range range = lg_range_of(ridge, s->lambdas[rows - 1]);
+    lg_eigenvalue_range range = lg_range_of(ridge->low, ridge->high, s->lambdas[rows - 1]);
     range.has_zero = true;
     range.has_infinity = ridge->free.count > 0;
     lg_choose_nodes(&s->nodes, s->lambdas, rows, range, ROUNDING);
