@@ -365,6 +365,41 @@ Test(targets, ridge_batches_columns_of_any_scale) {
     }
 }
 
+Test(targets, ridge_at_zero_is_least_squares) {
+    const double factors[8] = {2, 1, 0, 0.5, 1, 1, 0, 1};
+    for (int form = 0; form < 4; form++) {
+        job *j = form == 0 ? plain_job(0) : lopsided_job(form == 1 ? INDICATORS : CORRELATED, 8);
+        j->p.options.penalty_factor = form == 2 ? factors : NULL;
+        set_grid(&j->p, VALUES(0), 1);
+        lassogrid_models *m = keep(&j->p, NULL, LASSOGRID_KEEP_ONLY);
+        const lassogrid_solutions *s = lassogrid_result_solutions(m->models);
+        cr_assert_geq(count_by(m, LASSOGRID_METHOD_LEAST_SQUARES), TARGETS - 1);
+        double flops = 0;
+        for (int64_t t = 0; t < TARGETS; t++) {
+            const problem one = alone(&j->p, t);
+            lassogrid_result *own = solve(&one);
+            assert_same_model(s, t, lassogrid_result_solutions(own), 0, label_of(j, t));
+            assert_least_squares(&one, s, t, NULL, label_of(j, t));
+            flops += lassogrid_result_report(own)->flops;
+            lassogrid_result_free(own);
+        }
+        /* With dependent columns, each target goes alone. */
+        cr_assert(form == 1 || lassogrid_result_report(m->models)->flops < flops / 2);
+        lassogrid_models_free(m);
+        double grid[70] = {0};
+        for (int i = 2; i < COUNT(grid); i++) {
+            grid[i] = pow(0.9, i);
+        }
+        set_grid(&j->p, grid, form == 0 && !on_shim() ? COUNT(grid) : 4);
+        j->resampling.folds = form == 3 ? j->p.x.rows : 5;
+        lassogrid_resampling each = j->resampling;
+        each.l1_ratios = &j->p.options.l1_ratio;
+        each.n_l1_ratios = 1;
+        cr_assert_geq(assert_validations(j, &each, false), TARGETS - 1);
+        free_job(j);
+    }
+}
+
 Test(targets, a_nearly_exact_fit_keeps_the_digits_of_its_ridge_errors) {
     job *j = plain_job(0);
     for (int64_t i = 0; i < j->p.y.rows; i++) {

@@ -135,7 +135,11 @@ static bool open_span(lg_scoring *s, span *p, int64_t first) {
     for (int64_t j = 0; j < p->ranks.count; j++) {
         p->lambdas[j] = lg_ridge_lambda(common, lambda_of(s, 0, first + j));
     }
-    p->is_mixed = is_shared && p->ranks.count > 2 && !p->is_of_nodes && choose_nodes(s, p, mix);
+    while (p->lambdas[0] > 0 && p->lambdas[p->ranks.count - 1] == 0) {
+        p->ranks.count--; /* no nodes serve λ = 0 */
+    }
+    p->is_mixed = is_shared && p->lambdas[0] > 0 && p->ranks.count > 2 && !p->is_of_nodes &&
+                  choose_nodes(s, p, mix);
     if (!p->is_mixed) {
         p->count = p->ranks.count = lg_imin(MOST_UNMIXED, p->ranks.count);
         memset(mix, 0, (size_t)(p->count * (p->count + 1)) * sizeof *mix);
@@ -308,7 +312,8 @@ bool lg_score_ridge(lg_scoring *s) {
     if (!p) {
         return false;
     }
-    bool is_mixed = is_shared && !s->fold->is_closed_form && !s->predicts && count >= FINE_GRID;
+    bool is_mixed = is_shared && !s->fold->is_closed_form && !s->predicts && count >= FINE_GRID &&
+                    lambda_of(s, 0, count - 1) > 0;
     for (int64_t i = 0; is_mixed && i < spans; i++) {
         is_mixed = mix_errors(s, p, base, lg_share(count, 1, i, spans));
     }

@@ -10,7 +10,8 @@ static double error_at(const lg_common *common, double lambda) {
 
 bool lg_ridge_serves(const lg_common *common, double lambda, bool for_models) {
     const double own = lg_ridge_lambda(common, lambda);
-    return own > 1 / LARGEST_LAMBDA && own < LARGEST_LAMBDA &&
+    return (own > 1 / LARGEST_LAMBDA || (lambda == 0 && !common->by_rows && common->low > 0)) &&
+           own < LARGEST_LAMBDA &&
            error_at(common, own) <=
                (for_models && common->by_rows ? LG_MOST_UNREFINED : LG_MOST_RIDGE_ERROR);
 }
@@ -119,7 +120,8 @@ bool lg_solve_by_eigenvectors(lg_batch *batch, lg_chunk *chunk) {
         const int64_t i = j % width, k = chunk->targets.first + i;
         const double lambda = lg_ridge_lambda(common, lg_ranked_lambda(chunk->grids, k, j / width));
         lambdas[j] = chunk->is_solved[i] ? lambda : 1;
-        chunk->points[j] = (lg_point){.method = LASSOGRID_METHOD_RIDGE};
+        chunk->points[j] = (lg_point){.method = lambda > 0 ? LASSOGRID_METHOD_RIDGE
+                                                           : LASSOGRID_METHOD_LEAST_SQUARES};
     }
     backend->ops->shrink(backend, shrunk,
                          lg_columns(batch->coordinates, chunk->targets.first, width),

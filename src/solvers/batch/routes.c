@@ -7,10 +7,11 @@ bool lg_suits_chunks(const lg_common *common, int64_t lambdas, bool for_models) 
 
 static bool can_solve(const lg_batch *batch, const lg_grids *grids, int64_t k) {
     const double least = lg_ranked_lambda(grids, k, grids->count - 1);
-    return lg_is_ordinary(batch, k) && least > 0 &&
-           (batch->common->route != LG_BY_EIGENVECTORS ||
-            (lg_ridge_serves(batch->common, least, true) &&
-             lg_ridge_serves(batch->common, lg_ranked_lambda(grids, k, 0), true)));
+    return lg_is_ordinary(batch, k) &&
+           (batch->common->route == LG_BY_EIGENVECTORS
+                ? lg_ridge_serves(batch->common, least, true) &&
+                      lg_ridge_serves(batch->common, lg_ranked_lambda(grids, k, 0), true)
+                : least > 0);
 }
 
 static bool open_chunk(lg_batch *batch, lg_chunk *chunk) {

@@ -123,9 +123,11 @@ bool lg_open_ridge(lg_job *job, const lg_request *request, bool for_batches, lg_
         return false;
     }
     /* With bounds it serves only the grid, which they then do not change. */
-    const bool is_of_use = !request->start.is_ill_conditioned &&
-                           (!problem->options->lambdas ||
-                            (largest_lambda(problem->options) > 0 && !lg_ridge_has_bounds(ridge)));
+    const bool serves_zero = for_batches && !ridge->by_rows;
+    const bool is_of_use =
+        !request->start.is_ill_conditioned &&
+        (!problem->options->lambdas ||
+         ((serves_zero || largest_lambda(problem->options) > 0) && !lg_ridge_has_bounds(ridge)));
     lg_enter_phase(job, LASSOGRID_PHASE_GRAM);
     const int64_t side = lg_imin(ridge->all.count, problem->rows);
     return !is_of_use || !can_decompose(ridge) ||
