@@ -320,12 +320,14 @@ typedef enum {
     LASSOGRID_KEEP_ONLY = 0, /* the grid has one λ */
     LASSOGRID_KEEP_AIC,
     LASSOGRID_KEEP_BIC,
-    /* The rest cross-validate, or use the validation data. */
+    /* The next three cross-validate, or use the validation data. */
     LASSOGRID_KEEP_MIN,
     LASSOGRID_KEEP_1SE,
     /* One λ for all targets, that with the least sum of their errors; the first, if several tie. It
      * needs options.lambdas, and takes no l1_ratios or max_nonzeros. */
-    LASSOGRID_KEEP_POOLED
+    LASSOGRID_KEEP_POOLED,
+    /* Holds no rows out: options.lambdas has one λ for each target, in their order. */
+    LASSOGRID_KEEP_EACH
 } lassogrid_choice;
 
 /* One model for each target. Arrays are by target. */

@@ -102,16 +102,31 @@ lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix 
 
 static bool check_choice(arguments *a) {
     const lassogrid_options *options = &a->call.options;
-    if ((unsigned)a->choice > LASSOGRID_KEEP_POOLED) {
+    if ((unsigned)a->choice > LASSOGRID_KEEP_EACH) {
         return REFUSE("the choice to keep is %d, which is not a lassogrid_choice", (int)a->choice);
     }
     if (a->choice == LASSOGRID_KEEP_ONLY && options->n_lambdas != 1) {
         return REFUSE("the grid has %ld λ, so a choice must say which to keep", options->n_lambdas);
     }
+    if (a->choice == LASSOGRID_KEEP_EACH) {
+        return (options->lambdas && options->n_lambdas == a->call.y->cols) ||
+               REFUSE("a λ for each target needs lambdas, with one for each of y's %ld columns",
+                      a->call.y->cols);
+    }
     return a->choice != LASSOGRID_KEEP_POOLED ||
            (options->lambdas && !a->resampling.l1_ratios &&
             options->max_nonzeros >= a->call.x.cols) ||
            REFUSE("one λ for all targets needs lambdas, and takes no l1_ratios or max_nonzeros");
+}
+
+static void deal_lambdas(lg_call *call) {
+    const double *largest = call->own_lambdas = call->options.lambdas;
+    for (int64_t t = 0; t < call->y->cols; t++) {
+        largest = call->own_lambdas[t] > *largest ? &call->own_lambdas[t] : largest;
+    }
+    call->options.lambdas = largest;
+    call->options.n_lambdas = 1;
+    call->progress.total = call->y->cols;
 }
 
 static bool keep(void *context) {
@@ -128,9 +143,13 @@ lassogrid_status lassogrid_keep(const lassogrid_matrix *x, const lassogrid_matri
     arguments a = {.resampling = resampling ? *resampling : lassogrid_default_resampling(),
                    .choice = choice};
     lassogrid_error *failure = &a.call.job.error;
+    const bool holds_rows_out = choice >= LASSOGRID_KEEP_MIN && choice <= LASSOGRID_KEEP_POOLED;
     if (lg_begin_call(&a.call, x, y, options) && lg_check_given(models, "models", failure) &&
         check_choice(&a) && lg_keep_fits(&a.call) &&
-        (choice < LASSOGRID_KEEP_MIN || (check_validation(&a) && open_held_out(&a)))) {
+        (!holds_rows_out || (check_validation(&a) && open_held_out(&a)))) {
+        if (choice == LASSOGRID_KEEP_EACH) {
+            deal_lambdas(&a.call);
+        }
         a.call.least_gpu_flops = lg_least_gpu_flops_for_targets;
         lg_run_call(&a.call, keep, &a);
     }

@@ -11,6 +11,8 @@ typedef struct lg_call {
     lassogrid_options options;
     lassogrid_matrix x; /* it gains a store while it is streamed */
     const lassogrid_matrix *y;
+    /* NULL, or a λ for each target. The options' grid is then only the largest of them. */
+    const double *own_lambdas;
     bool plain;            /* solve by the baseline */
     lg_job_size size;      /* of one sweep */
     int64_t sweeps;        /* about how many the call makes */

@@ -475,6 +475,30 @@ Test(targets, the_pooled_lambda_has_the_least_sum_of_errors) {
     free_job(j);
 }
 
+Test(targets, each_may_have_its_own_lambda) {
+    double lambdas[TARGETS];
+    for (int t = 0; t < TARGETS; t++) {
+        lambdas[t] = t % 8 ? pow(0.6, t * 7 % TARGETS) : 0;
+    }
+    for (int form = 0; form < 4; form++) {
+        job *j = form < 3 ? plain_job(0.5 * form) : lopsided_job(CORRELATED, 8);
+        set_grid(&j->p, lambdas, TARGETS);
+        lassogrid_models *m = keep(&j->p, NULL, LASSOGRID_KEEP_EACH);
+        cr_assert(!m->mean && !m->fold);
+        cr_assert(form % 3 || count_by(m, LASSOGRID_METHOD_RIDGE) == TARGETS - 4);
+        for (int64_t t = 0; t < TARGETS; t++) {
+            problem one = alone(&j->p, t);
+            set_grid(&one, lambdas + t, 1);
+            lassogrid_result *own = solve(&one);
+            assert_same_model(lassogrid_result_solutions(m->models), t,
+                              lassogrid_result_solutions(own), 0, label_of(j, t));
+            lassogrid_result_free(own);
+        }
+        lassogrid_models_free(m);
+        free_job(j);
+    }
+}
+
 static void assert_same_kept(const problem *plain, const problem *other, const char *label) {
     lassogrid_models *a = keep(plain, NULL, LASSOGRID_KEEP_MIN);
     lassogrid_models *b = keep(other, NULL, LASSOGRID_KEEP_MIN);
@@ -565,6 +589,7 @@ Test(targets, refusals_name_the_cause_and_the_target) {
         double *y = (double *)j->p.y.data;
         expect_refusal(j, LASSOGRID_KEEP_ONLY, "the grid has 7 λ");
         expect_refusal(j, LASSOGRID_KEEP_POOLED, "needs lambdas");
+        expect_refusal(j, LASSOGRID_KEEP_EACH, "one for each of y's 18 columns");
         expect_refusal(j, (lassogrid_choice)9, "the choice to keep is 9");
         y[2 * TARGETS + 13] = 1e200;
         expect_refusal(j, LASSOGRID_KEEP_MIN, "for column 13 of y, y is too large");

@@ -82,7 +82,7 @@ def test_alpha_of_0_or_for_each_target(features, alpha):
     expect_same("Ridge", options, *data(features), theirs={"solver": "svd"})
 
 
-def test_common_and_rare_alphas_together():
+def test_many_targets_with_their_own_alphas():
     X, Y = data()
     alphas = np.random.default_rng(0).permutation(np.r_[np.full(20, 5), 1:61])
     expect_same("Ridge", {"alpha": alphas}, X, np.tile(Y, 20) * np.arange(1, 81))

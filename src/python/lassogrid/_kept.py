@@ -17,7 +17,8 @@ from ._request import Request
 from ._views import views
 
 Keep = Literal["min", "1se", "pooled", "aic", "bic"]
-ONLY, POOLED = _library.CHOICES[0], _library.CHOICES[-1]
+ONLY, POOLED, EACH = "only", "pooled", "each"
+SAVED = ONLY, *get_args(Keep)
 _CRITERIA = "aic", "bic"
 BY_TARGET = "lambda_max", "l1_ratio", "mean", "se", "lambda_min", "lambda_1se", "try_min_ratio"
 _OF_THE_CALL = "choice", "held_out", "unconverged", "l1_ratios"

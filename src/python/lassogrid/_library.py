@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 # An enumerator's value is its position.
 LOSSES = ("mean", "sum")
 SOLVERS = ("auto", "fista")
-CHOICES = ("only", "aic", "bic", "min", "1se", "pooled")
+CHOICES = ("only", "aic", "bic", "min", "1se", "pooled", "each")
 FLOAT64, FLOAT32 = range(2)
 DENSE, CSC, CSR = range(3)
 EVERY_LAMBDA = 2**63 - 1

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from . import _arguments, _fit, _kept, _library, _subset
+from . import _arguments, _fit, _kept, _subset
 from ._criteria import Criteria
 from ._cv import CrossValidation
 from ._features import Features
@@ -137,7 +137,7 @@ def _block(folder: Path, summary: _Summary) -> Any:
     columns, targets = _table(folder / "targets.csv", "target"), tuple(summary["targets"])
     if len(columns["target"]) != len(targets):
         raise ValueError(f"targets.csv has {len(columns['target'])} of the {len(targets)} targets")
-    _arguments.choice("keep", summary["keep"], _library.CHOICES)
+    _arguments.choice("keep", summary["keep"], _kept.SAVED)
     origin = replace(_origin(summary, columns), target=targets[0])
     models = _path(folder, summary, columns, origin)
     names = _kept.BY_TARGET if "validation" in summary else _kept.BY_TARGET[:2]

@@ -4,7 +4,6 @@ They inherit the parameters. The answer is exact, so those that only pick or ste
 nothing: solver, gcv_mode, copy_X, max_iter and random_state.
 """
 
-from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -23,8 +22,6 @@ from ._results import explained
 
 _RIDGE: dict[str, Any] = {"l1_ratio": 0.0, "loss": "sum"}  # whose λ is scikit-learn's alpha
 _MOST_COEFFICIENTS = 2**24  # to hold at once, over all the alphas of some targets
-# Targets with rarer alphas are solved at each other's too, so that they share the work on X.
-_FEWEST_TO_SOLVE_APART, _MOST_TOGETHER = 16, 48
 
 _Array = NDArray[np.float64]
 
@@ -44,26 +41,9 @@ def _alphas(name: str, given: Any, zero: bool = True) -> _Array:
 
 def _solve(X: Any, y: Any, alphas: _Array, **keywords: Any) -> tuple[_Array, _Array, Any]:
     """Coefficients, intercepts and iterations, from one alpha for all targets or one for each."""
-    if (alphas == alphas[0]).all():
-        models = _sklearn.at_one_alpha(X, y, alphas[0], **keywords, **_RIDGE)
-        return _sklearn.coefficients(models), models.intercept, np.maximum(models.iterations, 1)
-    found = np.empty((len(alphas), X.shape[1])), np.empty(len(alphas)), np.empty(len(alphas), int)
-    distinct, counts = np.unique(alphas, return_counts=True)
-    for alpha in distinct[counts >= _FEWEST_TO_SOLVE_APART]:
-        targets = np.flatnonzero(alphas == alpha)
-        parts = _solve(X, y[:, targets], alphas[targets], **keywords)
-        for whole, part in zip(found, parts, strict=True):
-            whole[targets] = part
-    rest = np.flatnonzero(np.isin(alphas, distinct[counts < _FEWEST_TO_SOLVE_APART]))
-    step = max(1, min(_MOST_TOGETHER, isqrt(_MOST_COEFFICIENTS // X.shape[1])))
-    for first in range(0, len(rest), step):
-        targets = rest[first : first + step]
-        fits = _sklearn.path(X, y[:, targets], lambdas=alphas[targets], **keywords, **_RIDGE)
-        for row, (target, fit) in enumerate(zip(targets, fits, strict=True)):
-            model = _sklearn.coefficients(fit)[row], fit.intercept[row], max(fit.iterations[row], 1)
-            for whole, part in zip(found, model, strict=True):
-                whole[target] = part
-    return found
+    request = _sklearn.request(X, y, lambdas=alphas, **keywords, **_RIDGE)
+    models = _kept.solve(request, _kept.EACH if len(alphas) > 1 else _kept.ONLY).models
+    return _sklearn.coefficients(models), models.intercept, np.maximum(models.iterations, 1)
 
 
 class _Exact(_sklearn.PredictsOnGpu):

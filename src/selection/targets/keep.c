@@ -41,8 +41,9 @@ static double *fact(const part *p, int which, int64_t count) { return p->facts +
 static bool keep_only(const lg_setting *setting, lg_batch *batch, part *p, double *chosen) {
     const lassogrid_options *options = &setting->whole.options;
     const double *given = options->radii ? options->radii : options->lambdas;
+    const double *own = setting->call->own_lambdas;
     for (int64_t k = 0; given && k < batch->count; k++) {
-        chosen[k] = given[0];
+        chosen[k] = own ? own[lg_target_of(batch, k)] : given[0];
     }
     if (lg_lay_grids(batch, fact(p, LAMBDA_MAX, batch->count), given ? NULL : chosen)) {
         p->models = lg_solve_batch_models(batch, chosen);
@@ -154,7 +155,7 @@ static bool solve_part(void *context, const lg_setting *setting, lg_batch *batch
         fact(p, L1_RATIO, batch->count)[k] = setting->whole.options.l1_ratio;
     }
     const bool done = setting->held ? keep_by_error(s, batch, p, p->facts + facts)
-                      : s->choice == LASSOGRID_KEEP_ONLY
+                      : s->choice == LASSOGRID_KEEP_ONLY || s->choice == LASSOGRID_KEEP_EACH
                           ? keep_only(setting, batch, p, p->facts + facts)
                           : keep_by_criterion(batch, p, s->choice == LASSOGRID_KEEP_AIC);
     if (done && p->models) {

@@ -60,8 +60,13 @@ bool lg_open_setting(lg_setting *setting, const lassogrid_options *options) {
     setting->fold_plan = lg_plan_batch(call->backend, &call->size, &uncut);
     lg_enter_phase(&call->job, LASSOGRID_PHASE_STAGE);
     if (!lg_stage_common(&setting->whole, call->backend, &call->x, options, plan.needs_gram) ||
-        !call->admits(call, &setting->whole.problem) ||
-        !lg_prepare_common(&setting->whole, &call->job, &call->size, plan.route)) {
+        !call->admits(call, &setting->whole.problem)) {
+        return false;
+    }
+    if (call->own_lambdas) {
+        setting->whole.wanted = lg_ends_of(call->own_lambdas, call->y->cols);
+    }
+    if (!lg_prepare_common(&setting->whole, &call->job, &call->size, plan.route)) {
         return false;
     }
     return !setting->held ||
