@@ -594,7 +594,9 @@ Test(targets, refusals_name_the_cause_and_the_target) {
         y[2 * TARGETS + 13] = 1e200;
         expect_refusal(j, LASSOGRID_KEEP_MIN, "for column 13 of y, y is too large");
         y[2 * TARGETS + 13] = NAN;
+        y[0] = 1e200; /* which only solving would find */
         expect_refusal(j, LASSOGRID_KEEP_MIN, "y is NaN at row 2, column 13");
+        y[0] = 0;
         set_grid(&j->p, VALUES(0.1), 1);
         expect_refusal(j, LASSOGRID_KEEP_ONLY, "y is NaN at row 2, column 13");
         const problem one = alone(&j->p, 0);

@@ -1,5 +1,6 @@
 #include "selection/targets/passes.h"
 
+#include "design/rows.h"
 #include "tasks/workers.h"
 
 int64_t lg_count_mixes_of(const lg_held_out *held) {
@@ -16,6 +17,34 @@ static bool serialise_plan(void *context, lg_packet *packet) {
            lg_check_packet(packet, *per_task > 0);
 }
 
+typedef struct {
+    const lassogrid_matrix *y;
+    atomic_bool has_fault;
+} scanning;
+
+static void scan_some(void *job, int part, int parts) {
+    scanning *s = job;
+    const lassogrid_matrix some = lg_targets_of(s->y, lg_share(s->y->cols, 1, part, parts));
+    if (!lg_check_finite(&some, "y", &(lassogrid_error){0})) {
+        s->has_fault = true;
+    }
+}
+
+/* A batch finds its own NaN, but only once those before it are solved. So y is read first, unless
+ * that would be a large share of the job. */
+static bool check_targets(const lg_setting *setting) {
+    enum { FEW_FEATURES = 256 }; /* the lasso at one λ then takes under some twenty such passes */
+    lg_call *call = setting->call;
+    const bool is_light = !setting->held && call->options.n_lambdas == 1 &&
+                          (call->options.l1_ratio == 0 || call->x.cols <= FEW_FEATURES);
+    scanning s = {call->y, false};
+    if (!is_light && !call->y->device && lg_leads(&call->job)) {
+        lg_run(lg_team(call->threads, 4 * (double)call->y->rows * (double)call->y->cols), scan_some,
+               &s);
+    }
+    return !s.has_fault || lg_check_finite(call->y, "y", &call->job.error);
+}
+
 bool lg_set_up_passes(lg_passes *passes, int64_t mix) {
     lg_setting *setting = &passes->setting;
     lg_call *call = setting->call;
@@ -25,7 +54,7 @@ bool lg_set_up_passes(lg_passes *passes, int64_t mix) {
         held && held->resampling->l1_ratios ? held->resampling->l1_ratios[mix] : options.l1_ratio;
     lg_close_setting(setting);
     *setting = (lg_setting){.call = call, .held = held};
-    if (!lg_open_setting(setting, &options)) {
+    if ((mix == 0 && !check_targets(setting)) || !lg_open_setting(setting, &options)) {
         return false;
     }
     if (passes->tasks == 0) {
