@@ -422,6 +422,20 @@ Test(targets, a_nearly_exact_fit_keeps_the_digits_of_its_ridge_errors) {
     free_job(j);
 }
 
+Test(targets, with_no_penalised_feature_lambda_max_is_zero) {
+    job *j = plain_job(1);
+    j->p.options.penalty_factor = (const double[64]){0};
+    set_grid(&j->p, VALUES(0.1), 1);
+    lassogrid_models *m = keep(&j->p, NULL, LASSOGRID_KEEP_ONLY);
+    for (int64_t t = 0; t < TARGETS; t++) {
+        const problem one = alone(&j->p, t);
+        cr_assert_eq(m->lambda_max[t], 0);
+        assert_least_squares(&one, lassogrid_result_solutions(m->models), t, NULL, label_of(j, t));
+    }
+    lassogrid_models_free(m);
+    free_job(j);
+}
+
 Test(targets, a_criterion_keeps_its_least) {
     job *j = plain_job(1);
     for (lassogrid_choice choice = LASSOGRID_KEEP_AIC; choice <= LASSOGRID_KEEP_BIC; choice++) {

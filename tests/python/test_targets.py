@@ -162,6 +162,19 @@ def test_best_subsets_have_matrices_too(data):
     assert results.table(2)["proven"].all()
 
 
+@pytest.mark.parametrize("keep", [None, "bic"])
+def test_a_target_is_found_by_its_name(keep):
+    X = np.random.default_rng(0).standard_normal((30, 4))
+    Y = pd.DataFrame(X[:, :3] * [1, 10, 100] + X[:, 3:] ** 2, columns=["a", "b", "c"])
+    results = lassogrid.path(X, Y, n_lambdas=5, keep=keep)
+    for part in results, results[1:]:
+        top = lassogrid.path(X, Y["c"], n_lambdas=5).report.lambda_max
+        assert part["c"] is part[-1]
+        assert part["c"].report.lambda_max == pytest.approx(top)
+    with pytest.raises(KeyError, match="no target is named 'a'"):
+        results[1:]["a"]
+
+
 def test_scores_and_names(data):
     X, Y = data
     frame = pd.DataFrame(np.c_[X, Y], columns=[*"abcdefg", *"vwxyz"])

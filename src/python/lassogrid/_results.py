@@ -34,6 +34,14 @@ class Results(LazyList[Any]):
         results._block = block
         return results
 
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            names = self.target_names
+            if key not in names:
+                raise KeyError(f"no target is named {key!r}")
+            key = names.index(key)
+        return super().__getitem__(key)
+
     def _kept(self, at: Choice | None = None) -> Block | None:
         """The block of just these targets, if there is one and it has the models at `at`."""
         block, places = self._block, self._places

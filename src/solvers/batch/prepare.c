@@ -47,7 +47,7 @@ static bool eliminate_free(lg_common *common) {
 static lg_batch_route prepare_lasso(lg_common *common, const lg_job_size *size,
                                     lg_batch_route route) {
     lg_problem *problem = &common->problem;
-    if (route == LG_ONE_BY_ONE || !eliminate_free(common) ||
+    if (route == LG_ONE_BY_ONE || problem->min_penalty >= LG_EXCLUDED || !eliminate_free(common) ||
         !(lg_has_ridge(problem) || lg_exclude_twins(problem, INFINITY))) {
         return LG_ONE_BY_ONE;
     }
