@@ -122,8 +122,8 @@ bool lg_add_dense_row(lassogrid_result *result, const lg_problem *problem, const
 void lg_place_row(lassogrid_result *result, int64_t to, const lassogrid_result *from, int64_t row) {
     const int64_t at = result->coef_start[to], was = from->coef_start[row];
     const size_t nonzeros = (size_t)lg_nonzeros_at(from, row);
-    memcpy(result->coef_feature + at, from->coef_feature + was, nonzeros * sizeof(int32_t));
-    memcpy(result->coef_value + at, from->coef_value + was, nonzeros * sizeof(double));
+    memmove(result->coef_feature + at, from->coef_feature + was, nonzeros * sizeof(int32_t));
+    memmove(result->coef_value + at, from->coef_value + was, nonzeros * sizeof(double));
     result->lambdas[to] = from->lambdas[row];
     if (from->has_radii) {
         result->radii[to] = from->radii[row];

@@ -60,7 +60,7 @@ static inline int64_t lg_nonzeros_at(const lassogrid_result *result, int64_t row
 }
 
 /* Copies another result's row to a place whose start is set, and has room. Threads may do so at
- * once. */
+ * once, unless the two share the memory of their coefficients. */
 void lg_place_row(lassogrid_result *result, int64_t to, const lassogrid_result *from, int64_t row);
 
 /* Adds a copy of another result's row, with its λ; or of all its rows. */

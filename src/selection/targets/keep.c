@@ -21,6 +21,7 @@ typedef struct {
     lassogrid_result *models;
     double *facts; /* a column of each; or, to pool the errors, their sums */
     int64_t unconverged;
+    bool has_moved_in; /* its coefficients are in the joined result's memory */
 } part;
 
 typedef struct {
@@ -143,6 +144,21 @@ static int64_t count_facts(const keeping *s, int64_t targets) {
     return s->is_pooling ? s->passes.setting.whole.options.n_lambdas : s->facts * targets;
 }
 
+/* Puts its coefficients where they will stay unless some are 0, so that the next part can have
+ * their memory. */
+static void move_in(const keeping *s, part *p, int64_t first) {
+    lassogrid_result *m = p->models;
+    const size_t entries = (size_t)m->coef_start[m->count];
+    const int64_t at = first * m->view.n_features;
+    int32_t *features = m->coef_feature;
+    double *values = m->coef_value;
+    m->coef_feature = memcpy(s->joined->coef_feature + at, features, entries * sizeof *features);
+    m->coef_value = memcpy(s->joined->coef_value + at, values, entries * sizeof *values);
+    p->has_moved_in = true;
+    free(features);
+    free(values);
+}
+
 static bool solve_part(void *context, const lg_setting *setting, lg_batch *batch, int64_t task) {
     const keeping *s = context;
     part *p = &s->parts[task];
@@ -162,6 +178,9 @@ static bool solve_part(void *context, const lg_setting *setting, lg_batch *batch
         const lassogrid_report alone = p->models->report;
         lg_describe_run(&p->models->report, batch->job, batch->pool.backend);
         lg_add_costs(&p->models->report, &alone);
+        if (s->joined) {
+            move_in(s, p, batch->loaded.first);
+        }
     }
     return done;
 }
@@ -181,6 +200,10 @@ static bool serialise_part(void *context, lg_packet *packet, int64_t task, lg_ra
 static void forget_part(void *context, int64_t task, lg_range targets) {
     part *p = &((const keeping *)context)->parts[task];
     (void)targets;
+    if (p->has_moved_in) {
+        p->models->coef_feature = NULL;
+        p->models->coef_value = NULL;
+    }
     lassogrid_result_free(p->models);
     free(p->facts);
     *p = (part){0};
@@ -261,15 +284,17 @@ static bool join_parts(keeping *s) {
     lassogrid_error *error = &call->job.error;
     const int64_t count = call->y->cols;
     s->kept = s->kept ? s->kept : new_models(s);
-    lassogrid_result *joined = s->joined = lg_new_models(&s->passes.setting.whole, count, error);
+    const bool is_in_place = s->joined != NULL; /* rows can then only move down, in turn */
+    lassogrid_result *joined = s->joined =
+        is_in_place ? s->joined : lg_new_models(&s->passes.setting.whole, count, error);
     if (!joined || !s->kept) {
-        lassogrid_result_free(joined);
         return false;
     }
     lg_describe_run(&joined->report, &call->job, call->backend);
     lay_out_rows(s);
     if (lg_reserve_coefficients(joined, joined->coef_start[count], error)) {
-        lg_run(lg_team(call->threads, 50 * (double)joined->coef_start[count]), join_some, s);
+        lg_run(is_in_place ? 1 : lg_team(call->threads, 50 * (double)joined->coef_start[count]),
+               join_some, s);
         joined->count = count;
     }
     if (s->kept->models) {
@@ -277,10 +302,26 @@ static bool join_parts(keeping *s) {
     }
     lassogrid_result_free((lassogrid_result *)s->kept->models);
     s->kept->models = joined;
+    s->joined = NULL;
     for (int64_t t = 0; t < joined->count; t++) {
         joined->report.lambda_max = lg_max(joined->report.lambda_max, s->kept->lambda_max[t]);
     }
     return error->status == LASSOGRID_OK && lg_seal_result(joined, NULL, error);
+}
+
+/* Ridge's models are dense, so their room is known. Parts that are saved or compared keep theirs.
+ */
+static bool make_room(keeping *s) {
+    const lg_setting *setting = &s->passes.setting;
+    const lg_ridge *ridge = setting->whole.ridge;
+    lg_call *call = setting->call;
+    if (!ridge || ridge->all.count < call->x.cols || call->size.held_back || call->job.ledger ||
+        lg_count_mixes_of(setting->held) > 1) {
+        return true;
+    }
+    s->joined = lg_new_models(&setting->whole, call->y->cols, &call->job.error);
+    return s->joined &&
+           lg_reserve_coefficients(s->joined, call->y->cols * call->x.cols, &call->job.error);
 }
 
 static bool run_pass(keeping *s) {
@@ -334,12 +375,13 @@ lassogrid_models *lg_keep_models(lg_call *call, const lg_held_out *held, lassogr
     bool going = true;
     for (int64_t mix = 0; going && mix < lg_count_mixes_of(held); mix++) {
         going = lg_set_up_passes(&s.passes, mix) && (choice != LASSOGRID_KEEP_POOLED || pool(&s)) &&
-                run_pass(&s) && (!lg_leads(&call->job) || join_parts(&s));
+                make_room(&s) && run_pass(&s) && (!lg_leads(&call->job) || join_parts(&s));
     }
     for (int64_t task = 0; s.parts && task < s.passes.tasks; task++) {
         forget_part(&s, task, (lg_range){0});
     }
     free(s.parts);
+    lassogrid_result_free(s.joined);
     lg_close_setting(&s.passes.setting);
     if (!going) {
         lassogrid_models_free(s.kept);
