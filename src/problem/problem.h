@@ -39,6 +39,8 @@ typedef struct {
     /* ZᵀZ, if staging formed it; otherwise the working set's own room. */
     lg_growing gram;
     bool has_gram;
+    /* Ridge's K by rows, on the device, while a caller knows it; anything in rows of weight 0. */
+    lg_matrix row_gram;
 
     /* ---- The current target ---- */
     int64_t target;

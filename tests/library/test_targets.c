@@ -365,6 +365,30 @@ Test(targets, ridge_batches_columns_of_any_scale) {
     }
 }
 
+/* The last form has a row that dwarfs the others, so that its fold must form its own. */
+Test(targets, wide_folds_take_their_products_from_the_whole) {
+    double weights[30];
+    for (int i = 0; i < COUNT(weights); i++) {
+        weights[i] = 1 + 0.3 * (i % 4);
+    }
+    for (int form = 0; form < 4; form++) {
+        job *j = lopsided_job(CORRELATED, 40);
+        const lassogrid_matrix *x = &j->p.x;
+        for (int64_t at = 0; at < x->rows * x->cols; at++) {
+            double *value = (double *)x->data + at;
+            *value = 3 + *value * (at / x->rows == 1 ? 1e-8 : 1) *
+                             (form == 3 && at % x->rows == 0 ? 1e3 : 1);
+        }
+        j->p.options.intercept = form != 1;
+        j->p.options.weights = form == 2 ? weights : NULL;
+        j->p.options.loss = form == 2 ? LASSOGRID_LOSS_SUM : LASSOGRID_LOSS_MEAN;
+        set_grid(&j->p, VALUES(30, 1, 0.1), 3);
+        j->resampling.folds = 4;
+        cr_assert_geq(assert_validations(j, &j->resampling, false), TARGETS - 1);
+        free_job(j);
+    }
+}
+
 Test(targets, ridge_at_zero_is_least_squares) {
     const double factors[8] = {2, 1, 0, 0.5, 1, 1, 0, 1};
     for (int form = 0; form < 4; form++) {

@@ -89,6 +89,17 @@ static void hold_by_rows(holding *h, lg_design *trained) {
     }
 }
 
+static void hold_from_row_gram(holding *h) {
+    lg_backend *backend = h->pool.backend;
+    const lg_fold *fold = h->fold;
+    const lg_common *common = fold->trained;
+    const lg_matrix live =
+        lg_device_room(&h->pool, &h->fit_room, common->basis.rows, fold->sample.count);
+    backend->ops->gather(backend, live, common->problem.row_gram, common->ridge->live_rows,
+                         fold->sample.list);
+    backend->ops->multiply(backend, fold->rows, common->basis, true, live);
+}
+
 static bool find_roots(lg_fold *fold, const lg_problem *whole) {
     double *roots = lg_host_room(&fold->pool, &fold->root_room, fold->sample.count, sizeof *roots);
     for (int64_t i = 0; roots && i < fold->sample.count; i++) {
@@ -116,7 +127,9 @@ static void hold(holding *h) {
     fold->is_transposed = common->by_rows;
     fold->rows = lg_device_room(&fold->pool, &fold->row_room, fold->is_transposed ? width : count,
                                 fold->is_transposed ? count : width);
-    if (fold->is_transposed) {
+    if (fold->is_transposed && trained->row_gram.data) {
+        hold_from_row_gram(h);
+    } else if (fold->is_transposed) {
         hold_by_rows(h, trained->design);
     } else if (common->basis.data) {
         const lg_matrix staged = lg_device_room(&h->pool, &h->staged_room, count, cols);
@@ -149,7 +162,50 @@ static bool hold_rows(lg_fold *fold, const lg_setting *setting) {
     return lg_healthy(backend);
 }
 
-static bool train_without(lg_fold *fold, const lg_setting *setting, lg_job *job) {
+/* Unstandardised, a fold's rows are the whole's less their mean in training, times one factor. So
+ * with the roots r and the mean's shares q, its K is a multiple of (I − rqᵀ)·K·(I − qrᵀ). That also
+ * has the held rows' products. It is not used if it would multiply K's rounding by much. */
+static void share_row_gram(lg_problem *own, const lg_common *whole, lg_pool *pool,
+                           lg_buffer rooms[static 3]) {
+    const double most_growth = 2, spread = whole->problem.mass / own->mass;
+    if (!whole->by_rows || whole->options.standardize || whole->ridge->free.count > 0 ||
+        whole->ridge->live_rows) {
+        return;
+    }
+    double trace = 0;
+    for (int64_t j = 0; j < own->cols; j++) {
+        const double kept = own->scale[j] > 0 ? whole->problem.scale[j] / own->scale[j] : 0;
+        trace += whole->squared_factors[j] * kept * kept;
+    }
+    const int64_t rows = own->rows;
+    double *host = lg_host_room(pool, &rooms[0], 3 * rows, sizeof *host);
+    if (!host || !(spread <= most_growth * trace)) {
+        return;
+    }
+    double *units = host + 2 * rows;
+    for (int64_t i = 0; i < rows; i++) {
+        const double root = lg_root_weight(own, i);
+        host[i] = lg_root_weight(&whole->problem, i);
+        host[rows + i] = root * sqrt(spread) / (double)rows;
+        units[i] = sqrt((root > 0 ? spread : 1) / trace);
+    }
+    lg_backend *backend = pool->backend;
+    const lg_matrix k = own->row_gram = lg_device_room(pool, &rooms[1], rows, rows);
+    const lg_matrix vectors = lg_device_room(pool, &rooms[2], rows, 3);
+    const lg_matrix roots = lg_columns(vectors, 0, 1), shares = lg_columns(vectors, 1, 1),
+                    means = lg_columns(vectors, 2, 1);
+    backend->ops->gather(backend, k, whole->ridge->gram, NULL, NULL);
+    if (own->weighting.centred) {
+        backend->ops->upload(backend, lg_columns(vectors, 0, 2), host);
+        backend->ops->multiply(backend, means, k, true, shares);
+        backend->ops->subtract_product(backend, k, roots, NULL, lg_dense(means.data, 1, rows));
+        backend->ops->multiply(backend, means, k, false, shares);
+        backend->ops->subtract_product(backend, k, means, NULL, lg_dense(roots.data, 1, rows));
+    }
+    backend->ops->scale(backend, k, k, units, units);
+}
+
+static bool stage_without(lg_fold *fold, const lg_setting *setting) {
     const lg_call *call = setting->call;
     lg_backend *backend = fold->pool.backend;
     const lg_problem *whole = &setting->whole.problem;
@@ -179,7 +235,19 @@ static bool train_without(lg_fold *fold, const lg_setting *setting, lg_job *job)
         own->lambda_factor = own->problem.mass / whole->mass;
     }
     own->wanted = setting->whole.wanted;
-    return lg_prepare_common(own, job, &call->size, plan.route);
+    return true;
+}
+
+static bool train_and_hold(lg_fold *fold, const lg_setting *setting, lg_job *job) {
+    lg_pool pool = {fold->pool.backend, NULL};
+    lg_buffer rooms[3] = {0};
+    share_row_gram(&fold->own.problem, &setting->whole, &pool, rooms);
+    const bool done =
+        lg_prepare_common(&fold->own, job, &setting->call->size, setting->fold_plan.route) &&
+        hold_rows(fold, setting);
+    fold->own.problem.row_gram = (lg_matrix){0};
+    lg_release_pool(&pool);
+    return done;
 }
 
 bool lg_open_fold(lg_fold *fold, const lg_setting *setting, int64_t number, lg_job *job,
@@ -192,7 +260,7 @@ bool lg_open_fold(lg_fold *fold, const lg_setting *setting, int64_t number, lg_j
                       .weights = validates ? NULL : setting->whole.options.weights,
                       .pool = {backend, NULL}};
     fold->mass = lg_sample_mass(&fold->sample, fold->weights);
-    return validates || (train_without(fold, setting, job) && hold_rows(fold, setting));
+    return validates || (stage_without(fold, setting) && train_and_hold(fold, setting, job));
 }
 
 /* ---- Leaving one row out ---- */

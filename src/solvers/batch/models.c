@@ -64,8 +64,11 @@ static double gap_of(const writing *s, lg_point *point, row_sums sums, double la
     const lg_common *common = s->batch->common;
     const lg_problem *problem = &s->problem;
     if (!common->by_rows) {
-        const lg_point firm =
-            common->low > 0 ? lg_count_curvature(common, *point, problem->y_norm) : *point;
+        lg_point firm = *point;
+        if (common->low > 0) { /* the loss curves as that much more λ would, even at λ = 0 */
+            firm.lambda += common->low * common->ridge->lambda_unit / problem->lambda_unit;
+            firm.measures.ridge *= point->lambda / firm.lambda;
+        }
         return lg_relative_gap(&firm, problem, lg_intercept_slack(problem, sums.terms));
     }
     point->measures.ridge = sums.ridge / problem->y_norm;

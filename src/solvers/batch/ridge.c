@@ -36,14 +36,6 @@ static void refine(lg_batch *batch, const lg_chunk *chunk, lg_matrix shrunk, dou
     backend->ops->add(backend, chunk->w, room);
 }
 
-lg_point lg_count_curvature(const lg_common *common, lg_point point, double y_norm) {
-    const double unit = common->ridge->lambda_unit / common->problem.lambda_unit / y_norm;
-    const double lambda = point.lambda + common->low * unit;
-    point.measures.ridge *= point.lambda / lambda;
-    point.lambda = lambda;
-    return point;
-}
-
 /* At the dual point λα, twice the gap is the squared misfit between that and the residual. */
 static bool finish_by_rows(lg_batch *batch, lg_chunk *chunk, lg_matrix shrunk, double *lambdas) {
     lg_backend *backend = batch->pool.backend;

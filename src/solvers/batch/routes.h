@@ -59,9 +59,6 @@ bool lg_prepare_batch_ridge(lg_common *common);
 /* Whether the eigenvectors keep enough digits at this λ of a grid, for models or only errors. */
 bool lg_ridge_serves(const lg_common *common, double lambda, bool for_models);
 bool lg_solve_by_eigenvectors(lg_batch *batch, lg_chunk *chunk);
-/* By columns, the loss curves as a λ of `low` would, which makes the gap smaller, and finite at λ =
- * 0. Gives the point with that added to its λ, and the same objective. */
-lg_point lg_count_curvature(const lg_common *common, lg_point point, double y_norm);
 /* The relative gap of a point by rows, given the sum of |weight| × lg_rounding_unit. */
 double lg_gap_by_rows(const lg_common *common, const lg_point *point, double lambda,
                       double rounding);

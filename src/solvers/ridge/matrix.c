@@ -132,6 +132,20 @@ static bool project_rows(lg_ridge *ridge, lg_matrix k, double fill) {
     return true;
 }
 
+static bool find_row_gram(const lg_ridge *ridge, lg_matrix k) {
+    const lg_problem *problem = ridge->all.problem;
+    if (!problem->row_gram.data) {
+        return lg_row_gram(ridge->penalised, k);
+    }
+    const bool done = problem->backend->ops->download(problem->backend, k.data, problem->row_gram);
+    for (int64_t j = 0; done && j < k.cols; j++) {
+        for (int64_t i = 0; i <= j; i++) {
+            lg_column(k, j)[i] *= lg_root_weight(problem, i) > 0 && lg_root_weight(problem, j) > 0;
+        }
+    }
+    return done;
+}
+
 /* The intercept, the unpenalised features and rows of weight 0 give K null directions that no
  * residual has. They get the mean eigenvalue instead, so that they do not limit λ. */
 static bool form_by_rows(lg_ridge *ridge, lg_matrix *k) {
@@ -139,7 +153,7 @@ static bool form_by_rows(lg_ridge *ridge, lg_matrix *k) {
     const int64_t rows = problem->rows;
     const double fill = 1 / (double)rows;
     *k = lg_dense(lg_host_room(&ridge->pool, &ridge->k_room, rows * rows, 8), rows, rows);
-    if (!k->data || !lg_row_gram(ridge->penalised, *k)) {
+    if (!k->data || !find_row_gram(ridge, *k)) {
         return false;
     }
     for (int64_t j = 0; j < rows; j++) {
