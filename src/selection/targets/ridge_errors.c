@@ -85,7 +85,7 @@ static double largest_gain(lg_scoring *s, double lambda) {
     const bool by_rows = s->fold->trained->by_rows;
     const lg_matrix gains = find_gains(s, &lambda, 1);
     double largest = gains.data ? 1 : INFINITY;
-    for (int64_t i = 0; i < gains.rows; i++) {
+    for (int64_t i = 0; gains.data && i < gains.rows; i++) {
         const double gain = by_rows ? -gains.data[i] / (lambda + 1) : gains.data[i];
         largest = gain > 0 ? lg_max(largest, gain) : INFINITY;
     }
@@ -192,7 +192,7 @@ static bool score_targets(lg_scoring *s, const span *p, lg_matrix base, lg_range
                            fold->is_transposed, shrunk);
     backend->ops->gather(backend, lg_columns(fits, count, width),
                          lg_columns(base, targets.first, width), NULL, NULL);
-    const int64_t most = lg_imax(1, lg_columns_at_once(backend, base.rows, 4) / width);
+    const int64_t most = lg_imax(1, lg_columns_at_once(backend, base.rows, 4) / lg_imax(1, width));
     for (int64_t first = 0; first < p->ranks.count && lg_healthy(backend); first += most) {
         lg_misses m = {targets,
                        .ranks = {p->ranks.first + first, lg_imin(most, p->ranks.count - first)}};
@@ -213,7 +213,8 @@ static bool score_spans(lg_scoring *s, span *p, lg_matrix base) {
     const int64_t length = lg_imax(base.rows, s->batch->coordinates.rows), count = s->batch->count;
     for (int64_t first = 0; first < s->grids->count && open_span(s, p, first);
          first += p->ranks.count) {
-        const int64_t most = lg_imax(1, lg_columns_at_once(backend, length, 4) / p->count);
+        const int64_t most =
+            lg_imax(1, lg_columns_at_once(backend, length, 4) / lg_imax(1, p->count));
         const int64_t parts = (count + most - 1) / most;
         for (int64_t part = 0; part < parts && lg_healthy(backend); part++) {
             score_targets(s, p, base, lg_share(count, 1, part, parts));

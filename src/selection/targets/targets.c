@@ -39,7 +39,8 @@ static forecast forecast_for(const lg_call *call, int64_t mixes) {
 static bool still_fits(forecast *f, const lassogrid_result *path, lassogrid_error *error) {
     enum { ENOUGH_TO_TELL = 16, ENTRY = sizeof(double) + sizeof(int32_t) };
     const double doubt = 1.5;
-    const double bytes = (double)(f->bytes += ENTRY * path->coef_start[path->count]);
+    const int64_t own = ENTRY * path->coef_start[path->count];
+    const double bytes = (double)(own + atomic_fetch_add(&f->bytes, own));
     const int64_t paths = ++f->paths;
     const double all = bytes / (double)paths * (double)f->expected;
     return (bytes <= f->limit && (paths < ENOUGH_TO_TELL || all <= doubt * f->limit)) ||

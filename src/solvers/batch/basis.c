@@ -142,15 +142,15 @@ static bool try_pencil(lg_common *common) {
     const lg_ridge *ridge = common->ridge;
     const lg_problem *problem = &common->problem;
     const double least = lg_ridge_lambda(common, common->wanted.least);
-    const double error = ridge->k_error / (least + ridge->low);
-    const bool is_needed = ridge->by_rows ? least > 0 && error > LG_MOST_RIDGE_ERROR
-                                          : error > LG_MOST_UNREFINED || !problem->has_gram;
+    const bool k_serves = ridge->by_rows || problem->has_gram;
+    const double error = k_serves ? ridge->k_error / (least + ridge->low) : INFINITY;
+    const bool is_needed =
+        ridge->by_rows ? least > 0 && error > LG_MOST_RIDGE_ERROR : error > LG_MOST_UNREFINED;
     if (!is_needed || isinf(least) ||
         !lg_affords_pencil(problem->backend, problem->rows, problem->cols)) {
         return false;
     }
-    const bool has_rival = ridge->by_rows || problem->has_gram;
-    if (lg_form_pencil(common, lg_min(has_rival ? error : 1, LG_MOST_RIDGE_ERROR))) {
+    if (lg_form_pencil(common, lg_min(error, LG_MOST_RIDGE_ERROR))) {
         return true;
     }
     common->wanted.least = INFINITY; /* so that its folds do not try */

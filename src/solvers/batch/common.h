@@ -40,7 +40,8 @@ typedef struct {
     /* Ridge's weights are coordinates·(a + λ·b)⁻¹ in a basis, with a and b in `spectrum`. The
      * unpenalised features' come first, and have b = 0. By rows, the basis is of the dual. */
     lg_ridge *ridge; /* also for targets that go one by one; or NULL */
-    /* The ends of the grid, in the user's units. Preparing finds them if they are negative. */
+    /* The ends of the grid, in the user's units. Preparing finds them if they are negative, and
+     * makes the least infinite if no basis serves it. */
     lg_lambda_range wanted;
     bool by_rows;
     lg_matrix basis, spectrum;

@@ -51,7 +51,10 @@ static bool finish_by_rows(lg_batch *batch, lg_chunk *chunk, lg_matrix shrunk, d
     const int32_t *live = common->ridge->live_rows;
     int32_t *sources = lg_host_room(&batch->pool, &batch->list_room, count, sizeof *sources);
     double *squares = lambdas + count, *misfits = squares + count;
-    for (int64_t j = 0; sources && j < count; j++) {
+    if (!sources) {
+        return false;
+    }
+    for (int64_t j = 0; j < count; j++) {
         sources[j] = (int32_t)(chunk->targets.first + j % width);
         lambdas[j] = -lambdas[j];
     }
