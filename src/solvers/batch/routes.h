@@ -37,6 +37,18 @@ bool lg_solve_by_homotopies(lg_batch *batch, lg_chunk *chunk);
 bool lg_prepare_batch_fista(lg_common *common);
 bool lg_solve_by_fista(lg_batch *batch, lg_chunk *chunk);
 
+/* Shares of ridge's least eigenvalue plus λ that its rounding, ten times what is seen, may be. By
+ * columns, the Gram matrix does not suffer from the penalties' scales, and refines the weights. */
+#define LG_MOST_RIDGE_ERROR 1e-6
+#define LG_MOST_UNREFINED 1e-8
+
+/* ---- pencil.c ---- */
+
+/* Gives the common its basis, pencil and `low`, if their error at the wanted λ is under this. */
+bool lg_form_pencil(lg_common *common, double most_error);
+/* As such a share, at a λ on ridge's scale. On any interval it is largest at an end. */
+double lg_pencil_error(const lg_common *common, double lambda);
+
 /* ---- basis.c ---- */
 
 /* Returns false if the decomposition cannot serve. */
