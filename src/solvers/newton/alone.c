@@ -10,7 +10,7 @@ static const double SETTLED = 1e-9;
  * off to infinity. */
 static const double LONG_STEP = 1e-7, VANISHED = 1e-10;
 
-void lg_move_to(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier) {
+void lg_stand_at(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier) {
     const lg_references *r = &n->references;
     lg_place *now = &n->now;
     const double *w = lg_column(points->w, column), *before = lg_column(points->w, earlier);
@@ -161,7 +161,7 @@ bool lg_solve_one(lg_newton *n, double lambda) {
     }
     point->standings->gap = is_screened ? point->standings->gap : 1;
     if (lg_healthy(n->pool.backend)) {
-        lg_move_to(n, point, 0, 0);
+        lg_stand_at(n, point, 0, 0);
     }
     return lg_healthy(n->pool.backend);
 }

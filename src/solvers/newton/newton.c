@@ -62,7 +62,7 @@ static bool find_start(lg_newton *n, double *lambda_max) {
     if ((n->set.count > n->set.intercepts && !lg_solve_one(n, 0)) || !lg_refer_to(n, &n->anchors)) {
         return false;
     }
-    lg_move_to(n, &n->anchors, 0, 0);
+    lg_stand_at(n, &n->anchors, 0, 0);
     const double top = find_top(n);
     const bool is_ridge = n->problem->options->l1_ratio == 0;
     n->is_separated = n->now.standing.method == LASSOGRID_METHOD_SEPARATED;

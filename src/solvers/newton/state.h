@@ -131,7 +131,7 @@ bool lg_solve_one(lg_newton *n, double lambda);
 
 /* Moves `now` to a column of the points, whose gradients the references give. Its rates are from an
  * earlier column, if that is another. */
-void lg_move_to(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier);
+void lg_stand_at(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier);
 
 /* ---- windows.c ---- */
 

@@ -348,10 +348,10 @@ static bool take_window(walk *k) {
     const int64_t last = anchors->count - 1;
     if (k->left > 0 && k->grid[0] >= k->lambdas[last]) {
         const int64_t nearest = lg_blend_at(k->lambdas, anchors->count, k->grid[0]).to;
-        lg_move_to(n, anchors, nearest, nearest);
+        lg_stand_at(n, anchors, nearest, nearest);
         return solve_alone(k, k->grid[0]);
     }
-    lg_move_to(n, anchors, last, lg_imin(last - 1, (int64_t)(T("BACK", 0.67) * (double)last)));
+    lg_stand_at(n, anchors, last, lg_imin(last - 1, (int64_t)(T("BACK", 0.67) * (double)last)));
     return true;
 }
 
