@@ -1,9 +1,12 @@
 /* One λ by Newton's method with fresh curvature and a damped step. It starts a path, solves λ = 0
  * and the refits, and takes over wherever a window fails. */
 #include "solvers/newton/state.h"
+#include <stdlib.h>
 
 enum { MOST_STEPS = 200, MOST_HALVINGS = 50, MOST_IDLE = 4 };
 static const double RISE = 1e-12; /* of the objective, that rounding may cause */
+/* A step that runs away may have met a singular model, so the next has more curvature. */
+static const double LEAST_DAMPING = 1e-12, DAMPING_STEP = 10;
 /* Without a penalty, steps go on until they move η by less than this. */
 static const double SETTLED = 1e-9;
 /* Steps that move η by the first, and meet less than this share of the null curvature, are running
@@ -46,6 +49,7 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
     const double curvature = lg_freeze_at(n, point->w);
     n->null_curvature = n->null_curvature > 0 ? n->null_curvature : curvature;
+    n->model.noise = DBL_EPSILON * n->null_curvature;
     n->model.ridge_lambda = point->lambdas[0];
     n->references.duals.cols = 0;
     if (!lg_extend_hessian(&n->set) || !lg_prepare_model(&n->model, *old) ||
@@ -151,14 +155,21 @@ bool lg_solve_one(lg_newton *n, double lambda) {
         if (!step_afresh(n, point, &old, &objective)) {
             return false;
         }
+if (getenv("TRACE")) fprintf(stderr, "    alone V %ld obj %.6e -> %.6e gap %.1e floor %.1e fy %.1e stray %.1e size %.1e\n", n->set.count, objective, point->standings->objective, point->standings->gap, point->standings->floor, point->standings->sums.gap, sqrt(point->standings->sums.stray), point->standings->measures.size);
         if (has_risen(n, point, objective)) {
+            const double least = LEAST_DAMPING * n->set.curvature;
+            n->model.damping = lg_is_sane(n, point->standings) ? n->model.damping : lg_max(least, DAMPING_STEP * n->model.damping);
             damp(n, point, old, objective);
-        } else if (has_ended(n, point, old, objective, &p)) {
+            continue;
+        }
+        n->model.damping /= DAMPING_STEP;
+        if (has_ended(n, point, old, objective, &p)) {
             is_screened = !lg_admit_violators(n, point);
             p = (progress){INFINITY, 0};
             lg_widen_points(n, point);
         }
     }
+    n->model.damping = 0;
     point->standings->gap = is_screened ? point->standings->gap : 1;
     if (lg_healthy(n->pool.backend)) {
         lg_stand_at(n, point, 0, 0);

@@ -9,7 +9,7 @@ static const double NOISE = 1e-15;
 enum { MOST_TRIES = 6 };
 
 static double shift_of(const lg_model *model, lg_penalty p) {
-    return p.l1 + p.l2 > 0 ? model->ridge_lambda * p.l2 : model->damping;
+    return model->damping + (p.l1 + p.l2 > 0 ? model->ridge_lambda * p.l2 : model->free_damping);
 }
 
 static bool is_inside(lg_interval piece, double w) { return w > piece.low && w < piece.high; }
@@ -175,7 +175,7 @@ static bool solve_open(lg_model *model, const double *lambdas, lg_matrix sides) 
                 start[i] = model->start[model->order[model->settled + i]];
             }
             model->lasso.constant = side;
-            model->lasso.noise = NOISE * (1 + scale);
+            model->lasso.noise = NOISE * (1 + scale) + model->noise * unit;
             model->is_started =
                 lg_homotopy_start(&model->homotopy, &model->pool, &model->lasso, lambda, start);
             if (!model->is_started) {

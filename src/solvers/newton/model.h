@@ -16,7 +16,9 @@ typedef struct {
     lg_variables *set;
     bool is_unpenalised; /* λ is 0, so no weight has a kink there */
     double ridge_lambda;
-    double damping; /* holds unpenalised weights near their last values */
+    double noise; /* in the linear terms */
+    /* Curvatures that hold all weights, or the unpenalised ones, near their last values. */
+    double damping, free_damping;
 
     int64_t count, settled;
     lg_penalty *penalties; /* by slot */

@@ -66,7 +66,7 @@ static bool find_start(lg_newton *n, double *lambda_max) {
     const double top = find_top(n);
     const bool is_ridge = n->problem->options->l1_ratio == 0;
     n->is_separated = n->now.standing.method == LASSOGRID_METHOD_SEPARATED;
-    n->model.damping = n->is_separated ? DAMPING * n->null_curvature : 0;
+    n->model.free_damping = n->is_separated ? DAMPING * n->null_curvature : 0;
     n->start.lambda = n->now.lambda = is_ridge && top != 0 ? INFINITY : fabs(top);
     n->start.standing = n->now.standing;
     n->start.standing.measures.ratio = fabs(top);

@@ -99,6 +99,11 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
 
 void lg_find_gap(const lg_newton *n, double lambda, lg_standing *standing);
 
+/* No optimum is above the null model. Weights that have run away may have overflowed their sums. */
+static inline bool lg_is_sane(const lg_newton *n, const lg_standing *s) {
+    return s->objective <= 2 * n->null_loss + 1e-12 * n->null_curvature;
+}
+
 /* Whether more steps would not be worth their while. */
 static inline bool lg_is_done(const lg_standing *s, double tol) {
     return s->gap <= tol || s->gap - s->floor <= 0.1 * tol;

@@ -130,7 +130,7 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
 
 void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
     const double norm = sqrt(s->sums.squares);
-    const double noise = ROUNDING * (norm + n->set.curvature * s->measures.size) +
+    const double noise = ROUNDING * (norm + n->set.curvature * s->measures.size) + n->model.noise +
                          (lambda > 0 ? n->problem->twin_error * norm : 0);
     s->objective = s->sums.loss + lambda * (s->measures.l1 + 0.5 * s->measures.ridge);
     const double gap = absolute_gap(n, lambda, s, s->sums.gap, noise + sqrt(s->sums.stray));
@@ -141,7 +141,7 @@ void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
     }
     const double floor = absolute_gap(n, lambda, &best, 0, noise);
     const bool is_exact = fabs(s->objective) <= EXACT * n->null_curvature;
-    s->gap = is_exact ? 0 : gap < s->objective ? gap / s->objective : 1;
+    s->gap = is_exact ? 0 : gap < s->objective && lg_is_sane(n, s) ? gap / s->objective : 1;
     s->floor = floor < s->objective ? floor / s->objective : 0;
 }
 

@@ -161,8 +161,10 @@ static bool open_window(walk *k) {
 /* ---- Iterating ---- */
 
 /* What further steps would remove of a gap, as far as it is known without a certificate. */
-static double excess_of(const lg_standing *s, bool certifies) {
-    return certifies ? s->gap - s->floor : (s->sums.gap + s->measures.fenchel * 0) / s->objective;
+static double excess_of(const lg_newton *n, const lg_standing *s, double lambda, bool certifies) {
+    return !lg_is_sane(n, s) ? INFINITY
+           : certifies       ? s->gap - s->floor
+                             : (s->sums.gap + s->measures.fenchel / lambda) / s->objective;
 }
 
 static bool take_in_members(lg_newton *n, lg_points *points) {
@@ -185,7 +187,7 @@ static bool converge(walk *k, lg_points *points) {
         bool are_good = true;
         for (int64_t j = 0; j < points->count; j++) {
             const lg_standing *s = &points->standings[j];
-            const double excess = excess_of(s, certifies);
+            const double excess = excess_of(n, s, points->lambdas[j], certifies);
             const bool stalls =
                 !(excess < (since > 0 ? STALL * before[j] : 2)) || since == MOST_STEPS;
             const bool is_good =
