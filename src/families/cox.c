@@ -2,115 +2,128 @@
 
 #include "families/elementary.h"
 
-#include <float.h>
-
-/* Scratch has these arrays: two places for each slot, one for each slot, and one for each term. */
+/* Two places for each node and the roots' parent, and one for each term. */
 typedef struct {
-    double *buckets, *late, *terms;
+    double *buckets, *terms;
 } workspace;
 
 static workspace workspace_of(const lg_risk_sets *sets, double *scratch) {
-    return (workspace){scratch, scratch + 2 * sets->slots, scratch + 3 * sets->slots};
+    return (workspace){scratch, scratch + 2 * (sets->nodes + 1)};
 }
 
-int64_t lg_risks_scratch(const lg_risk_sets *sets) { return 3 * sets->slots + sets->terms; }
+int64_t lg_risks_scratch(const lg_risk_sets *sets) { return 2 * (sets->nodes + 1) + sets->terms; }
 int64_t lg_risks_room(const lg_risk_sets *sets) {
-    return 3 * sets->rows + 2 * sets->slots + sets->terms;
+    return 2 * sets->rows + sets->extras + 2 * (sets->nodes + 1) + sets->terms;
 }
 
-/* Gives each term its risk set's sum of risk × a, or of risk if a is NULL. Returns the largest
- * ratio of what was taken off a slot's sum to what was left. */
-LG_INLINE double collect(const lg_risks *risks, const double *a, workspace w) {
+/* Gives each term its risk set's sum of risk × a, or of risk if a is NULL. */
+LG_INLINE void collect(const lg_risks *risks, const double *a, workspace w) {
     const lg_risk_sets s = *risks->sets;
-    memset(w.buckets, 0, (size_t)(3 * s.slots) * sizeof(double));
+    memset(w.buckets, 0, 2 * (size_t)(s.nodes + 1) * sizeof(double));
     for (int64_t i = 0; i < s.rows; i++) {
         w.buckets[s.bucket[i]] += risks->risk[i] * (a ? a[i] : 1);
     }
-    for (int64_t i = 0; s.has_starts && i < s.rows; i++) {
-        w.late[s.before[i]] += risks->early_risk[i] * (a ? a[i] : 1);
+    for (int64_t e = 0; e < s.extras; e++) {
+        w.buckets[2 * (int64_t)s.extra_node[e]] +=
+            risks->extra_risk[e] * (a ? a[s.extra_row[e]] : 1);
     }
-    double sum = 0, taken = 0, cancellation = 0;
-    for (int64_t slot = s.slots - 1; slot >= 0; slot--) {
-        const double events = w.buckets[2 * slot + 1];
-        sum = sum * risks->ratio[slot] + (w.buckets[2 * slot] + events - w.late[slot]);
-        if (!a && s.has_starts && s.first_term[slot] < s.first_term[slot + 1]) {
-            taken = taken * risks->ratio[slot] + w.late[slot];
-            sum = lg_max(sum, lg_max(events, DBL_EPSILON * taken));
-            cancellation = lg_max(cancellation, taken / sum);
-        }
-        for (int32_t term = s.first_term[slot]; term < s.first_term[slot + 1]; term++) {
-            w.terms[term] = sum - s.fraction[term] * events;
-        }
+    double sum = 0;
+    for (int64_t node = s.nodes - 1; node >= 0; node--) {
+        const double above = s.has_starts ? w.buckets[2 * (int64_t)s.parent[node]] : sum;
+        sum = above * risks->ratio[node] + (w.buckets[2 * node] + w.buckets[2 * node + 1]);
+        w.buckets[2 * node] = sum;
     }
-    return cancellation;
+    for (int64_t term = 0; term < s.terms; term++) {
+        const double *own = w.buckets + 2 * (int64_t)s.slot_of[term];
+        w.terms[term] = own[0] - s.fraction[term] * own[1];
+    }
 }
 
-/* Gives each bucket the sum of its terms so far, on its slot's scale to this power. */
+/* Gives each bucket the sum of the terms that its entries are in, on its node's scale to this
+ * power. */
 LG_INLINE void spread(const lg_risks *risks, workspace w, int power) {
     const lg_risk_sets s = *risks->sets;
-    double sum = 0, ratio = 0;
-    for (int64_t slot = 0; slot < s.slots; slot++) {
-        double own = 0, left = 0;
-        for (int32_t term = s.first_term[slot]; term < s.first_term[slot + 1]; term++) {
-            own += w.terms[term];
-            left += s.fraction[term] * w.terms[term];
+    memset(w.buckets, 0, 2 * (size_t)(s.nodes + 1) * sizeof(double));
+    for (int64_t term = 0; term < s.terms; term++) {
+        double *own = w.buckets + 2 * (int64_t)s.slot_of[term];
+        own[0] += w.terms[term];
+        own[1] += s.fraction[term] * w.terms[term];
+    }
+    double carried = 0;
+    for (int64_t node = 0; node < s.nodes; node++) {
+        const double sum = w.buckets[2 * node] += carried, ratio = risks->ratio[node];
+        w.buckets[2 * node + 1] = sum - w.buckets[2 * node + 1];
+        const double passed = sum * (power == 1 ? ratio : ratio * ratio);
+        if (s.has_starts) {
+            w.buckets[2 * (int64_t)s.parent[node]] += passed;
+        } else {
+            carried = passed;
         }
-        w.buckets[2 * slot] = sum = sum * ratio + own;
-        w.buckets[2 * slot + 1] = sum - left;
-        ratio = power == 1 ? risks->ratio[slot] : risks->ratio[slot] * risks->ratio[slot];
     }
 }
 
-/* After that, a row's risk times its terms. */
-LG_INLINE double gathered(const lg_risks *risks, const double *buckets, int64_t i,
-                          bool has_starts) {
-    const lg_risk_sets *s = risks->sets;
-    return risks->risk[i] * buckets[s->bucket[i]] -
-           (has_starts ? risks->early_risk[i] * buckets[2 * (int64_t)s->before[i]] : 0);
+/* After that, gives each row its risks to that power times their buckets. */
+LG_INLINE void gather(const lg_risks *risks, workspace w, int power, double *restrict out) {
+    const lg_risk_sets s = *risks->sets;
+    const double *risk = risks->risk, *extra = risks->extra_risk;
+    for (int64_t i = 0; i < s.rows; i++) {
+        out[i] = risk[i] * w.buckets[s.bucket[i]] * (power == 1 ? 1 : risk[i]);
+    }
+    for (int64_t e = 0; e < s.extras; e++) {
+        out[s.extra_row[e]] +=
+            extra[e] * w.buckets[2 * (int64_t)s.extra_node[e]] * (power == 1 ? 1 : extra[e]);
+    }
 }
 
 LG_INLINE void find_scales(const lg_risks *risks, const double *eta) {
     const lg_risk_sets s = *risks->sets;
-    double *top = risks->top;
-    for (int64_t slot = 0; slot < s.slots; slot++) {
-        top[slot] = -LG_HUGE;
+    double *restrict top = risks->top, *restrict ratio = risks->ratio;
+    for (int64_t node = 0; node <= s.nodes; node++) {
+        top[node] = -LG_HUGE;
     }
     for (int64_t i = 0; i < s.rows; i++) {
-        top[s.bucket[i] / 2] = lg_max(top[s.bucket[i] / 2], eta[i]);
+        top[s.bucket[i] >> 1] = lg_max(top[s.bucket[i] >> 1], eta[i]);
     }
-    for (int64_t slot = s.slots - 2; slot >= 0; slot--) {
-        top[slot] = isfinite(s.time[slot + 1]) ? lg_max(top[slot], top[slot + 1]) : top[slot];
+    for (int64_t e = 0; e < s.extras; e++) {
+        top[s.extra_node[e]] = lg_max(top[s.extra_node[e]], eta[s.extra_row[e]]);
     }
-    for (int64_t slot = 0; slot < s.slots - 1; slot++) {
-        risks->ratio[slot] = s.time[slot + 1] > -INFINITY ? lg_exp(top[slot + 1] - top[slot]) : 0;
+    for (int64_t node = s.nodes - 1; node >= 0; node--) {
+        top[node] = lg_max(top[node], top[s.parent[node]]);
+        ratio[node] = top[s.parent[node]] - top[node];
     }
-    risks->ratio[s.slots - 1] = 0;
+    for (int64_t node = 0; node < s.nodes; node++) {
+        ratio[node] = s.parent[node] < s.nodes ? lg_exp(ratio[node]) : 0;
+    }
 }
 
 LG_VECTORISED double lg_find_risks(lg_risks *risks, const lg_risk_sets *sets, const double *eta,
                                    double *room, double *scratch) {
     const lg_risk_sets s = *sets;
-    double *by_slot = room + 3 * s.rows;
-    lg_risks r = {&s,
-                  room,
-                  room + s.rows,
-                  room + 2 * s.rows,
-                  by_slot,
-                  by_slot + s.slots,
-                  .inverse = by_slot + 2 * s.slots};
+    double *by_node = room + 2 * s.rows + s.extras;
+    const lg_risks r = {&s,
+                        room,
+                        room + 2 * s.rows,
+                        room + s.rows,
+                        by_node,
+                        by_node + s.nodes + 1,
+                        .inverse = by_node + 2 * (s.nodes + 1)};
     const workspace w = workspace_of(sets, scratch);
     find_scales(&r, eta);
     double loss = -s.constant;
+    for (int64_t i = 0; i < s.rows; i++) {
+        r.risk[i] = eta[i] - r.top[s.bucket[i] >> 1];
+    }
 #pragma omp simd reduction(+ : loss)
     for (int64_t i = 0; i < s.rows; i++) {
-        const double below = eta[i] - r.top[s.bucket[i] >> 1];
-        r.risk[i] = s.weight[i] * lg_exp(below);
-        loss -= (s.bucket[i] & 1) * s.weight[i] * below;
+        loss -= (s.bucket[i] & 1) * s.weight[i] * r.risk[i];
+        r.risk[i] = s.weight[i] * lg_exp(r.risk[i]);
     }
-    for (int64_t i = 0; s.has_starts && i < s.rows; i++) {
-        r.early_risk[i] = s.weight[i] * lg_exp(eta[i] - r.top[s.before[i]]);
+#pragma omp simd
+    for (int64_t e = 0; e < s.extras; e++) {
+        r.extra_risk[e] =
+            s.weight[s.extra_row[e]] * lg_exp(eta[s.extra_row[e]] - r.top[s.extra_node[e]]);
     }
-    r.cancellation = collect(&r, NULL, w);
+    collect(&r, NULL, w);
 #pragma omp simd reduction(+ : loss)
     for (int64_t term = 0; term < s.terms; term++) {
         loss += s.share[term] * lg_log(w.terms[term]);
@@ -118,9 +131,7 @@ LG_VECTORISED double lg_find_risks(lg_risks *risks, const lg_risk_sets *sets, co
         w.terms[term] = s.share[term] * r.inverse[term];
     }
     spread(&r, w, 1);
-    for (int64_t i = 0; i < s.rows; i++) {
-        r.expected[i] = lg_max(0, gathered(&r, w.buckets, i, s.has_starts));
-    }
+    gather(&r, w, 1, r.expected);
     *risks = r;
     risks->sets = sets;
     return loss;
@@ -128,31 +139,30 @@ LG_VECTORISED double lg_find_risks(lg_risks *risks, const lg_risk_sets *sets, co
 
 LG_VECTORISED void lg_bend_risks(const lg_risks *risks, const double *a, double *out,
                                  double *scratch) {
-    const lg_risk_sets s = *risks->sets;
-    lg_risks r = *risks;
-    r.sets = &s;
-    const workspace w = workspace_of(&s, scratch);
-    collect(&r, a, w);
-    for (int64_t term = 0; term < s.terms; term++) {
-        w.terms[term] = (w.terms[term] * r.inverse[term]) * (s.share[term] * r.inverse[term]);
+    const lg_risk_sets *s = risks->sets;
+    const workspace w = workspace_of(s, scratch);
+    collect(risks, a, w);
+    for (int64_t term = 0; term < s->terms; term++) {
+        w.terms[term] *= s->share[term] * risks->inverse[term] * risks->inverse[term];
     }
-    spread(&r, w, 1);
-    for (int64_t i = 0; i < s.rows; i++) {
-        out[i] = r.expected[i] * a[i] - gathered(&r, w.buckets, i, s.has_starts);
+    spread(risks, w, 1);
+    gather(risks, w, 1, out);
+    for (int64_t i = 0; i < s->rows; i++) {
+        out[i] = risks->expected[i] * a[i] - out[i];
     }
 }
 
-/* It overstates the squares of Efron's fractions, and of rows that start late. */
+/* It overstates the squares of Efron's fractions. */
 LG_VECTORISED void lg_risk_diagonal(const lg_risks *risks, double *out, double *scratch) {
-    const lg_risk_sets s = *risks->sets;
-    const workspace w = workspace_of(&s, scratch);
-    const double least = s.has_starts ? 1 : 0.01;
-    for (int64_t term = 0; term < s.terms; term++) {
-        w.terms[term] = s.share[term] * risks->inverse[term] * risks->inverse[term];
+    const double least = 0.01;
+    const lg_risk_sets *s = risks->sets;
+    const workspace w = workspace_of(s, scratch);
+    for (int64_t term = 0; term < s->terms; term++) {
+        w.terms[term] = s->share[term] * risks->inverse[term] * risks->inverse[term];
     }
     spread(risks, w, 2);
-    for (int64_t i = 0; i < s.rows; i++) {
-        const double own = risks->risk[i] * risks->risk[i] * w.buckets[s.bucket[i]];
-        out[i] = lg_max(risks->expected[i] - own, least * risks->expected[i]) + 1 / LG_HUGE;
+    gather(risks, w, 2, out);
+    for (int64_t i = 0; i < s->rows; i++) {
+        out[i] = lg_max(risks->expected[i] - out[i], least * risks->expected[i]) + 1 / LG_HUGE;
     }
 }

@@ -1,15 +1,18 @@
 /* Cox's partial likelihood, on the host.
  *
  * Each stratum has a *slot* before its first event, and one for each time of an event. A slot has
- * one *term* of the likelihood or, with Efron's ties, one for each event. Any sum over risk sets is
- * then a running sum over slots. Each slot has a scale of its own, so that no η overflows. */
+ * one *term* of the likelihood or, with Efron's ties, one for each event. Rows are entered at the
+ * *nodes* of a tree, so that a slot's risk set is the entries from its own node up to the root. If
+ * every row starts before the first event, the tree is a chain of the slots, and a row has one
+ * entry; otherwise it is a segment tree. No sum then subtracts, and each node has a scale of its
+ * own, so that no η is too large. */
 #ifndef LG_COX_H
 #define LG_COX_H
 
 #include "base/host.h"
 
 typedef struct {
-    int64_t rows, slots, terms;
+    int64_t rows, slots, terms, nodes, extras;
     bool has_starts;
     double constant; /* the saturated model's loss */
 
@@ -23,7 +26,13 @@ typedef struct {
     double *time;
     int32_t *first_term, *component;
 
-    double *share, *fraction; /* by term: its weight, and how much of the slot's events has left */
+    /* By term: its weight, how much of its slot's events has left, and that slot. */
+    double *share, *fraction;
+    int32_t *slot_of;
+
+    /* The slots are the first nodes. A parent comes later, and a root's is `nodes`. Each row is
+     * entered in its bucket's slot, and at its extra nodes. */
+    int32_t *parent, *extra_row, *extra_node;
 } lg_risk_sets;
 
 /* For a y that lg_check_response has passed. The weights are the options' times `unit`. Free the
@@ -35,12 +44,10 @@ void lg_free_risk_sets(const lg_risk_sets *sets);
 /* The risk sets at one η. */
 typedef struct {
     const lg_risk_sets *sets;
-    double *risk,
-        *early_risk;     /* by row: weight·exp(η − top), with the top of `last` and `before` */
-    double *expected;    /* by row: its weighted number of events */
-    double *top, *ratio; /* by slot: the scale, and exp(the next one's − its own) */
-    double *inverse;     /* by term: 1 over its sum of risks */
-    double cancellation; /* rows that have not yet started are at most this many such sums */
+    double *risk, *extra_risk; /* by row, and by extra: weight·exp(η − its node's top) */
+    double *expected;          /* by row: its weighted number of events */
+    double *top, *ratio;       /* by node: the scale, and exp(its parent's − its own) */
+    double *inverse;           /* by term: 1 over its sum of risks */
 } lg_risks;
 
 /* Both count doubles. */
@@ -51,7 +58,7 @@ int64_t lg_risks_scratch(const lg_risk_sets *sets);
 double lg_find_risks(lg_risks *risks, const lg_risk_sets *sets, const double *eta, double *room,
                      double *scratch);
 
-/* out = the loss's Hessian in η, times a. They may be the same. */
+/* out = the loss's Hessian in η, times a. */
 void lg_bend_risks(const lg_risks *risks, const double *a, double *out, double *scratch);
 
 /* Nearly that Hessian's diagonal, and above 0. */

@@ -22,6 +22,7 @@ static int by_stratum_and_time(const void *left, const void *right) {
 static void add_slot(lg_risk_sets *sets, double time, int64_t terms, double weight) {
     for (int64_t l = 0; l < terms; l++) {
         const int64_t term = sets->terms++;
+        sets->slot_of[term] = (int32_t)sets->slots;
         sets->share[term] = weight / (double)terms;
         sets->fraction[term] = (double)l / (double)terms;
         sets->constant += sets->share[term] * log(weight * (1 - sets->fraction[term]));
@@ -81,16 +82,65 @@ static void number_components(lg_risk_sets *sets) {
     }
 }
 
+/* The node at a place in a heap of the slots, whose root is at 1. */
+static int32_t node_at(const lg_risk_sets *sets, int64_t place) {
+    return (int32_t)(place >= sets->slots ? place - sets->slots : 2 * sets->slots - 1 - place);
+}
+
+static void add_extra(lg_risk_sets *sets, int32_t row, int64_t place) {
+    if (sets->extra_row) {
+        sets->extra_row[sets->extras] = row;
+        sets->extra_node[sets->extras] = node_at(sets, place);
+    }
+    sets->extras++;
+}
+
+/* Only counts them, until there is room. */
+static void list_extras(lg_risk_sets *sets) {
+    sets->extras = 0;
+    for (int32_t i = 0; sets->has_starts && i < sets->rows; i++) {
+        int64_t low = sets->slots + sets->before[i] + 1, end = sets->slots + sets->bucket[i] / 2;
+        for (; low < end; low /= 2, end /= 2) {
+            if (low % 2 == 1) {
+                add_extra(sets, i, low++);
+            }
+            if (end % 2 == 1) {
+                add_extra(sets, i, --end);
+            }
+        }
+    }
+}
+
+static bool plant_tree(lg_risk_sets *sets, lassogrid_error *error) {
+    list_extras(sets);
+    sets->nodes = sets->has_starts ? 2 * sets->slots - 1 : sets->slots;
+    sets->parent = lg_allocate(error, sets->nodes + 2 * sets->extras, sizeof(int32_t));
+    if (!sets->parent) {
+        return false;
+    }
+    sets->extra_row = sets->parent + sets->nodes;
+    sets->extra_node = sets->extra_row + sets->extras;
+    list_extras(sets);
+    for (int64_t place = 1; sets->has_starts && place < 2 * sets->slots; place++) {
+        sets->parent[node_at(sets, place)] = node_at(sets, place / 2);
+    }
+    for (int32_t slot = 0; !sets->has_starts && slot < sets->slots; slot++) {
+        const bool goes_on = slot + 1 < sets->slots && isfinite(sets->time[slot + 1]);
+        sets->parent[slot] = goes_on ? slot + 1 : (int32_t)sets->nodes;
+    }
+    return true;
+}
+
 bool lg_find_risk_sets(lg_risk_sets *sets, const lassogrid_options *options, const double *y,
                        int64_t rows, double unit, lassogrid_error *error) {
-    const int64_t most_rows = INT32_MAX / 4, slots = 2 * rows + 2;
+    const int64_t most_rows = INT32_MAX / 8, slots = 2 * rows + 2;
     *sets = (lg_risk_sets){.rows = rows};
     if (rows > most_rows) {
         return lg_fail(error, LASSOGRID_INVALID,
                        "there are %ld rows; the cox family's limit is %ld", rows, most_rows);
     }
     sets->weight = lg_allocate(error, 3 * rows + slots, sizeof(double));
-    sets->bucket = lg_allocate(error, 2 * rows + 2 * slots, sizeof(int32_t));
+    sets->bucket = lg_allocate(error, 3 * rows + 2 * slots, sizeof(int32_t));
     entry *entries = lg_allocate(error, rows, sizeof *entries);
     if (!entries || !sets->weight || !sets->bucket) {
         free(entries);
@@ -100,7 +150,8 @@ bool lg_find_risk_sets(lg_risk_sets *sets, const lassogrid_options *options, con
     sets->fraction = sets->share + rows;
     sets->time = sets->fraction + rows;
     sets->before = sets->bucket + rows;
-    sets->first_term = sets->before + rows;
+    sets->slot_of = sets->before + rows;
+    sets->first_term = sets->slot_of + rows;
     sets->component = sets->first_term + slots;
     sets->first_term[0] = 0;
     for (int32_t i = 0; i < rows; i++) {
@@ -121,10 +172,11 @@ bool lg_find_risk_sets(lg_risk_sets *sets, const lassogrid_options *options, con
     }
     free(entries);
     number_components(sets);
-    return true;
+    return plant_tree(sets, error);
 }
 
 void lg_free_risk_sets(const lg_risk_sets *sets) {
     free(sets->weight);
     free(sets->bucket);
+    free(sets->parent);
 }

@@ -168,17 +168,18 @@ static bool correlate_targets(lg_problem *problem) {
 bool lg_stage_problem(lg_problem *problem, lg_backend *backend, const lassogrid_matrix *x,
                       const lassogrid_matrix *y, const lassogrid_options *options, bool form_gram) {
     const int64_t rows = x->rows, cols = x->cols;
-    *problem = (lg_problem){.pool = {backend, NULL},
-                            .backend = backend,
-                            .options = options,
-                            .x = x,
-                            .targets = y,
-                            .rows = rows,
-                            .cols = cols,
-                            .owns_design = true,
-                            .weighting = {.centred = options->intercept},
-                            .mass = (double)rows,
-                            .has_gram = form_gram};
+    *problem = (lg_problem){
+        .pool = {backend, NULL},
+        .backend = backend,
+        .options = options,
+        .x = x,
+        .targets = y,
+        .rows = rows,
+        .cols = cols,
+        .owns_design = true,
+        .weighting = {.centred = options->intercept || options->family == LASSOGRID_COX},
+        .mass = (double)rows,
+        .has_gram = form_gram};
     double **vectors[] = {&problem->centre, &problem->centre_rest, &problem->scale,
                           &problem->sd,     &problem->fingerprint, &problem->linears};
     const int64_t before_linears = sizeof vectors / sizeof *vectors - 1;

@@ -5,8 +5,6 @@
  * So conjugate gradients find the a that reaches θ, and what they leave has strayed. */
 #include "solvers/newton/loss.h"
 
-#include <float.h>
-
 /* Within this of 0, a tilt leaves every probability positive. */
 static const double MOST_TILT = 0.5;
 enum { FEWEST_STEPS = 2, MOST_STEPS = 300, VECTORS = 6 };
@@ -67,8 +65,8 @@ LG_INLINE double dot(const double *a, const double *b, int64_t count) {
 }
 
 LG_INLINE void bend_fit(const lg_loss *loss, const workspace *w, const double *fit, double *out) {
-    multiply(out, fit, w->inverses, w->rows);
-    lg_bend_risks(&loss->frozen, out, out, w->scratch);
+    multiply(w->direction, fit, w->inverses, w->rows);
+    lg_bend_risks(&loss->frozen, w->direction, out, w->scratch);
     multiply(out, out, w->inverses, w->rows);
 }
 
@@ -156,8 +154,7 @@ LG_INLINE void judge_dual(const lg_loss *loss, const workspace *w, lg_allowance 
     lg_bend_risks(&w->risks, w->tilt, w->bent, w->scratch);
     sums->gap = fabs(dot(w->tilt, w->bent, w->rows));
     for (int64_t i = 0; i < w->rows; i++) {
-        w->left[i] = fabs(w->goal[i] - w->bent[i]) * w->inverses[i] +
-                     DBL_EPSILON * w->risks.cancellation * w->risks.expected[i] * w->inverses[i];
+        w->left[i] = (w->goal[i] - w->bent[i]) * w->inverses[i];
     }
     sums->stray = dot(w->left, w->left, w->rows);
 }
