@@ -149,6 +149,12 @@ LG_INLINE void stage_rows(lg_region r, lassogrid_type type, bool weighted, int64
         const int64_t top = place_of(r.x, r.first_row + row, feature);
         const double middle = centre[feature], factor = scale[feature];
         double *to = lg_column(out, j) + row;
+        /* A short run of each column is over before the hardware has begun to fetch ahead. */
+        const int64_t later = r.first_col + lg_imin(j + 2, r.cols - 1);
+        for (int64_t i = 0; stride == 1 && i < lg_imin(rows, RUN); i += 8) {
+            read_ahead(data, type,
+                       place_of(r.x, r.first_row + row + i, lg_listed(features, later)));
+        }
 #pragma omp simd
         for (int64_t i = 0; i < rows; i++) {
             to[i] = (read_one(data, type, top + i * stride) - middle) *

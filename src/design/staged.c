@@ -117,3 +117,44 @@ void lg_row_gram_by_entries(const lg_staged *z, lg_picks cols, const double *fac
                 (int)gram.ld);
     free(u);
 }
+
+static void reweigh(lg_sparse *to, const lg_sparse *from, const int32_t *features,
+                    const double *factors) {
+    for (int64_t i = 0; i < to->rows; i++) {
+        to->root_weights[i] = from->root_weights[i] * factors[i];
+    }
+    to->start[0] = 0;
+    for (int64_t k = 0, at = 0; k < to->cols; to->start[++k] = at) {
+        const int32_t j = features[k];
+        to->offsets[k] = j < 0 ? -1 / sqrt((double)to->rows) : from->offsets[j];
+        for (int64_t was = from->start[lg_imax(j, 0)]; was < from->start[j + 1]; was++, at++) {
+            to->row[at] = from->row[was];
+            to->value[at] = from->value[was] * factors[from->row[was]];
+        }
+    }
+}
+
+void lg_weighted_gram_by_entries(const lg_staged *z, lg_backend *backend, const int32_t *features,
+                                 const double *factors, int64_t known, lg_matrix gram) {
+    lassogrid_error *error = backend->config.error;
+    const int64_t first = features[0] < 0, count = gram.cols;
+    lg_sparse weighted = {0};
+    lg_allocate_sparse(&weighted, z->x->rows, count,
+                       lg_listed_entries(z->copy, features + first, count - first), error);
+    weighted.offsets = lg_allocate(error, count, sizeof(double));
+    weighted.root_weights = lg_allocate(error, weighted.rows, sizeof(double));
+    int32_t *all = lg_allocate(error, count, sizeof *all);
+    if (all) {
+        for (int32_t k = 0; k < count; k++) {
+            all[k] = k;
+        }
+        reweigh(&weighted, z->copy, features, factors);
+        lg_design *design = backend->ops->open_sparse(backend, &weighted);
+        if (design) {
+            design->ops->extend_gram(design, all, known, gram);
+            design->ops->close_design(design);
+        }
+    }
+    free(all);
+    lg_free_sparse(&weighted);
+}

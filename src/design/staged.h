@@ -33,4 +33,9 @@ void lg_read_staged(const lg_staged *z, const double *factors, lg_reading readin
 void lg_row_gram_by_entries(const lg_staged *z, lg_picks cols, const double *factors,
                             lg_matrix gram, const lg_backend_config *config);
 
+/* For such an X: as a design's extend_gram, with each row of Z times its factor. Feature −1 is the
+ * intercept's column, of norm 1. */
+void lg_weighted_gram_by_entries(const lg_staged *z, lg_backend *backend, const int32_t *features,
+                                 const double *factors, int64_t known, lg_matrix gram);
+
 #endif

@@ -137,19 +137,24 @@ LG_VECTORISED double lg_find_risks(lg_risks *risks, const lg_risk_sets *sets, co
     return loss;
 }
 
-LG_VECTORISED void lg_bend_risks(const lg_risks *risks, const double *a, double *out,
-                                 double *scratch) {
+LG_VECTORISED double lg_bend_risks(const lg_risks *risks, const double *a, double *out,
+                                   double *scratch) {
     const lg_risk_sets *s = risks->sets;
     const workspace w = workspace_of(s, scratch);
     collect(risks, a, w);
+    double largest = 0;
+#pragma omp simd reduction(max : largest)
     for (int64_t term = 0; term < s->terms; term++) {
-        w.terms[term] *= s->share[term] * risks->inverse[term] * risks->inverse[term];
+        const double mean = w.terms[term] * risks->inverse[term];
+        largest = lg_max(mean, largest);
+        w.terms[term] = mean * s->share[term] * risks->inverse[term];
     }
     spread(risks, w, 1);
     gather(risks, w, 1, out);
     for (int64_t i = 0; i < s->rows; i++) {
         out[i] = risks->expected[i] * a[i] - out[i];
     }
+    return largest;
 }
 
 /* It overstates the squares of Efron's fractions. */

@@ -58,8 +58,8 @@ int64_t lg_risks_scratch(const lg_risk_sets *sets);
 double lg_find_risks(lg_risks *risks, const lg_risk_sets *sets, const double *eta, double *room,
                      double *scratch);
 
-/* out = the loss's Hessian in η, times a. */
-void lg_bend_risks(const lg_risks *risks, const double *a, double *out, double *scratch);
+/* out = the loss's Hessian in η, times a. Returns the largest mean of a in a risk set, or 0. */
+double lg_bend_risks(const lg_risks *risks, const double *a, double *out, double *scratch);
 
 /* Nearly that Hessian's diagonal, and above 0. */
 void lg_risk_diagonal(const lg_risks *risks, double *out, double *scratch);

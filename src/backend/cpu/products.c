@@ -5,6 +5,7 @@
 
 /* Columns of a block that one thread takes through all its iterations while they are in cache. */
 enum { FISTA_COLUMNS = LG_GROUP };
+enum { FEW_COLUMNS = 2 * LG_GROUP, LONG_COLUMN = 128 };
 
 typedef struct {
     const lg_kernels *kernels;
@@ -46,6 +47,16 @@ static void blas_part(void *job, int part, int parts) {
                 lg_column(p->c, cols.first) + rows.first, (int)p->c.ld);
 }
 
+/* With few columns in b, packing a would take longer than the product. */
+static void inner_part(void *job, int part, int parts) {
+    const product *p = job;
+    const lg_range rows = lg_share(p->c.rows, 1, part, parts);
+    const lassogrid_matrix a = lg_view_of(p->a);
+    lg_cpu_clear(lg_rows(p->c, rows.first, rows.count));
+    p->kernels->correlate((lg_region){&a, 0, p->b.rows, rows.first, rows.count, NULL}, NULL, NULL,
+                          p->b, lg_rows(p->c, rows.first, rows.count));
+}
+
 static void run_product(lg_backend *backend, lg_task *task, product job, int most_threads) {
     const double depth = (double)job.b.rows, rows = (double)job.c.rows, cols = (double)job.c.cols;
     if (depth * rows * cols > 0) {
@@ -66,8 +77,10 @@ void lg_cpu_subtract_inner(lg_backend *backend, lg_matrix c, lg_matrix a, lg_mat
 }
 
 void lg_cpu_multiply(lg_backend *backend, lg_matrix c, lg_matrix a, bool transposed, lg_matrix b) {
-    run_product(backend, blas_part, (product){NULL, c, a, NULL, b, transposed, 0, 1},
-                LG_BLAS_CALLERS);
+    run_product(
+        backend,
+        transposed && b.cols <= FEW_COLUMNS && b.rows >= LONG_COLUMN ? inner_part : blas_part,
+        (product){lg_cpu_of(backend)->kernels, c, a, NULL, b, transposed, 0, 1}, LG_BLAS_CALLERS);
 }
 
 typedef struct {

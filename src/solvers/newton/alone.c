@@ -27,7 +27,7 @@ void lg_stand_at(lg_newton *n, const lg_points *points, int64_t column, int64_t 
     }
     if (r->duals.cols > 0) {
         const lg_blend at = lg_blend_at(r->lambdas, r->duals.cols, lambda);
-        const int64_t back = lg_imin(earlier, at.from);
+        const int64_t back = lg_blend_at(r->lambdas, r->duals.cols, points->lambdas[earlier]).from;
         const double *from = lg_column(r->gradients, at.from), *to = lg_column(r->gradients, at.to);
         const double *old = lg_column(r->gradients, back);
         const double per_lambda = back < at.to ? 1 / (r->lambdas[back] - r->lambdas[at.to]) : 0;
@@ -49,7 +49,9 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
     const double curvature = lg_freeze_at(n, point->w);
     n->null_curvature = n->null_curvature > 0 ? n->null_curvature : curvature;
-    n->model.noise = DBL_EPSILON * n->null_curvature;
+    const lassogrid_family family = n->loss.rows.family;
+    n->model.least_scale =
+        family == LASSOGRID_MULTINOMIAL || family == LASSOGRID_COX ? n->null_curvature : 0;
     n->model.ridge_lambda = point->lambdas[0];
     n->references.duals.cols = 0;
     if (!lg_extend_hessian(&n->set) || !lg_prepare_model(&n->model, *old) ||
@@ -88,7 +90,7 @@ static bool measure_step(lg_newton *n, const lg_points *point, lg_matrix old, do
                          double *curvature) {
     lg_backend *backend = n->pool.backend;
     const lg_matrix step = lg_device_room(&n->pool, &n->weight_room, old.rows, 2);
-    const lg_matrix fit = lg_device_room(&n->pool, &n->gradient_room, n->loss.length, 1);
+    const lg_matrix fit = lg_fit_room(&n->pool, &n->gradient_room, &n->loss, 1);
     double *bent = lg_column(old, 1), squares = 0, bend = 0;
     for (int64_t i = 0; i < old.rows; i++) {
         old.data[i] -= point->w.data[i];
@@ -155,10 +157,18 @@ bool lg_solve_one(lg_newton *n, double lambda) {
         if (!step_afresh(n, point, &old, &objective)) {
             return false;
         }
-if (getenv("TRACE")) fprintf(stderr, "    alone V %ld obj %.6e -> %.6e gap %.1e floor %.1e fy %.1e stray %.1e size %.1e\n", n->set.count, objective, point->standings->objective, point->standings->gap, point->standings->floor, point->standings->sums.gap, sqrt(point->standings->sums.stray), point->standings->measures.size);
+        if (getenv("TRACE"))
+            fprintf(stderr,
+                    "    alone V %ld obj %.6e -> %.6e gap %.1e floor %.1e fy %.1e stray %.1e size "
+                    "%.1e\n",
+                    n->set.count, objective, point->standings->objective, point->standings->gap,
+                    point->standings->floor, point->standings->sums.gap,
+                    sqrt(point->standings->sums.stray), point->standings->measures.size);
         if (has_risen(n, point, objective)) {
             const double least = LEAST_DAMPING * n->set.curvature;
-            n->model.damping = lg_is_sane(n, point->standings) ? n->model.damping : lg_max(least, DAMPING_STEP * n->model.damping);
+            n->model.damping = lg_is_sane(n, point->standings)
+                                   ? n->model.damping
+                                   : lg_max(least, DAMPING_STEP * n->model.damping);
             damp(n, point, old, objective);
             continue;
         }

@@ -5,8 +5,9 @@
  * So conjugate gradients find the a that reaches θ, and what they leave has strayed. */
 #include "solvers/newton/loss.h"
 
-/* Within this of 0, a tilt leaves every probability positive. */
-static const double MOST_TILT = 0.5;
+/* A probability stays positive if its tilt is above the first, and its risk set's mean is below 1
+ * plus that. The second bounds what is asked of one row, over its expected events. */
+static const double LEAST_TILT = -0.9, MOST_TILT = 1e3;
 enum { FEWEST_STEPS = 2, MOST_STEPS = 300, VECTORS = 6 };
 static const double ROW_COST = 300; /* of one product with 𝓗, in flops */
 
@@ -83,8 +84,8 @@ LG_INLINE void find_reachable(const lg_risk_sets *sets, const workspace *w) {
     const double *expected = w->risks.expected;
     int64_t clamped = 0;
     for (int64_t i = 0; i < w->rows; i++) {
-        const double most = MOST_TILT / 2 * expected[i];
-        w->left[i] = lg_max(-most, lg_min(most, w->goal[i]));
+        w->left[i] =
+            lg_max(0.9 * LEAST_TILT * expected[i], lg_min(MOST_TILT * expected[i], w->goal[i]));
         clamped += w->left[i] != w->goal[i];
     }
     if (clamped == 0 && dot(w->left, w->left, w->rows) > 1e-16 * dot(expected, expected, w->rows)) {
@@ -149,12 +150,13 @@ LG_INLINE void judge_dual(const lg_loss *loss, const workspace *w, lg_allowance 
         return;
     }
     for (int64_t i = 0; i < w->rows; i++) {
-        w->tilt[i] = lg_max(-MOST_TILT, lg_min(MOST_TILT, w->tilt[i]));
+        w->tilt[i] = lg_max(LEAST_TILT, w->tilt[i]);
     }
-    lg_bend_risks(&w->risks, w->tilt, w->bent, w->scratch);
-    sums->gap = fabs(dot(w->tilt, w->bent, w->rows));
+    const double mean = lg_bend_risks(&w->risks, w->tilt, w->bent, w->scratch);
+    const double share = mean > 1 + LEAST_TILT ? 1 / (mean - LEAST_TILT) : 1;
+    sums->gap = share * share * fabs(dot(w->tilt, w->bent, w->rows));
     for (int64_t i = 0; i < w->rows; i++) {
-        w->left[i] = (w->goal[i] - w->bent[i]) * w->inverses[i];
+        w->left[i] = (w->goal[i] - share * w->bent[i]) * w->inverses[i];
     }
     sums->stray = dot(w->left, w->left, w->rows);
 }
@@ -175,7 +177,7 @@ LG_VECTORISED static void weigh_part(void *job, int part, int parts) {
             const double apart = theta - lg_mixed(c.reference, i);
             squares += theta * theta;
             distance += apart * apart;
-            w.goal[i] = miss - theta * w.roots[i];
+            w.goal[i] = miss - theta * w.roots[i]; /* the rise in expected events */
             next[i] = miss * w.inverses[i] + w.bent[i];
             c.fit[i] = theta;
         }

@@ -26,6 +26,19 @@ typedef struct {
 bool lg_open_loss(lg_loss *loss, const lg_problem *problem);
 void lg_close_loss(lg_loss *loss);
 
+/* Room for fits and the like. Their columns lie end to end, so that they are also a matrix with a
+ * column for each of them and each output. */
+static inline lg_matrix lg_fit_room(lg_pool *pool, lg_buffer *room, const lg_loss *loss,
+                                    int64_t count) {
+    const lg_matrix padded = lg_device_room(pool, room, loss->length, count);
+    return loss->rows.outputs > 1 ? lg_dense(padded.data, loss->length, count) : padded;
+}
+
+static inline lg_matrix lg_by_output(const lg_loss *loss, lg_matrix m) {
+    const int64_t outputs = loss->rows.outputs;
+    return (lg_matrix){m.data, m.rows / outputs, m.cols * outputs, m.ld / outputs};
+}
+
 /* Takes D at this fit, and returns its mean. */
 double lg_freeze_loss(lg_loss *loss, lg_matrix fit);
 /* m = D·m. */

@@ -175,7 +175,7 @@ static bool solve_open(lg_model *model, const double *lambdas, lg_matrix sides) 
                 start[i] = model->start[model->order[model->settled + i]];
             }
             model->lasso.constant = side;
-            model->lasso.noise = NOISE * (1 + scale) + model->noise * unit;
+            model->lasso.noise = NOISE * (1 + scale) * lg_max(1, model->least_scale * unit);
             model->is_started =
                 lg_homotopy_start(&model->homotopy, &model->pool, &model->lasso, lambda, start);
             if (!model->is_started) {

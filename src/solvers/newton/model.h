@@ -16,7 +16,8 @@ typedef struct {
     lg_variables *set;
     bool is_unpenalised; /* λ is 0, so no weight has a kink there */
     double ridge_lambda;
-    double noise; /* in the linear terms */
+    double least_scale; /* of the terms that H and c are differences of, where that can be above
+                           theirs */
     /* Curvatures that hold all weights, or the unpenalised ones, near their last values. */
     double damping, free_damping;
 

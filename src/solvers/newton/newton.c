@@ -18,7 +18,7 @@ lg_role lg_role_of(const lg_newton *n, int64_t variable) {
                                                          : LG_UNPENALISED;
 }
 
-static void admit_all(lg_newton *n, lg_role role) {
+void lg_admit_all(lg_newton *n, lg_role role) {
     for (int64_t v = 0; v < n->set.total; v++) {
         if (n->set.slot[v] < 0 && lg_role_of(n, v) == role) {
             lg_add_variable(&n->set, v);
@@ -58,7 +58,7 @@ static bool find_start(lg_newton *n, double *lambda_max) {
         return false;
     }
     n->null_loss = lg_max(0, n->now.standing.sums.loss);
-    admit_all(n, LG_UNPENALISED);
+    lg_admit_all(n, LG_UNPENALISED);
     if ((n->set.count > n->set.intercepts && !lg_solve_one(n, 0)) || !lg_refer_to(n, &n->anchors)) {
         return false;
     }
@@ -130,14 +130,14 @@ static bool walk(lg_newton *n, lassogrid_result *result, const double *lambdas, 
         n->candidates += lg_role_of(n, v) != LG_HELD;
     }
     if (problem->options->l1_ratio == 0) {
-        admit_all(n, LG_PENALISED);
+        lg_admit_all(n, LG_PENALISED);
     }
     return lg_follow_path(n, result, lambdas, count);
 }
 
 /* The last output's variables may be members by now, and then the homotopy has them as ties. */
 static bool add_unpenalised_rows(lg_newton *n, lassogrid_result *result) {
-    admit_all(n, LG_PENALISED);
+    lg_admit_all(n, LG_PENALISED);
     bool going = lg_solve_one(n, 0) && lg_list_members(n);
     while (going && result->count < result->view.n_lambdas) {
         going = lg_add_newton_row(n, result, n->anchors.w.data, n->anchors.standings);

@@ -6,7 +6,7 @@
 
 /* With a violator come those within this share of their penalties, but no more than the set has. */
 static const double NEARLY = 0.97;
-enum { FEWEST_ADMITTED = 64 };
+enum { FEWEST_ADMITTED = 64, FEWEST_REFERENCES = 4 };
 
 lg_blend lg_blend_at(const double *lambdas, int64_t count, double lambda) {
     int32_t to = count > 1;
@@ -52,25 +52,26 @@ bool lg_refer_to(lg_newton *n, const lg_points *points) {
     lg_backend *backend = n->pool.backend;
     lg_design *design = n->problem->design;
     const int64_t total = n->set.total, outputs = n->loss.rows.outputs;
+    const int64_t count =
+        lg_imin(points->count, lg_imax(FEWEST_REFERENCES, LG_MOST_REFERENCES / outputs));
     lg_enter_phase(n->job, LASSOGRID_PHASE_SCREEN);
-    const lg_matrix gradients = lg_device_room(&n->pool, &r->gradient_room, total, points->count);
-    r->duals = lg_device_room(&n->pool, &r->dual_room, n->loss.length, points->count);
-    r->lambdas = lg_host_room(&n->pool, &r->lambda_room, points->count, sizeof(double));
+    const lg_matrix gradients =
+        lg_dense(lg_device_room(&n->pool, &r->gradient_room, total, count).data, total, count);
+    r->duals = lg_fit_room(&n->pool, &r->dual_room, &n->loss, count);
     r->tightness = lg_host_room(&n->pool, &r->tightness_room, total, sizeof(double));
-    backend->ops->gather(backend, r->duals, points->duals, NULL, NULL);
-    for (int64_t k = 0; k < outputs; k++) {
-        design->ops->correlate(design, NULL, block_of(n, r->duals, k),
-                               lg_rows(gradients, k * design->cols, design->cols));
+    int32_t picks[LG_MOST_REFERENCES];
+    for (int64_t i = 0; i < count; i++) {
+        picks[i] = (int32_t)(i * (points->count - 1) / lg_imax(1, count - 1));
+        r->lambdas[i] = points->lambdas[picks[i]];
     }
+    backend->ops->gather(backend, r->duals, points->duals, NULL, picks);
+    design->ops->correlate(design, NULL, lg_by_output(&n->loss, r->duals),
+                           lg_by_output(&n->loss, gradients));
     r->gradients = lg_host_view(&n->pool, &r->view_room, gradients);
-    if (!lg_poll(backend)) {
-        return false;
-    }
-    memcpy(r->lambdas, points->lambdas, (size_t)points->count * sizeof(double));
-    for (int64_t k = 0; k < outputs; k++) {
+    for (int64_t k = 0; k < outputs && lg_poll(backend); k++) {
         find_tightness(n, k * design->cols);
     }
-    return true;
+    return lg_healthy(backend);
 }
 
 typedef struct {

@@ -28,15 +28,17 @@ typedef struct {
     lg_buffer column_room, rooms[2], linear_room, response_room, dual_room;
 } lg_points;
 
+enum { LG_MOST_REFERENCES = 8 }; /* so many products with X cost little more than reading it */
+
 /* Dual points whose gradients are known for every variable. Others are screened by their distance
  * from a blend of these. */
 typedef struct {
     lg_matrix duals; /* with no columns if there are none */
-    double *lambdas;
+    double lambdas[LG_MOST_REFERENCES];
     lg_matrix gradients; /* on the host, by variable */
     double *tightness;   /* by variable: its largest pull over λ·l1 */
-    lg_buffer dual_room, lambda_room, gradient_room, view_room, tightness_room, near_room,
-        near_view, list_room, pick_room;
+    lg_buffer dual_room, gradient_room, view_room, tightness_room, near_room, near_view, list_room,
+        pick_room;
 } lg_references;
 
 /* One solution, by variable. */
@@ -77,6 +79,7 @@ struct lg_newton {
  * last is held at 0 as its intercept is, unless there are bounds. */
 typedef enum { LG_PENALISED, LG_UNPENALISED, LG_HELD } lg_role;
 lg_role lg_role_of(const lg_newton *n, int64_t variable);
+void lg_admit_all(lg_newton *n, lg_role role);
 
 /* ---- step.c ---- */
 
@@ -111,7 +114,7 @@ static inline bool lg_is_done(const lg_standing *s, double tol) {
 
 /* ---- screen.c ---- */
 
-/* Makes the points the references. */
+/* Makes the first and last points, and some between, the references. */
 bool lg_refer_to(lg_newton *n, const lg_points *points);
 /* Adds the variables that a dual point of these would pull past their penalties, and some near
  * them. Returns whether there were any. If there are no references, the points become them. */

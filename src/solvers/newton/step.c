@@ -17,7 +17,7 @@ bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     points->w = lg_dense(lg_host_room(&n->pool, points->rooms, rows * count, 8), rows, count);
     points->linear =
         lg_dense(lg_host_room(&n->pool, &points->linear_room, rows * count, 8), rows, count);
-    points->duals = lg_device_room(&n->pool, &points->dual_room, n->loss.length, count);
+    points->duals = lg_fit_room(&n->pool, &points->dual_room, &n->loss, count);
     if (!lg_healthy(n->pool.backend)) {
         return false;
     }
@@ -59,7 +59,7 @@ static void find_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
 }
 
 double lg_freeze_at(lg_newton *n, lg_matrix w) {
-    const lg_matrix fit = lg_device_room(&n->pool, &n->gradient_room, n->loss.length, 1);
+    const lg_matrix fit = lg_fit_room(&n->pool, &n->gradient_room, &n->loss, 1);
     lg_enter_phase(n->job, LASSOGRID_PHASE_GRAM);
     find_fits(n, w, fit);
     n->set.hessian = (lg_matrix){0};
@@ -77,8 +77,7 @@ static double penalty_at(const lg_newton *n, const double *w) {
 
 bool lg_linearise(lg_newton *n, lg_points *points) {
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
-    points->responses =
-        lg_device_room(&n->pool, &points->response_room, n->loss.length, points->count);
+    points->responses = lg_fit_room(&n->pool, &points->response_room, &n->loss, points->count);
     for (int32_t j = 0; j < points->count; j++) {
         points->blends[j].response = points->blends[j].reference = (lg_blend){j, j, 0};
     }
@@ -130,7 +129,8 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
 
 void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
     const double norm = sqrt(s->sums.squares);
-    const double noise = ROUNDING * (norm + n->set.curvature * s->measures.size) + n->model.noise +
+    const double noise = ROUNDING * (norm + lg_max(n->set.curvature, n->model.least_scale) *
+                                                (1 + s->measures.size)) +
                          (lambda > 0 ? n->problem->twin_error * norm : 0);
     s->objective = s->sums.loss + lambda * (s->measures.l1 + 0.5 * s->measures.ridge);
     const double gap = absolute_gap(n, lambda, s, s->sums.gap, noise + sqrt(s->sums.stray));

@@ -18,17 +18,21 @@ typedef struct {
     int64_t intercepts, count;
     int32_t *variable; /* by slot */
     int32_t *slot;     /* by variable, or −1 */
-    /* Each output's members, in a stretch with a place for each feature. */
-    int32_t *features, *slots, *counts;
+
+    /* The members' columns: any roots, and then the features. With one output, they are the slots.
+     */
+    int64_t roots, columns;
+    int32_t *feature;   /* by column */
+    int32_t *column_of; /* by feature, or −1 */
+    lg_matrix kept;     /* the leading ones, where a copy on the host is worth its room */
+    int64_t most_kept;
 
     lg_matrix hessian; /* ZᵀDZ, on the leading slots */
     double curvature;  /* its largest element */
-    lg_matrix kept; /* the leading members' columns, where a copy on the host is worth its room */
-    int64_t most_kept;
 
     lg_growing hessian_room;
-    lg_buffer list_room, order_room, kept_room, sorted_room, panel_room, identity_room,
-        diagonal_room;
+    lg_buffer list_room, cell_room, kept_room, table_room, panel_room, identity_room, host_room,
+        gram_room;
 } lg_variables;
 
 /* Leaves only the intercepts in it. The multinomial's last output has none, since only differences
@@ -45,15 +49,33 @@ static inline lg_penalty lg_penalty_of_variable(const lg_variables *set, int64_t
     return p;
 }
 
+static inline int64_t lg_output_of(const lg_variables *set, int64_t slot) {
+    return slot < set->intercepts ? slot : set->variable[slot] / (int32_t)set->problem->cols;
+}
+
+static inline int32_t lg_column_of(const lg_variables *set, int64_t slot) {
+    return slot < set->intercepts
+               ? 0
+               : set->column_of[set->variable[slot] % (int32_t)set->problem->cols];
+}
+
+static inline lg_matrix lg_roots_of(const lg_loss_rows *rows) {
+    return lg_dense((double *)lg_row_field(rows, LG_ROW_ROOT), rows->rows, 1);
+}
+
+/* Whether all the members' columns are kept, after reading any new ones. */
+bool lg_keeps_columns(lg_variables *set);
+
 void lg_add_variable(lg_variables *set, int64_t variable);
-/* Drops the Hessian, and the features for which `stays` is false. It is by variable, or NULL to
- * drop them all. */
+/* Drops the Hessian, and the members for which `stays` is false. It is by variable. */
 void lg_thin_variables(lg_variables *set, const bool *stays);
 
 /* fits = −Z·w, for the leading w.rows slots. */
 void lg_negated_fits(lg_variables *set, lg_matrix w, lg_matrix fits);
 /* out = Zᵀ·columns, for the leading out.rows slots. */
 void lg_correlate_members(lg_variables *set, lg_matrix columns, lg_matrix out);
+
+/* ---- hessian.c ---- */
 
 /* Brings the Hessian up to all the members, with the loss's present D. */
 bool lg_extend_hessian(lg_variables *set);

@@ -16,6 +16,7 @@ static const double FIRST_SPAN = 0.4, LEAST_SPAN = 0.02, MOST_SPAN = 2.5, LONGES
 static const double LOOSE = 1e-4; /* the gap of an anchor that only leads the way */
 static const double STALL = 0.5;  /* a step must multiply the gap by less */
 enum { MOST_ANCHORS = 16, MOST_BETWEEN = 128, MOST_STEPS = 30 };
+enum { FEW_OUTSIDE = 8 }; /* variables that are not worth screening */
 static const double BETWEEN_BYTES = 8e6;
 
 typedef struct {
@@ -88,7 +89,7 @@ static bool plan_window(walk *k) {
     lg_newton *n = k->n;
     lg_variables *set = &n->set;
     const int64_t most = (int64_t)T("MOST", 64) + lg_imin(set->count / 2, (int64_t)T("MOST2", 192));
-    const double likely = T("LIKELY", 0.92);
+
     double *tightness = lg_host_room(&n->pool, &n->references.tightness_room, set->total, 8);
     place_anchors(k);
     if (!tightness || set->count - set->intercepts >= n->candidates) {
@@ -99,6 +100,9 @@ static bool plan_window(walk *k) {
         k->span = lg_max(0.9 * LEAST_SPAN, 0.6 * log(k->lambdas[0] / k->lambdas[k->count - 1]));
         place_anchors(k);
     }
+    const double likely =
+        1 -
+        T("LIKELY", 0.1) * lg_min(1, T("L0", 0.1) + log(k->lambdas[0] / k->lambdas[k->count - 1]));
     if (k->is_stale) {
         for (int64_t i = set->intercepts; i < set->count; i++) {
             const int32_t v = set->variable[i];
@@ -109,6 +113,9 @@ static bool plan_window(walk *k) {
         lg_thin_variables(set, n->marks);
     }
     lg_admit_tightest(n, tightness, likely, 2 * most);
+    if (n->candidates - set->count <= FEW_OUTSIDE + set->count / 8) {
+        lg_admit_all(n, LG_PENALISED);
+    }
     return lg_healthy(n->pool.backend);
 }
 
@@ -313,7 +320,11 @@ static void learn(walk *k) {
     }
     const int usual = (int)T("USUAL", 2);
     k->wasted += 4 * lg_max(0, k->steps - usual + 1) * (double)lg_imax(count, 8);
-    k->is_stale = count < k->count || k->wasted >= T("RENT", 0.5) * (double)(n->set.count - 100);
+    const double size = (double)n->set.count,
+                 entries = (double)n->problem->rows * (double)n->loss.rows.outputs;
+    /* A window's factors and steps, beside which a Hessian of wide X is small. */
+    k->is_stale = count < k->count ||
+                  k->wasted + T("WIDE", 2) * size * size / entries >= T("RENT", 0.5) * (size - 100);
     const int many = (int)T("MANY", 5);
     const double factor = count < k->count      ? 1
                           : k->steps < many - 1 ? 1.4
