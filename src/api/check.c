@@ -3,6 +3,7 @@
 #include "backend/select.h"
 #include "design/source.h"
 #include "families/response.h"
+#include "selection/subsample.h"
 
 #include <float.h>
 #include <math.h>
@@ -229,11 +230,7 @@ bool lg_check_solutions(const lassogrid_solutions *solutions, const int64_t *onl
 }
 
 bool lg_blame_validation(lassogrid_error *error) {
-    const lassogrid_error cause = *error;
-    if (cause.status == LASSOGRID_INVALID) {
-        error->status = LASSOGRID_OK;
-    }
-    return REFUSE("in the validation data, %.480s", cause.message);
+    return lg_blame(error, "in the validation data");
 }
 
 static bool check_mixes(const lassogrid_resampling *resampling, const lassogrid_options *options,

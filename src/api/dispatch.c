@@ -4,6 +4,8 @@
 #include "api/footprint.h"
 #include "backend/select.h"
 #include "design/local.h"
+#include "families/response.h"
+#include "selection/measures/outcomes.h"
 #include "solvers/grid/grid.h"
 
 void lg_open_call(lg_call *call, const lassogrid_options *options) {
@@ -31,11 +33,43 @@ lg_backend_config lg_call_config(lg_call *call) {
                                .restaged = call->sweeps > call->size.targets ? &call->x : NULL};
 }
 
+/* Nothing after this sees a Gaussian offset. */
+static bool take_y(lg_call *call) {
+    lassogrid_options *options = &call->options;
+    lassogrid_matrix *y = &call->given_y;
+    lassogrid_error *error = &call->job.error;
+    const double bytes = 8 * (double)y->rows * (double)y->cols;
+    if (y->cols > 1 &&
+        (options->family == LASSOGRID_MULTINOMIAL || options->family == LASSOGRID_COX)) {
+        return lg_fail(error, LASSOGRID_INVALID, "y has %ld columns, but the %s family takes one",
+                       y->cols, lassogrid_family_name(options->family));
+    }
+    if (options->family != LASSOGRID_GAUSSIAN || !options->offset) {
+        return true;
+    }
+    if (y->cols > 1 && options->memory > 0 && bytes > (double)options->memory) {
+        return lg_fail(error, LASSOGRID_NO_MEMORY,
+                       "with an offset, y is copied, which needs %.1f MiB, but memory is %.1f MiB",
+                       bytes / 0x1p20, (double)options->memory / 0x1p20);
+    }
+    call->offset_y = lg_take_off_offset(y, options->offset, error);
+    *y = lg_view_of(lg_dense(call->offset_y, y->rows, y->cols));
+    options->offset = NULL;
+    return call->offset_y != NULL;
+}
+
+bool lg_refuse_families(lg_call *call, const char *what) {
+    return call->options.family == LASSOGRID_GAUSSIAN ||
+           lg_fail(&call->job.error, LASSOGRID_INVALID, "%s is for the gaussian family, not for %s",
+                   what, lassogrid_family_name(call->options.family));
+}
+
 bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_matrix *y,
                    const lassogrid_options *options) {
     lg_open_call(call, options);
     options = &call->options;
-    if (!lg_check_data(x, y, &call->job.error) || !lg_check_options(options, x, &call->job.error)) {
+    if (!lg_check_data(x, y, &call->job.error) || !lg_check_options(options, x, &call->job.error) ||
+        !lg_check_family(options, &call->job.error)) {
         return false;
     }
     call->sweeps = y->cols;
@@ -56,7 +90,7 @@ bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_mat
     const bool is_home = lg_check_home(home, options->device, &call->job.error);
     call->options.device = home ? home : options->device;
     return is_home && lg_attach_reader(&call->reader, &call->x, &call->job.error) &&
-           lg_attach_reader(&call->reader, &call->given_y, &call->job.error);
+           lg_attach_reader(&call->reader, &call->given_y, &call->job.error) && take_y(call);
 }
 
 /* Streams X if it must. A GPU that was not asked for is left to the CPU where X is wide, since the
@@ -145,6 +179,8 @@ bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context) {
 
 lassogrid_status lg_end_call(lg_call *call, lassogrid_error *error) {
     lg_close_reader(&call->reader, &call->job.error);
+    free(call->offset_y);
+    call->offset_y = NULL;
     if (error) {
         *error = call->job.error.status != LASSOGRID_OK ? call->job.error : call->note;
     }

@@ -89,13 +89,9 @@ static bool take_options(application *a, const lassogrid_options *given, int64_t
                                      .ties = o.ties,
                                      .weights = o.weights,
                                      .threads = o.threads};
-    const lassogrid_matrix offset = {o.offset, LASSOGRID_FLOAT64, rows,
-                                     outputs,  outputs,           .col_stride = 1};
     return lg_check_family(&a->options, &a->failure) && lg_check_threads(o.threads, &a->failure) &&
-           ((outputs > 1) == (o.family == LASSOGRID_MULTINOMIAL) ||
-            REFUSE("family is %s, but the solutions have %ld output%s",
-                   lassogrid_family_name(o.family), outputs, outputs > 1 ? "s" : "")) &&
-           (!o.offset || lg_check_finite(&offset, "the offset", &a->failure));
+           lg_check_outputs(a->fits.solutions, o.family, &a->failure) &&
+           lg_check_offset(o.offset, rows, outputs, &a->failure);
 }
 
 static bool take_outcomes(application *a, const lassogrid_matrix *given) {

@@ -3,6 +3,7 @@
 #include "api/dispatch.h"
 #include "api/footprint.h"
 #include "selection/criteria/criteria.h"
+#include "selection/measures/measures.h"
 #include "selection/stability/stability.h"
 #include "selection/subsample.h"
 
@@ -31,8 +32,7 @@ lassogrid_status lassogrid_stability(const lassogrid_matrix *x, const lassogrid_
     if (lg_begin_call(&a.call, x, y, options) &&
         lg_check_given(frequencies, "frequencies", failure) && lg_check_one_target(y, failure) &&
         lg_check_stability(a.resampling, &a.call.options, failure) && lg_stability_fits(&a.call) &&
-        lg_find_units(&a.units, x->rows, a.resampling->groups, a.call.options.weights, failure) &&
-        lg_check_units(&a.units, a.resampling, "stability selection", failure)) {
+        lg_find_units_to_split(&a.units, &a.call, a.resampling->groups, "stability selection")) {
         a.call.sweeps = a.resampling->resamples;
         a.call.most_nonzeros = (int64_t)sqrt((double)x->cols);
         lg_run_call(&a.call, select_features, &a);
@@ -58,7 +58,9 @@ typedef struct {
 
 static bool judge(void *context) {
     criteria_call *a = context;
-    return lg_judge_by_criteria(&a->call, a->path, a->out);
+    return (a->call.options.family == LASSOGRID_GAUSSIAN
+                ? lg_judge_by_criteria
+                : lg_judge_by_deviance)(&a->call, a->path, a->out);
 }
 
 static bool check_path(const lassogrid_solutions *path, const lassogrid_matrix *x,
@@ -85,8 +87,9 @@ lassogrid_status lassogrid_criteria(const lassogrid_matrix *x, const lassogrid_m
     criteria_call a = {.path = solutions, .out = {aic, bic, noise_variance}};
     lassogrid_error *failure = &a.call.job.error;
     if (lg_begin_call(&a.call, x, y, options) && lg_check_one_target(y, failure) &&
-        check_path(solutions, x, failure) && lg_check_given(aic, "aic", failure) &&
-        lg_check_given(bic, "bic", failure) &&
+        check_path(solutions, x, failure) &&
+        lg_check_outputs(solutions, a.call.options.family, failure) &&
+        lg_check_given(aic, "aic", failure) && lg_check_given(bic, "bic", failure) &&
         lg_check_given(noise_variance, "noise_variance", failure) && lg_criteria_fit(&a.call)) {
         lg_run_call(&a.call, judge, &a);
     }

@@ -31,13 +31,13 @@ static bool check_features(const lassogrid_options *options, int64_t cols, lasso
     return true;
 }
 
-static bool check_subset(const lg_call *call, lassogrid_error *error) {
+static bool check_subset(const lg_call *call, const lassogrid_matrix *y, lassogrid_error *error) {
     const lassogrid_options *options = &call->options;
     lg_device device;
     if (!lg_parse_device(options->device, &device, error)) {
         return false;
     }
-    if (call->x.device || call->y->device) {
+    if (call->x.device || y->device) {
         return REFUSE("the data is on %s, but subsets run only on the CPU", options->device);
     }
     if (device.kind == LG_DEVICE_CUDA) {
@@ -92,7 +92,8 @@ lassogrid_status lassogrid_subset(const lassogrid_matrix *x, const lassogrid_mat
     arguments a = {0};
     lassogrid_error *failure = &a.call.job.error;
     if (lg_check_given(subsets, "subsets", failure)) {
-        if (lg_begin_call(&a.call, x, y, options) && check_subset(&a.call, failure)) {
+        if (lg_begin_call(&a.call, x, y, options) && lg_refuse_families(&a.call, "subset") &&
+            check_subset(&a.call, y, failure)) {
             run(&a);
         }
         *subsets = a.subsets;

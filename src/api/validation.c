@@ -3,7 +3,7 @@
 #include "api/dispatch.h"
 #include "api/footprint.h"
 #include "selection/cv/cv.h"
-#include "selection/prediction.h"
+#include "selection/subsample.h"
 #include "selection/targets/targets.h"
 
 #define REFUSE(...) lg_fail(&a->call.job.error, LASSOGRID_INVALID, __VA_ARGS__)
@@ -17,12 +17,39 @@ typedef struct {
     lassogrid_models *models;
 } arguments;
 
+static bool check_column(arguments *a, const void *training, const void *held, const char *name) {
+    return !training || held ||
+           REFUSE("the training data has %s, so the validation data needs that too", name);
+}
+
 static bool check_validation(arguments *a) {
-    const lassogrid_matrix *held_y = a->resampling.validation_y;
-    return lg_check_validation(&a->resampling, &a->call.options, &a->call.x, &a->call.job.error) &&
-           (!held_y || held_y->cols == a->call.y->cols ||
-            REFUSE("in the validation data, y has %ld columns, but %ld in the training data",
-                   held_y->cols, a->call.y->cols));
+    const lassogrid_resampling *r = &a->resampling;
+    const lassogrid_options *options = &a->call.options;
+    lassogrid_error *error = &a->call.job.error;
+    if (!lg_check_validation(r, options, &a->call.x, error) ||
+        !lg_check_measure(options->family, r->measure, error)) {
+        return false;
+    }
+    return !r->validation_y ||
+           ((r->validation_y->cols == a->call.y->cols ||
+             REFUSE("in the validation data, y has %ld columns, but %ld in the training data",
+                    r->validation_y->cols, a->call.y->cols)) &&
+            check_column(a, a->call.offset_y ? a->call.offset_y : options->offset,
+                         r->validation_offset, "an offset") &&
+            check_column(a, options->event, r->validation_event, "event") &&
+            check_column(a, options->start, r->validation_start, "start") &&
+            check_column(a, options->strata, r->validation_strata, "strata"));
+}
+
+/* Validation data need not have every class. */
+static bool count_classes(lg_call *call) {
+    lg_outcomes outcomes = {0};
+    if (call->options.family == LASSOGRID_MULTINOMIAL &&
+        lg_read_outcomes(&outcomes, &call->options, call->y, &call->job.error)) {
+        call->options.n_classes = outcomes.outputs;
+    }
+    free(outcomes.y);
+    return call->job.error.status == LASSOGRID_OK;
 }
 
 static bool open_held_out(arguments *a) {
@@ -34,43 +61,60 @@ static bool open_held_out(arguments *a) {
     const int64_t curves = a->resampling.l1_ratios ? a->resampling.n_l1_ratios : 1;
     call->sweeps = (a->held.folds + 1) * call->y->cols;
     call->progress.total = call->options.n_lambdas * curves * call->sweeps;
-    return true;
+    return !call->job.ledger || lg_holds_squares(&a->held) ||
+           curves * call->y->cols <= LG_MOST_SAVED_CURVES ||
+           REFUSE("the targets have %ld curves in all; ranks and checkpoints take at most %d",
+                  curves * call->y->cols, LG_MOST_SAVED_CURVES);
 }
 
 /* One target is a batch too if ridge may have a closed form for leaving one row out. */
 static bool is_batched(const arguments *a) {
-    return a->call.y->cols > 1 ||
-           (!a->resampling.l1_ratios && lg_may_have_closed_form(&a->held, &a->call.options));
+    return lg_holds_squares(&a->held) &&
+           (a->call.y->cols > 1 ||
+            (!a->resampling.l1_ratios && lg_may_have_closed_form(&a->held, &a->call.options)));
+}
+
+static void drop_validations(lassogrid_validation **validations, int64_t count) {
+    for (int64_t t = 0; t < count; t++) {
+        lassogrid_validation_free(validations[t]);
+        validations[t] = NULL;
+    }
 }
 
 static bool validate_in_turn(arguments *a) {
     lg_call *call = &a->call;
+    lassogrid_error *error = &call->job.error;
     const lassogrid_matrix *all = call->y, all_held = a->held.validation_y;
-    bool going = lg_check_finite(all, "y", &call->job.error);
+    bool going = lg_check_finite(all, "y", error);
     call->size.targets = 1;
     for (int64_t t = 0; going && t < all->cols; t++) {
         const lassogrid_matrix y = lg_targets_of(all, (lg_range){t, 1});
         call->y = &y;
-        a->held.unit = lg_error_unit(&y);
         if (a->held.folds == 0) {
             a->held.validation_y = lg_targets_of(&all_held, (lg_range){t, 1});
-            a->held.unit = lg_min(a->held.unit, lg_error_unit(&a->held.validation_y));
         }
-        going = (a->validations[t] = lg_cross_validate(&a->held)) != NULL;
+        if (lg_aim_held_out(&a->held) || (a->held.folds == 0 && lg_blame_validation(error))) {
+            a->validations[t] = lg_cross_validate(&a->held, t);
+        }
+        going = error->status == LASSOGRID_OK || lg_blame(error, "in column %ld of y", t);
     }
     call->y = all;
+    call->size.targets = all->cols;
+    a->held.validation_y = all_held;
+    drop_validations(a->validations, going ? 0 : all->cols);
     return going;
 }
 
 static bool validate(void *context) {
     arguments *a = context;
     lg_call *call = &a->call;
-    if (!is_batched(a)) {
-        *a->validations = lg_cross_validate(&a->held);
+    if (!is_batched(a) && call->y->cols == 1) {
+        *a->validations = lg_cross_validate(&a->held, 0);
         return call->job.error.status == LASSOGRID_OK;
     }
-    return !call->job.ledger &&
-                   lg_targets_take_turns(call->backend, &call->size, &call->options, a->held.folds)
+    return !is_batched(a) ||
+                   (!call->job.ledger && lg_targets_take_turns(call->backend, &call->size,
+                                                               &call->options, a->held.folds))
                ? validate_in_turn(a)
                : lg_validate_many(&a->held, a->validations);
 }
@@ -88,13 +132,18 @@ lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix 
         validation[t] = NULL;
     }
     if (valid && lg_check_given(validation, "validation", failure) && check_validation(&a) &&
-        lg_cv_fits(&a.call, &a.resampling) && open_held_out(&a)) {
+        count_classes(&a.call) && lg_cv_fits(&a.call, &a.resampling) && open_held_out(&a)) {
         a.call.least_gpu_flops = is_batched(&a) ? lg_least_gpu_flops_for_targets : NULL;
         lg_run_call(&a.call, validate, &a);
     }
-    for (int64_t t = 0; failure->status != LASSOGRID_OK && t < count; t++) {
-        lassogrid_validation_free(validation[t]); /* a GPU can fail as it closes */
-        validation[t] = NULL;
+    if (failure->status != LASSOGRID_OK) { /* a GPU can fail as it closes */
+        drop_validations(validation, count);
+    }
+    const double *offset = a.resampling.validation_x ? a.resampling.validation_offset
+                           : options                 ? options->offset
+                                                     : NULL;
+    for (int64_t t = 0; t < count && validation[t]; t++) {
+        lg_present_validation(validation[t], &a.held, offset);
     }
     lg_close_held_out(&a.held);
     return lg_end_call(&a.call, error);
@@ -102,6 +151,12 @@ lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix 
 
 static bool check_choice(arguments *a) {
     const lassogrid_options *options = &a->call.options;
+    if (!lg_refuse_families(&a->call, "keep")) {
+        return false;
+    }
+    if (a->resampling.measure == LASSOGRID_MEASURE_MAE) {
+        return REFUSE("keep chooses by the squared error, not by measure mae");
+    }
     if ((unsigned)a->choice > LASSOGRID_KEEP_POOLED) {
         return REFUSE("the choice to keep is %d, which is not a lassogrid_choice", (int)a->choice);
     }

@@ -1,5 +1,6 @@
 #include "selection/subsample.h"
 
+#include "selection/measures/outcomes.h"
 #include "selection/prediction.h"
 
 #include <stdlib.h>
@@ -46,10 +47,42 @@ void lg_end_subsample(lg_subsample *part) {
     free(part->weights);
 }
 
-bool lg_check_units(const lg_units *units, const lassogrid_resampling *resampling,
-                    const char *purpose, lassogrid_error *error) {
-    return units->weighted > 1 ||
-           lg_fail(error, LASSOGRID_INVALID, "%s needs at least 2 %s%s, and there is 1", purpose,
-                   resampling->groups ? "groups" : "rows",
-                   units->count > 1 ? " of positive weight" : "");
+bool lg_blame(lassogrid_error *error, const char *format, ...) {
+    const lassogrid_error cause = *error;
+    if (cause.status == LASSOGRID_INVALID) {
+        va_list arguments;
+        va_start(arguments, format);
+        const int length = vsnprintf(error->message, sizeof error->message, format, arguments);
+        va_end(arguments);
+        (void)snprintf(error->message + length, sizeof error->message - (size_t)length, ", %.400s",
+                       cause.message);
+    }
+    return false;
+}
+
+static bool find_classes(lg_units *units, lg_call *call, int64_t target, const char *purpose) {
+    lassogrid_error *error = &call->job.error;
+    const lassogrid_matrix y = lg_targets_of(call->y, (lg_range){target, 1});
+    lg_outcomes outcomes;
+    const bool done =
+        lg_read_outcomes(&outcomes, &call->options, &y, error) &&
+        lg_check_members(&outcomes, purpose, error) &&
+        (call->y->cols > 1 || lg_stratify(units, lg_list_classes(&outcomes, error), error));
+    free(outcomes.y);
+    return done || (call->y->cols > 1 && lg_blame(error, "in column %ld of y", target));
+}
+
+bool lg_find_units_to_split(lg_units *units, lg_call *call, const int64_t *groups,
+                            const char *purpose) {
+    lassogrid_error *error = &call->job.error;
+    bool going =
+        lg_find_units(units, call->x.rows, groups, call->options.weights, error) &&
+        (units->weighted > 1 ||
+         lg_fail(error, LASSOGRID_INVALID, "%s needs at least 2 %s%s, and there is 1", purpose,
+                 groups ? "groups" : "rows", units->count > 1 ? " of positive weight" : ""));
+    for (int64_t t = 0; going && call->options.family != LASSOGRID_GAUSSIAN && t < call->y->cols;
+         t++) {
+        going = find_classes(units, call, t, purpose);
+    }
+    return going;
 }

@@ -23,8 +23,14 @@ bool lg_stage_subsample(lg_subsample *part, const lassogrid_matrix *x, const las
                         bool form_gram);
 void lg_end_subsample(lg_subsample *part);
 
-/* Refuses data that cannot be split. `purpose` begins the message. */
-bool lg_check_units(const lg_units *units, const lassogrid_resampling *resampling,
-                    const char *purpose, lassogrid_error *error);
+/* The call's rows or groups, stratified unless it is Gaussian or has several targets. Refuses data
+ * that cannot be split, with a message that `purpose` begins. Free the units in any case. */
+bool lg_find_units_to_split(lg_units *units, lg_call *call, const int64_t *groups,
+                            const char *purpose);
+
+/* Begins a refusal's message with where it arose, and returns false. Other failures stay as they
+ * are. */
+__attribute__((format(printf, 2, 3))) bool lg_blame(lassogrid_error *error, const char *format,
+                                                    ...);
 
 #endif

@@ -22,6 +22,7 @@ typedef struct lg_call {
     int threads;
     lg_reader reader;         /* of x and y, if they are on a GPU */
     lassogrid_matrix given_y; /* where y first points */
+    double *offset_y;         /* what that views, if a Gaussian offset has been taken off it */
     lassogrid_error note;     /* why `auto` had to leave a GPU, with the status LASSOGRID_OK */
     /* Refuses a problem whose results cannot fit in memory, where only staging tells their size. */
     bool (*admits)(struct lg_call *call, const lg_problem *problem);

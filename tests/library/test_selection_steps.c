@@ -162,3 +162,67 @@ Test(selection_steps, a_surrogate_has_the_products_of_its_half_or_declines) {
     lg_free_units(&units);
     free_problem(&p);
 }
+
+static int32_t *classes_by_remainder(int64_t rows, const double *weights) {
+    int32_t *classes = malloc((size_t)rows * sizeof *classes);
+    for (int64_t i = 0; classes && i < rows; i++) {
+        classes[i] = weights && weights[i] == 0 ? -1 : i % 29 == 0 ? 3 : i % 7 == 0 ? 0 : 1;
+    }
+    return classes;
+}
+
+static int64_t spread_of(const int64_t *counts, int folds) {
+    int64_t least = INT64_MAX, most = 0;
+    for (int k = 0; k < folds; k++) {
+        least = counts[k] < least ? counts[k] : least;
+        most = counts[k] > most ? counts[k] : most;
+    }
+    return most - least;
+}
+
+/* Groups have a few rows each, by which the commoner classes may be uneven. */
+Test(selection_steps, folds_and_halves_share_out_each_class) {
+    enum { ROWS = 201, FOLDS = 6, CLASSES = 4 };
+    int64_t groups[ROWS];
+    double weights[ROWS];
+    for (int64_t i = 0; i < ROWS; i++) {
+        groups[i] = i * i % 1009 % 67;
+        weights[i] = i % 11 != 5;
+    }
+    int32_t *classes = classes_by_remainder(ROWS, weights);
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        const bool is_grouped = seed % 2;
+        lassogrid_error error = {0};
+        lg_units units;
+        int32_t fold[ROWS];
+        bool drawn[ROWS];
+        cr_assert(lg_find_units(&units, ROWS, is_grouped ? groups : NULL, weights, &error) &&
+                  lg_stratify(&units, classes_by_remainder(ROWS, weights), &error) &&
+                  lg_deal_folds(&units, FOLDS, seed, fold, &error));
+        lg_draw_half(&units, seed, 0, drawn);
+        int64_t counts[CLASSES + 1][FOLDS] = {0}, halves[CLASSES + 1][2] = {0}, units_drawn = 0;
+        for (int64_t i = 0; i < ROWS; i++) {
+            counts[CLASSES][fold[i]]++;
+            units_drawn += i < units.count && drawn[i];
+            if (classes[i] >= 0) {
+                counts[classes[i]][fold[i]]++;
+                halves[classes[i]][drawn[units.of_row[i]]]++;
+            }
+            for (int64_t j = 0; is_grouped && j < i; j++) {
+                cr_assert(groups[i] != groups[j] || fold[i] == fold[j]);
+            }
+        }
+        cr_assert_eq(units_drawn, units.weighted / 2);
+        cr_assert(spread_of(counts[3], FOLDS) <= 1 && spread_of(halves[3], 2) <= 1, "the rarest");
+        for (int k = 0; k <= CLASSES; k++) {
+            cr_assert_leq(spread_of(counts[k], FOLDS),
+                          !is_grouped ? 1
+                          : k == 0    ? 2
+                                      : 6,
+                          "class %d", k);
+            cr_assert(is_grouped || spread_of(halves[k], 2) <= 1);
+        }
+        lg_free_units(&units);
+    }
+    free(classes);
+}

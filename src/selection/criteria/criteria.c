@@ -51,24 +51,34 @@ static bool measure_rows(judging *r, lg_range rows, double *shares) {
     return lg_predict(&measuring);
 }
 
-/* By the row that explains most, which tells most about X. */
-static bool check_data_is_the_paths(judging *r) {
-    const lassogrid_solutions *path = r->path;
-    const lg_problem *problem = r->problem;
+int64_t lg_closest_fit(const lassogrid_solutions *path) {
     int64_t row = 0;
     for (int64_t i = 1; i < path->n_lambdas; i++) {
         row = path->r2[i] > path->r2[row] ? i : row;
     }
+    return row;
+}
+
+bool lg_check_r2(const lassogrid_solutions *path, int64_t row, double r2, double rounding,
+                 lassogrid_error *error) {
+    return fabs(r2 - path->r2[row]) <= SAME_R2 + rounding ||
+           lg_fail(error, LASSOGRID_INVALID,
+                   "the path did not come from these data and options: at λ = %g its R² is %.7g, "
+                   "but %.7g on them",
+                   path->lambdas[row], path->r2[row], r2);
+}
+
+static bool check_data_is_the_paths(judging *r) {
+    const lassogrid_solutions *path = r->path;
+    const lg_problem *problem = r->problem;
+    const int64_t row = lg_closest_fit(path);
     double share = 0, terms = 0;
     for (int64_t at = path->coef_start[row]; at < path->coef_start[row + 1]; at++) {
         terms += fabs(path->coef_value[at] * problem->centre[path->coef_feature[at]]);
     }
-    const double rounding = 16 * lg_intercept_slack(problem, terms);
     return measure_rows(r, (lg_range){row, 1}, &share) &&
-           (fabs(1 - share - path->r2[row]) <= SAME_R2 + rounding ||
-            REFUSE("the path did not come from these data and options: at λ = %g its R² is %.7g, "
-                   "but %.7g on them",
-                   path->lambdas[row], path->r2[row], 1 - share));
+           lg_check_r2(path, row, 1 - share, 16 * lg_intercept_slack(problem, terms),
+                       problem->backend->config.error);
 }
 
 static bool trace_freedom(judging *r, double *freedom) {

@@ -14,6 +14,17 @@ void lg_finish_errors(double *mean, double *variance, int64_t count, int64_t amo
     }
 }
 
+void lg_restore_ties(double *mean, int64_t count) {
+    const double rounding = 1e-13;
+    double least = INFINITY;
+    for (int64_t i = 0; i < count; i++) {
+        least = fmin(least, mean[i]);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        mean[i] = mean[i] <= least + rounding ? least : mean[i];
+    }
+}
+
 static double strength(const lassogrid_solutions *path, int64_t row) {
     return path->radii ? -path->radii[row] : path->lambdas[row];
 }

@@ -23,6 +23,9 @@ static inline void lg_add_fold(double *mean, double *variance, const double *err
 /* From the variance among so many, to the standard error; and both out of their unit. */
 void lg_finish_errors(double *mean, double *variance, int64_t count, int64_t among, double unit);
 
+/* For errors that are shares of a count, where rounding may have broken ties for the least. */
+void lg_restore_ties(double *mean, int64_t count);
+
 /* The row of the least error. Ties go to the larger λ, or the smaller radius. */
 int64_t lg_least_error(const lassogrid_solutions *path, const double *mean);
 

@@ -2,6 +2,7 @@
 
 #include "selection/cv/search.h"
 #include "selection/cv/shared_gram.h"
+#include "selection/measures/means.h"
 #include "solvers/grid/grid.h"
 #include "solvers/lasso/start.h"
 #include "solvers/path/target.h"
@@ -17,7 +18,8 @@ typedef struct {
     lg_held_out *held;
     lassogrid_options options; /* of the curve that `whole` is staged for */
     lg_problem whole;          /* zeroed until it is staged */
-    bool shares_gram;
+    bool is_gaussian, shares_gram;
+    int64_t first_group;
     lassogrid_validation *validation;
 } validator;
 
@@ -73,7 +75,8 @@ static void make_room_for_folds(validator *v) {
 static void solve_wholes(lg_worker *worker, void *context) {
     const batch *b = context;
     validator *v = b->validator;
-    const bool form_gram = lg_gram_up_front(&worker->backend->rates, &v->call->size);
+    const bool form_gram =
+        v->is_gaussian && lg_gram_up_front(&worker->backend->rates, &v->call->size);
     for (int64_t i = 0; lg_next_task(worker, &i) &&
                         stage_whole(v, &b->searches[i].options, form_gram) &&
                         v->call->admits(v->call, &v->whole);) {
@@ -95,10 +98,11 @@ static bool serialise_whole(void *context, int64_t i, lg_packet *packet) {
 
 /* Whether the folds can start before the path on all the rows is there to give them its grid. */
 static bool can_foresee_grids(const batch *b) {
-    bool can = lg_processes(&b->validator->call->job) > 1;
+    const validator *v = b->validator;
+    bool can = lg_processes(&v->call->job) > 1;
     for (const search *s = b->searches; s < b->searches + b->count; s++) {
-        can = can && s->options.max_nonzeros >= b->validator->call->x.cols &&
-              (s->options.lambdas || s->options.l1_ratio > 0);
+        can = can && s->options.max_nonzeros >= v->call->x.cols * lg_held_outputs(v->held) &&
+              (s->options.lambdas || (v->is_gaussian && s->options.l1_ratio > 0));
     }
     return can;
 }
@@ -140,15 +144,16 @@ double *lg_open_curve(lassogrid_curve *curve, const lg_held_out *held, int64_t c
                       lassogrid_error *error) {
     const bool keeps_folds = rows > 0 && held->folds <= LASSOGRID_MAX_FOLDS_KEPT;
     const int64_t by_fold = keeps_folds ? held->folds * count : 0;
-    double *arrays = lg_allocate(error, 3 * count + 2 * rows + by_fold, sizeof *arrays);
+    const int64_t predicted = rows * lg_held_outputs(held);
+    double *arrays = lg_allocate(error, 3 * count + 2 * predicted + by_fold, sizeof *arrays);
     if (arrays) {
         curve->mean = arrays;
         curve->se = arrays + count;
         curve->predicted_min = arrays + 2 * count;
-        curve->predicted_1se = arrays + 2 * count + rows;
-        curve->by_fold = by_fold ? arrays + 3 * count + 2 * rows : NULL;
+        curve->predicted_1se = arrays + 2 * count + predicted;
+        curve->by_fold = by_fold ? arrays + 3 * count + 2 * predicted : NULL;
     }
-    return arrays ? arrays + 2 * (count + rows) : NULL;
+    return arrays ? arrays + 2 * (count + predicted) : NULL;
 }
 
 static bool open_curves(const batch *b) {
@@ -206,10 +211,23 @@ static bool measure_curves(batch *b) {
     return done;
 }
 
+/* Once classes are all but separated, a smaller λ only scales the coefficients up, and slowly. */
+static bool is_saturated(const validator *v, const lassogrid_solutions *path) {
+    const double separated = 0.99; /* of the deviance explained */
+    const int64_t last = path->n_lambdas - 1;
+    return !path->converged[last] ||
+           (lg_classifies(v->call->options.family) && path->r2[last] > separated);
+}
+
 static lg_growth plan_growth(search *s) {
     validator *v = s->validator;
     const lassogrid_solutions *path = &s->curve->path->view;
     const lg_growth growth = lg_plan_growth(&s->grid_search, s->options.relax);
+    if (!lg_holds_squares(v->held)) { /* there is no outlook for these */
+        return growth.end == LG_SMALL_END && is_saturated(v, path)
+                   ? (lg_growth){.end = LG_NEITHER_END}
+                   : growth;
+    }
     double lambda = 0;
     if (growth.depends_on_outlook && stage_whole(v, &s->options, false)) {
         lg_look_below(&v->whole, path, path->n_lambdas - 1, NULL, growth.errors, &lambda);
@@ -225,8 +243,13 @@ static bool judge_curve(search *s, lg_errors *errors) {
     lassogrid_curve *curve = s->curve;
     const lassogrid_solutions *path = &curve->path->view;
     if (!lg_check_packet(&(lg_packet){.error = error}, path->n_lambdas == s->count) ||
-        (v->held->folds == 0 && !lg_measure_validation(v->held, path, errors))) {
+        (v->held->folds == 0 &&
+         !lg_find_validation_errors(v->held, path, errors->mean, errors->se))) {
         return false;
+    }
+    if (lg_counts_pairs(v->held->resampling->measure) ||
+        v->held->resampling->measure == LASSOGRID_MEASURE_ERROR) {
+        lg_restore_ties(errors->mean, s->count);
     }
     curve->unconverged = errors->unconverged;
     s->grid_search.asked = s->options.n_lambdas;
@@ -293,7 +316,7 @@ static void drop_searches(batch *b, bool all) {
 
 static search begin_search(validator *v, int64_t index) {
     search s = {v, (lassogrid_curve *)&v->validation->curves[index], v->call->options,
-                .group = index * LG_MOST_GRIDS};
+                .group = v->first_group + index * LG_MOST_GRIDS};
     s.grid_search.curve = s.curve;
     s.options.l1_ratio =
         v->held->resampling->l1_ratios ? v->held->resampling->l1_ratios[index] : s.options.l1_ratio;
@@ -354,12 +377,13 @@ void lg_find_best_curve(lassogrid_validation *v) {
     }
 }
 
-lassogrid_validation *lg_cross_validate(lg_held_out *held) {
+lassogrid_validation *lg_cross_validate(lg_held_out *held, int64_t target) {
     lg_call *call = held->call;
-    validator r = {call, held,
-                   .shares_gram =
-                       lg_folds_share_gram(call->backend, &call->x, call->size, held->folds)};
+    validator r = {call, held, .is_gaussian = call->options.family == LASSOGRID_GAUSSIAN};
+    r.shares_gram =
+        r.is_gaussian && lg_folds_share_gram(call->backend, &call->x, call->size, held->folds);
     lassogrid_validation *v = r.validation = lg_new_validation(held, &call->job.error);
+    r.first_group = v && call->job.ledger ? target * v->n_curves * LG_MOST_GRIDS : 0;
     call->progress.total = v ? call->options.n_lambdas * v->n_curves * call->sweeps : 0;
     const bool has_curves = v && find_curves(&r) && lg_leads(&call->job);
     close_whole(&r);
@@ -369,6 +393,25 @@ lassogrid_validation *lg_cross_validate(lg_held_out *held) {
     }
     lg_find_best_curve(v);
     return v;
+}
+
+static void complement(const double *errors, int64_t count) {
+    for (int64_t i = 0; errors && i < count; i++) {
+        ((double *)errors)[i] = 1 - errors[i];
+    }
+}
+
+void lg_present_validation(const lassogrid_validation *v, const lg_held_out *held,
+                           const double *offset) {
+    const lg_link link = {held->call->options.family, lg_held_outputs(held), offset, false};
+    for (const lassogrid_curve *curve = v->curves; curve < v->curves + v->n_curves; curve++) {
+        lg_find_means(link, (double *)curve->predicted_min, v->n_rows, 1, 1);
+        lg_find_means(link, (double *)curve->predicted_1se, v->n_rows, 1, 1);
+        if (lg_counts_pairs(held->resampling->measure)) {
+            complement(curve->mean, curve->path->view.n_lambdas);
+            complement(curve->by_fold, curve->path->view.n_lambdas * v->n_folds);
+        }
+    }
 }
 
 void lassogrid_validation_free(lassogrid_validation *validation) {

@@ -5,8 +5,16 @@
 
 #include "selection/cv/held_out.h"
 
-/* NULL on failure, and in any process but the lead. */
-lassogrid_validation *lg_cross_validate(lg_held_out *held);
+/* Of all the targets together, in a call with a ledger: its keys have room for no more. */
+enum { LG_MOST_SAVED_CURVES = 1 << 20 };
+
+/* The call's y is that target's column. NULL on failure, and in any process but the lead. */
+lassogrid_validation *lg_cross_validate(lg_held_out *held, int64_t target);
+
+/* Turns a finished result's errors into its measure, and b + Xw into means. The offset is that of
+ * the rows held out, or NULL. */
+void lg_present_validation(const lassogrid_validation *validation, const lg_held_out *held,
+                           const double *offset);
 
 /* ---- The parts of a result ---- */
 

@@ -2,8 +2,6 @@
 
 #include "selection/cv/curve.h"
 #include "selection/cv/shared_gram.h"
-#include "selection/partition.h"
-#include "selection/prediction.h"
 #include "selection/subsample.h"
 #include "solvers/path/target.h"
 
@@ -17,84 +15,6 @@
 static const double SMALL_BYTES = 64e6;
 /* Folds whose errors are held at once. Processes must agree on it, whatever their threads. */
 enum { FOLDS_PER_THREAD = 32, FOLDS_PER_PROCESS = 256 };
-
-/* ---- Which rows ---- */
-
-static bool deal_folds(lg_held_out *held, lassogrid_error *error) {
-    const lassogrid_resampling *resampling = held->resampling;
-    if (resampling->fold_labels) {
-        held->folds = lg_number_labels(resampling->fold_labels, held->rows, held->fold, error);
-        return held->folds > 1 || lg_fail(error, LASSOGRID_INVALID,
-                                          "every row has fold label %ld, which leaves none to fit",
-                                          resampling->fold_labels[0]);
-    }
-    lg_units units;
-    const double *weights = held->call->options.weights;
-    bool done = lg_find_units(&units, held->rows, resampling->groups, weights, error) &&
-                lg_check_units(&units, resampling, "cross-validation", error);
-    held->folds = lg_imin(resampling->folds, units.weighted);
-    done = done && lg_deal_folds(&units, held->folds, resampling->seed, held->fold, error);
-    lg_free_units(&units);
-    return done;
-}
-
-static bool list_folds(lg_held_out *held, lassogrid_error *error) {
-    held->by_fold = lg_allocate(error, held->rows + held->folds + 1, sizeof *held->by_fold);
-    if (!held->by_fold) {
-        return false;
-    }
-    int32_t *start = held->fold_start = held->by_fold + held->rows;
-    memset(start, 0, (size_t)(held->folds + 1) * sizeof *start);
-    for (int64_t i = 0; i < held->rows; i++) {
-        start[held->fold[i]]++;
-    }
-    for (int64_t fold = 0; fold < held->folds; fold++) {
-        start[fold + 1] += start[fold];
-    }
-    for (int32_t i = (int32_t)held->rows - 1; i >= 0; i--) {
-        held->by_fold[--start[held->fold[i]]] = i;
-    }
-    const int64_t *labels = held->resampling->fold_labels;
-    for (int64_t fold = 0; labels && fold < held->folds; fold++) {
-        const lg_sample sample = lg_held_sample(held, fold);
-        if (lg_sample_mass(&sample, held->call->options.weights) == 0) {
-            return lg_fail(
-                error, LASSOGRID_INVALID,
-                "the rows with fold label %ld all have weight 0, so that fold has no error",
-                labels[sample.list[0]]);
-        }
-    }
-    return true;
-}
-
-bool lg_open_held_out(lg_held_out *held) {
-    lg_job *job = &held->call->job;
-    const lassogrid_matrix *x = held->resampling->validation_x, *y = held->resampling->validation_y;
-    const lg_backend_config config = {
-        .threads = 1, .error = &job->error, .poll = lg_report_progress, .poll_context = job};
-    held->rows = x ? x->rows : held->call->x.rows;
-    held->unit = lg_error_unit(held->call->y);
-    if (x) {
-        held->validation_x = *x;
-        held->validation_y = *y;
-        if (!lg_attach_reader(&held->call->reader, &held->validation_x, &job->error) ||
-            !lg_attach_reader(&held->call->reader, &held->validation_y, &job->error)) {
-            return false;
-        }
-        held->unit = lg_min(held->unit, lg_error_unit(&held->validation_y));
-        return lg_open_rows(&held->validation_x, &held->transposed, &config) &&
-               lg_check_finite(&held->validation_y, "y", &job->error);
-    }
-    held->fold = lg_allocate(&job->error, held->rows, sizeof *held->fold);
-    return held->fold && deal_folds(held, &job->error) && list_folds(held, &job->error) &&
-           lg_copy_rows(&held->call->x, &held->transposed, &config);
-}
-
-void lg_close_held_out(lg_held_out *held) {
-    free(held->fold);
-    free(held->by_fold);
-    lg_free_sparse(&held->transposed);
-}
 
 /* ---- One fold ---- */
 
@@ -110,20 +30,24 @@ static lassogrid_result *solve_fold(const lg_held_out *held, const lg_problem *w
             part.weights[lg_sample_row(&held_out, i)] = 0;
         }
         part.whole_mass = held->resampling->same_lambda ? 0 : part.whole_mass;
-        const bool own_gram =
-            !whole && lg_gram_up_front(&worker->backend->rates, &held->call->size);
+        const bool own_gram = !whole && options->family == LASSOGRID_GAUSSIAN &&
+                              lg_gram_up_front(&worker->backend->rates, &held->call->size);
         if (lg_stage_subsample(&part, &held->call->x, held->call->y, own_gram) &&
             (!whole || lg_share_gram(&part.problem, whole, &held_out))) {
             result = lg_solve_target(worker->job, lg_request_of(&part.problem), NULL);
         }
     }
     lg_end_subsample(&part);
+    if (!result && options->family != LASSOGRID_GAUSSIAN) {
+        lg_blame(&worker->job->error, "without the fold of row %ld", lg_sample_row(&held_out, 0));
+    }
     return result;
 }
 
-/* `values` has `width` of them for each row of X. */
-static bool serialise_by_row(const lg_held_out *held, int64_t fold, double *values, int64_t width,
+/* `values` has the outputs of so many models for each row of X. */
+static bool serialise_by_row(const lg_held_out *held, int64_t fold, double *values, int64_t models,
                              lg_packet *packet) {
+    const int64_t width = models * lg_held_outputs(held);
     const lg_sample sample = lg_held_sample(held, fold);
     for (int64_t i = 0; i < sample.count; i++) {
         lg_serialise(packet, values + lg_sample_row(&sample, i) * width, width, sizeof *values);
@@ -153,13 +77,15 @@ static double room_to_keep(const lg_held_out *held) {
 }
 
 static double path_bytes(const lg_held_out *held, int64_t count, double coefficients) {
-    return 12 * coefficients + 80 * (double)count + 8 * (double)held->call->x.cols;
+    return 12 * coefficients + (double)(count * (64 + 16 * lg_held_outputs(held))) +
+           8 * (double)held->call->x.cols;
 }
 
 static bool make_room_to_predict(const lg_held_out *held, lg_errors *errors) {
     if (!errors->predictions) {
         errors->predictions =
-            lg_allocate(&held->call->job.error, errors->count * held->rows, sizeof(double));
+            lg_allocate(&held->call->job.error, errors->count * lg_held_outputs(held) * held->rows,
+                        sizeof(double));
     }
     return errors->predictions != NULL;
 }
@@ -194,19 +120,10 @@ static void measure_fold(const batch *b, lg_worker *worker, int64_t task, lassog
     const lg_errors *errors = curve_of(b, task);
     double *column = lg_column(b->squares, task);
     column[0] = (double)path->report.unconverged;
-    lg_prediction predicting = {.config = &worker->backend->config,
-                                .solutions = &path->view,
-                                .models = {0, errors->count},
-                                .sample = lg_held_sample(held, fold_of(b, task)),
-                                .predictions = errors->predictions,
-                                .y = held->call->y,
-                                .weights = errors->options->weights,
-                                .unit = held->unit,
-                                .squares = column + 1,
-                                .backend = worker->backend};
-    predicting.mass = lg_sample_mass(&predicting.sample, predicting.weights);
-    lg_predict(&predicting);
-    const double bytes = path_bytes(held, errors->count, (double)path->coef_start[errors->count]);
+    lg_find_fold_errors(held, worker->backend, fold_of(b, task), &path->view, errors->predictions,
+                        column + 1);
+    const int64_t coefficients = path->view.coef_start[errors->count * lg_held_outputs(held)];
+    const double bytes = path_bytes(held, errors->count, (double)coefficients);
     lg_kept_fold *kept = &errors->kept[fold_of(b, task)];
     kept->is_predicted = errors->predictions != NULL;
     kept->path =
@@ -238,7 +155,7 @@ static bool open_errors(const lg_held_out *held, lg_errors *errors) {
     memset(errors->kept, 0, (size_t)held->folds * sizeof *errors->kept);
     memset(errors->mean, 0, (size_t)errors->count * sizeof(double));
     memset(errors->se, 0, (size_t)errors->count * sizeof(double));
-    const double count = (double)errors->count;
+    const double count = (double)(errors->count * lg_held_outputs(held));
     const double paths =
         (double)held->folds * path_bytes(held, errors->count, count * (double)held->call->x.cols);
     const bool would_cross = lg_resident(held->call->backend, &held->call->x) != NULL;
@@ -303,28 +220,6 @@ bool lg_measure_folds(lg_held_out *held, const lg_problem *whole, lg_errors *cur
     return going;
 }
 
-bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *path,
-                           lg_errors *errors) {
-    lg_prediction predicting = {.config = &held->call->backend->config,
-                                .solutions = path,
-                                .models = {0, errors->count},
-                                .sample = lg_held_sample(held, 0),
-                                .y = &held->validation_y,
-                                .mass = (double)held->rows,
-                                .unit = held->unit,
-                                .squares = errors->mean,
-                                .fourths = errors->se,
-                                .backend = held->call->backend};
-    if (!lg_predict(&predicting)) {
-        return false;
-    }
-    for (int64_t i = 0; i < errors->count; i++) {
-        errors->se[i] = lg_max(0, errors->se[i] - errors->mean[i] * errors->mean[i]);
-    }
-    lg_finish_errors(errors->mean, errors->se, errors->count, held->rows, held->unit);
-    return true;
-}
-
 /* ---- The predictions ---- */
 
 static bool predict_at(const lg_held_out *held, lg_backend *backend, int64_t fold,
@@ -352,6 +247,7 @@ typedef struct {
 static void predict_from_kept(lg_worker *worker, void *context) {
     const choice *c = context;
     const lg_errors *errors = c->errors;
+    const int64_t outputs = lg_held_outputs(c->held);
     for (int64_t fold = 0; lg_next_task(worker, &fold);) {
         const lg_kept_fold *kept = &errors->kept[fold];
         const lg_sample sample = lg_held_sample(c->held, fold);
@@ -362,7 +258,9 @@ static void predict_from_kept(lg_worker *worker, void *context) {
             }
             for (int64_t place = 0; kept->is_predicted && place < sample.count; place++) {
                 const int64_t row = lg_sample_row(&sample, place);
-                c->predictions[i][row] = errors->predictions[row * errors->count + c->at[i]];
+                memcpy(c->predictions[i] + row * outputs,
+                       errors->predictions + (row * errors->count + c->at[i]) * outputs,
+                       (size_t)outputs * sizeof(double));
             }
         }
     }

@@ -1,8 +1,9 @@
-/* A path's errors on rows that it was not fitted to: those of each fold, or validation data. */
+/* A path's errors on rows that it was not fitted to: those of each fold, or validation data. An
+ * error is the resampling's measure, or 1 less it where larger is better. */
 #ifndef LG_HELD_OUT_H
 #define LG_HELD_OUT_H
 
-#include "design/rows.h"
+#include "selection/measures/measures.h"
 #include "tasks/call.h"
 
 /* Start it zeroed but for the first two fields, and close it in any case. */
@@ -17,11 +18,26 @@ typedef struct {
     lassogrid_matrix validation_x, validation_y; /* the resampling's, with the call's reader */
     lg_sparse transposed;                        /* of the X that has those rows, if it is sparse */
     double unit;                                 /* errors are summed in this */
+    double *offset_y;     /* what validation_y views, if a Gaussian offset has been taken off it */
+    lg_outcomes outcomes; /* of the rows held out; zeroed for the squared error */
 } lg_held_out;
 
-/* Deals the folds, or checks the values of the validation data. */
+/* ---- folds.c ---- */
+
+/* Deals the folds, or checks the values of the validation data. A multinomial call must have its
+ * n_classes. */
 bool lg_open_held_out(lg_held_out *held);
+/* Goes on to another target, once the call's y and validation_y are its columns. */
+bool lg_aim_held_out(lg_held_out *held);
 void lg_close_held_out(lg_held_out *held);
+
+static inline bool lg_holds_squares(const lg_held_out *held) {
+    return lg_is_squared_error(held->call->options.family, held->resampling->measure);
+}
+
+static inline int64_t lg_held_outputs(const lg_held_out *held) {
+    return lg_imax(held->outcomes.outputs, 1);
+}
 
 /* A fold's rows, or the validation data. */
 static inline lg_sample lg_held_sample(const lg_held_out *held, int64_t fold) {
@@ -32,6 +48,18 @@ static inline lg_sample lg_held_sample(const lg_held_out *held, int64_t fold) {
     return (lg_sample){&held->call->x, &held->transposed, held->by_fold + start[0],
                        start[1] - start[0]};
 }
+
+/* ---- errors.c ---- */
+
+/* Writes each λ's error on a fold. Unless it is NULL, `predictions` receives b + Xw at every λ. */
+bool lg_find_fold_errors(const lg_held_out *held, lg_backend *backend, int64_t fold,
+                         const lassogrid_solutions *path, double *predictions, double *errors);
+
+/* Likewise for the validation data, with their standard errors. */
+bool lg_find_validation_errors(const lg_held_out *held, const lassogrid_solutions *path,
+                               double *mean, double *se);
+
+/* ---- held_out.c ---- */
 
 /* What is kept of a fold until it is known which λ need predictions. */
 typedef struct {
@@ -51,7 +79,7 @@ typedef struct {
     int64_t unconverged;
     double mass; /* of the folds so far */
     lg_kept_fold *kept;
-    double *predictions; /* λ × rows, or NULL */
+    double *predictions; /* outputs × λ × rows, or NULL */
 } lg_errors;
 
 void lg_free_errors(const lg_held_out *held, lg_errors *errors);
@@ -60,11 +88,7 @@ void lg_free_errors(const lg_held_out *held, lg_errors *errors);
  * is there to share its Gram matrix, or NULL. */
 bool lg_measure_folds(lg_held_out *held, const lg_problem *whole, lg_errors *curves, int64_t count);
 
-/* The same for validation data, in the lead alone. */
-bool lg_measure_validation(const lg_held_out *held, const lassogrid_solutions *path,
-                           lg_errors *errors);
-
-/* Writes each held-out row's prediction at two rows of the path. Every process calls it with room
+/* Writes each held-out row's b + Xw at two rows of the path. Every process calls it with room
  * for them, but only the lead needs `path` and `at`, and gets them all. */
 bool lg_predict_held_out(lg_held_out *held, const lg_problem *whole, const lg_errors *errors,
                          const lassogrid_solutions *path, const int64_t at[2],

@@ -36,6 +36,14 @@ bool lg_check_measure(lassogrid_family family, lassogrid_measure measure, lassog
                    name, lassogrid_family_name(family), others);
 }
 
+bool lg_check_outputs(const lassogrid_solutions *solutions, lassogrid_family family,
+                      lassogrid_error *error) {
+    const int64_t outputs = lg_outputs_of(solutions);
+    return (outputs > 1) == (family == LASSOGRID_MULTINOMIAL) ||
+           lg_fail(error, LASSOGRID_INVALID, "family is %s, but the solutions have %ld output%s",
+                   lassogrid_family_name(family), outputs, outputs > 1 ? "s" : "");
+}
+
 bool lg_assess(const lg_assessment *a, double *values) {
     if (lg_is_by_row(a->outcomes->options.family, a->measure)) {
         return lg_assess_by_row(a, values, NULL);

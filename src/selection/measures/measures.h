@@ -8,6 +8,10 @@
 
 bool lg_check_measure(lassogrid_family family, lassogrid_measure measure, lassogrid_error *error);
 
+/* Only the multinomial has several. */
+bool lg_check_outputs(const lassogrid_solutions *solutions, lassogrid_family family,
+                      lassogrid_error *error);
+
 static inline bool lg_is_squared_error(lassogrid_family family, lassogrid_measure measure) {
     return family == LASSOGRID_GAUSSIAN && measure != LASSOGRID_MEASURE_MAE;
 }

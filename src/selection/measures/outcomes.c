@@ -3,19 +3,36 @@
 #include "base/host.h"
 #include "families/response.h"
 
+#include <stdlib.h>
+
+bool lg_check_offset(const double *offset, int64_t rows, int64_t outputs, lassogrid_error *error) {
+    const lassogrid_matrix m = {offset, LASSOGRID_FLOAT64, rows, outputs, outputs, .col_stride = 1};
+    return !offset || lg_check_finite(&m, "the offset", error);
+}
+
+double *lg_take_off_offset(const lassogrid_matrix *y, const double *offset,
+                           lassogrid_error *error) {
+    lg_check_offset(offset, y->rows, 1, error);
+    double *copy = lg_allocate(error, y->rows * y->cols, sizeof *copy);
+    for (int64_t t = 0; copy && t < y->cols; t++) {
+        double *column = copy + t * y->rows;
+        if (!lg_read_finite(y, "y", t, y->cols > 1, column, error)) {
+            free(copy);
+            return NULL;
+        }
+        for (int64_t i = 0; offset && i < y->rows; i++) {
+            column[i] -= offset[i];
+        }
+    }
+    return copy;
+}
+
 bool lg_read_outcomes(lg_outcomes *outcomes, const lassogrid_options *options,
                       const lassogrid_matrix *y, lassogrid_error *error) {
-    *outcomes = (lg_outcomes){*options, lg_allocate(error, y->rows, sizeof(double)), y->rows, 0};
-    if (!outcomes->y || !lg_read_finite(y, "y", 0, false, outcomes->y, error)) {
-        return false;
-    }
-    outcomes->outputs = lg_check_response(options, outcomes->y, y->rows, error);
-    if (options->family == LASSOGRID_GAUSSIAN && options->offset) {
-        for (int64_t i = 0; i < y->rows; i++) {
-            outcomes->y[i] -= options->offset[i];
-        }
-        outcomes->options.offset = NULL;
-    }
+    const double *shift = options->family == LASSOGRID_GAUSSIAN ? options->offset : NULL;
+    *outcomes = (lg_outcomes){*options, lg_take_off_offset(y, shift, error), y->rows, 0};
+    outcomes->options.offset = shift ? NULL : options->offset;
+    outcomes->outputs = outcomes->y ? lg_check_response(options, outcomes->y, y->rows, error) : 0;
     return outcomes->outputs > 0;
 }
 

@@ -10,8 +10,13 @@ typedef struct {
     int64_t rows, outputs;
 } lg_outcomes;
 
-/* Reads and checks y's first column. A Gaussian offset is taken off it. Free `y` whether or not
- * this worked. */
+/* Checks y and the offset, which may be NULL, and returns a column-major copy of y less the offset
+ * for the caller to free; or NULL. That is all there is to a Gaussian offset. */
+double *lg_take_off_offset(const lassogrid_matrix *y, const double *offset, lassogrid_error *error);
+bool lg_check_offset(const double *offset, int64_t rows, int64_t outputs, lassogrid_error *error);
+
+/* Reads and checks a y of one column, less any Gaussian offset. Free `y` whether or not this
+ * worked. */
 bool lg_read_outcomes(lg_outcomes *outcomes, const lassogrid_options *options,
                       const lassogrid_matrix *y, lassogrid_error *error);
 

@@ -1,5 +1,6 @@
 #include "selection/stability/stability.h"
 
+#include "selection/prediction.h"
 #include "selection/stability/surrogate.h"
 #include "selection/stability/tally.h"
 #include "selection/subsample.h"
@@ -25,12 +26,14 @@ typedef struct {
      * indicators are without a rare third level, would otherwise split their vote by their order.
      */
     double *merit;
-    int64_t entrants, unpenalised;
+    int64_t entrants, unpenalised, outputs;
     int64_t at_once; /* halves to a pass over X, or 0 where each is swept on X */
     lg_halving halving;
     lg_tally tally;
     _Atomic int64_t unconverged;
 } selector;
+
+static bool is_gaussian(const selector *r) { return r->options.family == LASSOGRID_GAUSSIAN; }
 
 static bool is_unpenalised(const lassogrid_options *options, int64_t feature) {
     return options->penalty_factor && options->penalty_factor[feature] == 0;
@@ -83,19 +86,45 @@ static bool has_fine_grid(const selector *r) {
 
 static bool plan_halves(selector *r, lg_problem *whole) {
     const int64_t features = r->entrants + r->unpenalised;
-    const bool suits = r->options.solver == LASSOGRID_SOLVER_AUTO && has_fine_grid(r);
+    const bool suits =
+        is_gaussian(r) && r->options.solver == LASSOGRID_SOLVER_AUTO && has_fine_grid(r);
     r->at_once = suits ? lg_halves_at_once(whole->backend, &r->call->x, features) : 0;
     return r->at_once == 0 || ((lg_has_ridge(whole) || lg_exclude_twins(whole, INFINITY)) &&
                                lg_open_halving(&r->halving, whole, features));
 }
 
+/* The other families' is known only from a path, here of one λ. */
+static bool find_lambda_max(selector *r, lg_problem *whole, double *lambda_max) {
+    r->outputs = 1;
+    if (is_gaussian(r)) {
+        lg_start start;
+        const bool found = lg_find_start(whole, &start);
+        *lambda_max = found ? start.point.lambda * whole->lambda_unit : 0;
+        return found;
+    }
+    lg_request request = lg_request_of(whole);
+    request.is_forecast = true;
+    lassogrid_result *top = lg_solve_target(&r->call->job, request, NULL);
+    if (!top) {
+        return false;
+    }
+    *lambda_max = top->report.lambda_max;
+    r->outputs = lg_outputs_of(&top->view);
+    lassogrid_result_free(top);
+    return true;
+}
+
 static bool plan(selector *r) {
+    lassogrid_options top = r->options;
+    top.lambdas = NULL;
+    top.n_lambdas = 1;
+    top.max_nonzeros = INT64_MAX;
     lg_problem whole;
-    lg_start start;
-    const bool done =
-        lg_stage_problem(&whole, r->call->backend, &r->call->x, r->call->y, &r->options, false) &&
-        lg_find_start(&whole, &start) && find_cap(r, &whole) &&
-        fill_grid(r, start.point.lambda * whole.lambda_unit) && plan_halves(r, &whole);
+    double lambda_max = 0;
+    const bool done = lg_stage_problem(&whole, r->call->backend, &r->call->x, r->call->y,
+                                       is_gaussian(r) ? &r->options : &top, false) &&
+                      find_lambda_max(r, &whole, &lambda_max) && find_cap(r, &whole) &&
+                      fill_grid(r, lambda_max) && plan_halves(r, &whole);
     lg_close_problem(&whole);
     return done;
 }
@@ -119,7 +148,7 @@ static lassogrid_result *solve_to_cap(resampler *s, lg_problem *problem, bool is
     }
     lg_request request = lg_request_of(problem);
     request.is_forecast = is_forecast;
-    request.max_nonzeros = r->entrants + r->unpenalised;
+    request.max_nonzeros = (r->entrants + r->unpenalised) * r->outputs;
     request.is_enough = lg_has_too_many;
     request.context = &s->entrants;
     lassogrid_result *path = lg_solve_target(s->worker->job, request, NULL);
@@ -134,7 +163,7 @@ static lassogrid_result *solve_on_data(resampler *s, int64_t resample) {
     /* A path that stops at its cap is shallow, wherever the grid ends. */
     lg_job_size size = r->call->size;
     size.depth = 4 * r->entrants < size.cols ? 1 : size.depth;
-    const bool form_gram = lg_gram_up_front(&s->worker->backend->rates, &size);
+    const bool form_gram = is_gaussian(r) && lg_gram_up_front(&s->worker->backend->rates, &size);
     lg_subsample half;
     lassogrid_result *path = NULL;
     if (lg_begin_subsample(&half, &r->options, r->call->x.rows, r->grid,
@@ -149,6 +178,9 @@ static lassogrid_result *solve_on_data(resampler *s, int64_t resample) {
         }
     }
     lg_end_subsample(&half);
+    if (!path && !is_gaussian(r)) {
+        lg_blame(&s->worker->job->error, "in half of the rows");
+    }
     return path;
 }
 

@@ -3,11 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A row's coefficients, over all the outputs. */
+static lg_range support_of(const lassogrid_result *path, int64_t row) {
+    const int64_t outputs = lg_imax(path->view.n_outputs, 1),
+                  *start = path->coef_start + row * outputs;
+    return (lg_range){start[0], start[outputs] - start[0]};
+}
+
 bool lg_has_too_many(const lassogrid_result *path, void *context) {
     lg_entrants *e = context;
     while (e->room >= 0 && e->admitted < path->count) {
-        const int64_t end = path->coef_start[e->admitted + 1];
-        for (int64_t at = path->coef_start[e->admitted]; at < end; at++) {
+        const lg_range support = support_of(path, e->admitted);
+        for (int64_t at = support.first; at < support.first + support.count; at++) {
             bool *is_free = &e->is_free[path->coef_feature[at]];
             if (!*is_free) {
                 *is_free = true;
@@ -53,34 +60,47 @@ static void note(lg_tally *tally, change c, lassogrid_error *error) {
     (*changes)[c.row] += c.step;
 }
 
-/* Writes who is in only one of this row and the one before. */
+enum { OUT, IN, STAYING };
+
+/* Writes who is in only one of this row and the one before. `states` is by feature. */
 static void compare_rows(const lg_tally *tally, const lassogrid_result *path, int64_t row,
-                         lg_packet *packet) {
-    const int32_t *feature = path->coef_feature;
-    const int64_t middle = path->coef_start[row], end = path->coef_start[row + 1];
-    int64_t old = row > 0 ? path->coef_start[row - 1] : middle, at = middle;
-    if (middle - old == end - at &&
-        memcmp(feature + old, feature + at, (size_t)(end - at) * sizeof *feature) == 0) {
+                         uint8_t *states, lg_packet *packet) {
+    const lg_range now = support_of(path, row),
+                   before = row > 0 ? support_of(path, row - 1) : (lg_range){0};
+    if (now.count == before.count &&
+        (now.count == 0 || memcmp(path->coef_feature + now.first, path->coef_feature + before.first,
+                                  (size_t)now.count * sizeof(int32_t)) == 0)) {
         return;
     }
-    while (old < middle || at < end) {
-        const int32_t was = old < middle ? feature[old] : INT32_MAX;
-        const int32_t is = at < end ? feature[at] : INT32_MAX;
-        if (was != is) {
-            change c = {was < is ? was : is, (int32_t)lg_imax(row - tally->hidden, 0),
-                        was < is ? -1 : 1};
-            lg_serialise_one(packet, &c);
+    const int32_t counted = (int32_t)lg_imax(row - tally->hidden, 0);
+    const int32_t *is = path->coef_feature + now.first, *was = path->coef_feature + before.first;
+    for (int64_t i = 0; i < now.count; i++) {
+        if (states[is[i]] == OUT) {
+            lg_serialise(packet, &(change){is[i], counted, 1}, 1, sizeof(change));
         }
-        old += was <= is;
-        at += is <= was;
+        states[is[i]] = STAYING;
+    }
+    for (int64_t i = 0; i < before.count; i++) {
+        if (states[was[i]] == IN) {
+            lg_serialise(packet, &(change){was[i], counted, -1}, 1, sizeof(change));
+            states[was[i]] = OUT;
+        }
+    }
+    for (int64_t i = 0; i < now.count; i++) {
+        states[is[i]] = IN;
     }
 }
 
 bool lg_write_changes(const lg_tally *tally, const lassogrid_result *path, int64_t admitted,
                       lg_packet *packet) {
-    for (int64_t row = 0; row < admitted; row++) {
-        compare_rows(tally, path, row, packet);
+    uint8_t *states = lg_allocate(packet->error, tally->cols, sizeof *states);
+    if (states) {
+        memset(states, OUT, (size_t)tally->cols);
     }
+    for (int64_t row = 0; states && row < admitted; row++) {
+        compare_rows(tally, path, row, states, packet);
+    }
+    free(states);
     return packet->error->status == LASSOGRID_OK;
 }
 
