@@ -1,6 +1,7 @@
 /* Calls that are stopped and taken up again, and calls that several processes share. Threads stand
  * in for the processes. */
 #include "fits.h"
+#include "measures.h"
 
 #include <pthread.h>
 
@@ -171,8 +172,9 @@ static void assert_same_curves(const lassogrid_validation *a, const lassogrid_va
         assert_close(x->se, y->se, count, 1e-6);
         cr_assert(x->at_min == y->at_min && x->at_1se == y->at_1se &&
                   x->decades_added == y->decades_added && a->best == b->best);
-        assert_close(x->predicted_min, y->predicted_min, a->n_rows, 1e-6);
-        assert_close(x->predicted_1se, y->predicted_1se, a->n_rows, 1e-6);
+        const int64_t predictions = a->n_rows * outputs_of(lassogrid_result_solutions(x->path));
+        assert_close(x->predicted_min, y->predicted_min, predictions, 1e-6);
+        assert_close(x->predicted_1se, y->predicted_1se, predictions, 1e-6);
     }
 }
 
@@ -377,6 +379,32 @@ Test(ledger, folds_and_resamples_of_wide_data) {
     c.p.options.max_nonzeros = 12;
     try_every_way(c);
     free_problem(&p);
+}
+
+/* Wide enough to keep predictions, and then narrow enough to keep paths. */
+Test(ledger, folds_and_resamples_of_the_other_families) {
+    for (int trial = 0; trial < 8; trial++) {
+        const lassogrid_family family = 1 + trial % 4;
+        problem p = on_cpu(CORRELATED, 90, trial < 4 ? 16 : 3);
+        void *room = draw_outcomes(&p, family, WEIGHTED | OFFSET | STRATA, 1);
+        p.options.tol = 1e-11;
+        p.options.n_lambdas = 12;
+        try_every_way(call_of(STABILITY, p));
+        call c = call_of(CV, p);
+        double y[2 * 90];
+        for (int i = 0; i < 2 * 90; i++) {
+            y[i] = element(&p.y, i < 90 ? i : 2 * 90 - 1 - i, 0);
+        }
+        c.p.y.data = y;
+        c.p.y.cols = family < LASSOGRID_MULTINOMIAL ? 2 : 1;
+        c.resampling.measure = trial == 0 ? LASSOGRID_MEASURE_AUC : LASSOGRID_MEASURE_DEVIANCE;
+        c.resampling.l1_ratios = VALUES(0.5, 1);
+        c.resampling.n_l1_ratios = 2;
+        set_grid(&c.p, trial % 3 ? NULL : VALUES(0.01, 0.1, 0.03), trial % 3 ? 12 : 3);
+        try_every_way(c);
+        free(room);
+        free_problem(&p);
+    }
 }
 
 Test(ledger, resamples_of_tall_data_that_share_their_passes) {

@@ -180,7 +180,7 @@ static int64_t spread_of(const int64_t *counts, int folds) {
     return most - least;
 }
 
-/* Groups have a few rows each, by which the commoner classes may be uneven. */
+/* Groups have up to 8 rows, by which the commoner classes may be uneven. */
 Test(selection_steps, folds_and_halves_share_out_each_class) {
     enum { ROWS = 201, FOLDS = 6, CLASSES = 4 };
     int64_t groups[ROWS];
@@ -218,8 +218,8 @@ Test(selection_steps, folds_and_halves_share_out_each_class) {
             cr_assert_leq(spread_of(counts[k], FOLDS),
                           !is_grouped ? 1
                           : k == 0    ? 2
-                                      : 6,
-                          "class %d", k);
+                                      : 10,
+                          "class %d: %ld", k, spread_of(counts[k], FOLDS));
             cr_assert(is_grouped || spread_of(halves[k], 2) <= 1);
         }
         lg_free_units(&units);

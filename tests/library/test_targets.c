@@ -313,6 +313,117 @@ static job *plain_job(double l1_ratio) {
     return j;
 }
 
+/* Unstandardised ridge, with one column 1e8 times the others. */
+static job *lopsided_job(data_kind kind, int64_t cols) {
+    uint64_t state = 5;
+    job *j = room_for(1, sizeof *j);
+    j->p = j->d.p = random_problem(kind, on_shim() ? 14 : 30, cols, 1);
+    j->p.y = (lassogrid_matrix){draw_targets(&j->p, &state),
+                                LASSOGRID_FLOAT64,
+                                j->p.x.rows,
+                                TARGETS,
+                                TARGETS,
+                                .col_stride = 1};
+    for (int64_t i = 0; i < j->p.x.rows; i++) {
+        double *row = (double *)j->p.y.data + i * TARGETS;
+        row[EXACT] += row[0];
+        row[ENORMOUS] = row[1] - row[2];
+        ((double *)j->p.x.data)[i + j->p.x.col_stride] *= 1e8;
+    }
+    j->p.options.l1_ratio = 0;
+    j->p.options.standardize = false;
+    j->resampling = lassogrid_default_resampling();
+    return j;
+}
+
+static int64_t count_by(const lassogrid_models *m, lassogrid_method method) {
+    return lassogrid_result_report(m->models)->solved_by[method];
+}
+
+/* A target on its own needs a sweep there, so the method tells that it stayed in its batch. */
+Test(targets, ridge_batches_columns_of_any_scale) {
+    const double factors[8] = {2, 1, 0, 0.5, 1, 1, 0, 1};
+    for (int form = 0; form < 4; form++) {
+        job *j = lopsided_job(form == 1 ? INDICATORS : CORRELATED, form == 3 ? 40 : 8);
+        j->p.options.penalty_factor = form == 2 ? factors : NULL;
+        set_grid(&j->p, VALUES(1e3, 10, 1, 0.1, 0.03, 0.01), 6);
+        for (int leaves_one = 0; leaves_one < 2; leaves_one++) {
+            j->resampling.folds = leaves_one ? j->p.x.rows : 3;
+            lassogrid_resampling each = j->resampling;
+            each.l1_ratios = &j->p.options.l1_ratio;
+            each.n_l1_ratios = 1;
+            cr_assert_geq(assert_validations(j, &each, false), TARGETS - 1);
+        }
+        lassogrid_models *m = keep(&j->p, &j->resampling, LASSOGRID_KEEP_MIN);
+        /* The Gram matrix cannot certify a wide fit that nearly interpolates. */
+        cr_assert_geq(count_by(m, LASSOGRID_METHOD_RIDGE), form == 3 ? TARGETS / 2 : TARGETS - 1);
+        const problem one = alone(&j->p, 0);
+        const lassogrid_solutions *s = lassogrid_result_solutions(m->models);
+        cr_assert_leq(judge(&one, s, 0, true).gap, s->gap[0] + 1e-13);
+        lassogrid_models_free(m);
+        free_job(j);
+    }
+}
+
+/* The last form has a row that dwarfs the others, so that its fold must form its own. */
+Test(targets, wide_folds_take_their_products_from_the_whole) {
+    double weights[30];
+    for (int i = 0; i < COUNT(weights); i++) {
+        weights[i] = 1 + 0.3 * (i % 4);
+    }
+    for (int form = 0; form < 4; form++) {
+        job *j = lopsided_job(CORRELATED, 40);
+        const lassogrid_matrix *x = &j->p.x;
+        for (int64_t at = 0; at < x->rows * x->cols; at++) {
+            double *value = (double *)x->data + at;
+            *value = 3 + *value * (at / x->rows == 1 ? 1e-8 : 1) *
+                             (form == 3 && at % x->rows == 0 ? 1e3 : 1);
+        }
+        j->p.options.intercept = form != 1;
+        j->p.options.weights = form == 2 ? weights : NULL;
+        j->p.options.loss = form == 2 ? LASSOGRID_LOSS_SUM : LASSOGRID_LOSS_MEAN;
+        set_grid(&j->p, VALUES(30, 1, 0.1), 3);
+        j->resampling.folds = 4;
+        cr_assert_geq(assert_validations(j, &j->resampling, false), TARGETS - 1);
+        free_job(j);
+    }
+}
+
+Test(targets, ridge_at_zero_is_least_squares) {
+    const double factors[8] = {2, 1, 0, 0.5, 1, 1, 0, 1};
+    for (int form = 0; form < 4; form++) {
+        job *j = form == 0 ? plain_job(0) : lopsided_job(form == 1 ? INDICATORS : CORRELATED, 8);
+        j->p.options.penalty_factor = form == 2 ? factors : NULL;
+        set_grid(&j->p, VALUES(0), 1);
+        lassogrid_models *m = keep(&j->p, NULL, LASSOGRID_KEEP_ONLY);
+        const lassogrid_solutions *s = lassogrid_result_solutions(m->models);
+        cr_assert_geq(count_by(m, LASSOGRID_METHOD_LEAST_SQUARES), TARGETS - 1);
+        double flops = 0;
+        for (int64_t t = 0; t < TARGETS; t++) {
+            const problem one = alone(&j->p, t);
+            lassogrid_result *own = solve(&one);
+            assert_same_model(s, t, lassogrid_result_solutions(own), 0, label_of(j, t));
+            assert_least_squares(&one, s, t, NULL, label_of(j, t));
+            flops += lassogrid_result_report(own)->flops;
+            lassogrid_result_free(own);
+        }
+        /* With dependent columns, each target goes alone. */
+        cr_assert(form == 1 || lassogrid_result_report(m->models)->flops < flops / 2);
+        lassogrid_models_free(m);
+        double grid[70] = {0};
+        for (int i = 2; i < COUNT(grid); i++) {
+            grid[i] = pow(0.9, i);
+        }
+        set_grid(&j->p, grid, form == 0 && !on_shim() ? COUNT(grid) : 4);
+        j->resampling.folds = form == 3 ? j->p.x.rows : 5;
+        lassogrid_resampling each = j->resampling;
+        each.l1_ratios = &j->p.options.l1_ratio;
+        each.n_l1_ratios = 1;
+        cr_assert_geq(assert_validations(j, &each, false), TARGETS - 1);
+        free_job(j);
+    }
+}
+
 Test(targets, a_nearly_exact_fit_keeps_the_digits_of_its_ridge_errors) {
     job *j = plain_job(0);
     for (int64_t i = 0; i < j->p.y.rows; i++) {
@@ -332,6 +443,20 @@ Test(targets, a_nearly_exact_fit_keeps_the_digits_of_its_ridge_errors) {
     lassogrid_validation_free(both[0]);
     lassogrid_validation_free(both[1]);
     lassogrid_validation_free(own);
+    free_job(j);
+}
+
+Test(targets, with_no_penalised_feature_lambda_max_is_zero) {
+    job *j = plain_job(1);
+    j->p.options.penalty_factor = (const double[64]){0};
+    set_grid(&j->p, VALUES(0.1), 1);
+    lassogrid_models *m = keep(&j->p, NULL, LASSOGRID_KEEP_ONLY);
+    for (int64_t t = 0; t < TARGETS; t++) {
+        const problem one = alone(&j->p, t);
+        cr_assert_eq(m->lambda_max[t], 0);
+        assert_least_squares(&one, lassogrid_result_solutions(m->models), t, NULL, label_of(j, t));
+    }
+    lassogrid_models_free(m);
     free_job(j);
 }
 
@@ -386,6 +511,30 @@ Test(targets, the_pooled_lambda_has_the_least_sum_of_errors) {
     }
     lassogrid_models_free(m);
     free_job(j);
+}
+
+Test(targets, each_may_have_its_own_lambda) {
+    double lambdas[TARGETS];
+    for (int t = 0; t < TARGETS; t++) {
+        lambdas[t] = t % 8 ? pow(0.6, t * 7 % TARGETS) : 0;
+    }
+    for (int form = 0; form < 4; form++) {
+        job *j = form < 3 ? plain_job(0.5 * form) : lopsided_job(CORRELATED, 8);
+        set_grid(&j->p, lambdas, TARGETS);
+        lassogrid_models *m = keep(&j->p, NULL, LASSOGRID_KEEP_EACH);
+        cr_assert(!m->mean && !m->fold);
+        cr_assert(form % 3 || count_by(m, LASSOGRID_METHOD_RIDGE) == TARGETS - 4);
+        for (int64_t t = 0; t < TARGETS; t++) {
+            problem one = alone(&j->p, t);
+            set_grid(&one, lambdas + t, 1);
+            lassogrid_result *own = solve(&one);
+            assert_same_model(lassogrid_result_solutions(m->models), t,
+                              lassogrid_result_solutions(own), 0, label_of(j, t));
+            lassogrid_result_free(own);
+        }
+        lassogrid_models_free(m);
+        free_job(j);
+    }
 }
 
 static void assert_same_kept(const problem *plain, const problem *other, const char *label) {
@@ -478,11 +627,14 @@ Test(targets, refusals_name_the_cause_and_the_target) {
         double *y = (double *)j->p.y.data;
         expect_refusal(j, LASSOGRID_KEEP_ONLY, "the grid has 7 λ");
         expect_refusal(j, LASSOGRID_KEEP_POOLED, "needs lambdas");
+        expect_refusal(j, LASSOGRID_KEEP_EACH, "one for each of y's 18 columns");
         expect_refusal(j, (lassogrid_choice)9, "the choice to keep is 9");
         y[2 * TARGETS + 13] = 1e200;
         expect_refusal(j, LASSOGRID_KEEP_MIN, "for column 13 of y, y is too large");
         y[2 * TARGETS + 13] = NAN;
+        y[0] = 1e200; /* which only solving would find */
         expect_refusal(j, LASSOGRID_KEEP_MIN, "y is NaN at row 2, column 13");
+        y[0] = 0;
         set_grid(&j->p, VALUES(0.1), 1);
         expect_refusal(j, LASSOGRID_KEEP_ONLY, "y is NaN at row 2, column 13");
         const problem one = alone(&j->p, 0);

@@ -122,8 +122,7 @@ static void measure_fold(const batch *b, lg_worker *worker, int64_t task, lassog
     column[0] = (double)path->report.unconverged;
     lg_find_fold_errors(held, worker->backend, fold_of(b, task), &path->view, errors->predictions,
                         column + 1);
-    const int64_t coefficients = path->view.coef_start[errors->count * lg_held_outputs(held)];
-    const double bytes = path_bytes(held, errors->count, (double)coefficients);
+    const double bytes = path_bytes(held, errors->count, (double)path->coef_start[errors->count]);
     lg_kept_fold *kept = &errors->kept[fold_of(b, task)];
     kept->is_predicted = errors->predictions != NULL;
     kept->path =

@@ -3,19 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A row's coefficients, over all the outputs. */
-static lg_range support_of(const lassogrid_result *path, int64_t row) {
-    const int64_t outputs = lg_imax(path->view.n_outputs, 1),
-                  *start = path->coef_start + row * outputs;
-    return (lg_range){start[0], start[outputs] - start[0]};
+/* Any output's coefficient counts. */
+static int32_t feature_at(const lassogrid_result *path, int64_t at) {
+    return path->outputs > 1 ? (int32_t)(path->coef_feature[at] % path->view.n_features)
+                             : path->coef_feature[at];
 }
 
 bool lg_has_too_many(const lassogrid_result *path, void *context) {
     lg_entrants *e = context;
     while (e->room >= 0 && e->admitted < path->count) {
-        const lg_range support = support_of(path, e->admitted);
-        for (int64_t at = support.first; at < support.first + support.count; at++) {
-            bool *is_free = &e->is_free[path->coef_feature[at]];
+        const int64_t end = path->coef_start[e->admitted + 1];
+        for (int64_t at = path->coef_start[e->admitted]; at < end; at++) {
+            bool *is_free = &e->is_free[feature_at(path, at)];
             if (!*is_free) {
                 *is_free = true;
                 e->room--;
@@ -65,29 +64,30 @@ enum { OUT, IN, STAYING };
 /* Writes who is in only one of this row and the one before. `states` is by feature. */
 static void compare_rows(const lg_tally *tally, const lassogrid_result *path, int64_t row,
                          uint8_t *states, lg_packet *packet) {
-    const lg_range now = support_of(path, row),
-                   before = row > 0 ? support_of(path, row - 1) : (lg_range){0};
-    if (now.count == before.count &&
-        (now.count == 0 || memcmp(path->coef_feature + now.first, path->coef_feature + before.first,
-                                  (size_t)now.count * sizeof(int32_t)) == 0)) {
+    const int64_t middle = path->coef_start[row], end = path->coef_start[row + 1];
+    const int64_t old = row > 0 ? path->coef_start[row - 1] : middle;
+    if (middle - old == end - middle &&
+        (end == middle || memcmp(path->coef_feature + old, path->coef_feature + middle,
+                                 (size_t)(end - middle) * sizeof(int32_t)) == 0)) {
         return;
     }
     const int32_t counted = (int32_t)lg_imax(row - tally->hidden, 0);
-    const int32_t *is = path->coef_feature + now.first, *was = path->coef_feature + before.first;
-    for (int64_t i = 0; i < now.count; i++) {
-        if (states[is[i]] == OUT) {
-            lg_serialise(packet, &(change){is[i], counted, 1}, 1, sizeof(change));
+    for (int64_t at = middle; at < end; at++) {
+        change c = {feature_at(path, at), counted, 1};
+        if (states[c.feature] == OUT) {
+            lg_serialise_one(packet, &c);
         }
-        states[is[i]] = STAYING;
+        states[c.feature] = STAYING;
     }
-    for (int64_t i = 0; i < before.count; i++) {
-        if (states[was[i]] == IN) {
-            lg_serialise(packet, &(change){was[i], counted, -1}, 1, sizeof(change));
-            states[was[i]] = OUT;
+    for (int64_t at = old; at < middle; at++) {
+        change c = {feature_at(path, at), counted, -1};
+        if (states[c.feature] == IN) {
+            lg_serialise_one(packet, &c);
+            states[c.feature] = OUT;
         }
     }
-    for (int64_t i = 0; i < now.count; i++) {
-        states[is[i]] = IN;
+    for (int64_t at = middle; at < end; at++) {
+        states[feature_at(path, at)] = IN;
     }
 }
 

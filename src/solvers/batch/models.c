@@ -63,8 +63,13 @@ static void close_up(int32_t *features, double *values, int64_t cols) {
 static double gap_of(const writing *s, lg_point *point, row_sums sums, double lambda) {
     const lg_common *common = s->batch->common;
     const lg_problem *problem = &s->problem;
-    if (!common->squared_factors) {
-        return lg_relative_gap(point, problem, lg_intercept_slack(problem, sums.terms));
+    if (!common->by_rows) {
+        lg_point firm = *point;
+        if (common->low > 0) { /* the loss curves as that much more λ would, even at λ = 0 */
+            firm.lambda += common->low * common->ridge->lambda_unit / problem->lambda_unit;
+            firm.measures.ridge *= point->lambda / firm.lambda;
+        }
+        return lg_relative_gap(&firm, problem, lg_intercept_slack(problem, sums.terms));
     }
     point->measures.ridge = sums.ridge / problem->y_norm;
     return lg_gap_by_rows(common, point, lambda,
