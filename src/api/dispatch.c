@@ -5,7 +5,7 @@
 #include "backend/select.h"
 #include "design/local.h"
 #include "families/response.h"
-#include "selection/measures/outcomes.h"
+#include "selection/outcomes.h"
 #include "solvers/grid/grid.h"
 
 void lg_open_call(lg_call *call, const lassogrid_options *options) {

@@ -1,6 +1,6 @@
 #include "selection/subsample.h"
 
-#include "selection/measures/outcomes.h"
+#include "selection/outcomes.h"
 #include "selection/prediction.h"
 
 #include <stdlib.h>

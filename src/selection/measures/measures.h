@@ -3,7 +3,7 @@
 #ifndef LG_MEASURES_H
 #define LG_MEASURES_H
 
-#include "selection/measures/outcomes.h"
+#include "selection/outcomes.h"
 #include "selection/prediction.h"
 
 bool lg_check_measure(lassogrid_family family, lassogrid_measure measure, lassogrid_error *error);

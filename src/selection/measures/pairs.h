@@ -3,7 +3,7 @@
 #ifndef LG_PAIRS_H
 #define LG_PAIRS_H
 
-#include "selection/measures/outcomes.h"
+#include "selection/outcomes.h"
 
 typedef struct {
     int32_t place;

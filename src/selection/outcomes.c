@@ -1,4 +1,4 @@
-#include "selection/measures/outcomes.h"
+#include "selection/outcomes.h"
 
 #include "base/host.h"
 #include "families/response.h"
