@@ -3,6 +3,8 @@
 #define LG_LAPACK_H
 
 void dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int *info);
+/* The inverse, from that factor. */
+void dpotri_(const char *uplo, const int *n, double *a, const int *lda, int *info);
 void dtrcon_(const char *norm, const char *uplo, const char *diag, const int *n, const double *a,
              const int *lda, double *rcond, double *work, int *iwork, int *info);
 

@@ -146,9 +146,91 @@ Test(family_selection, criteria_are_the_deviance_and_the_degrees_of_freedom) {
         ((double *)p.x.data)[0] += 1;
         ASSERT_REFUSED(lassogrid_criteria(&p.x, &p.y, &p.options, s, aic, bic, &noise, &error),
                        error, "did not come from these data");
-        p.options.l1_ratio = 0.5;
-        ASSERT_REFUSED(lassogrid_criteria(&p.x, &p.y, &p.options, s, aic, bic, &noise, &error),
-                       error, "need an l1_ratio of 1");
+        lassogrid_result_free(result);
+        free(room);
+        free_problem(&p);
+    }
+}
+
+enum { MOST_TERMS = 7 * SEEDED_CLASSES };
+
+/* Half the mean deviance, with two of the row's terms moved. The intercepts come first. */
+static double loss_after(const problem *p, const lassogrid_solutions *s, int64_t row, double *terms[2], const double steps[2]) {
+    const double before[] = {*terms[0], *terms[1]};
+    *terms[0] += steps[0];
+    *terms[1] += steps[1];
+    const double loss = measure_at(p, p->options.weights, s, row, LASSOGRID_MEASURE_DEVIANCE, 0) / 2;
+    *terms[0] = before[0];
+    *terms[1] = before[1];
+    return loss;
+}
+
+/* tr H(H + λ·ridge)⁻¹, with H by differences, for unstandardised columns. */
+static double trace_by_differences(const problem *p, const lassogrid_solutions *s, int64_t row) {
+    const int64_t outputs = outputs_of(s), *start = s->coef_start + row * outputs;
+    double *terms[MOST_TERMS], ridge[MOST_TERMS] = {0}, a[MOST_TERMS][MOST_TERMS];
+    const double h = 1e-3;
+    int count = 0;
+    for (int64_t k = outputs > 1; p->options.family != LASSOGRID_COX && k < outputs; k++) {
+        terms[count++] = (double *)s->intercept + row * outputs + k;
+    }
+    for (int64_t at = start[0]; at < start[outputs]; at++) {
+        if (s->coef_value[at] != p->options.upper[s->coef_feature[at]]) {
+            ridge[count] = s->lambdas[row] * (1 - p->options.l1_ratio);
+            terms[count++] = (double *)s->coef_value + at;
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j <= i; j++) {
+            double *pair[] = {terms[i], terms[j]};
+            a[i][j] = a[j][i] = (loss_after(p, s, row, pair, VALUES(h, h)) - loss_after(p, s, row, pair, VALUES(h, -h)) -
+                                 loss_after(p, s, row, pair, VALUES(-h, h)) + loss_after(p, s, row, pair, VALUES(-h, -h))) / (4 * h * h) + (i == j) * ridge[i];
+        }
+    }
+    double trace = count;
+    for (int k = 0; k < count; k++) { /* Gauss–Jordan, in place */
+        const double pivot = a[k][k];
+        a[k][k] = 1;
+        for (int j = 0; j < count; j++) {
+            a[k][j] /= pivot;
+        }
+        for (int i = 0; i < count; i++) {
+            const double factor = i == k ? 0 : a[i][k];
+            a[i][k] = i == k ? a[i][k] : 0;
+            for (int j = 0; j < count; j++) {
+                a[i][j] -= factor * a[k][j];
+            }
+        }
+    }
+    for (int k = 0; k < count; k++) {
+        trace -= ridge[k] * a[k][k];
+    }
+    return trace;
+}
+
+/* The last has so many rows that most of its λ are interpolated. */
+Test(family_selection, ridge_terms_take_freedom_by_the_curvature) {
+    enum { COLS = 6, LAMBDAS = 200 };
+    for (int trial = 0; trial < (on_cuda() ? 4 : 9); trial++) {
+        const int64_t rows = trial < 8 ? 50 : 40000, count = trial < 8 ? 5 : LAMBDAS;
+        problem p = random_problem(CORRELATED, rows, COLS, 1);
+        void *room = draw_outcomes(&p, 1 + trial % 4, OFFSET | STRATA, 2);
+        for (int64_t i = 0; i < rows; i++) {
+            ((double *)p.x.data)[i] = 2 * element(&p.x, i, 0) + 1;
+        }
+        p.options.l1_ratio = trial / 4 == 1 ? 0 : 0.2;
+        p.options.standardize = false;
+        p.options.upper = VALUES(9, 0.01, 0.01, 0.01, 9, 9);
+        p.options.n_lambdas = count;
+        lassogrid_result *result = solve(&p);
+        const lassogrid_solutions *s = lassogrid_result_solutions(result);
+        double aic[LAMBDAS], bic[LAMBDAS], noise = 0;
+        lassogrid_error error;
+        cr_assert_eq(lassogrid_criteria(&p.x, &p.y, &p.options, s, aic, bic, &noise, &error), LASSOGRID_OK, "%s", error.message);
+        for (int64_t i = 0; i < count; i += 1 + count / 5) {
+            const double deviance = (double)rows * measure_at(&p, NULL, s, i, LASSOGRID_MEASURE_DEVIANCE, 0);
+            ASSERT_NEAR((aic[i] - deviance) / 2, trace_by_differences(&p, s, i), trial < 8 ? 1e-4 : 0.1);
+        }
         lassogrid_result_free(result);
         free(room);
         free_problem(&p);

@@ -140,6 +140,7 @@ Test(workers, each_allocation_of_another_familys_selection_fails_cleanly) {
         request r = request_of(CORRELATED, 40, 3);
         void *room = draw_outcomes(&r.p, family, OFFSET | STARTS, 1);
         r.p.options.min_ratio = 0.3;
+        r.p.options.l1_ratio = family == LASSOGRID_MULTINOMIAL ? 0.5 : 1;
         r.resampling.measure =
             family == LASSOGRID_BINOMIAL ? LASSOGRID_MEASURE_AUC : LASSOGRID_MEASURE_DEVIANCE;
         lassogrid_result *result = solve(&r.p);

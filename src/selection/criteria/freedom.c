@@ -13,9 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* LAPACK's inverse from a Cholesky factor. */
-void dpotri_(const char *uplo, const int *n, double *a, const int *lda, int *info);
-
 /* The tridiagonal form errs by the rounding of K's trace, so below this share of that every feature
  * is open. A Cholesky factor errs only by the rounding of each column's own square, and no ridge
  * term is taken as less than LEAST_RIDGE of that. */

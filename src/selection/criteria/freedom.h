@@ -3,6 +3,7 @@
 #define LG_FREEDOM_H
 
 #include "problem/columns.h"
+#include "tasks/call.h"
 
 static inline bool lg_is_movable(const lassogrid_solutions *path, const lassogrid_options *options,
                                  int64_t at) {
@@ -25,5 +26,9 @@ bool lg_rank_freedom(const lassogrid_solutions *path, lg_selection columns, lg_m
  * `columns`, on the host; no other feature has a coefficient. */
 bool lg_trace_freedom(const lassogrid_solutions *path, lg_selection columns, lg_matrix gram,
                       double *freedom);
+
+/* Likewise for the other families, with their loss's Hessian for G. It writes only the rows with λ
+ * above 0 and a coefficient that can move. */
+bool lg_trace_curvature(lg_call *call, const lassogrid_solutions *path, double *freedom);
 
 #endif
