@@ -1,5 +1,6 @@
 #include "cli/common/command.h"
 #include "cli/common/progress.h"
+#include "cli/problem/settings.h"
 #include "cli/problem/simulation.h"
 
 typedef struct {
@@ -10,6 +11,14 @@ typedef struct {
 } generate_settings;
 
 #define FIELD(name) offsetof(generate_settings, name)
+
+static const lg_option FAMILY_OPTIONS[] = {
+    {"family", LG_FAMILY_VALUES, LG_OPTION_CHOICE, FIELD(simulation.family),
+     .choices = lg_family_names,
+     .help = "y is a number (default), 0 or 1, a count, one of four\nclasses, or a time with a "
+             "column named event"},
+    {0},
+};
 
 static const lg_option OUTPUT_OPTIONS[] = {
     {"out", "FILE", LG_OPTION_TEXT, FIELD(output.path),
@@ -24,6 +33,7 @@ static const lg_option OUTPUT_OPTIONS[] = {
 
 static const lg_option_group GROUPS[] = {
     {"Changes to the workload", lg_simulation_options, FIELD(simulation)},
+    {"", FAMILY_OPTIONS, 0},
     {"Output", OUTPUT_OPTIONS, 0},
     {0},
 };

@@ -8,7 +8,7 @@
 static lg_dataset generate(int64_t rows, int64_t columns) {
     lassogrid_error error = {0};
     lg_dataset data;
-    const lg_simulation workload = {rows, columns, 3, 1, LG_CORRELATION_DECAY, 1};
+    const lg_simulation workload = {rows, columns, 3, 1, LG_CORRELATION_DECAY, .targets = 1};
     cr_assert(lg_simulate(&workload, 1, &data, &error));
     /* Unequal penalties, and a constant column. */
     double *x = data.x.allocation;

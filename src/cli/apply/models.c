@@ -62,11 +62,14 @@ static void warn_if_uncertain(const lg_chosen_models *chosen) {
     }
     const char *fault = result->kind == LG_SAVED_SUBSETS ? "subset is not proven the best"
                                                          : "model did not converge";
+    const char *cause = result->separated > 0
+                            ? "; the fit found separation, where coefficients grow without limit"
+                            : "";
     if (count > 0 && chosen->count == 1) {
-        lg_warn("this %s", fault);
+        lg_warn("this %s%s", fault, cause);
     } else if (count > 0) {
-        lg_warn("the %s for %lld of %lld targets, such as '%s'", fault, (long long)count,
-                (long long)chosen->count, result->targets.items[first]);
+        lg_warn("the %s for %lld of %lld targets, such as '%s'%s", fault, (long long)count,
+                (long long)chosen->count, result->targets.items[first], cause);
     }
 }
 
@@ -92,4 +95,19 @@ lg_exit lg_read_models(const char *path, const char *at, bool every, lg_chosen_m
         warn_if_uncertain(chosen);
     }
     return status;
+}
+
+lassogrid_solutions lg_one_model(const lassogrid_solutions *models, int64_t row,
+                                 lg_model_room *room) {
+    const int64_t outputs = lg_outputs_of(models), *start = models->coef_start + row * outputs;
+    for (int64_t k = 0; k <= outputs; k++) {
+        room->start[k] = start[k] - start[0];
+    }
+    return (lassogrid_solutions){.n_lambdas = 1,
+                                 .n_features = models->n_features,
+                                 .n_outputs = outputs,
+                                 .intercept = models->intercept + row * outputs,
+                                 .coef_start = room->start,
+                                 .coef_feature = models->coef_feature + start[0],
+                                 .coef_value = models->coef_value + start[0]};
 }

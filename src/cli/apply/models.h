@@ -16,4 +16,12 @@ typedef struct {
 lg_exit lg_read_models(const char *path, const char *at, bool every, lg_chosen_models *chosen,
                        lassogrid_error *error);
 
+typedef struct {
+    int64_t start[LASSOGRID_MAX_CLASSES + 1];
+} lg_model_room;
+
+/* One row of the models, as a path of its own that lasts as long as `room`. */
+lassogrid_solutions lg_one_model(const lassogrid_solutions *models, int64_t row,
+                                 lg_model_room *room);
+
 #endif

@@ -1,10 +1,11 @@
 #include "cli/apply/models.h"
+#include "cli/problem/family.h"
 #include "io/common/numbers.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    const char *at, *target;
+    const char *at, *target, *class_name;
     bool nonzero;
 } show_settings;
 
@@ -12,12 +13,22 @@ static const lg_option OPTIONS[] = {
     {"at", "CHOICE", LG_OPTION_TEXT, offsetof(show_settings, at), .help = LG_AT_HELP},
     {"target", "NAME", LG_OPTION_TEXT, offsetof(show_settings, target),
      .help = "of several targets, show only this one"},
+    {"class", "LEVEL", LG_OPTION_TEXT, offsetof(show_settings, class_name),
+     .help = "of the multinomial's classes, show only this one"},
     {"nonzero", NULL, LG_OPTION_ON, offsetof(show_settings, nonzero),
      .help = "list only the selected features"},
     {0},
 };
 
 static const lg_option_group GROUPS[] = {{"Options", OPTIONS, 0}, {0}};
+
+/* Rows of a result's coefficients: one for each target, or for each class of one model. */
+typedef struct {
+    const lg_saved_result *result;
+    const char *kind; /* of what the rows are */
+    const lg_strings *names;
+    int64_t first, count;
+} vectors;
 
 /* Writes a model's coefficients in their places, or with `clear` takes them out again. */
 static void scatter(const lassogrid_solutions *models, int64_t row, bool clear,
@@ -48,9 +59,10 @@ static void print_cell(double value) {
     fwrite_unlocked(cell, 1, (size_t)(end - cell), stdout);
 }
 
-static void print_each(const lg_saved_result *result, const bool *shown, double *coefficients) {
+static void print_each(const vectors *v, const bool *shown, double *coefficients) {
+    const lg_saved_result *result = v->result;
     const lassogrid_solutions *models = &result->models;
-    fputs("target,(intercept)", stdout);
+    printf("%s,(intercept)", v->kind);
     for (int64_t j = 0; j < models->n_features; j++) {
         if (shown[j]) {
             putchar(',');
@@ -58,8 +70,8 @@ static void print_each(const lg_saved_result *result, const bool *shown, double 
         }
     }
     putchar('\n');
-    for (int64_t row = 0; row < models->n_lambdas; row++) {
-        lg_write_text_cell(stdout, result->targets.items[row]);
+    for (int64_t row = v->first; row < v->first + v->count; row++) {
+        lg_write_text_cell(stdout, v->names->items[row - v->first]);
         print_cell(models->intercept[row]);
         scatter(models, row, false, coefficients);
         for (int64_t j = 0; j < models->n_features; j++) {
@@ -72,22 +84,22 @@ static void print_each(const lg_saved_result *result, const bool *shown, double 
     }
 }
 
-static bool print_models(const lg_chosen_models *chosen, bool nonzero, lassogrid_error *error) {
-    const lassogrid_solutions *models = &chosen->result.models;
+static bool print_vectors(const vectors *v, bool nonzero, lassogrid_error *error) {
+    const lassogrid_solutions *models = &v->result->models;
     double *coefficients = lg_allocate_zeroed(1, models->n_features, sizeof(double), error);
     bool *shown =
         coefficients ? lg_allocate_zeroed(1, models->n_features, sizeof *shown, error) : NULL;
     const bool ok = shown != NULL;
     if (ok) {
-        const int64_t *start = models->coef_start + chosen->first;
+        const int64_t *start = models->coef_start + v->first;
         memset(shown, !nonzero, (size_t)models->n_features);
-        for (int64_t k = start[0]; k < start[chosen->count]; k++) {
+        for (int64_t k = start[0]; k < start[v->count]; k++) {
             shown[models->coef_feature[k]] |= models->coef_value[k] != 0;
         }
-        if (chosen->count == 1) {
-            print_one(&chosen->result, chosen->first, shown, coefficients);
+        if (v->count == 1) {
+            print_one(v->result, v->first, shown, coefficients);
         } else {
-            print_each(&chosen->result, shown, coefficients);
+            print_each(v, shown, coefficients);
         }
     }
     free(shown);
@@ -95,15 +107,37 @@ static bool print_models(const lg_chosen_models *chosen, bool nonzero, lassogrid
     return ok;
 }
 
-static bool narrow_to_target(lg_chosen_models *chosen, const char *name, lassogrid_error *error) {
-    const lg_strings *targets = &chosen->result.targets;
+static bool narrow(vectors *v, const char *name, lassogrid_error *error) {
+    if (!name) {
+        return true;
+    }
     lg_name_index index;
-    const int64_t found = lg_index_names(&index, targets, error) ? lg_find_name(&index, name) : -1;
+    const int64_t found = lg_index_names(&index, v->names, error) ? lg_find_name(&index, name) : -1;
     lg_name_index_free(&index);
-    chosen->first += found;
-    chosen->count = 1;
-    return found >= 0 || lg_refuse(error, "%.100s has no target '%.80s'; it has %s",
-                                   chosen->result.path.text, name, lg_list_names(targets).text);
+    v->first += found;
+    v->count = 1;
+    return found >= 0 ||
+           lg_refuse(error, "%.100s has no %s '%.80s'; it has %s", v->result->path.text, v->kind,
+                     name, lg_list_names(v->names).text);
+}
+
+static bool show(const show_settings *settings, const lg_chosen_models *chosen,
+                 lassogrid_error *error) {
+    const lg_saved_result *result = &chosen->result;
+    const lg_response *response = &result->encodings.response;
+    const int64_t outputs = lg_count_outputs(response);
+    vectors v = {result, "target", &result->targets, chosen->first, chosen->count};
+    if (!narrow(&v, settings->target, error)) {
+        return false;
+    }
+    if (outputs > 1) {
+        v = (vectors){result, "class", &response->classes, v.first * outputs, outputs};
+    } else if (settings->class_name) {
+        return lg_refuse(error, "--class is for a multinomial model, but this one is %s",
+                         lg_family_names[response->family]);
+    }
+    lg_note_positive_class(response);
+    return narrow(&v, settings->class_name, error) && print_vectors(&v, settings->nonzero, error);
 }
 
 static lg_exit run(const lg_command *command, char **arguments, lassogrid_error *error) {
@@ -115,9 +149,7 @@ static lg_exit run(const lg_command *command, char **arguments, lassogrid_error 
     lg_chosen_models chosen;
     lg_exit status = lg_read_models(path, settings.at, false, &chosen, error);
     if (status == LG_EXIT_DONE) {
-        status =
-            lg_exit_for((!settings.target || narrow_to_target(&chosen, settings.target, error)) &&
-                        print_models(&chosen, settings.nonzero, error));
+        status = lg_exit_for(show(&settings, &chosen, error));
     }
     lg_saved_result_free(&chosen.result);
     return status;
@@ -126,11 +158,13 @@ static lg_exit run(const lg_command *command, char **arguments, lassogrid_error 
 const lg_command lg_show_command = {
     .name = "show",
     .summary = "print the coefficients of one of a result's models",
-    .usage = " DIR [--at CHOICE] [--target NAME] [--nonzero]",
-    .description = "Prints the intercept and the coefficients of one model in a result folder, as\n"
-                   "CSV: feature,coefficient,standardized. A coefficient is in the data's own\n"
-                   "units; standardized is that times the feature's standard deviation.\n"
-                   "Several targets get a row each, with a column for each feature.\n",
+    .usage = " DIR [--at CHOICE] [--target NAME] [--class LEVEL] [--nonzero]",
+    .description =
+        "Prints the intercept and the coefficients of one model in a result folder, as\n"
+        "CSV: feature,coefficient,standardized. A coefficient is in the data's own\n"
+        "units; standardized is that times the feature's standard deviation.\n"
+        "Several targets, or the multinomial's classes, get a row each, with a column for\n"
+        "each feature.\n",
     .examples = "  lassogrid cv data.csv --target y --out result\n"
                 "  lassogrid show result --at 1se --nonzero\n",
     .groups = GROUPS,

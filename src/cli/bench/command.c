@@ -129,8 +129,14 @@ static bool plan(const bench_settings *s, lg_bench *bench, lassogrid_error *erro
                         .block_columns = s->block_columns,
                         .repeats = s->repeats,
                         .quiet = s->quiet};
-    bench->limits[LG_BENCH_PLAIN] = s->plain_limit;
-    bench->limits[LG_BENCH_FISTA] = only == LASSOGRID_SOLVER_AUTO ? 0 : s->time_limit;
+    const lassogrid_family family = s->problem.options.family;
+    const bool has_fista = family == LASSOGRID_GAUSSIAN;
+    if (!has_fista && only == LASSOGRID_SOLVER_FISTA) {
+        return lg_refuse(error, "--solver fista is for --family gaussian, not %s",
+                         lg_family_names[family]);
+    }
+    bench->limits[LG_BENCH_PLAIN] = has_fista ? s->plain_limit : 0;
+    bench->limits[LG_BENCH_FISTA] = only == LASSOGRID_SOLVER_AUTO || !has_fista ? 0 : s->time_limit;
     bench->limits[LG_BENCH_DEFAULT] = only == LASSOGRID_SOLVER_FISTA ? 0 : s->time_limit;
     return plan_job(s, bench, error) && plan_sizes(s, bench, error);
 }
@@ -144,9 +150,16 @@ static bool choose_data(bench_settings *s, lassogrid_error *error) {
                lg_refuse(error, "give DATA or a workload, not both");
     }
     if (request->target || request->y_path || request->weights || request->weights_path ||
-        request->ignore.count || request->names.count) {
-        return lg_refuse(error, "--target, --y, --weights, --ignore and --names need DATA");
+        request->ignore.count || request->names.count || request->positive_class) {
+        return lg_refuse(
+            error, "--target, --y, --weights, --positive-class, --ignore and --names need DATA");
     }
+    for (lg_side side = 0; side < LG_SIDES; side++) {
+        if (s->problem.sides[side]) {
+            return lg_refuse(error, "--%s needs DATA", lg_side_names[side]);
+        }
+    }
+    s->simulation.family = request->family;
     return lg_complete_simulation(&s->simulation, s->workload_name, error);
 }
 
@@ -162,6 +175,9 @@ __attribute__((format(printf, 2, 3))) static void add_to_title(lg_bench *bench, 
 static void name_job(lg_bench *bench) {
     if (bench->data->target.count > 1) {
         add_to_title(bench, ", %lld targets", (long long)bench->data->target.count);
+    }
+    if (bench->options.family != LASSOGRID_GAUSSIAN) {
+        add_to_title(bench, "; %s", lg_family_names[bench->options.family]);
     }
     if (bench->options.l1_ratio < 1) {
         add_to_title(bench, "; l1-ratio %g", bench->options.l1_ratio);

@@ -51,6 +51,7 @@ static void write_job(FILE *stream, const lg_bench *bench) {
     write_number(stream, bench->job == LG_JOB_CV ? (double)bench->resampling.folds : NAN);
     write_number(stream,
                  bench->job == LG_JOB_STABILITY ? (double)bench->resampling.resamples : NAN);
+    fprintf(stream, ",%s", lg_family_names[bench->options.family]);
 }
 
 void lg_bench_write_runs(FILE *stream, const lg_bench *bench) {
@@ -60,7 +61,7 @@ void lg_bench_write_runs(FILE *stream, const lg_bench *bench) {
     }
     fputs(",transfer_seconds,largest_gap,gflops,gemm_share,speed_up_over_plain,speed_up_over_cpu,"
           "auto_picks,auto_slowdown,auto_slowdown_cold,job,keep,targets,l1_ratio,folds,resamples,"
-          "threads,name,libraries\n",
+          "family,threads,name,libraries\n",
           stream);
     for (lg_bench_cursor at = {0}; lg_bench_next(bench, &at);) {
         const lassogrid_device_info *info = &bench->devices[at.device].info;

@@ -1,7 +1,7 @@
 /* The timed runs. */
 #include "cli/bench/record.h"
 #include "cli/common/progress.h"
-#include "cli/problem/settings.h"
+#include "cli/problem/explain.h"
 #include "io/common/folder.h"
 #include "solvers/grid/grid.h"
 
@@ -143,7 +143,7 @@ static bool find_last_lambda(const lg_bench *bench, double *lambda, lassogrid_er
     lassogrid_result *result = NULL;
     lassogrid_error cause = {0};
     if (lassogrid_path(x, &y, &options, &result, &cause) != LASSOGRID_OK) {
-        return lg_explain_failure(bench->request, bench->data, &cause, error);
+        return lg_explain_failure(bench->request, bench->data, NULL, &cause, error);
     }
     const lassogrid_solutions *solutions = lassogrid_result_solutions(result);
     *lambda =

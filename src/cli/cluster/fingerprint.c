@@ -1,6 +1,7 @@
 #include "cli/cluster/fingerprint.h"
 
 #include "io/common/hash.h"
+#include "io/result/format.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,6 +14,14 @@ static uint64_t hash_reals(const double *values, int64_t count) {
     uint64_t hash = 0;
     for (int64_t i = 0; i < count; i++) {
         hash += lg_hash_term(values[i], i);
+    }
+    return hash;
+}
+
+static uint64_t hash_labels(const int64_t *labels, int64_t count) {
+    uint64_t hash = labels != NULL;
+    for (int64_t i = 0; labels && i < count; i++) {
+        hash += lg_hash_term((double)labels[i], i);
     }
     return hash;
 }
@@ -114,15 +123,6 @@ static void add_reals(lg_fingerprint *print, const char *name, const double *val
     lg_add_hash(print, name, values ? 1 + hash_reals(values, count) : 0);
 }
 
-static void add_labels(lg_fingerprint *print, const char *name, const int64_t *labels,
-                       int64_t count) {
-    uint64_t hash = labels != NULL;
-    for (int64_t i = 0; labels && i < count; i++) {
-        hash += lg_hash_term((double)labels[i], i);
-    }
-    lg_add_hash(print, name, hash);
-}
-
 static uint64_t hash_all(const lg_problem_statement *statement, const lg_held_matrix *matrix) {
     uint64_t hash = 0;
     lg_hash_matrix(matrix, &(lg_hashing){.parts = 1, .drop_pages = statement->options->memory > 0},
@@ -153,12 +153,47 @@ static void add_options(lg_fingerprint *print, const lassogrid_options *o,
 
 static void add_resampling(lg_fingerprint *print, const lassogrid_resampling *r, int64_t rows) {
     add(print, "--seed %" PRIu64 "\n--folds %" PRId64 "\n", r->seed, r->folds);
-    add_labels(print, "--groups", r->groups, rows);
-    add_labels(print, "--fold-column", r->fold_labels, rows);
+    lg_add_hash(print, "--groups", hash_labels(r->groups, rows));
+    lg_add_hash(print, "--fold-column", hash_labels(r->fold_labels, rows));
     add_reals(print, "--l1-ratio", r->l1_ratios, r->n_l1_ratios);
     add(print, "--resamples %" PRId64 "\n", r->resamples);
     add_real(print, "--threshold", r->threshold);
     add_real(print, "--false-selections", r->false_selections);
+    if (r->measure != LASSOGRID_MEASURE_DEVIANCE) {
+        add(print, "--measure %s\n", lg_measure_names[r->measure]);
+    }
+}
+
+static uint64_t hash_side(const lg_dataset *data, lg_side side) {
+    const uint64_t names = hash_names(&data->encodings.response.sources[side].columns);
+    if (side == LG_STRATA) {
+        return names + hash_labels(data->strata, data->x.view.rows);
+    }
+    const lassogrid_matrix *values = &data->sides[side].view;
+    return names + hash_reals(values->data, values->rows * values->cols);
+}
+
+/* The Gaussian with no offset has no lines. */
+static void add_response(lg_fingerprint *print, const lg_problem_statement *statement) {
+    const lg_response *response = &statement->data->encodings.response;
+    if (response->family != LASSOGRID_GAUSSIAN) {
+        add(print, "--family %s\n", lg_family_names[response->family]);
+    }
+    if (response->classes.count) {
+        lg_add_hash(print, "classes", hash_names(&response->classes));
+    }
+    if (response->family == LASSOGRID_COX) {
+        add(print, "--ties %s\n", lg_ties_names[statement->options->ties]);
+    }
+    for (lg_side side = 0; side < LG_SIDES; side++) {
+        if (response->has[side]) {
+            add(print, "--");
+            lg_add_hash(
+                print, lg_side_names[side],
+                hash_side(statement->data, side) +
+                    (statement->validation ? 3 * hash_side(statement->validation, side) : 0));
+        }
+    }
 }
 
 lg_fingerprint lg_fingerprint_settings(const lg_problem_statement *statement) {
@@ -169,6 +204,7 @@ lg_fingerprint lg_fingerprint_settings(const lg_problem_statement *statement) {
         x->cols);
     lg_add_hash(&print, "names", hash_names(&data->features));
     lg_add_hash(&print, "targets", hash_names(&data->target));
+    add_response(&print, statement);
     lg_add_hash(&print, "y", hash_all(statement, &data->y));
     lg_add_hash(&print, "--validation",
                 validation ? hash_all(statement, &validation->x) +
@@ -192,10 +228,14 @@ bool lg_same_fingerprint(const char *then, const char *now, char *difference, si
             continue;
         }
         if (line == 0 || strncmp(then, now, (size_t)name + 1) != 0) {
-            /* A setting at its default may have no line, and X's comes last. */
-            const bool is_gone = line == 0 || *now == 'X';
+            /* A setting at its default may have no line. */
+            char opening[64];
+            (void)snprintf(opening, sizeof opening, "\n%.*s ", name, now);
+            const bool is_gone = line == 0 || strstr(then, opening);
             const char *only = is_gone ? then : now;
-            (void)snprintf(difference, size, "%.*s only %s", (int)strcspn(only, "\n"), only,
+            const int length = (int)strcspn(only, "#\n");
+            (void)snprintf(difference, size, "%.*s only %s",
+                           length - (length > 0 && only[length] == '#'), only,
                            is_gone ? "there" : "here");
         } else if (now[name + 1] == '#') {
             (void)snprintf(difference, size, "the values of %.*s differ", name, now);

@@ -179,10 +179,6 @@ static void draw_ticks(const lg_axes *axes, const char *y_label) {
                 "text-anchor=\"middle\" transform=\"rotate(-90)\"", "%s", y_label);
 }
 
-static long long count_selected(const lg_saved_result *result, int64_t row) {
-    return result->models.coef_start[row + 1] - result->models.coef_start[row];
-}
-
 static void draw_counts(const lg_axes *axes) {
     static const char STYLE[] = "text-anchor=\"middle\" font-size=\"11\" fill=\"#555\"";
     lg_svg_text(axes->stream, LG_PLOT_LEFT - 46, LG_PLOT_TOP - 8, STYLE, "features");
@@ -192,7 +188,7 @@ static void draw_counts(const lg_axes *axes) {
         if (k == 0 ? x <= next + 0.5 * COUNT_SPACING
                    : x <= next && x >= LG_PLOT_LEFT + 0.5 * COUNT_SPACING) {
             lg_svg_text(axes->stream, x, LG_PLOT_TOP - 8, STYLE, "%lld",
-                        count_selected(axes->result, axes->rows[k]));
+                        (long long)lg_count_selected(&axes->result->models, axes->rows[k]));
             next = x - COUNT_SPACING;
         }
     }
@@ -207,7 +203,7 @@ static void draw_choices(const lg_axes *axes) {
     fputs("<g stroke-width=\"1.3\">\n", axes->stream);
     for (int k = 0; k < 2 && result->choices[first + k] >= 0; k++) {
         const int64_t row = result->choices[first + k];
-        const long long selected = count_selected(result, row);
+        const long long selected = lg_count_selected(&result->models, row);
         const double x = lg_axes_x(axes, row), key_x = LG_PLOT_LEFT + k * SPACING;
         char label[LABEL_SIZE];
         const int used = snprintf(label, sizeof label, "%s: %lld feature%s",
@@ -225,9 +221,13 @@ static void draw_choices(const lg_axes *axes) {
 
 void lg_draw_axes(const lg_axes *axes, const char *title, const char *remark, const char *y_label) {
     const lg_saved_result *result = axes->result;
-    char heading[LABEL_SIZE], name[LG_SHORT_NAME_SIZE];
-    const int used = snprintf(heading, sizeof heading, "%s for %s", title,
-                              lg_shorten(result->targets.items[0], name));
+    const lg_response *response = &result->encodings.response;
+    const bool has_positive = response->family == LASSOGRID_BINOMIAL && response->classes.count;
+    char heading[LABEL_SIZE + LG_SHORT_NAME_SIZE], name[LG_SHORT_NAME_SIZE],
+        positive[LG_SHORT_NAME_SIZE];
+    const int used = snprintf(heading, sizeof heading, "%s for %s%s%s", title,
+                              lg_shorten(result->targets.items[0], name), has_positive ? " = " : "",
+                              has_positive ? lg_shorten(response->classes.items[1], positive) : "");
     if (result->kind != LG_SAVED_SUBSETS && result->l1_ratio != 1) {
         (void)snprintf(heading + used, sizeof heading - (size_t)used, ", with l1_ratio %g",
                        result->l1_ratio);

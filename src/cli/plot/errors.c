@@ -14,9 +14,9 @@ static lg_scale error_scale(const lg_axes *axes, const double *values, const dou
     double least = INFINITY, most = 0, low = INFINITY, high = 0;
     for (int k = 0; k < axes->count; k++) {
         least = fmin(least, values[k]);
-        most = fmax(most, values[k]);
+        most = fmax(most, isfinite(values[k]) ? values[k] : 0);
         low = fmin(low, lower[k]);
-        high = fmax(high, upper[k]);
+        high = fmax(high, isfinite(upper[k]) ? upper[k] : 0);
     }
     if (least > 0 && most > LOG_RATIO * least) {
         return lg_make_scale(fmax(low, 0.5 * least) / 1.1, 1.1 * high, LG_PLOT_BOTTOM, LG_PLOT_TOP,
@@ -44,8 +44,18 @@ bool lg_plot_cv(FILE *stream, const lg_saved_result *result, lassogrid_error *er
         (void)snprintf(remark, sizeof remark, "The mean over %lld folds, ± one standard error",
                        (long long)result->folds);
     }
-    lg_draw_axes(&axes, "Held-out error", remark,
-                 axes.y.log ? "Mean squared error, on a log scale" : "Mean squared error");
+    static const char *const TITLES[LASSOGRID_MEASURE_COUNT] = {
+        "Mean deviance",       "Mean squared error",       "Mean absolute error",
+        "Share misclassified", "Area under the ROC curve", "Concordance"};
+    const bool is_squared = result->encodings.response.family == LASSOGRID_GAUSSIAN &&
+                            result->measure == LASSOGRID_MEASURE_DEVIANCE;
+    char label[REMARK_SIZE];
+    (void)snprintf(label, sizeof label, "%s%s",
+                   TITLES[is_squared ? LASSOGRID_MEASURE_MSE : result->measure],
+                   axes.y.log ? ", on a log scale" : "");
+    lg_draw_axes(&axes,
+                 result->measure < LASSOGRID_MEASURE_AUC ? "Held-out error" : "Held-out ranking",
+                 remark, label);
     lg_draw_band(&axes, lower, upper, COLOUR);
     lg_draw_series(&axes, mean, COLOUR, 2);
     lg_svg_end(stream);

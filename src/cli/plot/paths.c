@@ -1,4 +1,6 @@
-/* Plots of a line for each feature: its coefficient, or how often it is selected. */
+/* Plots of a line for each feature: its coefficient, or how often it is selected. The multinomial
+ * has one for each feature and class. Those pairs stand for the features here, class after class.
+ */
 #include "cli/plot/axes.h"
 #include "io/result/tables.h"
 
@@ -30,34 +32,52 @@ typedef struct {
     double least, most;
 } picture;
 
-static double value_at(const lassogrid_solutions *models, int64_t entry) {
-    return models->coef_value[entry] *
-           (models->feature_sd ? models->feature_sd[models->coef_feature[entry]] : 1);
+static int64_t count_features(const lassogrid_solutions *models) {
+    return models->n_features * lg_outputs_of(models);
+}
+
+/* Steps through one model's entries. Start it with the first two fields. */
+typedef struct {
+    const lassogrid_solutions *models;
+    int64_t row, visited, output, feature;
+    double value;
+} entry;
+
+static bool next_entry(entry *e) {
+    const lassogrid_solutions *m = e->models;
+    const int64_t outputs = lg_outputs_of(m), *start = m->coef_start + e->row * outputs;
+    const int64_t at = start[0] + e->visited++;
+    if (at == start[outputs]) {
+        return false;
+    }
+    while (at >= start[e->output + 1]) {
+        e->output++;
+    }
+    e->feature = e->output * m->n_features + m->coef_feature[at];
+    e->value = m->coef_value[at] * (m->feature_sd ? m->feature_sd[m->coef_feature[at]] : 1);
+    return true;
 }
 
 /* `line_of` has each feature's line plus 1, or 0. */
 static void fill_lines(picture *p, const double *line_of) {
-    const lassogrid_solutions *models = &p->axes.result->models;
     for (int k = 0; k < p->axes.count; k++) {
-        const int64_t row = p->axes.rows[k];
-        for (int64_t at = models->coef_start[row]; at < models->coef_start[row + 1]; at++) {
-            const double value = value_at(models, at);
-            const int line = (int)line_of[models->coef_feature[at]];
+        for (entry e = {&p->axes.result->models, .row = p->axes.rows[k]}; next_entry(&e);) {
+            const int line = (int)line_of[e.feature];
             if (line > 0) {
-                p->values[line - 1][k] = value;
+                p->values[line - 1][k] = e.value;
             } else {
-                p->lower[k] = fmin(p->lower[k], value);
-                p->upper[k] = fmax(p->upper[k], value);
+                p->lower[k] = fmin(p->lower[k], e.value);
+                p->upper[k] = fmax(p->upper[k], e.value);
             }
-            p->least = fmin(p->least, value);
-            p->most = fmax(p->most, value);
+            p->least = fmin(p->least, e.value);
+            p->most = fmax(p->most, e.value);
         }
     }
 }
 
 /* Gives lines to the features with the highest scores, which it overwrites. */
 static bool choose_lines(picture *p, double *scores, lassogrid_error *error) {
-    const int64_t features = p->axes.result->models.n_features;
+    const int64_t features = count_features(&p->axes.result->models);
     lg_sorted_value *sorted = lg_sort_falling(scores, features, error);
     if (!sorted) {
         return false;
@@ -100,6 +120,20 @@ static void spread(double *places, int count) {
     }
 }
 
+static void draw_name(const lg_axes *axes, double x, double y, const char *style, int64_t feature) {
+    const lg_saved_result *result = axes->result;
+    const int64_t features = result->models.n_features;
+    const char *name = result->features.items[feature % features];
+    char rooms[2][LG_SHORT_NAME_SIZE], pair[2 * LG_SHORT_NAME_SIZE + 2];
+    if (lg_outputs_of(&result->models) > 1) {
+        const char *label = result->encodings.response.classes.items[feature / features];
+        (void)snprintf(pair, sizeof pair, "%s: %s", lg_shorten(label, rooms[0]),
+                       lg_shorten(name, rooms[1]));
+        name = pair;
+    }
+    lg_svg_text(axes->stream, x, y, style, "%s", lg_shorten(name, rooms[0]));
+}
+
 static bool draw_names(const picture *p, lassogrid_error *error) {
     const lg_axes *axes = &p->axes;
     const double x = lg_axes_x(axes, axes->rows[axes->count - 1]);
@@ -118,12 +152,11 @@ static bool draw_names(const picture *p, lassogrid_error *error) {
     fputs("<g stroke-width=\"1\">\n", axes->stream);
     for (int k = 0; k < p->named; k++) {
         const int line = (int)order[k].index;
-        char style[32], name[LG_SHORT_NAME_SIZE];
+        char style[32];
         (void)snprintf(style, sizeof style, "fill=\"%s\"", colour_of(p, line));
         lg_svg_line(axes->stream, x + 2, lg_place(&axes->y, order[k].value), x + 22, places[k],
                     colour_of(p, line), "1 2");
-        lg_svg_text(axes->stream, x + 26, places[k] + 4, style, "%s",
-                    lg_shorten(axes->result->features.items[p->features[line]], name));
+        draw_name(axes, x + 26, places[k] + 4, style, p->features[line]);
     }
     fputs("</g>\n", axes->stream);
     free(order);
@@ -161,10 +194,8 @@ static bool draw_paths(picture *p, FILE *stream, const lg_saved_result *result, 
     /* The features of the chosen model lead. Without one, those that are large for longest do. */
     const int64_t chosen = result->choices[LG_AT_MIN];
     for (int k = 0; k < axes->count; k++) {
-        const int64_t row = axes->rows[k];
-        for (int64_t at = models->coef_start[row]; at < models->coef_start[row + 1]; at++) {
-            scores[models->coef_feature[at]] +=
-                fabs(value_at(models, at)) * (row == chosen ? 1e9 : 1);
+        for (entry e = {models, .row = axes->rows[k]}; next_entry(&e);) {
+            scores[e.feature] += fabs(e.value) * (e.row == chosen ? 1e9 : 1);
         }
     }
     if (!choose_lines(p, scores, error)) {
@@ -174,8 +205,9 @@ static bool draw_paths(picture *p, FILE *stream, const lg_saved_result *result, 
     axes->y =
         lg_make_scale(p->least - margin, p->most + margin, LG_PLOT_BOTTOM, LG_PLOT_TOP, false);
     char remark[REMARK_SIZE];
-    (void)snprintf(remark, sizeof remark, "%lld of %lld features enter%s", (long long)p->present,
-                   (long long)models->n_features,
+    (void)snprintf(remark, sizeof remark, "%lld of %lld %s enter%s", (long long)p->present,
+                   (long long)count_features(models),
+                   lg_outputs_of(models) > 1 ? "pairs of class and feature" : "features",
                    p->present == p->named ? ""
                    : chosen >= 0          ? "; the largest at min are named"
                                           : "; the largest on average are named");
@@ -241,7 +273,7 @@ typedef bool (*drawing)(picture *, FILE *, const lg_saved_result *, double *, la
 static bool plot(drawing draw, FILE *stream, const lg_saved_result *result,
                  lassogrid_error *error) {
     picture *p = lg_allocate_zeroed(1, 1, sizeof *p, error);
-    double *scores = lg_allocate_zeroed(1, result->models.n_features, sizeof *scores, error);
+    double *scores = lg_allocate_zeroed(1, count_features(&result->models), sizeof *scores, error);
     const bool ok = p && scores && draw(p, stream, result, scores, error);
     free(scores);
     free(p);

@@ -1,7 +1,9 @@
 #include "cli/problem/settings.h"
 
 #include "cli/common/command.h"
+#include "cli/problem/family.h"
 #include "cli/problem/per_feature.h"
+#include "io/dataset/sides.h"
 #include "io/dataset/targets.h"
 #include "io/result/format.h"
 #include "io/table/preview.h"
@@ -56,7 +58,7 @@ const lg_option lg_grid_options[] = {
      .help = "the last lambda over the first (default 1e-3, or\n1e-2 with fewer rows than "
              "features)"},
     {"lambdas", "V,V,...", LG_OPTION_NUMBERS, FIELD(lambdas), .high = INFINITY,
-     .help = "your own grid, in any order; 0 is least squares"},
+     .help = "your own grid, in any order; 0 is no penalty"},
     {"radii", "V,V,...", LG_OPTION_NUMBERS, FIELD(radii), .high = INFINITY,
      .help = "in place of lambdas, limits on the lasso's l1_norm"},
     {"max-nonzeros", "N", LG_OPTION_COUNT, FIELD(options.max_nonzeros),
@@ -82,7 +84,7 @@ const lg_option lg_model_options[] = {
     {"upper", "VALUES", LG_OPTION_NAMES, FIELD(feature_items[LG_UPPER]),
      .help = "bounds of at least 0 on coefficients (default inf)"},
     {"relax", NULL, LG_OPTION_ON, FIELD(options.relax),
-     .help = "refit the selected features by least squares"},
+     .help = "refit the selected features with no penalty"},
     {0},
 };
 
@@ -115,7 +117,7 @@ static const lg_feature_rule FEATURE_RULES[LG_FEATURE_OPTIONS] = {
 };
 
 lg_problem_settings lg_default_problem_settings(void) {
-    return (lg_problem_settings){.options = lassogrid_default_options()};
+    return (lg_problem_settings){.options = lassogrid_default_options(), .ties = -1};
 }
 
 static bool is_device(const char *device) {
@@ -163,6 +165,19 @@ static bool finish_request(lg_problem_settings *settings, lassogrid_error *error
     }
     request->threads = (int)settings->threads;
     request->no_intercept = !settings->options.intercept;
+    for (lg_side side = 0; side < LG_SIDES; side++) {
+        lg_side_source *source = &request->sides[side];
+        const char *text = settings->sides[side], *path = NULL;
+        if (!resolve_columns(&text, &path, side == LG_OFFSET ? LASSOGRID_MAX_CLASSES : 1,
+                             &source->columns, error)) {
+            return false;
+        }
+        source->path = (char *)path;
+        if (text &&
+            (source->columns.count == 0 || (side != LG_OFFSET && source->columns.count > 1))) {
+            return lg_refuse(error, "--%s: '%.80s' is not one column", lg_side_names[side], text);
+        }
+    }
     return resolve_columns(&request->target, &request->y_path, LASSOGRID_MAX_TARGETS,
                            &request->targets, error) &&
            resolve_columns(&request->weights, &request->weights_path, 1, &settings->weights_file,
@@ -242,6 +257,7 @@ bool lg_finish_problem_settings(lg_problem_settings *settings, lassogrid_error *
     options->threads = (int)settings->threads;
     ok = ok && (!settings->memory || parse_memory(settings->memory, &options->memory, error));
     return ok && finish_mixes(settings, error) && finish_grid(settings, error) &&
+           (settings->has_model || lg_finish_family(settings, error)) &&
            finish_request(settings, error);
 }
 
@@ -253,7 +269,7 @@ bool lg_bind_data(lg_problem_settings *settings, const lg_dataset *data, lassogr
                                        &settings->feature_values[k], error);
     }
     lassogrid_options *options = &settings->options;
-    options->weights = data->weights.view.data;
+    lg_describe_rows(data, &data->encodings.response, options);
     options->penalty_factor = settings->feature_values[LG_PENALTY_FACTOR];
     options->lower = settings->feature_values[LG_LOWER];
     options->upper = settings->feature_values[LG_UPPER];
@@ -263,6 +279,9 @@ bool lg_bind_data(lg_problem_settings *settings, const lg_dataset *data, lassogr
 
 void lg_free_problem_settings(lg_problem_settings *settings) {
     lg_strings_free(&settings->request.targets);
+    for (lg_side side = 0; side < LG_SIDES; side++) {
+        lg_strings_free(&settings->request.sides[side].columns);
+    }
     lg_strings_free(&settings->weights_file);
     lg_strings_free(&settings->labels_file);
     for (int k = 0; k < LG_FEATURE_OPTIONS; k++) {
@@ -276,26 +295,4 @@ bool lg_read_data(const lg_data_request *request, lg_dataset *data, lassogrid_er
         lg_note("%s", data->notes.items[k]);
     }
     return read;
-}
-
-bool lg_explain_failure(const lg_data_request *request, const lg_dataset *data,
-                        const lassogrid_error *cause, lassogrid_error *error) {
-    static const char before[] = "column ", after[] = " of X";
-    if (cause->status != LASSOGRID_INVALID) {
-        return lg_fail(error, cause->status, "%s", cause->message);
-    }
-    const char *path = request->path ? lg_file_title(request->path) : "the workload",
-               *message = cause->message;
-    const char *place = strstr(message, before);
-    char *rest = NULL;
-    const long long column = place ? strtoll(place + strlen(before), &rest, 10) : -1;
-    if (!lg_dataset_check_finite(request, data, error)) {
-        return false;
-    }
-    if (column >= 0 && column < data->features.count && strncmp(rest, after, strlen(after)) == 0) {
-        return lg_fail(error, cause->status, "cannot fit %.100s: %.*scolumn '%.80s'%s", path,
-                       (int)(place - message), message, data->features.items[column],
-                       rest + strlen(after));
-    }
-    return lg_fail(error, cause->status, "cannot fit %.100s: %.390s", path, message);
 }

@@ -15,6 +15,9 @@ typedef struct {
     bool compares_mixes; /* the command allows several l1_ratios */
     int64_t n_lambdas, threads;
     const char *memory;
+    const char *sides[LG_SIDES];
+    int ties;       /* −1 unless given */
+    bool has_model; /* which settles the family */
     lg_strings feature_items[LG_FEATURE_OPTIONS];
 
     const char *keep_text; /* NULL to keep whole paths; otherwise lg_finish_keep sets the rest */
@@ -26,15 +29,20 @@ typedef struct {
 } lg_problem_settings;
 
 extern const lg_option lg_target_options[], lg_side_options[], lg_reading_options[],
-    lg_grid_options[], lg_model_options[], lg_solver_options[], lg_thread_options[];
+    lg_grid_options[], lg_model_options[], lg_solver_options[], lg_thread_options[],
+    lg_family_options[], lg_offset_options[], lg_survival_options[];
+
+#define LG_FAMILY_VALUES "gaussian|binomial|poisson|multinomial|cox"
+#define LG_MEASURE_VALUES "deviance|mse|mae|error|auc|concordance"
 
 /* The groups, for a command whose settings hold an lg_problem_settings at `offset`. */
 // clang-format off
 #define LG_INPUT_GROUPS(offset)                                                                    \
     {"Input", lg_target_options, offset}, {"", lg_side_options, offset},                           \
-    {"", lg_reading_options, offset}
+    {"", lg_offset_options, offset}, {"", lg_reading_options, offset}
 #define LG_PROBLEM_GROUPS(offset)                                                                    \
-    LG_INPUT_GROUPS(offset), {"Grid", lg_grid_options, offset},                                    \
+    LG_INPUT_GROUPS(offset), {"Family", lg_family_options, offset},                                \
+    {"", lg_survival_options, offset}, {"Grid", lg_grid_options, offset},                          \
     {"Model", lg_model_options, offset}, {"Solver", lg_solver_options, offset},                    \
     {"", lg_thread_options, offset}
 // clang-format on
@@ -44,7 +52,7 @@ lg_problem_settings lg_default_problem_settings(void);
 /* After parsing: refuses options that conflict, and completes `request` and `options`. */
 bool lg_finish_problem_settings(lg_problem_settings *settings, lassogrid_error *error);
 
-/* Gives `options` the weights and the values for each feature, and refuses a target that is among
+/* Gives `options` the values for each row and each feature, and refuses a target that is among
  * the features. `data` must outlive their use. */
 bool lg_bind_data(lg_problem_settings *settings, const lg_dataset *data, lassogrid_error *error);
 
@@ -53,10 +61,5 @@ void lg_free_problem_settings(lg_problem_settings *settings);
 
 /* lg_dataset_read, which also shows the reader's notes to the user. */
 bool lg_read_data(const lg_data_request *request, lg_dataset *data, lassogrid_error *error);
-
-/* Records a failure of the library, with the file and the column's name that it cannot know.
- * Returns false. */
-bool lg_explain_failure(const lg_data_request *request, const lg_dataset *data,
-                        const lassogrid_error *cause, lassogrid_error *error);
 
 #endif

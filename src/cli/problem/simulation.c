@@ -10,18 +10,23 @@ static const double NOISE_SHARE = 1.0 / 3;
 /* Rows that share one reading of all the targets' terms, and stay in cache meanwhile. */
 enum { ROWS_AT_ONCE = 16 };
 
+/* The other families, as the benchmarks have them. The slopes are of η in the standardised y. */
+enum { CLASSES = 4, SHARED_NONZEROS = 30 };
+static const double CLASS_SLOPE = 3, COUNT_SLOPE = 0.7, HAZARD_SLOPE = 1.5;
+static const double LARGEST_FOR_COUNTS = 4, CENSORING_MEAN = 2, TICKS = 200;
+
 static const struct {
     const char *name;
     lg_simulation simulation;
 } NAMED[] = {
-    {"small", {200, 1000, 20, 0, LG_CORRELATION_DECAY, 1}},
-    {"wide", {500, 20000, 50, 0, LG_CORRELATION_DECAY, 1}},
-    {"equi", {1000, 5000, 50, 0, LG_CORRELATION_EQUAL, 1}},
-    {"tall", {20000, 1000, 100, 0, LG_CORRELATION_DECAY, 1}},
-    {"square", {4000, 3000, 300, 0, LG_CORRELATION_DECAY, 1}},
-    {"gpu-tall", {100000, 8000, 800, 0, LG_CORRELATION_DECAY, 1}},
-    {"gpu-wide", {5000, 200000, 500, 0, LG_CORRELATION_DECAY, 1}},
-    {"gpu-targets", {10000, 2000, 20, 0, LG_CORRELATION_DECAY, 50000}},
+    {"small", {200, 1000, 20, 0, LG_CORRELATION_DECAY, .targets = 1}},
+    {"wide", {500, 20000, 50, 0, LG_CORRELATION_DECAY, .targets = 1}},
+    {"equi", {1000, 5000, 50, 0, LG_CORRELATION_EQUAL, .targets = 1}},
+    {"tall", {20000, 1000, 100, 0, LG_CORRELATION_DECAY, .targets = 1}},
+    {"square", {4000, 3000, 300, 0, LG_CORRELATION_DECAY, .targets = 1}},
+    {"gpu-tall", {100000, 8000, 800, 0, LG_CORRELATION_DECAY, .targets = 1}},
+    {"gpu-wide", {5000, 200000, 500, 0, LG_CORRELATION_DECAY, .targets = 1}},
+    {"gpu-targets", {10000, 2000, 20, 0, LG_CORRELATION_DECAY, .targets = 50000}},
     {0},
 };
 
@@ -58,10 +63,16 @@ bool lg_complete_simulation(lg_simulation *simulation, const char *name, lassogr
     simulation->columns = simulation->columns ? simulation->columns : base->columns;
     simulation->targets = simulation->targets ? simulation->targets : base->targets;
     if (!simulation->nonzeros) {
-        simulation->nonzeros = lg_imin(base->nonzeros, simulation->columns);
+        simulation->nonzeros =
+            lg_imin(simulation->family == LASSOGRID_MULTINOMIAL ? SHARED_NONZEROS : base->nonzeros,
+                    simulation->columns);
     }
     if (simulation->correlation == LG_CORRELATION_UNSET) {
         simulation->correlation = base->correlation;
+    }
+    if (simulation->family >= LASSOGRID_MULTINOMIAL && simulation->targets > 1) {
+        return lg_refuse(error, "--family %s has one target, not %lld",
+                         lg_family_names[simulation->family], (long long)simulation->targets);
     }
     return simulation->nonzeros <= simulation->columns ||
            lg_refuse(error, "--nonzeros %lld is more than the %lld columns",
@@ -148,17 +159,34 @@ static void fill_rows(const lg_simulation *simulation, const term *terms, int64_
     }
 }
 
-/* To the target that starts at `y`. */
-static void add_noise(const lg_simulation *simulation, uint64_t state, double *y) {
+typedef struct {
+    double mean, variance;
+} moments;
+
+/* Of the target that starts at `y`, as below. */
+static moments moments_of(const lg_simulation *simulation, const double *y) {
     const int64_t step = simulation->targets, end = simulation->rows * step;
     const double rows = (double)simulation->rows;
-    double mean = 0, variance = 0;
+    moments m = {0};
     for (int64_t at = 0; at < end; at += step) {
-        mean += y[at] / rows;
+        m.mean += y[at] / rows;
     }
     for (int64_t at = 0; at < end; at += step) {
-        variance += (y[at] - mean) * (y[at] - mean) / rows;
+        m.variance += (y[at] - m.mean) * (y[at] - m.mean) / rows;
     }
+    return m;
+}
+
+static void standardise(const lg_simulation *simulation, double *y) {
+    const moments m = moments_of(simulation, y);
+    for (int64_t at = 0; at < simulation->rows * simulation->targets; at += simulation->targets) {
+        y[at] = m.variance > 0 ? (y[at] - m.mean) / sqrt(m.variance) : 0;
+    }
+}
+
+static void add_noise(const lg_simulation *simulation, uint64_t state, double *y) {
+    const int64_t step = simulation->targets, end = simulation->rows * step;
+    const double variance = moments_of(simulation, y).variance;
     for (int64_t at = 0; at < end; at += step) {
         double noise = 0;
         fill_normal(&state, &noise, 1);
@@ -177,31 +205,98 @@ static void fill(const lg_simulation *simulation, int threads, term *terms, uint
             choose_terms(simulation, &streams[t], terms + t * simulation->nonzeros);
         }
 #pragma omp for
+        for (int64_t k = 0; k < simulation->nonzeros; k++) {
+            for (int64_t t = 1; simulation->family == LASSOGRID_MULTINOMIAL && t < CLASSES; t++) {
+                terms[t * simulation->nonzeros + k].column = terms[k].column;
+            }
+        }
+#pragma omp for
         for (int64_t first = 0; first < simulation->rows; first += ROWS_AT_ONCE) {
             fill_rows(simulation, terms, first, x, y);
         }
 #pragma omp for
         for (int64_t t = 0; t < simulation->targets; t++) {
             add_noise(simulation, streams[t], y + t);
+            if (simulation->family != LASSOGRID_GAUSSIAN) {
+                standardise(simulation, y + t);
+            }
+        }
+    }
+}
+
+static double exponential(uint64_t *state) { return -log1p(-uniform(state)); }
+
+/* The arrivals of a Poisson process, whose mean is small here. */
+static double draw_count(uint64_t *state, double mean) {
+    int64_t count = 0;
+    while ((mean -= exponential(state)) > 0) {
+        count++;
+    }
+    return (double)count;
+}
+
+/* Each class arrives at a rate in proportion to its probability, and the first wins. */
+static double draw_class(uint64_t *state, const double *y) {
+    double first = INFINITY, winner = 0;
+    for (int k = 0; k < CLASSES; k++) {
+        const double time = exponential(state) * exp(-CLASS_SLOPE * y[k]);
+        winner = time < first ? k : winner;
+        first = fmin(first, time);
+    }
+    return winner;
+}
+
+static double draw_time(uint64_t *state, double y, double *event) {
+    const double time = exponential(state) * exp(-HAZARD_SLOPE * y);
+    const double censoring = exponential(state) * CENSORING_MEAN;
+    *event = time <= censoring;
+    return ceil(TICKS * fmin(time, censoring)) / TICKS;
+}
+
+/* Replaces the standardised y. The multinomial's shrinks to one column. */
+static void draw_responses(const lg_simulation *simulation, double *y, double *events) {
+    for (int64_t t = 0; t < simulation->targets; t++) {
+        uint64_t state = random_stream(simulation->seed, INT64_MIN + t);
+        for (int64_t i = 0; i < simulation->rows; i++) {
+            double *cell = &y[i * simulation->targets + t];
+            if (simulation->family == LASSOGRID_BINOMIAL) {
+                *cell = uniform(&state) < 1 / (1 + exp(-CLASS_SLOPE * *cell));
+            } else if (simulation->family == LASSOGRID_POISSON) {
+                const double clipped = fmin(fmax(*cell, -LARGEST_FOR_COUNTS), LARGEST_FOR_COUNTS);
+                *cell = draw_count(&state, exp(COUNT_SLOPE * clipped));
+            } else {
+                *cell = events ? draw_time(&state, *cell, &events[i])
+                               : draw_class(&state, y + i * CLASSES);
+            }
         }
     }
 }
 
 bool lg_simulate(const lg_simulation *simulation, int threads, lg_dataset *data,
                  lassogrid_error *error) {
-    const int64_t rows = simulation->rows, columns = simulation->columns,
-                  targets = simulation->targets;
+    const lassogrid_family family = simulation->family;
+    lg_simulation linear = *simulation;
+    linear.targets = family == LASSOGRID_MULTINOMIAL ? CLASSES : simulation->targets;
+    const int64_t rows = linear.rows, columns = linear.columns, targets = linear.targets;
     double *x = lg_allocate_zeroed(rows, columns, sizeof *x, error);
     double *y = x ? lg_allocate_zeroed(rows, targets, sizeof *y, error) : NULL;
-    term *terms =
-        y ? lg_allocate_zeroed(simulation->nonzeros, targets, sizeof *terms, error) : NULL;
+    term *terms = y ? lg_allocate_zeroed(linear.nonzeros, targets, sizeof *terms, error) : NULL;
     uint64_t *streams = terms ? lg_allocate_zeroed(1, targets, sizeof *streams, error) : NULL;
     *data = (lg_dataset){.x = lg_hold_doubles(x, rows, columns),
-                         .y = lg_hold_doubles(y, rows, targets)};
-    const bool ok = streams && lg_name_targets(&data->target, "y", targets, error) &&
-                    lg_add_default_names(&data->features, columns, error);
+                         .y = lg_hold_doubles(y, rows, simulation->targets),
+                         .encodings.response.family = family};
+    bool ok = streams && lg_name_targets(&data->target, "y", simulation->targets, error) &&
+              lg_add_default_names(&data->features, columns, error);
+    double *events = NULL;
+    if (ok && family == LASSOGRID_COX) {
+        ok = (events = lg_allocate_zeroed(rows, 1, sizeof *events, error)) != NULL;
+        data->sides[LG_EVENT] = lg_hold_doubles(events, rows, 1);
+    }
     if (ok) {
-        fill(simulation, lg_file_threads(threads), terms, streams, x, y);
+        fill(&linear, lg_file_threads(threads), terms, streams, x, y);
+    }
+    if (ok && family != LASSOGRID_GAUSSIAN) {
+        draw_responses(simulation, y, events);
     }
     free(streams);
     free(terms);

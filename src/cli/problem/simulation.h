@@ -1,5 +1,6 @@
 /* Generated regression problems: Gaussian columns of unit variance, a few standard normal
- * coefficients at random places, and noise with a third of the signal's variance. */
+ * coefficients at random places, and noise with a third of the signal's variance. Other families
+ * draw their target from that y, standardised. */
 #ifndef LG_CLI_PROBLEM_SIMULATION_H
 #define LG_CLI_PROBLEM_SIMULATION_H
 
@@ -18,6 +19,7 @@ typedef struct {
     int64_t rows, columns, nonzeros, seed;
     lg_correlation correlation;
     int64_t targets; /* each with coefficients and noise of its own */
+    lassogrid_family family;
 } lg_simulation;
 
 #define LG_UNSET_SIMULATION ((lg_simulation){.correlation = LG_CORRELATION_UNSET})

@@ -19,7 +19,8 @@ static const char *why_not_unasked(const lg_outcome *outcome) {
                    ? NULL
                    : "for this many paths, AIC and BIC are found only with --criteria";
     }
-    return x->cols > 2 * x->rows /* short of that, the rank may well be below the rows */
+    return outcome->options->family == LASSOGRID_GAUSSIAN &&
+                   x->cols > 2 * x->rows /* short of that, the rank may well be below the rows */
                ? "AIC and BIC estimate the noise by least squares on all features, which needs "
                  "more rows than there are; choose by cv instead"
                : "on data this large, AIC and BIC are found only with --criteria";
@@ -77,7 +78,7 @@ bool lg_find_criteria(lg_outcome *outcome, const lassogrid_options *options, boo
 static void print_choice(const lg_result_part *part, lg_choice choice, const char *name) {
     const lassogrid_solutions models = lg_part_models(part);
     const int64_t row = lg_chosen_row(part, choice);
-    const int64_t selected = models.coef_start[row + 1] - models.coef_start[row];
+    const int64_t selected = lg_count_selected(&models, row);
     fprintf(stderr, "%s %lld feature%s", name, (long long)selected, lg_plural(selected));
     if (models.lambdas) {
         fprintf(stderr, " (%s %.4g)", models.radii ? "radius" : "lambda",
@@ -94,8 +95,11 @@ void lg_summarise_criteria(const lg_outcome *outcome) {
             lg_name_part(&part);
             print_choice(&part, LG_AT_AIC, "AIC chooses");
             print_choice(&part, LG_AT_BIC, " and BIC");
-            fprintf(stderr, ", given least squares' noise variance of %.4g.\n",
-                    part.criteria->noise_variance);
+            if (part.options.family == LASSOGRID_GAUSSIAN) {
+                fprintf(stderr, ", given least squares' noise variance of %.4g",
+                        part.criteria->noise_variance);
+            }
+            fputs(".\n", stderr);
         }
     }
 }

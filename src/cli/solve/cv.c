@@ -11,13 +11,11 @@ static const lg_option OPTIONS[] = {
     {0},
 };
 
-static const lg_option_group GROUPS[] = {{"Choosing a model", OPTIONS, 0},
-                                         {"", lg_resampling_options, 0},
-                                         {"", lg_criteria_options, 0},
-                                         {"", lg_keep_options, 0},
-                                         LG_PROBLEM_GROUPS(0),
-                                         LG_OUTPUT_GROUPS(lg_job_options),
-                                         {0}};
+static const lg_option_group GROUPS[] = {
+    {"Choosing a model", OPTIONS, 0}, {"", lg_resampling_options, 0},
+    {"", lg_measure_options, 0},      {"", lg_criteria_options, 0},
+    {"", lg_keep_options, 0},         LG_PROBLEM_GROUPS(0),
+    LG_OUTPUT_GROUPS(lg_job_options), {0}};
 
 static bool check(lg_solving_settings *settings, lassogrid_error *error) {
     settings->holds_rows_out = settings->problem.compares_mixes = true;
@@ -46,6 +44,7 @@ const lg_command lg_cv_command = {
         "the minimum. DATA is as for fit.\n",
     .examples = "  lassogrid cv data.csv --target price --out result\n"
                 "  lassogrid cv data.csv --l1-ratio 0.2,0.5,1 --out result\n"
+                "  lassogrid cv biopsies.csv --family binomial --target kind --measure auc\n"
                 "  lassogrid cv X.npy --y voxels.npy --keep min --out many\n"
                 "  lassogrid show result --at 1se --nonzero\n",
     .groups = GROUPS,

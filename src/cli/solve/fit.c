@@ -12,17 +12,22 @@ static const lg_option OPTIONS[] = {
     {0},
 };
 
-static const lg_option_group GROUPS[] = {
-    LG_PROBLEM_GROUPS(0),     {"Choosing a model", OPTIONS, 0}, {"", lg_criteria_options, 0},
-    {"", lg_keep_options, 0}, LG_OUTPUT_GROUPS(lg_job_options), {0}};
+static const lg_option_group GROUPS[] = {LG_PROBLEM_GROUPS(0),
+                                         {"Choosing a model", OPTIONS, 0},
+                                         {"", lg_measure_options, 0},
+                                         {"", lg_criteria_options, 0},
+                                         {"", lg_keep_options, 0},
+                                         LG_OUTPUT_GROUPS(lg_job_options),
+                                         {0}};
 
 static bool check(lg_solving_settings *settings, lassogrid_error *error) {
     settings->steps = settings->problem.keep_text ? &lg_kept_steps
                       : settings->validation_path ? &lg_held_out_steps
                                                   : settings->steps;
     if (!settings->validation_path) {
-        return !settings->validation_y_path ||
-               lg_refuse(error, "--validation-y needs --validation");
+        return (!settings->validation_y_path && !settings->resampling.measure) ||
+               lg_refuse(error, "--%s needs --validation",
+                         settings->validation_y_path ? "validation-y" : "measure");
     }
     settings->holds_rows_out = settings->problem.compares_mixes = true;
     return !settings->problem.request.y_path || settings->validation_y_path ||
@@ -38,7 +43,7 @@ static lassogrid_status solve(const lg_solving_call *call, lassogrid_error *erro
 
 /* Over all targets. */
 typedef struct {
-    int64_t solved, unconverged;
+    int64_t solved, unconverged, shortfalls;
     double largest_lambda, smallest_lambda, largest_gap;
 } totals;
 
@@ -47,7 +52,9 @@ static totals add_up(const lg_outcome *outcome) {
     for (int64_t target = 0; target < outcome->data->target.count; target++) {
         const lassogrid_solutions *solutions = lassogrid_result_solutions(outcome->fits[target]);
         all.solved += solutions->n_lambdas;
-        all.unconverged += lassogrid_result_report(outcome->fits[target])->unconverged;
+        const lassogrid_report *report = lassogrid_result_report(outcome->fits[target]);
+        all.unconverged += report->unconverged;
+        all.shortfalls += lg_count_shortfalls(report);
         for (int64_t i = 0; i < solutions->n_lambdas; i++) {
             const double gap = solutions->gap[i];
             all.largest_lambda = fmax(all.largest_lambda, solutions->lambdas[i]);
@@ -66,10 +73,15 @@ static void print_path_end(const lg_outcome *outcome, int64_t target) {
         smallest = solutions->lambdas[i] < solutions->lambdas[smallest] ? i : smallest;
     }
     lg_name_part(&part);
-    const int64_t selected = solutions->coef_start[smallest + 1] - solutions->coef_start[smallest];
-    fprintf(stderr, "The %s selects %lld feature%s, with R² %.4f.\n",
+    const int64_t selected = lg_count_selected(solutions, smallest);
+    fprintf(stderr, "The %s selects %lld feature%s, ",
             solutions->radii ? "largest radius" : "smallest lambda", (long long)selected,
-            lg_plural(selected), solutions->r2[smallest]);
+            lg_plural(selected));
+    if (part.options.family == LASSOGRID_GAUSSIAN) {
+        fprintf(stderr, "with R² %.4f.\n", solutions->r2[smallest]);
+    } else {
+        fprintf(stderr, "and explains %.2f%% of the deviance.\n", 100 * solutions->r2[smallest]);
+    }
 }
 
 static void summarise(const lg_outcome *outcome) {
@@ -95,12 +107,12 @@ static void summarise(const lg_outcome *outcome) {
 
 static lg_exit judge(const lg_outcome *outcome) {
     const totals all = add_up(outcome);
-    if (all.unconverged == 0) {
+    if (all.shortfalls == 0) {
         return LG_EXIT_DONE;
     }
     lg_warn("%lld of %lld lambdas did not reach --tol %g and have converged = "
             "0; try a larger --max-iter or --tol",
-            (long long)all.unconverged, (long long)all.solved, outcome->options->tol);
+            (long long)all.shortfalls, (long long)all.solved, outcome->options->tol);
     return LG_EXIT_UNCONVERGED;
 }
 
@@ -124,6 +136,7 @@ const lg_command lg_fit_command = {
     .examples = "  lassogrid fit data.csv --target price --ignore id,date --out result\n"
                 "  lassogrid fit X.npy --y y.npy --names @genes.txt --n-lambdas 4096 --out result\n"
                 "  lassogrid fit data.npz --l1-ratio 0.5 --lambdas 1,0.1,0.01\n"
+                "  lassogrid fit trial.csv --family cox --target days --event died --out result\n"
                 "  lassogrid fit atoms.npy --y signals.npy --keep 0.1 --out codes\n"
                 "  lassogrid fit data.csv --weights count --penalty-factor age=0 --lower 0\n",
     .groups = GROUPS,

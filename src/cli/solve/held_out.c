@@ -1,6 +1,7 @@
 #include "cli/solve/held_out.h"
 
 #include "io/dataset/new_targets.h"
+#include "io/dataset/sides.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,6 +32,12 @@ static bool read_validation(lg_solving_settings *settings, const lg_dataset *dat
                                .features = &data->features,
                                .encodings = &data->encodings};
     lg_ask_for_targets(&request, &data->target);
+    for (lg_side side = 0; side < LG_SIDES; side++) {
+        if (!lg_ask_for_side(&request, side, false, &(lassogrid_error){0})) {
+            return lg_refuse(error, "with --validation, --%s must name a column of both files",
+                             lg_side_names[side]);
+        }
+    }
     lg_dataset *held = &settings->validation;
     return lg_read_data(&request, held, error) && lg_dataset_check_finite(&request, held, error) &&
            lg_match_targets(&request, held, &data->target, &settings->validation_y, error);
@@ -57,7 +64,13 @@ bool lg_prepare_resampling(lg_solving_settings *settings, lg_outcome *outcome,
     }
     resampling->validation_x = &settings->validation.x.view;
     resampling->validation_y = &settings->validation_y.view;
-    return read_validation(settings, outcome->data, error);
+    const lg_dataset *held = &settings->validation;
+    const bool ok = read_validation(settings, outcome->data, error);
+    resampling->validation_offset = held->sides[LG_OFFSET].view.data;
+    resampling->validation_event = held->sides[LG_EVENT].view.data;
+    resampling->validation_start = held->sides[LG_START].view.data;
+    resampling->validation_strata = held->strata;
+    return ok;
 }
 
 static lassogrid_status solve(const lg_solving_call *call, lassogrid_error *error) {
@@ -81,13 +94,21 @@ static lassogrid_status solve(const lg_solving_call *call, lassogrid_error *erro
     return status;
 }
 
+static bool is_squared_error(const lg_result_part *part) {
+    return part->options.family == LASSOGRID_GAUSSIAN &&
+           part->outcome->resampling->measure <= LASSOGRID_MEASURE_MSE;
+}
+
 static void print_choice(const lg_result_part *part, lg_choice choice) {
     const lassogrid_solutions *path = part->path;
     const int64_t row = lg_chosen_row(part, choice);
-    fprintf(stderr, "  %-6s %11.4g %9lld %11.5g %11.5g ± %.3g\n", lg_choice_names[choice],
+    fprintf(stderr, "  %-6s %11.4g %9lld", lg_choice_names[choice],
             (path->radii ? path->radii : path->lambdas)[row],
-            (long long)(path->coef_start[row + 1] - path->coef_start[row]),
-            sqrt(part->curve->mean[row]), part->curve->mean[row], part->curve->se[row]);
+            (long long)lg_count_selected(path, row));
+    if (is_squared_error(part)) {
+        fprintf(stderr, " %11.5g", sqrt(part->curve->mean[row]));
+    }
+    fprintf(stderr, " %11.5g ± %.3g\n", part->curve->mean[row], part->curve->se[row]);
 }
 
 static void print_curve(const lg_result_part *part) {
@@ -104,9 +125,11 @@ static void print_curve(const lg_result_part *part) {
                 (long long)curve->decades_added, lg_plural(curve->decades_added));
     }
     const bool best = validation->n_curves > 1 && curve == &validation->curves[validation->best];
-    fprintf(stderr, "%s.\n  choice %11s  features        RMSE         MSE ± se\n",
+    fprintf(stderr, "%s.\n  choice %11s  features %11s ± se\n",
             best ? "; this l1-ratio has the least error" : "",
-            part->path->radii ? "radius" : "lambda");
+            part->path->radii ? "radius" : "lambda",
+            is_squared_error(part) ? "       RMSE         MSE"
+                                   : lg_measure_names[part->outcome->resampling->measure]);
     print_choice(part, LG_AT_MIN);
     print_choice(part, LG_AT_1SE);
 }
@@ -146,7 +169,7 @@ static lg_exit judge(const lg_outcome *outcome) {
     int64_t on_all_rows = 0, in_folds = 0, open_ends = 0;
     for (int64_t k = 0; k < lg_count_parts(outcome); k++) {
         const lg_result_part part = lg_outcome_part(outcome, k);
-        on_all_rows += part.report->unconverged;
+        on_all_rows += lg_count_shortfalls(part.report);
         in_folds += part.curve->unconverged;
         if (part.curve->try_min_ratio > 0 && open_ends++ < LG_PARTS_LISTED) {
             warn_of_open_end(&part);

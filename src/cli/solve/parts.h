@@ -13,4 +13,9 @@ void lg_name_part(const lg_result_part *part);
 /* A line on what was held out, and on how long the job took and where. */
 void lg_print_work(const lg_result_part *part);
 
+/* The λ that missed `tol`, less those that separation explains. */
+static inline int64_t lg_count_shortfalls(const lassogrid_report *report) {
+    return lg_imax(0, report->unconverged - report->solved_by[LASSOGRID_METHOD_SEPARATED]);
+}
+
 #endif

@@ -1,6 +1,7 @@
 #include "cli/solve/solving.h"
 
 #include "cli/cluster/ranks.h"
+#include "cli/problem/explain.h"
 #include "cli/problem/keep.h"
 #include "cli/solve/criteria.h"
 #include "cli/solve/room.h"
@@ -9,6 +10,14 @@
 #include "io/result/write.h"
 
 #define FIELD(name) offsetof(lg_solving_settings, name)
+
+const lg_option lg_measure_options[] = {
+    {"measure", LG_MEASURE_VALUES, LG_OPTION_CHOICE, FIELD(resampling.measure),
+     .choices = lg_measure_names,
+     .help = "what held-out rows choose by (default deviance,\nwhich for gaussian is the squared "
+             "error)"},
+    {0},
+};
 
 const lg_option lg_criteria_options[] = {
     {"criteria", NULL, LG_OPTION_ON, FIELD(criteria),
@@ -54,7 +63,9 @@ static bool explain_failure(const lg_solving_settings *settings, const lg_outcom
     const bool may_keep = settings->steps->has_paths && outcome->data->target.count > 1;
     return may_keep && cause->status == LASSOGRID_NO_MEMORY
                ? lg_fail(error, cause->status, "%.480s; see --keep", cause->message)
-               : lg_explain_failure(outcome->request, outcome->data, cause, error);
+               : lg_explain_failure(outcome->request, outcome->data,
+                                    settings->validation_path ? &settings->validation : NULL, cause,
+                                    error);
 }
 
 /* On every rank. Where X is split, rank 0's pieces rest on files that it cannot see. */
@@ -89,6 +100,43 @@ static bool solve(const lg_solving_settings *settings, lg_cluster_job *job, lass
            (finished || (job->leads && explain_failure(settings, outcome, &cause, error)));
 }
 
+static void print_response(const lg_dataset *data) {
+    const lg_response *response = &data->encodings.response;
+    const lg_strings *classes = &response->classes;
+    const lassogrid_matrix *events = &data->sides[LG_EVENT].view;
+    if (response->family == LASSOGRID_BINOMIAL && classes->count) {
+        fprintf(stderr, "The positive class is '%s', against '%s'.\n", classes->items[1],
+                classes->items[0]);
+    } else if (response->family == LASSOGRID_BINOMIAL) {
+        fputs("It holds proportions, for which --weights gives the numbers of trials.\n", stderr);
+    } else if (classes->count) {
+        fprintf(stderr, "It has %lld classes: %s.\n", (long long)classes->count,
+                lg_list_names(classes).text);
+    } else if (events->data) {
+        long long count = 0;
+        for (int64_t i = 0; i < events->rows; i++) {
+            count += lg_matrix_element(events, i, 0) != 0;
+        }
+        fprintf(stderr, "It is the time of an event in %lld row%s, and censored in %lld.\n", count,
+                lg_plural(count), (long long)events->rows - count);
+    }
+}
+
+static bool warn_of_separation(const lg_outcome *outcome) {
+    long long separated = 0;
+    for (int64_t k = 0; k < lg_count_parts(outcome); k++) {
+        const lassogrid_report *report = lg_outcome_part(outcome, k).report;
+        separated += report ? report->solved_by[LASSOGRID_METHOD_SEPARATED] : 0;
+    }
+    if (separated > 0) {
+        lg_warn("separation leaves %lld lambda%s with no finite answer, and with converged = 0: "
+                "unpenalised features predict some rows perfectly, so their coefficients grow "
+                "without limit; give them a penalty or bounds",
+                separated, lg_plural(separated));
+    }
+    return separated > 0;
+}
+
 static void print_data(const lg_outcome *outcome) {
     const lassogrid_matrix *x = &outcome->data->x.view;
     const lg_strings *targets = &outcome->data->target;
@@ -114,6 +162,7 @@ static lg_exit deliver(const lg_solving_settings *settings, const lg_outcome *ou
     fflush(stdout);
     if (!settings->job.quiet) {
         print_data(outcome);
+        print_response(outcome->data);
         settings->steps->summarise(outcome);
         lg_summarise_criteria(outcome);
     }
@@ -124,7 +173,9 @@ static lg_exit deliver(const lg_solving_settings *settings, const lg_outcome *ou
                 : lg_count_mixes(outcome) > 1     ? ", with a subfolder for each l1-ratio"
                                                   : "");
     }
-    return settings->steps->judge(outcome);
+    const bool is_separated = warn_of_separation(outcome);
+    const lg_exit status = settings->steps->judge(outcome);
+    return is_separated ? LG_EXIT_UNCONVERGED : status;
 }
 
 /* Ends the job. */

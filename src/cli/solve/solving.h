@@ -22,7 +22,7 @@ typedef struct {
     lg_held_matrix validation_y; /* in the order of the data's targets */
 } lg_solving_settings;
 
-extern const lg_option lg_criteria_options[], lg_output_options[];
+extern const lg_option lg_measure_options[], lg_criteria_options[], lg_output_options[];
 
 /* The last two groups, with lg_job_options or lg_lone_job_options. */
 // clang-format off

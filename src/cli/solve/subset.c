@@ -17,6 +17,8 @@ static const lg_option SEARCH_OPTIONS[] = {
      .help = "in place of each size, the best model for the loss\nplus lambda times its size"},
     {"time-limit", "SECONDS", LG_OPTION_REAL, FIELD(options.time_limit), .high = INFINITY,
      .help = "the time that proofs may take, for each target\n(default 10)"},
+    {"family", "gaussian", LG_OPTION_CHOICE, FIELD(options.family), .choices = lg_family_names,
+     .help = "best subsets are only for the squared error"},
     {"loss", "mean|sum", LG_OPTION_CHOICE, FIELD(options.loss), .choices = lg_loss_names,
      .help = "the scale of lambda: RSS/2n (default), or RSS"},
     {"no-intercept", NULL, LG_OPTION_OFF, FIELD(options.intercept), .help = "fit no intercept"},
@@ -31,6 +33,15 @@ static const lg_option_group GROUPS[] = {LG_INPUT_GROUPS(0),
                                          {"Choosing a model", lg_criteria_options, 0},
                                          LG_OUTPUT_GROUPS(lg_lone_job_options),
                                          {0}};
+
+static bool check(lg_solving_settings *settings, lassogrid_error *error) {
+    const lassogrid_family family = settings->problem.options.family;
+    return family == LASSOGRID_GAUSSIAN ||
+           lg_refuse(
+               error,
+               "subset is for --family gaussian, not %s; fit --relax also gives unpenalised models",
+               lg_family_names[family]);
+}
 
 static lassogrid_status solve(const lg_solving_call *call, lassogrid_error *error) {
     return lassogrid_subset(call->x, call->y, call->options,
@@ -94,7 +105,7 @@ static lg_exit judge(const lg_outcome *outcome) {
 
 static lg_exit run(const lg_command *command, char **arguments, lassogrid_error *error) {
     static const lg_solving_steps STEPS = {"sizes", NULL, solve, summarise, judge, .is_lone = true};
-    return lg_run_solving(command, &STEPS, NULL, arguments, error);
+    return lg_run_solving(command, &STEPS, check, arguments, error);
 }
 
 const lg_command lg_subset_command = {

@@ -10,8 +10,9 @@ bool lg_ask_for_side(lg_data_request *request, lg_side side, bool same_rows,
     lg_side_source *source = &request->sides[side];
     const char *name = lg_side_names[side];
     if (lg_has_source(source) || !model->has[side]) {
-        return !lg_has_source(source) || model->has[side] ||
-               (side != LG_OFFSET && model->family == LASSOGRID_COX) ||
+        const bool may_differ =
+            model->family == LASSOGRID_COX && (side == LG_EVENT || side == LG_START);
+        return !lg_has_source(source) || model->has[side] || may_differ ||
                lg_refuse(error, "the model was fitted with no --%s", name);
     }
     *source = model->sources[side];
