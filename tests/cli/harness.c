@@ -178,7 +178,7 @@ void expect_model(const char *arguments, double intercept, double u, double v) {
 
 static double largest_difference(const lassogrid_solutions *a, const lassogrid_solutions *b) {
     double *row = calloc((size_t)a->n_features + 1, sizeof *row), largest = 0;
-    for (int64_t i = 0; row && i < a->n_lambdas; i++) {
+    for (int64_t i = 0; row && i < a->n_lambdas * a->n_outputs; i++) {
         memset(row, 0, (size_t)a->n_features * sizeof *row);
         for (int64_t k = a->coef_start[i]; k < a->coef_start[i + 1]; k++) {
             row[a->coef_feature[k]] = a->coef_value[k];

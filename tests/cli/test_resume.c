@@ -67,6 +67,20 @@ Test(resume, each_signal_stops_the_job_and_keeps_its_work) {
     }
 }
 
+Test(resume, another_family_goes_on_only_with_its_own_settings) {
+#define CLASSES                                                                                    \
+    "cv x.npz --family multinomial --folds 60 --n-lambdas 20 --min-ratio 0.2 --threads 1"
+    run(0, "generate --rows 120 --columns 200 --family multinomial --out x.npz");
+    run(0, CLASSES " --measure error --out whole");
+    const pid_t child = start_and_let_save(CLASSES " --measure error" RESUMING);
+    kill(child, SIGTERM);
+    cr_assert(finish_program(child).status == 128 + SIGTERM);
+    expect_refusal(1, CLASSES RESUMING, "--measure error only there");
+    expect_refusal(1, CLASSES " --family gaussian" RESUMING, "--family multinomial only there");
+    cr_expect(pieces_taken_up(run(0, CLASSES " --measure error" RESUMING).err) > 0);
+    expect_same_result("r", "whole");
+}
+
 Test(resume, it_starts_afresh_and_knows_when_it_is_done) {
     run(0, "cv b.csv --lambdas 0.5 --resume --out r");
     expect_model("show r", 10, 2.5, 0.5);

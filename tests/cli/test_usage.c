@@ -22,7 +22,7 @@ Test(usage, wrong_usage_exits_with_2_and_says_why) {
         {"fit b.csv c.csv", "unexpected argument 'c.csv'"},
         {"fit b.csv --lambda=1", "unknown option --lambda; did you mean --lambdas?\n"},
         {"cv b.csv --lambda.min.ratio 0.1", "did you mean --min-ratio?"},
-        {"fit b.csv --family binomial", "unknown option --family\n"},
+        {"fit b.csv --gamma 3", "unknown option --gamma\n"},
         {"fit b.csv --out", "--out needs a value"},
         {"fit b.csv --out --force", "--out needs a value"},
         {"fit b.csv --force=no", "--force takes no value"},

@@ -54,6 +54,24 @@ Test(ranks, stability_is_the_same_however_it_is_split) {
                              "--rows 81 --columns 122");
 }
 
+Test(ranks, other_families_are_the_same_however_they_are_split) {
+    const char *const families[][2] = {{"multinomial", ""}, {"cox", "--event @x.event.npy"}};
+    for (int k = 0; k < 2; k++) {
+        char command[128];
+        (void)snprintf(command, sizeof command,
+                       "cv x.npy --y x.y.npy --n-lambdas 20 --min-ratio 0.1 --folds 3 --tol 1e-13 "
+                       "--family %s %s",
+                       families[k][0], families[k][1]);
+        run_formatted(0, "generate --rows 90 --columns 11 --family %s --force --out x.npy",
+                      families[k][0]);
+        run_on(0, command, "auto", "alone");
+        for (int split = 0; split < 4; split++) {
+            run_on(2, command, SPLITS[split], "r");
+            expect_same_result("r", "alone");
+        }
+    }
+}
+
 Test(ranks, targets_and_mixes_are_shared) {
     const char *command = "cv t.csv --target y,x1 --l1-ratio 0,0.5,1 --n-lambdas 20 --relax";
     run(0, "generate --rows 60 --columns 12 --nonzeros 3 --out t.csv");

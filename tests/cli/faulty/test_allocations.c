@@ -16,6 +16,7 @@ static void fail_each(const char *first, const char *command) {
     run(0, first);
     cr_assert(system("cp -r r before") == 0);
     const char *printed = run(0, command).out;
+    const int entries = count_entries(".");
     const long step = strtol(setting("LASSOGRID_FAULT_STEP", "23"), NULL, 10);
     long number = 1;
     for (bool reached = true; reached; number += step) {
@@ -30,7 +31,7 @@ static void fail_each(const char *first, const char *command) {
                   "allocation %ld of '%s': %s", number, command, result.err);
         expect_same_result("r", "before");
         (void)remove("r.checkpoint");
-        cr_assert_eq(count_entries("."), 4, "allocation %ld left something behind", number);
+        cr_assert_eq(count_entries("."), entries, "allocation %ld left something behind", number);
     }
     cr_expect_gt(number, 1 + step);
 }
@@ -48,4 +49,12 @@ Test(allocations, score) {
 Test(allocations, stability) { EACH_IN("stability --resamples 2 --n-lambdas 3"); }
 Test(allocations, subset) { EACH_IN("subset"); }
 Test(allocations, predict) { fail_each(REPLACING("cv"), "predict r t.csv --missing drop"); }
+Test(allocations, classes) {
+    EACH_IN("cv --family multinomial --target town --offset a,b --lambdas 0.1 --folds 2");
+}
+Test(allocations, survival) {
+    write_text("e.txt", "1\n1\n0\n1\n1\n1\n1\n");
+    fail_each(REPLACING("fit --family cox --event @e.txt --strata town --lambdas 0.1"),
+              "predict r t.csv --missing drop --times 3");
+}
 Test(allocations, plot) { fail_each(REPLACING("cv"), "plot r"); }
