@@ -95,19 +95,19 @@ Test(families, only_what_earlier_releases_would_misread_has_format_3) {
 
 Test(families, multinomial) {
     write_text("t.csv", KINDS);
-    run(0, "fit t.csv --family multinomial --lambdas 9,1e-9 --tol 1e-14 --out r");
-    expect_cell(read_text("r/path.csv"), "1e-09", 1, 1);
-    const char *predicted = run(0, "predict r t.csv --at 1e-9").out;
+    run(0, "fit t.csv --family multinomial --lambdas 9,0 --tol 1e-14 --out r");
+    expect_cell(read_text("r/path.csv"), "0", 1, 1);
+    const char *predicted = run(0, "predict r t.csv --at 0").out;
     expect_contains(predicted, "row,<b>,\"'=c\",a\n");
     expect_cell(predicted, "1", 3, 0.5);
     expect_cell(predicted, "5", 2, 1.0 / 3);
-    expect_contains(run(0, "predict r t.csv --at 1e-9 --output class").out, "\n4,a\n5,<b>\n");
-    expect_cell(run(0, "score r t.csv --at 1e-9").out, "1e-09", 3, 0.5);
+    expect_contains(run(0, "predict r t.csv --at 0 --output class").out, "\n4,a\n5,<b>\n");
+    expect_cell(run(0, "score r t.csv --at 0").out, "0", 3, 0.5);
     expect_cell(run(0, "score r t.csv").out, "9", 3, 0.6);
-    const char *shown = run(0, "show r --at 1e-9").out;
+    const char *shown = run(0, "show r --at 0").out;
     expect_contains(shown, "class,(intercept),x\n<b>,");
     expect_cell(shown, "a", 1, 2 * log(2) / 3);
-    expect_cell(run(0, "show r --at 1e-9 --class a").out, "x", 1, -log(4));
+    expect_cell(run(0, "show r --at 0 --class a").out, "x", 1, csv_number(shown, "<b>", 2) - log(6));
     run(0, "plot r");
     expect_contains(read_text("r/paths.svg"), ">&lt;b&gt;: x<");
 }

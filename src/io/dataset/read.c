@@ -268,9 +268,11 @@ static bool drop_rows(reading *r) {
     const lg_frame *own = &r->frames[0];
     const char *path = own->columns.path;
     const bool missing = r->request->missing == LG_MISSING_DROP;
+    const int64_t target = column_of(r, LG_COLUMN_TARGET);
+    const bool has_sum = target >= 0 && !frame_of(r, LG_COLUMN_TARGET)->columns.items[target].levels.count;
     bool totals = false;
     bool ok = !own->table.file || r->request->no_target ||
-              lg_find_totals(own, &values_of(r, LG_COLUMN_TARGET)->view, NULL, &totals,
+              lg_find_totals(own, has_sum ? &values_of(r, LG_COLUMN_TARGET)->view : &(lassogrid_matrix){0}, NULL, &totals,
                              &data->notes, r->error);
     if (!ok || (!missing && !totals)) {
         return ok;
