@@ -25,7 +25,7 @@ if(TARGET lassogrid_shim)
 endif()
 
 # Tests that reach inside.
-add_executable(core_tests brute_force.c data.c referee.c selection.c ${inside_tests})
+add_executable(core_tests brute_force.c data.c measures.c referee.c selection.c ${inside_tests})
 target_link_libraries(core_tests PRIVATE lassogrid_core PkgConfig::CRITERION)
 target_link_options(core_tests PRIVATE
   LINKER:--wrap=lg_cpu_open,--wrap=lg_iterate_on_data,--wrap=posix_memalign,--wrap=realloc

@@ -93,7 +93,7 @@ static double row_loss(const problem *p, const lassogrid_solutions *s, int64_t l
                      mean = flips ? 1 - own : own;
         const double seen = family == LASSOGRID_MULTINOMIAL ? y == (double)k : flips ? 1 - y : y;
         if (measure == LASSOGRID_MEASURE_ERROR) {
-            loss = mean > largest ? 1 - seen : loss;
+            loss = mean > largest + 1e-13 ? 1 - seen : loss;
             largest = fmax(largest, mean);
         } else if (measure == LASSOGRID_MEASURE_MAE) {
             loss += fabs(seen - mean);

@@ -1,5 +1,5 @@
 /* Calls that sweep in several workers: running out of memory in any of them, and cancelling. */
-#include "selection.h"
+#include "measures.h"
 
 #include <pthread.h>
 
@@ -61,7 +61,8 @@ static lassogrid_status call(call_kind kind, const request *r) {
     } else if (kind == STABILITY) {
         status = lassogrid_stability(&p->x, &p->y, &p->options, &r->resampling, &f, NULL);
     } else if (kind == SCORE) {
-        status = lassogrid_score(r->path, &p->x, &p->y, NULL, 2, first, second, NULL);
+        status = lassogrid_assess(r->path, &p->x, &p->y, &p->options, r->resampling.measure, first,
+                                  second, NULL);
     } else {
         status =
             lassogrid_criteria(&p->x, &p->y, &p->options, r->path, first, second, &noise, NULL);
@@ -132,6 +133,32 @@ Test(workers, each_allocation_fails_cleanly) {
     lassogrid_result_free(result);
     free_problem(&sparse.p);
     free_problem(&r.p);
+}
+
+Test(workers, each_allocation_of_another_familys_selection_fails_cleanly) {
+    for (lassogrid_family family = LASSOGRID_BINOMIAL; family < LASSOGRID_FAMILY_COUNT; family++) {
+        request r = request_of(CORRELATED, 40, 3);
+        void *room = draw_outcomes(&r.p, family, OFFSET | STARTS, 1);
+        r.p.options.min_ratio = 0.3;
+        r.resampling.measure =
+            family == LASSOGRID_BINOMIAL ? LASSOGRID_MEASURE_AUC : LASSOGRID_MEASURE_DEVIANCE;
+        lassogrid_result *result = solve(&r.p);
+        r.path = lassogrid_result_solutions(result);
+        for (call_kind kind = CV; kind <= CRITERIA; kind++) {
+            fail_allocations(kind, &r, 1);
+        }
+        r.resampling.validation_x = &r.p.x;
+        r.resampling.validation_y = &r.p.y;
+        r.resampling.validation_offset = r.p.options.offset;
+        r.resampling.validation_event = r.p.options.event;
+        r.resampling.validation_start = r.p.options.start;
+        r.resampling.measure =
+            family == LASSOGRID_COX ? LASSOGRID_MEASURE_CONCORDANCE : r.resampling.measure;
+        fail_allocations(CV, &r, 1);
+        lassogrid_result_free(result);
+        free(room);
+        free_problem(&r.p);
+    }
 }
 
 /* Each route of a batch, with a constant target that goes alone. */

@@ -6,6 +6,8 @@
 /* glmnet's. Without it, one row that is confidently wrong, or of a class that its fold never saw,
  * could outweigh all the others. */
 static const double LEAST_PROBABILITY = 1e-5;
+/* In η. Classes of equal size have intercepts that are equal only to rounding. */
+static const double TIED = 1e-12;
 static const double LARGEST_LOSS = 1e150; /* it can be squared */
 
 typedef struct {
@@ -32,7 +34,7 @@ LG_INLINE void binomial_losses(row_of_fits r, double *restrict losses) {
         }
     } else if (r.measure == LASSOGRID_MEASURE_ERROR) {
         for (int64_t i = 0; i < r.count; i++) {
-            losses[i] = r.fits[i] + offset > 0 ? 1 - r.y : r.y;
+            losses[i] = r.fits[i] + offset > TIED ? 1 - r.y : r.y;
         }
     } else {
         for (int64_t i = 0; i < r.count; i++) {
@@ -98,7 +100,7 @@ LG_INLINE void multinomial_losses(row_of_fits r, int64_t classes, double *restri
             run[i] = r.fits[i * classes + k] + offset;
         }
         for (int64_t i = 0; i < r.count; i++) {
-            losses[i] = run[i] > top[i] ? is_wrong : losses[i];
+            losses[i] = run[i] > top[i] + TIED ? is_wrong : losses[i];
             top[i] = lg_max(top[i], run[i]);
         }
     }
