@@ -61,6 +61,9 @@ Test(families, separation_is_named) {
     cr_expect(!strstr(err, "--max-iter"), "%s", err);
     expect_contains(run(0, "show r --at 0").err, "separation");
     cr_expect(!strstr(run(0, "show r --at 0.1").err, "separation"));
+    write_text("t.csv", "x,y\n1,no\n2,no\n5,no\n4,yes\n7,yes\n8,yes\n");
+    expect_contains(run(3, "cv t.csv --family binomial --lambdas 0.1,0 --folds 3").err,
+                    "in the folds; separation");
 }
 
 Test(families, poisson_asks_for_its_offset) {
@@ -107,9 +110,10 @@ Test(families, multinomial) {
     const char *shown = run(0, "show r --at 0").out;
     expect_contains(shown, "class,(intercept),x\n<b>,");
     expect_cell(shown, "a", 1, 2 * log(2) / 3);
-    expect_cell(run(0, "show r --at 0 --class a").out, "x", 1, csv_number(shown, "<b>", 2) - log(6));
+    expect_cell(run(0, "show r --at 0 --class a").out, "x", 1,
+                csv_number(shown, "<b>", 2) - log(6));
     run(0, "plot r");
-    expect_contains(read_text("r/paths.svg"), ">&lt;b&gt;: x<");
+    expect_contains(read_text("r/paths.svg"), ">&#60;b&#62;: x<");
 }
 
 Test(families, offsets_named_after_classes_go_with_them) {

@@ -165,6 +165,18 @@ static void warn_of_open_end(const lg_result_part *part) {
     }
 }
 
+/* The folds do not report their methods. */
+static bool may_separate(const lassogrid_options *options, int64_t features) {
+    bool is_unpenalised = options->relax;
+    for (int64_t i = 0; options->lambdas && i < options->n_lambdas; i++) {
+        is_unpenalised |= options->lambdas[i] == 0;
+    }
+    for (int64_t j = 0; options->penalty_factor && j < features; j++) {
+        is_unpenalised |= options->penalty_factor[j] == 0;
+    }
+    return is_unpenalised && options->family != LASSOGRID_GAUSSIAN;
+}
+
 static lg_exit judge(const lg_outcome *outcome) {
     int64_t on_all_rows = 0, in_folds = 0, open_ends = 0;
     for (int64_t k = 0; k < lg_count_parts(outcome); k++) {
@@ -184,8 +196,11 @@ static lg_exit judge(const lg_outcome *outcome) {
         return LG_EXIT_DONE;
     }
     lg_warn("%lld lambdas did not reach --tol %g and have converged = 0, and "
-            "%lld did not in the folds; try a larger --max-iter or --tol",
-            (long long)on_all_rows, outcome->options->tol, (long long)in_folds);
+            "%lld did not in the folds; %s",
+            (long long)on_all_rows, outcome->options->tol, (long long)in_folds,
+            may_separate(outcome->options, outcome->data->features.count)
+                ? "separation does that to unpenalised features, and is likelier on fewer rows"
+                : "try a larger --max-iter or --tol");
     return LG_EXIT_UNCONVERGED;
 }
 
