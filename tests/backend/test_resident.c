@@ -136,6 +136,50 @@ Test(resident, validation_data) {
     lassogrid_validation_free(v[1]);
 }
 
+Test(resident, each_family_is_validated_and_scored_where_it_lies) {
+    enum { ROWS = 60, MODELS = 5 };
+    static const lassogrid_measure MEASURES[] = {LASSOGRID_MEASURE_MAE, LASSOGRID_MEASURE_AUC,
+                                                 LASSOGRID_MEASURE_MSE, LASSOGRID_MEASURE_DEVIANCE,
+                                                 LASSOGRID_MEASURE_DEVIANCE};
+    for (lassogrid_family family = 0; family < LASSOGRID_FAMILY_COUNT; family++) {
+        problem p = random_problem(ROWS, 6, MODELS, LASSOGRID_SOLVER_AUTO);
+        double *offset = room(3 * ROWS, sizeof *offset), values[2][2 * MODELS];
+        for (int64_t i = 0; i < 3 * ROWS; i++) {
+            offset[i] = sin((double)i);
+        }
+        for (int64_t i = 0; i < ROWS; i++) {
+            const double y = lg_element(&p.y, i, 0) + offset[i];
+            ((double *)p.y.data)[i] =
+                (y > lg_element(&p.y, ROWS - 1, 0)) + (family != LASSOGRID_BINOMIAL && i % 3 == 0);
+        }
+        p.options.family = family;
+        p.options.offset = offset;
+        p.options.device = "cpu";
+        p.options.min_ratio = 0.1;
+        p.options.tol = 1e-11;
+        lassogrid_resampling resampling = lassogrid_default_resampling();
+        resampling.folds = 3;
+        resampling.measure = MEASURES[family];
+        const problem both[] = {p, on_card(p, BY_ROWS)};
+        lassogrid_validation *v[2];
+        for (int k = 0; k < 2; k++) {
+            const problem *q = &both[k];
+            lassogrid_cv(&q->x, &q->y, &q->options, &resampling, &v[k], &failure);
+            cr_assert_not_null(v[k], "%s", failure.message);
+            cr_assert_eq(lassogrid_assess(lassogrid_result_solutions(v[0]->curves->path), &q->x,
+                                          &q->y, &q->options, resampling.measure, values[k],
+                                          values[k] + MODELS, NULL),
+                         0);
+        }
+        assert_all_close(values[1], values[0], 2 * MODELS, 1e-10, "a score");
+        assert_all_close(v[1]->curves->mean, v[0]->curves->mean, MODELS, 1e-5, "an error");
+        assert_all_close(v[1]->curves->predicted_min, v[0]->curves->predicted_min, ROWS, 1e-4,
+                         "a mean");
+        lassogrid_validation_free(v[0]);
+        lassogrid_validation_free(v[1]);
+    }
+}
+
 static void assert_refused(const char *reason) {
     cr_assert_eq(failure.status, LASSOGRID_INVALID, "%s", failure.message);
     cr_assert_not_null(strstr(failure.message, reason), "%s", failure.message);

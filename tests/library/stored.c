@@ -87,7 +87,7 @@ void assert_same_path(const problem *plain, const problem *stored, const char *l
 typedef struct {
     lassogrid_validation *validation;
     lassogrid_frequencies *frequencies;
-    double *figures; /* by λ: MSE, R², AIC and BIC */
+    double *figures; /* by λ: deviance, R², AIC and BIC */
     int64_t count;
 } choices;
 
@@ -102,7 +102,8 @@ static choices choose(const problem *p, const char *label) {
     const lassogrid_solutions *s = lassogrid_result_solutions(c.validation->curves->path);
     const int64_t count = c.count = s->n_lambdas;
     double *f = c.figures = room_for(4 * count, sizeof *f), noise;
-    ASSERT_OK(lassogrid_score(s, &p->x, &p->y, NULL, 1, f, f + count, &error));
+    ASSERT_OK(lassogrid_assess(s, &p->x, &p->y, &p->options, LASSOGRID_MEASURE_DEVIANCE, f,
+                               f + count, &error));
     if (p->x.rows > 2 * p->x.cols) {
         ASSERT_OK(lassogrid_criteria(&p->x, &p->y, &p->options, s, f + 2 * count, f + 3 * count,
                                      &noise, &error));
@@ -119,7 +120,7 @@ void assert_same_choices(const problem *plain, const problem *stored, const char
     cr_assert(count == both[1].count && a->at_min == b->at_min && b->unconverged == 0, "%s", label);
     assert_near_all(a->mean, b->mean, count, 1e-6, "mean", label);
     assert_near_all(a->predicted_min, b->predicted_min, p.x.rows, 1e-4, "prediction", label);
-    assert_near_all(both[0].figures, both[1].figures, count, 1e-6, "MSE", label);
+    assert_near_all(both[0].figures, both[1].figures, count, 1e-6, "deviance", label);
     assert_near_all(both[0].figures + 2 * count, both[1].figures + 2 * count, 2 * count, 1e-6,
                     "AIC and BIC", label);
     assert_near_all(both[0].frequencies->max_frequency, both[1].frequencies->max_frequency,

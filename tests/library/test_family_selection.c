@@ -1,5 +1,9 @@
 /* Stability selection, AIC and BIC for the other families, and the calls that refuse them. */
 #include "measures.h"
+#include "ranks.h"
+#include "stored.h"
+
+#include <sys/mman.h>
 
 static bool is_selected(const lassogrid_solutions *s, int64_t row, int64_t feature) {
     bool any = false;
@@ -58,7 +62,7 @@ Test(family_selection, frequencies_are_those_of_separate_capped_fits) {
         set_grid(&p, grid, LAMBDAS);
         lassogrid_resampling r = lassogrid_default_resampling();
         r.groups = groups;
-        r.resamples = on_shim() ? 3 : 7;
+        r.resamples = 7;
         lassogrid_frequencies *f = NULL;
         lassogrid_error error;
         cr_assert_eq(lassogrid_stability(&p.x, &p.y, &p.options, &r, &f, &error), LASSOGRID_OK,
@@ -155,11 +159,13 @@ Test(family_selection, criteria_are_the_deviance_and_the_degrees_of_freedom) {
 enum { MOST_TERMS = 7 * SEEDED_CLASSES };
 
 /* Half the mean deviance, with two of the row's terms moved. The intercepts come first. */
-static double loss_after(const problem *p, const lassogrid_solutions *s, int64_t row, double *terms[2], const double steps[2]) {
+static double loss_after(const problem *p, const lassogrid_solutions *s, int64_t row,
+                         double *terms[2], const double steps[2]) {
     const double before[] = {*terms[0], *terms[1]};
     *terms[0] += steps[0];
     *terms[1] += steps[1];
-    const double loss = measure_at(p, p->options.weights, s, row, LASSOGRID_MEASURE_DEVIANCE, 0) / 2;
+    const double loss =
+        measure_at(p, p->options.weights, s, row, LASSOGRID_MEASURE_DEVIANCE, 0) / 2;
     *terms[0] = before[0];
     *terms[1] = before[1];
     return loss;
@@ -183,8 +189,12 @@ static double trace_by_differences(const problem *p, const lassogrid_solutions *
     for (int i = 0; i < count; i++) {
         for (int j = 0; j <= i; j++) {
             double *pair[] = {terms[i], terms[j]};
-            a[i][j] = a[j][i] = (loss_after(p, s, row, pair, VALUES(h, h)) - loss_after(p, s, row, pair, VALUES(h, -h)) -
-                                 loss_after(p, s, row, pair, VALUES(-h, h)) + loss_after(p, s, row, pair, VALUES(-h, -h))) / (4 * h * h) + (i == j) * ridge[i];
+            a[i][j] = a[j][i] = (loss_after(p, s, row, pair, VALUES(h, h)) -
+                                 loss_after(p, s, row, pair, VALUES(h, -h)) -
+                                 loss_after(p, s, row, pair, VALUES(-h, h)) +
+                                 loss_after(p, s, row, pair, VALUES(-h, -h))) /
+                                    (4 * h * h) +
+                                (i == j) * ridge[i];
         }
     }
     double trace = count;
@@ -226,14 +236,47 @@ Test(family_selection, ridge_terms_take_freedom_by_the_curvature) {
         const lassogrid_solutions *s = lassogrid_result_solutions(result);
         double aic[LAMBDAS], bic[LAMBDAS], noise = 0;
         lassogrid_error error;
-        cr_assert_eq(lassogrid_criteria(&p.x, &p.y, &p.options, s, aic, bic, &noise, &error), LASSOGRID_OK, "%s", error.message);
+        cr_assert_eq(lassogrid_criteria(&p.x, &p.y, &p.options, s, aic, bic, &noise, &error),
+                     LASSOGRID_OK, "%s", error.message);
         for (int64_t i = 0; i < count; i += 1 + count / 5) {
-            const double deviance = (double)rows * measure_at(&p, NULL, s, i, LASSOGRID_MEASURE_DEVIANCE, 0);
-            ASSERT_NEAR((aic[i] - deviance) / 2, trace_by_differences(&p, s, i), trial < 8 ? 1e-4 : 0.1);
+            const double deviance =
+                (double)rows * measure_at(&p, NULL, s, i, LASSOGRID_MEASURE_DEVIANCE, 0);
+            ASSERT_NEAR((aic[i] - deviance) / 2, trace_by_differences(&p, s, i),
+                        trial < 8 ? 1e-4 : 0.1);
         }
         lassogrid_result_free(result);
         free(room);
         free_problem(&p);
+    }
+}
+
+Test(family_selection, a_streamed_or_split_x_gets_the_same_choices) {
+    enum { ROWS = 64, COLS = 5, MIB = 1 << 20 };
+    for (int trial = 0; trial < 8; trial += on_cuda() ? 7 : 1) {
+        problem plain = random_problem(CORRELATED, ROWS, COLS, 3);
+        void *room = draw_outcomes(&plain, 1 + trial % 4, WEIGHTED | OFFSET | STARTS, 4);
+        plain.options.n_lambdas = 6;
+        plain.options.min_ratio = 0.1;
+        plain.options.l1_ratio = 0.7;
+        plain.options.tol = 1e-11;
+        problem p = plain;
+        if (trial < 4) {
+            const mapping m = map_copy(&plain.x, true, MIB / 2 / ROWS, MAP_SHARED);
+            p.x = m.x;
+            p.options.memory = MIB;
+            assert_same_choices(&plain, &p, "streamed");
+            unmap(m);
+        } else {
+            cluster c;
+            deal_shares(&c, &plain.x, trial % 2 ? LASSOGRID_BY_ROWS : LASSOGRID_BY_COLUMNS, 3, 0);
+            c.ranks[0].options.device = p.options.device;
+            cr_assert_eq(join_ranks(&c), LASSOGRID_OK);
+            p.x = c.whole;
+            assert_same_choices(&plain, &p, "split");
+            dismiss_ranks(&c);
+        }
+        free(room);
+        free_problem(&plain);
     }
 }
 

@@ -163,7 +163,9 @@ static void write_criteria(const judging *r, lg_criteria_output out) {
 bool lg_judge_by_deviance(lg_call *call, const lassogrid_solutions *path, lg_criteria_output out) {
     judging r = {call, path, lg_outputs_of(path), .pool = {call->backend, NULL}};
     const bool done = stage_least_squares(&r) && check_data_is_the_paths(&r) &&
-                      find_dependences(&r) && find_freedom(&r, out.bic) && (call->options.l1_ratio == 1 || call->options.relax || lg_trace_curvature(call, path, out.bic));
+                      find_dependences(&r) && find_freedom(&r, out.bic) &&
+                      (call->options.l1_ratio == 1 || call->options.relax ||
+                       lg_trace_curvature(call, path, out.bic));
     if (done) {
         write_criteria(&r, out);
     }
