@@ -4,7 +4,6 @@
 #include "api/footprint.h"
 #include "backend/select.h"
 #include "design/local.h"
-#include "families/response.h"
 #include "selection/outcomes.h"
 #include "solvers/grid/grid.h"
 
@@ -68,8 +67,7 @@ bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_mat
                    const lassogrid_options *options) {
     lg_open_call(call, options);
     options = &call->options;
-    if (!lg_check_data(x, y, &call->job.error) || !lg_check_options(options, x, &call->job.error) ||
-        !lg_check_family(options, &call->job.error)) {
+    if (!lg_check_data(x, y, &call->job.error) || !lg_check_options(options, x, &call->job.error)) {
         return false;
     }
     call->sweeps = y->cols;

@@ -96,7 +96,7 @@ bool lg_stratify(lg_units *units, int32_t *classes, lassogrid_error *error) {
         return false;
     }
     int64_t rarity[LASSOGRID_MAX_CLASSES] = {0};
-    int32_t renumbered[LASSOGRID_MAX_CLASSES], count = 1;
+    int32_t renumbered[LASSOGRID_MAX_CLASSES] = {0}, count = 1;
     for (int64_t i = 0; i < units->rows; i++) {
         if (classes[i] >= 0) {
             rarity[classes[i]]++;

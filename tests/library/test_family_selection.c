@@ -123,6 +123,7 @@ Test(family_selection, criteria_are_the_deviance_and_the_degrees_of_freedom) {
         problem p = random_problem(has_indicators ? INDICATORS : CORRELATED, ROWS, COLS, 1);
         void *room = draw_outcomes(&p, family, trial < 4 ? WEIGHTED | OFFSET | STARTS : 0, 2);
         p.options.intercept = trial < 8;
+        p.options.n_classes = trial == 6 ? SEEDED_CLASSES + 1 : 0; /* one has no rows */
         set_grid(&p, VALUES(10, has_indicators ? 10 : 0.04, 0), 3);
         lassogrid_result *result = solve(&p);
         const lassogrid_solutions *s = lassogrid_result_solutions(result);
@@ -134,7 +135,7 @@ Test(family_selection, criteria_are_the_deviance_and_the_degrees_of_freedom) {
             mass += option_at(p.options.weights, i, 1);
             n += option_at(p.options.event, i, 1);
         }
-        const int64_t outputs = outputs_of(s), sets = outputs > 1 ? outputs - 1 : 1;
+        const int64_t outputs = outputs_of(s), sets = outputs > 1 ? SEEDED_CLASSES - 1 : 1;
         const int64_t coefficients[] = {0, s->coef_start[2 * outputs] - s->coef_start[outputs],
                                         sets * (has_indicators ? 6 : COLS)};
         for (int64_t i = 0; i < 3; i++) {

@@ -8,7 +8,7 @@
 typedef struct {
     lg_call *call;
     const lassogrid_solutions *path;
-    int64_t outputs;
+    int64_t outputs, classes; /* those of the outputs that have any weight */
     lg_outcomes outcomes;
     lg_sparse transposed;
     double null_deviance;
@@ -92,7 +92,7 @@ static bool find_dependences(judging *r) {
 static bool list_shared(judging *r, lassogrid_solutions *shared) {
     const lassogrid_solutions *path = r->path;
     const int64_t most =
-        (path->coef_start[path->n_lambdas * r->outputs] - path->coef_start[0]) / r->outputs;
+        (path->coef_start[path->n_lambdas * r->outputs] - path->coef_start[0]) / r->classes;
     int64_t *start = lg_host_room(&r->pool, &r->start_room, path->n_lambdas + 1, sizeof *start);
     double *values =
         lg_host_room(&r->pool, &r->shared_room, most + 1, sizeof(double) + sizeof(int32_t));
@@ -108,7 +108,7 @@ static bool list_shared(judging *r, lassogrid_solutions *shared) {
                       end = path->coef_start[(row + 1) * r->outputs];
         for (int64_t at = first; at < end; at++) {
             if (lg_is_movable(path, &r->options, at) &&
-                ++classes[path->coef_feature[at]] == r->outputs) {
+                ++classes[path->coef_feature[at]] == r->classes) {
                 features[count] = path->coef_feature[at];
                 values[count++] = path->coef_value[at];
             }
@@ -124,7 +124,20 @@ static bool list_shared(judging *r, lassogrid_solutions *shared) {
     return true;
 }
 
+/* Without intercepts, a class that has no rows is fitted like the others. */
+static int64_t count_classes(const judging *r) {
+    bool is_seen[LASSOGRID_MAX_CLASSES] = {0};
+    int64_t seen = 0;
+    for (int64_t i = 0; r->outputs > 1 && i < r->outcomes.rows; i++) {
+        bool *own = &is_seen[(int64_t)r->outcomes.y[i]];
+        seen += !*own && lg_weight_of(&r->outcomes, i) > 0;
+        *own = *own || lg_weight_of(&r->outcomes, i) > 0;
+    }
+    return seen > 0 && r->call->options.intercept ? seen : r->outputs;
+}
+
 static bool find_freedom(judging *r, double *freedom) {
+    r->classes = count_classes(r);
     lassogrid_solutions by_output = *r->path, shared;
     by_output.n_lambdas *= r->outputs;
     double *ranks = lg_host_room(&r->pool, &r->rank_room, by_output.n_lambdas, sizeof *ranks);
@@ -146,7 +159,7 @@ static bool find_freedom(judging *r, double *freedom) {
 static void write_criteria(const judging *r, lg_criteria_output out) {
     const lassogrid_options *options = &r->call->options;
     const bool has_intercepts = options->intercept && options->family != LASSOGRID_COX;
-    const double intercepts = has_intercepts ? (double)lg_imax(r->outputs - 1, 1) : 0;
+    const double intercepts = has_intercepts ? (double)lg_imax(r->classes - 1, 1) : 0;
     double n = 0;
     for (int64_t i = 0; i < r->outcomes.rows; i++) {
         n += lg_weight_of(&r->outcomes, i) > 0 && (!options->event || options->event[i] != 0);

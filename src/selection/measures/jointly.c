@@ -58,16 +58,17 @@ static bool open_weighting(weighting *w, const lg_assessment *a, const int32_t *
 static bool open_assessor(assessor *r, const int32_t *part, lg_range omitted) {
     const lg_assessment *a = r->request;
     lassogrid_error *error = a->fits.config->error;
+    int64_t room = 0;
     for (int64_t j = 0; j < r->values.cols; j++) {
-        open_weighting(&r->weightings[j], a, j > 0 ? part : NULL, omitted.first + j - 1);
+        weighting *v = &r->weightings[j];
+        open_weighting(v, a, j > 0 ? part : NULL, omitted.first + j - 1);
+        room = lg_imax(room, lg_risks_room(&v->sets) + lg_risks_scratch(&v->sets));
     }
-    const lg_risk_sets *largest = &r->weightings[0].sets;
     for (workspace *w = r->workspaces; w < r->workspaces + r->team; w++) {
         if (lg_counts_pairs(a->measure)) {
             lg_open_ranking(&w->ranking, r->eta.rows, error);
         } else {
-            w->room = lg_allocate(error, lg_risks_room(largest) + lg_risks_scratch(largest),
-                                  sizeof(double));
+            w->room = lg_allocate(error, room, sizeof(double));
         }
     }
     r->eta.data = lg_allocate(error, r->eta.ld * r->eta.cols, sizeof(double));
