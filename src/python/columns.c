@@ -35,6 +35,7 @@ LASSOGRID_API bool lassogrid_indicators_are_sparse(int64_t columns, int64_t feat
 typedef struct {
     lg_strings names, targets, ignore, categorical, references;
     const char *weights, *labels;
+    lg_strings sides[LG_SIDES];
     lg_strings features;   /* of a model that the columns are new data for */
     const char *encodings; /* its text columns, as JSON in an object like summary.json; or NULL */
 
@@ -47,14 +48,17 @@ typedef struct {
 
 LASSOGRID_API lassogrid_status lassogrid_choose_roles(casting *c, lassogrid_error *error) {
     lg_encodings encodings = {0};
-    const lg_data_request request = {.weights = c->weights,
-                                     .labels = c->labels,
-                                     .ignore = c->ignore,
-                                     .categorical = c->categorical,
-                                     .references = c->references,
-                                     .features = c->encodings ? &c->features : NULL,
-                                     .encodings = &encodings,
-                                     .no_target = true};
+    lg_data_request request = {.weights = c->weights,
+                               .labels = c->labels,
+                               .ignore = c->ignore,
+                               .categorical = c->categorical,
+                               .references = c->references,
+                               .features = c->encodings ? &c->features : NULL,
+                               .encodings = &encodings,
+                               .no_target = true};
+    for (lg_side side = 0; side < LG_SIDES; side++) {
+        request.sides[side].columns = c->sides[side];
+    }
     lg_schema columns;
     bool ok = open_columns(&columns, &c->names, error) &&
               lg_schema_find_row_names(&columns, &c->notes, error) &&
@@ -82,7 +86,7 @@ typedef struct {
     char *name;
     const char *reference;
     lg_variable_role role;
-    bool as_text, for_model, intercept, drop;
+    bool as_text, as_classes, for_model, intercept, drop;
     lg_strings known; /* its type's levels, or the model's; or none */
     lg_strings words;
     int64_t rows;
@@ -158,9 +162,12 @@ LASSOGRID_API lassogrid_status lassogrid_read_words(text_column *t, lassogrid_er
     bool ok = open_columns(&frame.columns, &(lg_strings){&t->name, .count = 1}, error) &&
               spell_known(t, &known, error) && put_cells(t, &frame.words, error);
     if (ok) {
-        *frame.columns.items =
-            (lg_variable){t->role, t->as_text, .has_words = true,
-                          .known = t->known.count ? &known.words : NULL, .reference = t->reference};
+        *frame.columns.items = (lg_variable){t->role,
+                                             t->as_text,
+                                             t->as_classes,
+                                             .has_words = true,
+                                             .known = t->known.count ? &known.words : NULL,
+                                             .reference = t->reference};
         frame.values[t->role] = lg_hold_doubles(t->cells, t->rows, 1);
         ok = lg_resolve_words(&frame, &settings, error) &&
              (t->for_model || learn_levels(t, &frame, &known.words, error));

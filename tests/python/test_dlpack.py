@@ -26,7 +26,7 @@ def seen(monkeypatch):
             *(on_host(each) if isinstance(each, _library.Matrix) else each for each in given)
         )
 
-    for name in ("path", "cv", "keep", "stability", "subset", "predict", "score"):
+    for name in ("path", "cv", "keep", "stability", "subset", "respond", "assess"):
         monkeypatch.setattr(_library, name, watched(getattr(_library, name)))
     return matrices
 
@@ -57,10 +57,16 @@ CALLS = {
     "keep": lambda X, Y: lassogrid.cv(X, Y, n_lambdas=5, keep="1se").score(X, Y),
     "names": lambda X, Y: lassogrid.path(X, Y, 1, names=list("abcdefgh")).table()["r2"],
     "stability": lambda X, Y: lassogrid.stability(X, Y, n_lambdas=5)[1].max_frequency,
+    "binomial": lambda X, Y: lassogrid.cv(X, [*"ab"] * 30, [0.1, 0.01], family="binomial").predict(
+        X
+    ),
+    "cox": lambda X, Y: lassogrid.path(X, np.arange(1, 61), 0.1, family="cox").predict(X),
+    "Logistic": lambda X, Y: lassogrid.LogisticRegression().fit(X, np.arange(60) % 3).coef_,
     "Lasso": lambda X, Y: lassogrid.Lasso().fit(X, Y).predict(X),
     "RidgeCV": lambda X, Y: lassogrid.RidgeCV().fit(X, Y).predict(X),
 }
 COPIED = {
+    "LogisticCV": lambda X, Y: lassogrid.LogisticRegressionCV(Cs=2).fit(X, [0, 1] * 30).coef_,
     "cpu": lambda X, Y: lassogrid.path(X, Y, 1, device="cpu").coefficients(),
     "ignore": lambda X, Y: lassogrid.path(X, Y, 1, ignore="x2").coefficients(),
     "subset": lambda X, Y: lassogrid.subset(X, Y, 2).coefficients(2),

@@ -25,3 +25,9 @@ def test_the_python_page(tmp_path, monkeypatch):
     names = run("python.md")
     assert {"x1", "x2", "x3"} <= names["chosen"].show("1se").keys()
     assert names["priced"].feature_names == ("area", "town=Oslo")
+
+
+def test_the_page_on_families_in_python():
+    names = run("python-families.md")
+    assert names["logistic"].classes.tolist() == ["control", "case"]
+    assert names["curves"].shape == (5, 3)

@@ -170,6 +170,6 @@ def test_a_cut_file_is_refused(table, name):
 def test_a_later_format_is_refused(table):
     lassogrid.path(table, "y").save("r")
     summary = Path("r/summary.json")
-    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format": 3}))
-    with pytest.raises(ValueError, match="format 3"):
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format": 4}))
+    with pytest.raises(ValueError, match="format 4"):
         lassogrid.load("r")

@@ -216,7 +216,7 @@ def test_stability_selects_little_on_shuffled_wheat(real_data):
         (lassogrid.cv, {"seed": 2**64}, "seed"),
         (lassogrid.cv, {"l1_ratio": [0.5, 2]}, "l1_ratio"),
         (lassogrid.cv, {"validation": np.eye(2)}, "validation must be a pair"),
-        (lassogrid.cv, {"validation": (np.eye(2), [1])}, "validation y must have shape"),
+        (lassogrid.cv, {"validation": (np.eye(2), [1])}, "validation: X has 2 rows but y has 1"),
         (lassogrid.cv, {"validation": (np.eye(3), [1, 2, 3])}, "3 columns"),
         (lassogrid.cv, {"validation": (np.eye(2), [1, 2]), "folds": 2}, "give one"),
         (lassogrid.stability, {"threshold": 0.5}, "threshold"),

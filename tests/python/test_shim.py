@@ -43,6 +43,9 @@ CALLS = {
     "bic": lambda X, y, Y: lassogrid.path(X, Y, [0.3, 0.01], keep="bic").coefficients(),
     "validation": lambda X, y, Y: lassogrid.path(X, y, [0.3, 0.01], validation=(X, y)).mean,
     "stability": lambda X, y, Y: lassogrid.stability(X, y, [1, 0.1], resamples=2).max_frequency,
+    "binomial": lambda X, y, Y: (
+        lassogrid.path(X, [*"aaba"] * 50, 0.01, family="binomial", tol=1e-14).r2
+    ),
     "RidgeCV": lambda X, y, Y: lassogrid.RidgeCV().fit(X, Y).best_score_,
 }
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ._estimators import ElasticNetCV as ElasticNetCV
     from ._estimators import Lasso as Lasso
     from ._estimators import LassoCV as LassoCV
+    from ._logistic import LogisticRegression as LogisticRegression
+    from ._logistic import LogisticRegressionCV as LogisticRegressionCV
     from ._ridge import Ridge as Ridge
     from ._ridge import RidgeCV as RidgeCV
     from ._sklearn_paths import enet_path as enet_path
@@ -51,6 +53,7 @@ __all__ = [
 
 _FROM_SKLEARN = {
     **dict.fromkeys(["Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"], "._estimators"),
+    **dict.fromkeys(["LogisticRegression", "LogisticRegressionCV"], "._logistic"),
     **dict.fromkeys(["Ridge", "RidgeCV"], "._ridge"),
     **dict.fromkeys(["lasso_path", "enet_path"], "._sklearn_paths"),
 }

@@ -27,7 +27,7 @@ _TYPES = {np.dtype(np.float64): _library.FLOAT64, np.dtype(np.float32): _library
 
 def floats(name: str, values: ArrayLike) -> Floats:
     """`values` itself if the library can read it in place, otherwise a float64 copy."""
-    array = values if type(values) is np.ndarray else _dense_array(name, values)
+    array = values if type(values) is np.ndarray else dense_array(name, values)
     if array.dtype in _TYPES and array.flags.aligned:
         return array
     if array.dtype.kind not in "biufO":
@@ -51,7 +51,7 @@ def _mixes_numbers(frame: Any) -> bool:
     return all(each.kind in "biuf" for each in types) and not types <= _TYPES.keys()
 
 
-def _dense_array(name: str, values: Any) -> NDArray[Any]:
+def dense_array(name: str, values: Any) -> NDArray[Any]:
     if issparse(values):
         raise ValueError(f"{name} is sparse, and only X may be; pass {name}.toarray()")
     if isinstance(values, np.ma.MaskedArray):

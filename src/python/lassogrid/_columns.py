@@ -56,9 +56,8 @@ class Columns:
         return cls(table, places, words)
 
     @classmethod
-    def numeric(cls, table: Table, roles: _rules.Roles, role: int, drop: bool | None) -> Any:
-        """The targets or the weights, as a dense matrix."""
-        places = roles.places(role)
+    def numeric(cls, table: Table, places: list[int], role: int, drop: bool | None) -> Any:
+        """Columns that are not features and must hold numbers, as a dense matrix."""
         others = [j for j in places if j in table.others]
         matrix = cls(
             table, places, {j: _read(table, j, (), drop, role=role) for j in others}

@@ -27,13 +27,14 @@ class Criteria:
         cls, x: _library.Matrix, y: _arguments.Dense, options: _library.Options, watch: Watch
     ) -> "Criteria":
         """For all of y's columns; `of_target` gives those of one."""
+        is_gaussian = _library.FAMILIES[options.family] == "gaussian"
         if x.device or not isinstance(y, np.ndarray):
             return cls(
                 "a result does not hold on to data on a GPU, which AIC and BIC would need; "
-                'pass keep="aic" or keep="bic"'
+                + ('pass keep="aic" or keep="bic"' if is_gaussian else "give X on the host")
             )
         is_wide = x.cols > _WIDE * x.rows and x.rows * x.cols > _LARGE
-        if is_wide and not options.penalty_factor:
+        if is_gaussian and is_wide and not options.penalty_factor:
             return cls(
                 f"AIC and BIC need more rows than independent features to estimate the noise, and "
                 f"there are {x.rows} rows for {x.cols} features; choose by cv instead"

@@ -15,6 +15,7 @@ from ._fit import Fit, describe_paths, warn_if_unconverged, wrap
 from ._held_out import HeldOut, Plan
 from ._models import Rows
 from ._request import Origin, Request
+from ._sample import Sample
 from ._views import point_at, view, views
 
 if TYPE_CHECKING:
@@ -24,6 +25,14 @@ if TYPE_CHECKING:
 # The fields of lassogrid_curve, by their length.
 _BY_LAMBDA, _BY_ROW = ("mean", "se"), ("predicted_min", "predicted_1se")
 _SINGLE = "l1_ratio", "at_min", "at_1se", "decades_added", "unconverged"
+_MEASURES = {
+    "deviance": "mean deviance",
+    "mse": "mean squared error",
+    "mae": "mean absolute error",
+    "error": "share misclassified",
+    "auc": "AUC",
+    "concordance": "concordance",
+}
 
 
 @dataclass(repr=False, eq=False)
@@ -32,16 +41,16 @@ class CrossValidation(Fit):
 
     l1_ratio: float
     mean: NDArray[np.float64]
-    """For each λ, the mean squared error on held-out rows."""
+    """For each λ, the `measure` on held-out rows."""
     se: NDArray[np.float64]
     """Its standard error, between folds or between the validation rows."""
     at_min: int
-    """The row of the least error."""
+    """The row of the least error, or of the largest AUC or concordance."""
     at_1se: int
     """The row of the largest λ whose error is within one `se` of that."""
     held_out: HeldOut
     predicted_min: NDArray[np.float64] | None
-    """For each held-out row. A saved result keeps these only for folds."""
+    """For each held-out row, as from `predict`. A saved result keeps these only for folds."""
     predicted_1se: NDArray[np.float64] | None
     decades_added: int
     """To an automatic grid, to find the minimum."""
@@ -66,6 +75,16 @@ class CrossValidation(Fit):
     @property
     def lambda_1se(self) -> float:
         return float(self.lambdas[self.at_1se])
+
+    @property
+    def measure(self) -> str:
+        """For the Gaussian, "deviance" is the mean squared error."""
+        return self.held_out.measure
+
+    @property
+    def _measured(self) -> str:
+        is_squared = (self.family, self.measure) == ("gaussian", "deviance")
+        return _MEASURES["mse" if is_squared else self.measure]
 
     @property
     def fold(self) -> NDArray[Any] | None:
@@ -103,7 +122,7 @@ class CrossValidation(Fit):
             ax.axvline(grid[row], color=colour, linestyle=style, linewidth=1, label=label)
         if 0 < 20 * mean.min() < mean.max():
             ax.set_yscale("log")
-        ax.set_ylabel("Held-out mean squared error")
+        ax.set_ylabel(f"Held-out {self._measured}")
         ax.legend(fontsize=9, framealpha=0.9, edgecolor="none")
         return ax
 
@@ -124,10 +143,13 @@ class CrossValidation(Fit):
             draft.observed.append(held.observed)
 
     def __repr__(self) -> str:
+        value, nonzeros = self.mean[self.at_min], self.nonzeros
+        best = f"{self._measured} {value:.4g}"
+        best = f"least RMSE {value**0.5:.4g}" if self._measured == _MEASURES["mse"] else best
         return (
-            f"<lassogrid.CrossValidation: least RMSE {self.mean[self.at_min] ** 0.5:.4g} at λ = "
-            f"{self.lambda_min:.4g} with {self.nonzeros[self.at_min]} of {self.coef.shape[1]} "
-            f"features; 1se at λ = {self.lambda_1se:.4g} with {self.nonzeros[self.at_1se]}>"
+            f"<lassogrid.CrossValidation: {self._origin.response.title()}{best} at λ = "
+            f"{self.lambda_min:.4g} with {nonzeros[self.at_min]} of {len(self.feature_sd)} "
+            f"features; 1se at λ = {self.lambda_1se:.4g} with {nonzeros[self.at_1se]}>"
         )
 
 
@@ -141,6 +163,7 @@ def cv(
     groups: ArrayLike | None = None,
     fold_column: str | None = None,
     validation: Any = None,
+    measure: _keywords.Measure = "deviance",
     l1_ratio: ArrayLike = 1.0,
     keep: _kept.Keep | None = None,
     **keywords: "Unpack[_keywords.PathKeywords]",
@@ -154,11 +177,14 @@ def cv(
         y: n values, n × k for k targets, or the name of a column.
         lambdas: As for `path`.
         folds: How many (10), or a label for each row: rows that share one are a fold.
-        seed: For dealing the folds. They do not depend on the device or the threads.
+        seed: For dealing the folds, which are stratified by class or event. They do not depend on
+            the device or the threads.
         groups: A label for each row, or the name of a column. A group stays in one fold.
         fold_column: The name of a column of fold labels.
         validation: In place of folds, held-out data: a pair (X, y), or a data frame that has y's
-            column.
+            column. A third item gives those rows' offset and so on: (X, y, {"offset": values}).
+        measure: What to choose by: "deviance", "mse", "mae", "error" (the share misclassified),
+            "auc" for the binomial, or "concordance" for Cox.
         l1_ratio: One value, or several to choose among on the same folds.
         keep: "min" or "1se" keeps only that model of each target, as a `Kept`. "pooled" keeps the
             one of `lambdas` that is best for all the targets together.
@@ -175,7 +201,7 @@ def cv(
     mixes = tuple(_arguments.row("l1_ratio", l1_ratio).tolist())
     own = {"lambdas": lambdas, "groups": groups, "fold_column": folds if labelled else fold_column}
     request = Request(X, y, {**keywords, **own, "l1_ratio": mixes[0] if len(mixes) == 1 else None})
-    plan = Plan(request, seed, validation, mixes if len(mixes) > 1 else ())
+    plan = Plan(request, seed, validation, mixes if len(mixes) > 1 else (), measure)
     if folds is not None and not labelled:
         plan.resampling.folds = _arguments.count("folds", folds, least=2)
     return validate(request, plan, keep)
@@ -202,20 +228,27 @@ def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
         return _results.of_kept(request, _kept.choose(request, keep, plan))
     handles, found = _solve(request, plan)
     origin, names, criteria = request.origin(0), request.targets, request.criteria()
-    held_out = plan.outcome(handles[0], found[0])
+    held_out, training = plan.outcome(handles[0], found[0]), request.training()
     observed = np.array(request.y, float).T.reshape(len(names), -1) if found[0].fold else None
 
     def make(target: int) -> CrossValidation:  # which must not hold the request, and so the data
         own = replace(origin, target=names[target])
         held = held_out if observed is None else replace(held_out, observed=observed[target])
         mixes = tuple(
-            _wrap(handles[target], curve, held, own, criteria.of_target(target, curve.l1_ratio))
+            _wrap(
+                handles[target],
+                curve,
+                held,
+                own,
+                criteria.of_target(target, curve.l1_ratio),
+                training,
+            )
             for curve in found[target].curves[: found[target].n_curves]
         )
         return replace(mixes[found[target].best], mixes=mixes) if len(mixes) > 1 else mixes[0]
 
     results = _results.of_request(request, make)
-    if request.y.ndim == 2:
+    if request.y.ndim == 2 and request.response.outputs == 1:
         results._chosen = lambda places, at: _chosen([handles[t] for t in places], at, origin)
     return results
 
@@ -245,17 +278,22 @@ def _wrap(
     held_out: HeldOut,
     origin: Origin,
     criteria: Criteria,
+    training: Sample | None,
 ) -> CrossValidation:
     origin = replace(origin, settings=origin.settings | {"l1_ratio": curve.l1_ratio})
-    fit = wrap(handle, curve.path, origin, criteria)
+    fit = wrap(handle, curve.path, origin, criteria, training)
     by_fold = None
     if curve.by_fold:
         shape = held_out.folds, len(fit.lambdas)
         by_fold = view(handle, curve.by_fold, shape[0] * shape[1]).reshape(shape)
+    outputs = origin.response.outputs
+    predicted = views(handle, curve, _BY_ROW, held_out.count * outputs)
+    if outputs > 1:
+        predicted = {name: values.reshape(-1, outputs) for name, values in predicted.items()}
     return CrossValidation(
         **vars(fit),
         **views(handle, curve, _BY_LAMBDA, len(fit.lambdas)),
-        **views(handle, curve, _BY_ROW, held_out.count),
+        **predicted,
         **{name: getattr(curve, name) for name in _SINGLE},
         held_out=held_out,
         try_min_ratio=curve.try_min_ratio or None,

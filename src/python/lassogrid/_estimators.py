@@ -5,7 +5,6 @@ only steer coordinate descent change nothing: precompute, copy_X, max_iter, warm
 random_state and selection. Nor does check_input, since the input is always checked.
 """
 
-import os
 from numbers import Number
 from typing import Any, TypeVar
 
@@ -25,7 +24,8 @@ _Self = TypeVar("_Self")
 def _prepare(self: Any, X: Any, y: Any, weights: Any, multi_output: bool) -> tuple[Any, ...]:
     weights = None if isinstance(weights, Number) else weights  # even 0, as in scikit-learn
     X, y, keywords = _sklearn.prepare(self, X, y, weights, multi_output)
-    return X, y, keywords | _sklearn.steering(self.positive, self.tol, getattr(self, "verbose", 0))
+    optional = getattr(self, "verbose", 0), getattr(self, "n_jobs", None)
+    return X, y, keywords | _sklearn.steering(self.positive, self.tol, *optional)
 
 
 def _fit_one(self: Any, X: Any, y: Any, sample_weight: Any) -> None:
@@ -62,8 +62,6 @@ def _fit_by_cv(self: Any, X: Any, y: Any, sample_weight: Any, params: dict[str, 
     elif params:
         raise ValueError(f"{', '.join(params)} can be passed only with enable_metadata_routing")
     splits = _sklearn.split(self.cv, X, y, keywords["weights"], **routed)
-    if (self.n_jobs or 0) > 0:
-        keywords["threads"] = min(self.n_jobs, os.cpu_count() or 1)
 
     mixes, given = np.atleast_1d(getattr(self, "l1_ratio", 1.0)), self.get_params(deep=False)
     forms = [keywords | {"l1_ratio": mix} for mix in mixes]

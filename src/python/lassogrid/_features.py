@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _arguments, _rules
 from ._columns import Columns, indicator_names
-from ._table import Table, default_names, is_frame
+from ._table import Table, default_names
 
 
 def _unknown(option: str, name: str, known: Sequence[str]) -> ValueError:
@@ -56,8 +56,8 @@ class Features:
             yield column, range(start, start + len(wanted))
             start += len(wanted)
 
-    def describe(self) -> str:
-        """As JSON, with the keys of summary.json."""
+    def as_summary(self) -> dict[str, Any]:
+        """With the keys of summary.json."""
         encodings = {
             column: {
                 "reference": self.reference(column),
@@ -67,7 +67,7 @@ class Features:
             for column, places in self._indicators()
         }
         numbered = 0 if self.given_names else self.count
-        return json.dumps({"encodings": encodings, "numbered_columns": numbered})
+        return {"encodings": encodings, "numbered_columns": numbered}
 
     def _by_label(self, option: str, series: Any, places: Mapping[str, Any]) -> Any:
         """A series as a mapping by name, unless its labels only count the features."""
@@ -99,19 +99,13 @@ class Features:
             array[places[str(name)]] = _arguments.real(f"{option}[{name!r}]", value)
         return array
 
-    def find(
-        self, X: Any, targets: Sequence[str] = (), drop: bool | None = None
-    ) -> tuple[Columns, Any]:
-        """The model's columns in new data, by name, and those of the targets as a matrix."""
-        table, model = Table(X), {}
+    def wanted_of(self, table: Table) -> dict[str, Any]:
+        """The keywords for `_rules.Roles` that find the model's columns in new data, by name."""
         by_place = self.given_names is None and not set(self.names) <= set(table.names)
-        if not by_place and (self.encodings or table.names != self.names):
-            model = {"features": self.names, "encodings": self.describe()}
-        roles = _rules.Roles(table.names, targets=targets, **model)
-        known = ((levels, name not in self.unreferenced) for name, levels in self.encodings.items())
-        y = Columns.numeric(table, roles, _rules.TARGET, drop) if targets else None
-        return Columns.of_model(table, roles, drop, known), y
+        if by_place or (not self.encodings and table.names == self.names):
+            return {}
+        return {"features": self.names, "encodings": json.dumps(self.as_summary())}
 
-    def match(self, X: Any) -> Any:
-        """New data as `_arguments.matrix` gives it: a frame by name, and an array by position."""
-        return self.find(X)[0].matrix() if is_frame(X) else _arguments.matrix(X)
+    def read(self, table: Table, roles: _rules.Roles, drop: bool | None) -> Columns:
+        known = ((levels, name not in self.unreferenced) for name, levels in self.encodings.items())
+        return Columns.of_model(table, roles, drop, known)

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from ctypes import c_double
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import hstack
 
-from . import _library, _plots, _save
+from . import _arguments, _library, _plots, _save, _survival
 from ._criteria import Criteria, Values
-from ._models import Models
+from ._models import Choice, Models
 from ._request import Origin, Request
+from ._sample import Sample
 from ._views import models, point_at
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ COLUMNS = (
     "converged",
 )
 """The arrays of a `Fit` that have an entry for each λ."""
+_SEPARATED = _library.METHODS.index("separated")
 
 
 @dataclass
@@ -63,12 +65,14 @@ class Fit(Models):
     """With radii, the λ that gives the same answer."""
     radii: NDArray[np.float64] | None
     """None unless the grid was of radii."""
-    coef: csr_array
-    """λ × features."""
+    coef: Any
+    """A `csr_array` of λ × features; for the multinomial, a list with one for each class."""
     intercept: NDArray[np.float64]
+    """For the multinomial, λ × classes. For Cox, 0."""
     l1_norm: NDArray[np.float64]
     """Σ f_j |d_j w_j|, with d_j column j's standard deviation, or 1 when not standardising."""
     r2: NDArray[np.float64]
+    """The share of the null deviance that is explained."""
     objective: NDArray[np.float64]
     gap: NDArray[np.float64]
     """A bound on the duality gap over all features, as a fraction of the objective."""
@@ -81,6 +85,7 @@ class Fit(Models):
     report: Report
     _origin: Origin
     _criteria: Criteria
+    _training: Sample | None = field(default=None, kw_only=True)
 
     def _grid(self) -> tuple[str, NDArray[Any]]:
         return ("λ", self.lambdas) if self.radii is None else ("radius", self.radii)
@@ -116,21 +121,63 @@ class Fit(Models):
 
     @property
     def noise_variance(self) -> float:
-        """The estimate in AIC and BIC: that of least squares on all features."""
+        """The estimate in AIC and BIC: that of least squares on all features, or else 1."""
         return self._needed_criteria()[2]
 
+    def survival(
+        self,
+        X: _arguments.DesignLike,
+        times: ArrayLike,
+        at: Choice | None = None,
+        *,
+        offset: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+        training: Any = None,
+    ) -> NDArray[np.float64]:
+        """Rows × times: the chance of no event by each time, under one Cox model.
+
+        Args:
+            X: As for `predict`.
+            times: One or more, in any order.
+            at: The model, as `index` finds it. After cross-validation, "min" by default.
+            offset: As for `predict`.
+            strata: Likewise, if the model had them.
+            training: The data of the fit, in the forms that `cv` takes as `validation`. A result
+                needs it once it has been saved or pickled.
+        """
+        row = self._one(at)
+        baseline = _survival.baseline(self, row, times, training)
+        sample = self._read(X, {"offset": offset, "strata": strata})
+        return _survival.survival(self, row, sample, *baseline)
+
+    def baseline_hazard(
+        self, times: ArrayLike, at: Choice | None = None, *, training: Any = None
+    ) -> Any:
+        """The cumulative hazard by each time where η = 0; with strata, a dictionary of those.
+
+        The arguments are as for `survival`.
+        """
+        hazard, strata = _survival.baseline(self, self._one(at), times, training)
+        return dict(zip(strata, hazard, strict=True)) if strata else hazard[0]
+
     def plot(self, ax: "Axes | None" = None, *, labels: int = _plots.LABELS) -> "Axes":
-        """Draws the standardised coefficients along the grid, and names the leading features."""
+        """Draws the standardised coefficients along the grid, and names the leading features.
+
+        The multinomial has a line for each feature and class.
+        """
         ax = _plots.axes(ax)
         rows, x = _plots.along(ax, *self._grid())
-        coef = self.coef[rows]
+        coef = hstack([each[rows] for each in self._outputs], "csr")
+        names, sd = self.feature_names, np.tile(self.feature_sd, len(self._outputs))
+        if self.family == "multinomial":
+            names = tuple(f"{k}: {name}" for k in self._origin.response.classes for name in names)
         # The area under a path favours features that enter early, as well as large ones.
-        sizes = abs(coef).sum(axis=0) * self.feature_sd
+        sizes = np.ravel(abs(coef).sum(axis=0)) * sd
         drawn = _plots.leading(sizes, labels)
-        lines = _plots.draw_lines(ax, x, coef[:, drawn].toarray() * self.feature_sd[drawn], labels)
+        lines = _plots.draw_lines(ax, x, coef[:, drawn].toarray() * sd[drawn], labels)
         ax.axhline(0, color="k", linewidth=0.6)
         ax.set_ylabel("Coefficient × standard deviation")
-        return _plots.finish(ax, lines, self.feature_names, drawn, int(np.count_nonzero(sizes)))
+        return _plots.finish(ax, lines, names, drawn, int(np.count_nonzero(sizes)))
 
     def _describe(self, draft: _save.Draft) -> None:
         describe_paths(draft, [self])
@@ -138,12 +185,12 @@ class Fit(Models):
 
     def __getstate__(self) -> dict[str, Any]:
         self._find_criteria()  # which lets go of the data
-        return self.__dict__
+        return vars(self) | {"_training": None}
 
     def __repr__(self) -> str:
         return (
-            f"<lassogrid.Fit: {len(self.lambdas)} λ from {self.lambdas[0]:.4g} to "
-            f"{self.lambdas[-1]:.4g}, {self.coef.shape[1]} features, "
+            f"<lassogrid.Fit: {self._origin.response.title()}{len(self.lambdas)} λ from "
+            f"{self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g}, {len(self.feature_sd)} features, "
             f"worst gap {self.gap.max():.1e}, {self.report.unconverged} unconverged>"
         )
 
@@ -185,18 +232,27 @@ def describe_paths(draft: _save.Draft, fits: Sequence[Fit]) -> None:
     draft.criteria += [_describe_criteria(fit) for fit in fits]
 
 
-def wrap(result: _library.Handle, address: int | None, origin: Origin, criteria: Criteria) -> Fit:
+def wrap(
+    result: _library.Handle,
+    address: int | None,
+    origin: Origin,
+    criteria: Criteria,
+    training: Sample | None = None,
+) -> Fit:
     """The lassogrid_result at `address`, which `result` owns."""
     solutions = _library.result_solutions(address)[0]
     report = _read_report(_library.result_report(address)[0])
     arrays = models(result, solutions, COLUMNS, solutions.n_lambdas)
-    return Fit(**arrays, report=report, _origin=origin, _criteria=criteria)
+    return Fit(**arrays, report=report, _origin=origin, _criteria=criteria, _training=training)
 
 
 def warn_if_unconverged(request: Request, paths: Sequence[Sequence[int | None]]) -> None:
     """`paths` has the addresses of each target's lassogrid_results."""
-    missed = [sum(_library.result_report(path)[0].unconverged for path in own) for own in paths]
-    if any(missed):
+    reports = [[_library.result_report(path)[0] for path in own] for own in paths]
+    missed = [sum(report.unconverged for report in own) for own in reports]
+    separated = [sum(report.solved_by[_SEPARATED] for report in own) for own in reports]
+    request.warn_separated(separated)
+    if sum(missed) > sum(separated):
         found = [_library.result_solutions(path)[0] for own in paths for path in own]
         gaps = [np.array((c_double * each.n_lambdas).from_address(each.gap)) for each in found]
         request.warn_missed(missed, np.concatenate(gaps))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _library, _save
+from . import _arguments, _by_row, _library, _save
 from ._request import Request
 from ._rules import strings
 from ._views import view
@@ -35,17 +35,21 @@ class HeldOut:
     fold: NDArray[Any] | None
     """Each one's fold: from 0, or the label that was given. None with validation data."""
     observed: NDArray[np.float64] | None
-    """Their y. None with validation data, or with `keep`."""
+    """Their y, or its place in `classes`. None with validation data, or with `keep`."""
+    measure: str = "deviance"
+    """What they judged the models by."""
 
     def _shared(self) -> dict[str, Any]:
-        about = self.by, str(self.seed), str(self.count)
+        about = self.by, str(self.seed), str(self.count), self.measure
         return {"held-out rows": self.rows, "folds": self.fold, "way of holding rows out": about}
 
     def _describe(self, saved: _save.Saved, found: Any, l1_ratios: Sequence[float]) -> None:
         """`found` is the library's structure that has `n_rows`, `n_folds` and `fold`."""
         point = _library.point
         found.n_rows, found.n_folds = self.count, self.folds
-        resampling = _library.Resampling(seed=self.seed)
+        resampling = _library.Resampling(
+            seed=self.seed, measure=_library.MEASURES.index(self.measure)
+        )
         _compare(resampling, l1_ratios)
         if self.fold is not None and self.rows is not None:
             labels, codes = np.unique(self.fold, return_inverse=True)
@@ -68,9 +72,12 @@ class Plan:
         seed: int = 0,
         validation: Any = None,
         l1_ratios: tuple[float, ...] = (),
+        measure: str | None = None,
     ) -> None:
         """`l1_ratios` are to be compared, in place of the request's one."""
         self.resampling = resampling = request.resampling(seed)
+        if measure is not None:
+            resampling.measure = _arguments.choice("measure", measure, _library.MEASURES)
         self.l1_ratios = l1_ratios
         _compare(resampling, l1_ratios)
         self._by, self._labels = "groups" if resampling.groups else "rows", None
@@ -79,13 +86,15 @@ class Plan:
             self._by, (self._labels, codes) = "labels", request.labels("fold_column")
             _library.point(resampling, "fold_labels", codes, "i8")
         if validation is not None:
-            self._by, (X, y) = "file", request.held_out(validation)
-            resampling.validation_x = pointer(_arguments.design(X))
-            resampling.validation_y = pointer(_arguments.dense_matrix(y))
+            self._by, sample = "file", request.held_out(validation)
+            resampling.validation_x = pointer(_arguments.design(sample.X))
+            resampling.validation_y = pointer(_arguments.dense_matrix(sample.y))
+            _by_row.point(resampling, sample.by_row, request.response.outputs, "validation_")
 
     def outcome(self, handle: _library.Handle, found: Any) -> HeldOut:
         """From the library's structure that has `n_rows`, `n_folds` and `fold`."""
-        held = HeldOut(self._by, self.resampling.seed, found.n_folds, found.n_rows, *[None] * 3)
+        seed, measure = self.resampling.seed, _library.MEASURES[self.resampling.measure]
+        held = HeldOut(self._by, seed, found.n_folds, found.n_rows, None, None, None, measure)
         if not found.fold:
             return held
         fold = view(handle, found.fold, found.n_rows, "i4")

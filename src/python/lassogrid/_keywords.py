@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arguments, _library
+from ._family import Family
 from ._features import Features
 
 Columns = str | Iterable[str]
 PerFeature = ArrayLike | Mapping[str, float]
+Measure = Literal["deviance", "mse", "mae", "error", "auc", "concordance"]
 Settings = dict[str, Any]
 """Checked values by keyword, with an array for each grid and per-feature option."""
 
@@ -33,6 +35,13 @@ class DataKeywords(TypedDict, total=False):
 
 
 class PathKeywords(DataKeywords, total=False):
+    family: Family
+    offset: ArrayLike | None
+    positive_class: Any
+    event: ArrayLike | None
+    start: ArrayLike | None
+    strata: ArrayLike | None
+    ties: Literal["efron", "breslow"] | None
     n_lambdas: int
     min_ratio: float | None
     radii: ArrayLike | None
@@ -65,6 +74,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "min_ratio": _arguments.positive,
     "max_nonzeros": partial(_arguments.count, least=0),
     "loss": partial(_name, _library.LOSSES),
+    "ties": partial(_name, _library.TIES),
     "l1_ratio": _arguments.real,
     "intercept": _arguments.flag,
     "standardize": _arguments.flag,
@@ -80,7 +90,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
 }
 _UNSET_FEATURES = {"penalty_factor": 1.0, "lower": -np.inf, "upper": np.inf}
 _FLAGS = ("intercept", "standardize", "relax")  # for which None might be meant as False
-_ENUMS = {"loss": _library.LOSSES, "solver": _library.SOLVERS}
+_ENUMS = {"loss": _library.LOSSES, "solver": _library.SOLVERS, "ties": _library.TIES}
 
 
 def check(keywords: Mapping[str, Any], features: Features) -> Settings:

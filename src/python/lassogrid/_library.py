@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 # An enumerator's value is its position.
 LOSSES = ("mean", "sum")
 SOLVERS = ("auto", "fista")
+TIES = ("efron", "breslow")
 CHOICES = ("only", "aic", "bic", "min", "1se", "pooled", "each")
 FLOAT64, FLOAT32 = range(2)
 DENSE, CSC, CSR = range(3)
@@ -38,6 +39,8 @@ def _names(function_name: str) -> tuple[str, ...]:
 VERSION: str = _function("version", c_char_p)().decode()
 PHASES = _names("phase_name")
 METHODS = _names("method_name")
+FAMILIES = _names("family_name")
+MEASURES = _names("measure_name")
 
 
 class Count(ctypes.Structure):
@@ -272,20 +275,13 @@ stability = _function("stability", c_int, *_PROBLEM, POINTER(Resampling), *_OUTC
 criteria = _function(
     "criteria", c_int, *_PROBLEM, POINTER(Solutions), c_void_p, c_void_p, c_void_p, POINTER(Error)
 )
-predict = _function(
-    "predict", c_int, POINTER(Solutions), c_int64, POINTER(Matrix), c_int, c_void_p, POINTER(Error)
+_MODELS, _ERROR = POINTER(Solutions), POINTER(Error)
+respond = _function(
+    "respond", c_int, _MODELS, c_int64, POINTER(Matrix), POINTER(Options), c_bool, c_void_p, _ERROR
 )
-score = _function(
-    "score",
-    c_int,
-    POINTER(Solutions),
-    POINTER(Matrix),
-    POINTER(Matrix),
-    c_void_p,
-    c_int,
-    c_void_p,
-    c_void_p,
-    POINTER(Error),
+assess = _function("assess", c_int, _MODELS, *_PROBLEM, c_int, c_void_p, c_void_p, _ERROR)
+hazard = _function(
+    "hazard", c_int, _MODELS, c_int64, *_PROBLEM, c_void_p, c_int64, c_void_p, _ERROR
 )
 result_solutions = _function("result_solutions", POINTER(Solutions), c_void_p)
 result_report = _function("result_report", POINTER(Report), c_void_p)

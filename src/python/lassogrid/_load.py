@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from . import _arguments, _fit, _kept, _subset
+from . import _arguments, _fit, _kept, _library, _subset
 from ._criteria import Criteria
 from ._cv import CrossValidation
+from ._family import Response
 from ._features import Features
 from ._fit import Fit, Report
 from ._held_out import HeldOut
@@ -25,9 +26,9 @@ from ._request import Origin
 from ._results import Results
 from ._stability import Stability
 from ._subset import Subsets
-from ._views import TYPES
+from ._views import TYPES, by_output
 
-_FORMATS = 1, 2
+_FORMATS = 1, 2, 3
 _HEADINGS = {
     "lambdas": "lambda",
     "radii": "radius",
@@ -40,26 +41,26 @@ _Summary = dict[str, Any]
 _Columns = dict[str, NDArray[Any]]
 
 
-def _table(path: Path, text: str | None = None) -> _Columns:
+def _table(path: Path, *text: str) -> _Columns:
     """Its columns, which are numbers but for `text`. An empty cell is NaN."""
     with path.open(newline="", encoding="utf-8") as file:
         names, first = next(csv.reader(file), []), next(file, "")
         if not first.strip():
             raise ValueError(f"{path.name} has no rows")
-        types = np.dtype([(name, object if name == text else float) for name in names])
+        types = np.dtype([(name, object if name in text else float) for name in names])
         rows = np.loadtxt(
             chain([first], file), types, comments=None, delimiter=",", quotechar='"', ndmin=1
         )
-    return {name: rows[name].astype(str if name == text else float) for name in names}
+    return {name: rows[name].astype(str if name in text else float) for name in names}
 
 
-def _matrix(path: Path, rows: int, features: int) -> tuple[csr_array, Any]:
-    """And the features' standard deviations, if it has them."""
+def _matrix(path: Path, rows: int, features: int) -> tuple[csr_array, Any, Any]:
+    """And the features' standard deviations and the intercepts, if it has them."""
     with np.load(path) as arrays:
         parts = arrays["data"], arrays["indices"], arrays["indptr"]
         matrix = csr_array(parts, shape=(rows, features))
         matrix.check_format(full_check=True)
-        return matrix, arrays.get("feature_sd")
+        return matrix, arrays.get("feature_sd"), arrays.get("intercept")
 
 
 def _origin(summary: _Summary, columns: _Columns) -> Origin:
@@ -86,21 +87,24 @@ def _origin(summary: _Summary, columns: _Columns) -> Origin:
     )
     features = Features(len(names), None if unnamed else names, encodings, whole)
     given = {name: value for name, value in settings.items() if value is not None}
-    return Origin(features, data["target"], data["rows"], data["sparse"], weighted, given)
+    about = data["rows"], data["sparse"], weighted, given, Response.of_summary(summary)
+    return Origin(features, data["target"], *about)
 
 
 def _models(
     folder: Path, columns: _Columns, origin: Origin, names: Sequence[str], optional: str
 ) -> dict[str, Any]:
     """The arrays of a `Fit` or of `Subsets`. `names` are those in path.csv."""
-    arrays: dict[str, Any] = {optional: None}
+    outputs, models = origin.response.outputs, len(columns["r2"])
+    coef, sd, intercept = _matrix(folder / "coef.npz", models * outputs, origin.features.count)
+    if outputs > 1:
+        columns = columns | {"intercept": np.reshape(intercept, (models, outputs))}
+    arrays: dict[str, Any] = {optional: None, "feature_sd": sd}
     for name in names:
         heading, code = _HEADINGS.get(name, name), TYPES.get(name, "f8")
         if name != optional or heading in columns:
             arrays[name] = columns[heading] == 1 if code == "b1" else columns[heading].astype(code)
-    rows, features = len(arrays["intercept"]), origin.features.count
-    arrays["coef"], arrays["feature_sd"] = _matrix(folder / "coef.npz", rows, features)
-    return arrays
+    return arrays | by_output(coef, arrays["intercept"], outputs)
 
 
 def _path(folder: Path, summary: _Summary, columns: _Columns, origin: Origin) -> Fit:
@@ -122,12 +126,20 @@ def _path(folder: Path, summary: _Summary, columns: _Columns, origin: Origin) ->
     )
 
 
-def _held_out(folder: Path, about: _Summary) -> tuple[HeldOut, _Columns]:
+def _held_out(folder: Path, summary: _Summary) -> tuple[HeldOut, _Columns]:
     """And the columns of folds.csv."""
-    held = HeldOut(about["by"], about["seed"], about["folds"], about["rows"], None, None, None)
+    about, classes = summary["validation"], summary.get("classes")
+    measure = about.get("measure", "deviance")
+    _arguments.choice("measure", measure, _library.MEASURES)
+    counts = about["seed"], about["folds"], about["rows"]
+    held = HeldOut(about["by"], *counts, None, None, None, measure)
     if held.by == "file":
         return held, {}
-    rows = _table(folder / "folds.csv", "fold")
+    rows = _table(folder / "folds.csv", "fold", *["observed"] * bool(classes))
+    if classes and "observed" in rows:
+        # A label that a spreadsheet would run has gained an apostrophe.
+        codes = {prefix + label: k for prefix in ("'", "") for k, label in enumerate(classes)}
+        rows["observed"] = np.array([codes[label] for label in rows["observed"]], float)
     fold = rows["fold"] if held.by == "labels" else rows["fold"].astype(np.int32) - 1
     places = rows["row"].astype(np.int64) - 1
     return replace(held, rows=places, fold=fold, observed=rows.get("observed")), rows
@@ -144,14 +156,19 @@ def _block(folder: Path, summary: _Summary) -> Any:
     by_target = {name: columns[_HEADINGS.get(name, name)] for name in names}
     block = _kept.Block(models, targets, summary["keep"], by_target, models._criteria)
     if about := summary.get("validation"):
-        block.held_out, block.unconverged = _held_out(folder, about)[0], about["unconverged"]
+        block.held_out, block.unconverged = _held_out(folder, summary)[0], about["unconverged"]
         block.l1_ratios = tuple(summary.get("l1_ratios", ()))
     return Results.of_block(block) if len(targets) > 1 else block.item(0)
 
 
+def _predicted(rows: _Columns, name: str) -> NDArray[np.float64] | None:
+    by_class = [values for heading, values in rows.items() if heading.startswith(f"{name}_")]
+    return np.column_stack(by_class) if by_class else rows.get(name)
+
+
 def _validation(folder: Path, summary: _Summary, columns: _Columns, fit: Fit) -> CrossValidation:
     about, choices = summary["validation"], summary["choices"]
-    held, rows = _held_out(folder, about)
+    held, rows = _held_out(folder, summary)
     return CrossValidation(
         **vars(fit),
         l1_ratio=summary["settings"]["l1_ratio"],
@@ -160,8 +177,8 @@ def _validation(folder: Path, summary: _Summary, columns: _Columns, fit: Fit) ->
         at_min=choices["min"]["row"],
         at_1se=choices["1se"]["row"],
         held_out=held,
-        predicted_min=rows.get("predicted_min"),
-        predicted_1se=rows.get("predicted_1se"),
+        predicted_min=_predicted(rows, "predicted_min"),
+        predicted_1se=_predicted(rows, "predicted_1se"),
         decades_added=about["decades_added"],
         try_min_ratio=float(about["try_min_ratio"] or 0) or None,
         unconverged=about["unconverged"],
@@ -170,7 +187,7 @@ def _validation(folder: Path, summary: _Summary, columns: _Columns, fit: Fit) ->
 
 def _stability(folder: Path, summary: _Summary, columns: _Columns, origin: Origin) -> Stability:
     about, lambdas = summary["stability"], columns["lambda"]
-    frequency, _ = _matrix(folder / "frequency.npz", len(lambdas), origin.features.count)
+    frequency, *_ = _matrix(folder / "frequency.npz", len(lambdas), origin.features.count)
     most = frequency.max(axis=0).toarray().ravel()
     return Stability(
         lambdas=lambdas,

@@ -1,27 +1,38 @@
 """What results can do, whichever call made them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from . import _arguments, _library, _save
+from . import _arguments, _library, _sample, _save
 from ._call import call
+from ._keywords import Measure
 from ._request import Origin
-from ._table import check_order
 from ._views import point_at_csr
 
 Choice = float | Literal["min", "1se", "pooled", "aic", "bic"]
+Output = Literal["response", "link", "class"]
 
 _SAME_VALUE = 1e-11  # R and spreadsheets keep 15 digits of a number, and C's %g family often 12
 
 
 class Result:
     _origin: Origin
+
+    @property
+    def family(self) -> str:
+        return self._origin.response.family
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """The labels of the multinomial's outputs, or the binomial's with the positive one last."""
+        classes = self._origin.response.classes
+        return np.array(classes) if classes else None
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -60,7 +71,8 @@ class Result:
         """What a folder states once for all its targets."""
         origin, own = self._origin, ("lambdas", "radii", "n_lambdas", "l1_ratio")
         settings = {name: value for name, value in origin.settings.items() if name not in own}
-        return {"kind": type(self), "rows": origin.rows, "weights": origin.weighted} | settings
+        about = {"kind": type(self), "rows": origin.rows, "weights": origin.weighted}
+        return about | settings | vars(origin.response)
 
     def _check_alike(self, other: "Result") -> None:
         ours, theirs = self._shared(), other._shared()
@@ -75,8 +87,13 @@ class Result:
 
 class Models(Result):
     _COLUMNS: ClassVar[tuple[str, ...]]
-    coef: csr_array
+    coef: Any
     intercept: NDArray[np.float64]
+
+    @property
+    def _outputs(self) -> list[csr_array]:
+        """The coefficients of each."""
+        return self.coef if isinstance(self.coef, list) else [self.coef]
 
     def _grid(self) -> tuple[str, NDArray[Any]]:
         """What a number for `at` means: its name, and its value for each model."""
@@ -87,8 +104,10 @@ class Models(Result):
 
     @property
     def nonzeros(self) -> NDArray[np.int64]:
-        """How many features each model selects."""
-        return np.asarray(np.diff(self.coef.indptr), np.int64)
+        """How many features each model selects, for any of its classes."""
+        first, *others = self._outputs
+        selected = sum(map(abs, others), abs(first)) if others else first
+        return np.asarray(np.diff(selected.indptr), np.int64)
 
     def index(self, at: Choice) -> int:
         """The row of a model: "min", "1se", "aic", "bic", or a λ, radius or size of the grid.
@@ -124,56 +143,110 @@ class Models(Result):
         found = {name: getattr(self, name) for name in (*self._COLUMNS, "nonzeros")}
         return {name: values for name, values in found.items() if values is not None}
 
-    def show(self, at: Choice | None = None) -> dict[str, float]:
-        """One model's intercept, as "(intercept)", and its non-zero coefficients by name."""
-        row = self._one(at)
-        model, names = self.coef[[row]], self.feature_names
-        shown = {"(intercept)": float(self.intercept[row])}
-        for j, value in zip(model.indices.tolist(), model.data.tolist(), strict=True):
-            shown[f"{names[j]} [{j}]" if names[j] in shown else names[j]] = value
-        return shown
+    def show(self, at: Choice | None = None) -> dict[Any, Any]:
+        """One model's intercept, as "(intercept)", and its non-zero coefficients by name.
 
-    def predict(self, X: _arguments.DesignLike, at: Choice | None = None) -> NDArray[np.float64]:
+        The multinomial has such a dictionary for each class. Cox has no intercept.
+        """
+        row, names, outputs = self._one(at), self.feature_names, []
+        for coef, intercept in zip(self._outputs, np.ravel(self.intercept[row]), strict=True):
+            model = coef[[row]]
+            shown = {} if self.family == "cox" else {"(intercept)": float(intercept)}
+            for j, value in zip(model.indices.tolist(), model.data.tolist(), strict=True):
+                shown[f"{names[j]} [{j}]" if names[j] in shown else names[j]] = value
+            outputs.append(shown)
+        if len(outputs) == 1:
+            return outputs[0]
+        return dict(zip(self._origin.response.classes, outputs, strict=True))
+
+    def predict(
+        self,
+        X: _arguments.DesignLike,
+        at: Choice | None = None,
+        *,
+        output: Output = "response",
+        offset: ArrayLike | None = None,
+    ) -> NDArray[Any]:
         """Rows × models; or for one model, as `index` finds it, a value for each row.
 
-        After cross-validation `at` is "min" by default. A data frame's columns are found by name.
+        Args:
+            X: A data frame's columns are found by name.
+            at: After cross-validation, "min" by default.
+            output: "response" is the mean, the positive class's probability or the relative risk,
+                and "link" is η. For the multinomial, both have a last axis of classes. "class" is
+                the likeliest label.
+            offset: For these rows, if the model had one. By default X's column of the same name.
+        """
+        _arguments.choice("output", output, get_args(Output))
+        classes = self.classes
+        if output == "class" and classes is None:
+            raise ValueError(f'output="class" needs classes, and the family is "{self.family}"')
+        row = self._row(at)
+        found = self._respond(self._read(X, {"offset": offset}), row, output != "response")
+        if classes is None or output != "class":
+            return found
+        return classes.take(found > 0 if self.family == "binomial" else found.argmax(-1))
+
+    def score(
+        self,
+        X: _arguments.DesignLike,
+        y: ArrayLike,
+        at: Choice | None = None,
+        *,
+        measure: Measure | None = None,
+        weights: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        event: ArrayLike | None = None,
+        start: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+    ) -> Any:
+        """R², the share of these rows' null deviance that is explained; or one of `cv`'s measures.
+
+        There is one for each model, or a float; `at` is as for `predict`. y and the arguments
+        after `measure` may name columns, and are as for `path`.
         """
         row = self._row(at)
-        design, models = _arguments.design(self._origin.features.match(X)), self._solutions(row)
-        predictions = np.empty((design.rows, models.n_lambdas))
-        every, threads = _library.EVERY_LAMBDA, self._threads
-        call(_library.predict, models, every, design, threads, predictions.ctypes.data)
-        return predictions if row is None else predictions[:, 0]
+        given = {"offset": offset, "event": event, "start": start, "strata": strata}
+        if y is None:
+            raise ValueError("score needs y, or the name of its column")
+        found = self._assess(self._read(X, given | {"weights": weights}, y), row, measure)
+        return found if row is None else float(found[0])
 
-    def score(self, X: _arguments.DesignLike, y: ArrayLike, at: Choice | None = None) -> Any:
-        """R² against the mean of this y, which may name a column: one for each model, or a float.
+    def _read(self, X: Any, given: Mapping[str, Any], *target: Any) -> _sample.Sample:
+        return _sample.read(self._origin.features, self._origin.response, X, given, *target)
 
-        `at` is as for `predict`.
-        """
-        row, features = self._row(at), self._origin.features
-        check_order(X=X, y=y)
-        if isinstance(y, str):
-            columns, y = features.find(X, [y])
-            matrix = columns.matrix()
-        else:
-            matrix = features.match(X)
-        design, models = _arguments.design(matrix), self._solutions(row)
-        mse, r2 = np.empty((2, models.n_lambdas))
-        sample = design, _arguments.dense_matrix(_arguments.targets(y))
-        call(_library.score, models, *sample, None, self._threads, mse.ctypes.data, r2.ctypes.data)
-        return r2 if row is None else float(r2[0])
+    def _respond(self, sample: _sample.Sample, row: int | None, link: bool) -> NDArray[np.float64]:
+        design, _, options = sample.problem(self._origin.settings)
+        models, outputs = self._solutions(row), len(self._outputs)
+        shape = design.rows, *[models.n_lambdas] * (row is None), *[outputs] * (outputs > 1)
+        found = np.empty(shape)
+        every = _library.EVERY_LAMBDA
+        call(_library.respond, models, every, design, options, link, found.ctypes.data)
+        return found
 
-    @property
-    def _threads(self) -> int:
-        return int(self._origin.settings.get("threads", 0))
+    def _assess(
+        self, sample: _sample.Sample, row: int | None, measure: str | None = None
+    ) -> NDArray[np.float64]:
+        """R² if there is no measure."""
+        models = self._solutions(row)
+        values, r2 = np.empty((2, models.n_lambdas))
+        code = 0 if measure is None else _arguments.choice("measure", measure, _library.MEASURES)
+        places = values.ctypes.data, r2.ctypes.data if measure is None else None
+        with self._origin.response.naming_classes():
+            call(_library.assess, models, *sample.problem(self._origin.settings), code, *places)
+        return np.asarray(r2 if measure is None else values)
 
     def _solutions(self, row: int | None = None) -> _library.Solutions:
         """Built from the attributes, since an unpickled result has no memory in the library."""
-        coef, intercept = self.coef, self.intercept
+        outputs, intercept = self._outputs, self.intercept
         if row is not None:
-            coef, intercept = coef[[row]], intercept[[row]]
-        solutions = _library.Solutions(*coef.shape)
-        _library.point(solutions, "intercept", np.broadcast_to(intercept, coef.shape[:1]))
+            outputs, intercept = [coef[[row]] for coef in outputs], intercept[[row]]
+        coef, shape = outputs[0], outputs[0].shape[:1]
+        solutions = _library.Solutions(*coef.shape, n_outputs=len(outputs))
+        if len(outputs) > 1:
+            shape = *shape, len(outputs)
+            coef = vstack(outputs, "csr")[np.arange(np.prod(shape)).reshape(shape[::-1]).T.ravel()]
+        _library.point(solutions, "intercept", np.broadcast_to(intercept, shape))
         point_at_csr(solutions, coef)
         return solutions
 

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from . import _arguments, _kept, _library, _results
 from ._cv import validate
+from ._family import Family
 from ._fit import Fit, warn_if_unconverged, wrap
 from ._held_out import Plan
-from ._keywords import Columns, PerFeature
+from ._keywords import Columns, Measure, PerFeature
 from ._request import Request
 
 
@@ -19,6 +20,13 @@ def path(
     y: ArrayLike | None = None,
     lambdas: ArrayLike | None = None,
     *,
+    family: Family = "gaussian",
+    offset: ArrayLike | None = None,
+    positive_class: Any = None,
+    event: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    ties: Literal["efron", "breslow"] | None = None,
     n_lambdas: int = 1000,
     min_ratio: float | None = None,
     radii: ArrayLike | None = None,
@@ -39,6 +47,7 @@ def path(
     threads: int | None = None,
     memory: int | str | None = None,
     validation: Any = None,
+    measure: Measure | None = None,
     keep: _kept.Keep | None = None,
     target: Columns | None = None,
     names: Iterable[str] | None = None,
@@ -51,7 +60,8 @@ def path(
     """Solves the lasso, the elastic net or ridge at every λ of a grid.
 
     With r = y − b − Xw, weights v, penalty factors f, α = `l1_ratio` and d_j column j's standard
-    deviation, it minimises Σ v r² / 2Σv + λ Σ f_j (α|d_j w_j| + ½(1 − α)(d_j w_j)²).
+    deviation, it minimises Σ v r² / 2Σv + λ Σ f_j (α|d_j w_j| + ½(1 − α)(d_j w_j)²). The other
+    families put a row's deviance at η = offset + b + Xw in place of its r².
 
     Args:
         X: n × p. A float32 or float64 array is read in place, whatever its strides. So is
@@ -60,6 +70,15 @@ def path(
             is read there, as such a y is.
         y: n values, n × k for k targets, or the name of a column.
         lambdas: Values ≥ 0 in any order. By default a geometric grid down from λmax.
+        family: What y is: any numbers ("gaussian"), two labels or proportions ("binomial"), counts
+            ("poisson"), several labels ("multinomial") or survival times ("cox").
+        offset: Added to η: one for each row, or the name of a column. For the multinomial it is
+            rows × classes, or a list of names.
+        positive_class: The label whose log-odds is η, for the binomial. By default the later one.
+        event: For Cox: 1 for each row, or 0 if it is censored; or the name of a column.
+        start: For Cox, likewise: a row is at risk after this time.
+        strata: For Cox, likewise: labels of the rows that share a baseline hazard.
+        ties: For Cox: "efron", the default, or "breslow".
         n_lambdas: The length of the default grid.
         min_ratio: Its last λ over its first. By default 1e-3, or 1e-2 if n < p.
         radii: In place of λ, bounds on Σ f_j |d_j w_j|. Needs `l1_ratio` 1.
@@ -73,7 +92,7 @@ def path(
             0 leaves a feature unpenalised, and infinity excludes it.
         lower: Bounds ≤ 0 on the coefficients, given likewise.
         upper: Bounds ≥ 0, likewise.
-        relax: Whether to refit each support by least squares.
+        relax: Whether to refit each support without the penalty.
         tol: The largest relative duality gap that counts as converged.
         max_iter: The most FISTA iterations for one λ. By default 100,000.
         solver: "auto" gives exact answers; "fista" is FISTA alone, stopped at `tol`.
@@ -82,6 +101,7 @@ def path(
         memory: Bytes to keep within, or a size such as "2G". An X of over half that is streamed if
             it is mapped from a file, as by `np.load(..., mmap_mode="r")`. By default no limit.
         validation: Held-out data to choose λ by, as for `cv`. The result is a `CrossValidation`.
+        measure: What the validation data judges by, as for `cv`.
         keep: "aic" or "bic", or with validation data those of `cv`: keeps only that model of each
             target, as a `Kept`.
         target: In place of y, a column of X or a list of them.
@@ -103,21 +123,25 @@ def path(
     """
     request = Request(X, y, dict(locals()))
     if validation is not None:
-        return validate(request, Plan(request, validation=validation), keep)
+        return validate(request, Plan(request, validation=validation, measure=measure), keep)
+    if measure is not None:
+        raise ValueError("measure needs held-out rows; use cv, or give validation data")
     if keep is not None:
         return _results.of_kept(request, _kept.choose(request, keep))
     return solve_path(request)
 
 
 def solve_path(request: Request) -> Any:
-    if request.options.n_lambdas == 1 and len(request.targets) > 1:
+    can_keep = request.response.family == "gaussian"
+    if can_keep and request.options.n_lambdas == 1 and len(request.targets) > 1:
         return _results.of_kept(request, _kept.solve(request, _kept.ONLY))
     handles = request.solve(_library.path, _library.ResultHandle, request.y)
     warn_if_unconverged(request, [[handle.value] for handle in handles])
     origin, names, criteria = request.origin(0), request.targets, request.criteria()
+    training = request.training()
 
     def make(target: int) -> Fit:  # which must not hold the request, and with it the data
         own, handle = replace(origin, target=names[target]), handles[target]
-        return wrap(handle, handle.value, own, criteria.of_target(target))
+        return wrap(handle, handle.value, own, criteria.of_target(target), training)
 
     return _results.of_request(request, make)

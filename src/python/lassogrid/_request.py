@@ -10,28 +10,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _call, _features, _keywords, _library, _mapped, _rules, _targets
+from . import (
+    _arguments,
+    _by_row,
+    _call,
+    _features,
+    _keywords,
+    _library,
+    _mapped,
+    _rules,
+    _sample,
+    _targets,
+)
 from ._columns import Columns
 from ._criteria import Criteria
 from ._dlpack import DeviceArray, to_host
-from ._table import (
-    Table,
-    as_names,
-    check_order,
-    distinct,
-    is_frame,
-    is_missing,
-    missing_cells,
-    plain,
-)
+from ._family import WITH_CLASSES, Response, Target
+from ._table import Table, as_names, check_order, is_frame, missing_cells
 
-_LABELS = ("groups", "fold_column")
 _MANY_TARGETS = 8  # from which targets.c lets one equal a feature that has no name
 _COLUMN_KEYWORDS = ("target", "names", "ignore", "categorical", "reference")
 
 
 class ConvergenceWarning(UserWarning):
-    """Some λ missed `tol`; `Fit.converged` says which."""
+    """Some λ missed `tol`, or have no answer; `Fit.converged` says which."""
 
 
 class GridWarning(UserWarning):
@@ -60,6 +62,7 @@ class Origin:
     sparse: bool
     weighted: bool
     settings: _keywords.Settings
+    response: Response = Response()  # noqa: RUF009  # which old pickles fall back on
 
 
 def _references(given: Any) -> list[str]:
@@ -73,10 +76,12 @@ class Request:
     X: Any
     """As `_arguments.matrix` gives it."""
     y: _arguments.Dense
+    """As the library takes it."""
     features: _features.Features
+    response: Response
     targets: Sequence[str]
-    by_row: dict[str, NDArray[Any]]
-    """The weights, groups and fold labels that were given."""
+    by_row: _by_row.Arrays
+    """The weights, groups, offset and so on that were given."""
     kept: NDArray[np.intp] | None = None
     """The rows that are left, if any were dropped."""
 
@@ -93,13 +98,18 @@ class Request:
         if y is not None and keywords.get("target") is not None:
             raise ValueError("give y or target, not both")
         self._target = y if isinstance(y, str) else keywords.get("target")
-        given = {name: to_host(name, keywords.get(name)) for name in ("weights", *_LABELS)}
-        check_order(
-            X=X, y=y, weights=given["weights"], groups=given["groups"], folds=given["fold_column"]
-        )
+        family = keywords.get("family", "gaussian")
+        _arguments.choice("family", family, _library.FAMILIES)
+        if keywords.get("ties") is not None and family != "cox":
+            raise ValueError(f'ties is for family="cox", not "{family}"')
+        given = {name: to_host(name, keywords.get(name)) for name in _by_row.ALL}
+        check_order(X=X, y=y, **{_by_row.keyword(name): given[name] for name in given})
+        named = _by_row.named(given)
+        used = [name for name in _by_row.OF_A_MODEL if given[name] is not None]
+        self.response = Response(family, by_row={name: named.get(name, ()) for name in used})
         picks = any(keywords.get(name) is not None for name in _COLUMN_KEYWORDS)
-        if picks or is_frame(X) or str in map(type, (y, *given.values())):
-            self._read_table(Table(X, keywords.get("names")), y, given)
+        if picks or named or is_frame(X) or isinstance(y, str):
+            self._read_table(Table(X, keywords.get("names")), y, given, named)
         else:
             self.X = _arguments.matrix(X)
             self.features = _features.Features(self.X.shape[1])
@@ -108,9 +118,10 @@ class Request:
                 self.X = self.X[self.kept]
         self.x = _arguments.design(self.X)
         self.settings = _keywords.check(keywords, self.features)
+        if family == "cox":
+            self.settings.setdefault("ties", _library.TIES[0])
         self.options = _keywords.options(self.settings)
-        if "weights" in self.by_row:
-            _library.point(self.options, "weights", self.by_row["weights"])
+        self._describe_response(given["offset"], named.get("offset", ()))
         if not as_given:
             self._check_targets()
 
@@ -119,58 +130,61 @@ class Request:
         device = self._keywords.get("device")
         return to_host(name, values) if isinstance(device, str) and device == "cpu" else values
 
+    def _describe_response(self, offset: Any, offset_names: Sequence[str]) -> None:
+        """From the rows that are left, since a class may have gone with the others."""
+        self.response = self._read.complete(self.response, self._keywords.get("positive_class"))
+        self.response.order_offset(self.by_row, offset, offset_names)
+        self.y = self._read.numbered(self.response)
+        self.response.describe(self.options)
+        _by_row.point(self.options, self.by_row, self.response.outputs)
+
     def _check_targets(self) -> None:
         """Many targets of a bare array are not even read, and nor is data on a GPU."""
-        names = self.features.given_names or ()
+        names, y = self.features.given_names or (), self._read.values
         is_wanted = names or len(self.targets) < _MANY_TARGETS
-        if is_wanted and not self.x.device and isinstance(self.y, np.ndarray):
-            self._notes += _rules.check_targets(self.x, names, self.options, self.y, self.targets)
+        if is_wanted and not self.x.device and isinstance(y, np.ndarray):
+            notes = _rules.check_targets(self.x, names, self.options, y, self.targets)
+            self._notes += notes if self.response.family == "gaussian" else []
+            if "event" in self.by_row:
+                _rules.check_targets(self.x, names, self.options, self.by_row["event"], ["event"])
 
-    def _read_rows(self, y: Any, given: Mapping[str, Any], rows: int) -> None:
-        self.y = _arguments.targets(y)
-        self.targets = _targets.names_of(y, self.y.shape)
-        if len(self.y) != rows:
-            raise ValueError(f"X has {rows} rows but y has {len(self.y)}")
-        self.by_row = {name: plain(given[name]) for name in _LABELS if given[name] is not None}
-        for name, labels in self.by_row.items():
-            if labels.shape != (rows,):
-                raise ValueError(
-                    f"{name.replace('_column', 's')} must have a label for each of the {rows} "
-                    f"rows, not shape {labels.shape}"
-                )
-        if given["weights"] is not None:
-            self.by_row["weights"] = _arguments.each("weights", given["weights"], rows, "row")
+    def _read_rows(
+        self, y: Any, given: Mapping[str, Any], rows: int, targets: Sequence[str] = ()
+    ) -> None:
+        name = (targets or _targets.names_of(y, ()))[0]
+        self._read = Target.read(name, y, self.response.family, self._drops)
+        if targets and not isinstance(self._target, str):
+            self._read.values = np.reshape(self._read.values, (rows, len(targets)))
+        self.targets = targets or _targets.names_of(y, self._read.values.shape)
+        if len(self._read.values) != rows:
+            raise ValueError(f"X has {rows} rows but y has {len(self._read.values)}")
+        self.by_row = _by_row.checked(given, rows)
 
-    def _read_table(self, table: Table, y: Any, given: dict[str, Any]) -> None:
+    def _read_table(
+        self, table: Table, y: Any, given: dict[str, Any], named: _by_row.Named
+    ) -> None:
         keywords, drop = self._keywords, self._drops
-        named = {option: name for option, name in given.items() if isinstance(name, str)}
-        if all(option in named for option in _LABELS):
-            raise ValueError("give groups or fold labels, not both")
+        categorical = as_names(keywords.get("categorical"))
+        classes = as_names(self._target) if self.response.family in WITH_CLASSES else []
         roles = _rules.Roles(
             table.names,
             targets=as_names(self._target),
-            weights=named.get("weights"),
-            labels=named.get("groups", named.get("fold_column")),
             ignore=as_names(keywords.get("ignore")),
-            categorical=as_names(keywords.get("categorical")),
+            categorical=[name for name in categorical if name not in classes],
             references=_references(keywords.get("reference")),
+            **_by_row.claims(named),
         )
-        for option in named:
-            given[option] = (
-                Columns.numeric(table, roles, _rules.WEIGHT, drop)[:, 0]
-                if option == "weights"
-                else table.values(roles.places(_rules.LABEL)[0])
-            )
+        given |= _by_row.from_table(table, roles, named, drop)
         targets = tuple(table.names[j] for j in roles.places(_rules.TARGET))
-        if targets:
-            y = Columns.numeric(table, roles, _rules.TARGET, drop)
-            y = y[:, 0] if isinstance(self._target, str) else y
-        self._read_rows(y, given, table.rows)
-        self.targets = targets or self.targets
+        y = _by_row.target_columns(table, roles, self.response.family, drop) if targets else y
+        self._read_rows(y, given, table.rows, targets)
+        if set(categorical) & set(classes):
+            self._read.as_categorical()
 
         intercept = _arguments.flag("intercept", keywords.get("intercept", True))
         columns = Columns.of_features(table, roles, drop, intercept, ())
-        totals = table.is_frame and table.rows > 0 and columns.check_numbers(np.asarray(self.y))
+        y = self._read.values
+        totals = table.is_frame and table.rows > 0 and columns.check_numbers(np.asarray(y))
         self._notes += roles.notes + columns.notes
         if self._drop_rows(columns.incomplete, totals):
             assert self.kept is not None  # a level may have gone with the other rows
@@ -178,28 +192,18 @@ class Request:
             columns = Columns.of_features(table, roles, drop, intercept, texts)
         self.features, self.X = _features.Features.of(columns), columns.matrix()
 
-    def _complete_rows(self, marked: Any, y: Any, *others: NDArray[Any]) -> NDArray[np.bool_]:
-        """`marked` picks the rows that X lacks a value in."""
-        complete = np.ones(len(y), bool)
-        complete[marked] = complete[missing_cells(y)[0]] = False
-        for values in others:
-            complete &= ~is_missing(values)
-        if not complete.any():
-            raise ValueError("every row has a missing value")
-        if not complete.all():
-            self._note(f"dropped {(~complete).sum()} of {len(y)} rows for missing values")
-        return complete
-
     def _drop_rows(self, incomplete: Callable[[], Any], totals: bool = False) -> bool:
         """From all but X: those with a missing value if that was asked for, and one of totals."""
         if not (self._drops or totals):
             return False
-        keep = np.ones(len(self.y), bool)
+        y = self._read.values
+        keep = np.ones(len(y), bool)
         if self._drops:
-            keep = self._complete_rows(incomplete(), self.y, *self.by_row.values())
+            keep = _by_row.complete(incomplete(), [y, *self.by_row.values()])
+            self._note_dropped(int((~keep).sum()), len(y))
         keep[-1] &= not totals
         if not keep.all():
-            self.kept, self.y = np.flatnonzero(keep), self.y[keep]
+            self.kept, self._read.values = np.flatnonzero(keep), y[keep]
             self.by_row = {name: values[keep] for name, values in self.by_row.items()}
         return self.kept is not None
 
@@ -207,44 +211,26 @@ class Request:
         if not self.quiet:
             warn(message, DataWarning)
 
-    def held_out(self, validation: Any) -> tuple[Any, _arguments.Dense]:
-        """X and y from a pair, or from a table that has the target's column."""
-        is_pair = isinstance(validation, (tuple, list)) and len(validation) == 2
-        if not is_pair and not is_frame(validation):
-            raise ValueError("validation must be a pair (X, y), or a data frame with y's column")
-        X = self._placed("X", validation[0] if is_pair else validation)
-        y = self._placed("y", validation[1] if is_pair else None)
-        check_order(X=X, y=y)
-        columns = None
-        if is_frame(X):
-            columns, own = self.features.find(X, () if is_pair else self.targets, self._drops)
-            y = y if is_pair else own[:, 0] if self.y.ndim == 1 else own
-            self._notes += columns.notes
-        X = columns.matrix() if columns else _arguments.matrix(X)
-        y = _arguments.targets(_targets.in_order(y, self.targets))
-        if y.shape != (X.shape[0], *self.y.shape[1:]):
-            raise ValueError(
-                f"the validation y must have shape {(X.shape[0], *self.y.shape[1:])}, not {y.shape}"
-            )
-        if not self._drops:
-            return X, y
-        kept = np.flatnonzero(
-            self._complete_rows(columns.incomplete() if columns else missing_cells(X)[0], y)
-        )
-        return (X, y) if len(kept) == len(y) else (X[kept], y[kept])
+    def _note_dropped(self, count: int, rows: int) -> None:
+        if count:
+            self._note(f"dropped {count} of {rows} rows for missing values")
+
+    def held_out(self, validation: Any) -> _sample.Sample:
+        if isinstance(validation, (tuple, list)):
+            validation = [*map(self._placed, "Xy", validation), *validation[2:]]
+        about = self.features, self.response, self.targets, _by_row.OF_A_MODEL
+        sample = _sample.unpack("validation", validation, *about, drop=self._drops)
+        shape = len(sample.y), *self.y.shape[1:]
+        if is_frame(validation):
+            sample.y = np.reshape(sample.y, shape)
+        if sample.y.shape != shape:
+            raise ValueError(f"the validation y must have shape {shape}, not {sample.y.shape}")
+        self._notes += sample.notes
+        self._note_dropped(sample.dropped, sample.dropped + shape[0])
+        return sample
 
     def labels(self, name: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        """The distinct labels, rising, and each row's place among them."""
-        values, name = self.by_row[name], name.replace("_column", "s")
-        # Python's objects are slow to compare, so each is compared only once.
-        values, codes = distinct(values) if values.dtype == object else (values, slice(None))
-        if (absent := np.flatnonzero(is_missing(values)[codes])).size:
-            raise ValueError(f"{name}: row {absent[0]} has no label")
-        try:
-            labels, places = np.unique(values, return_inverse=True)
-        except TypeError:
-            raise ValueError(f"{name} mixes labels of different types") from None
-        return labels, places[codes]
+        return _by_row.labels(name, self.by_row[name])
 
     def resampling(self, seed: int) -> _library.Resampling:
         resampling: _library.Resampling = _library.default_resampling()
@@ -255,9 +241,14 @@ class Request:
 
     def origin(self, target: int) -> Origin:
         sparse, weighted = self.x.layout != _library.DENSE, "weights" in self.by_row
-        return Origin(
-            self.features, self.targets[target], self.x.rows, sparse, weighted, self.settings
-        )
+        about = self.x.rows, sparse, weighted, self.settings, self.response
+        return Origin(self.features, self.targets[target], *about)
+
+    def training(self) -> _sample.Sample | None:
+        """For a Cox model's baseline hazard. No result holds on to data on a GPU."""
+        if self.response.family != "cox" or self.x.device:
+            return None
+        return _sample.Sample(self.response, self.X, np.asarray(self.y), self.by_row)
 
     def criteria(self) -> Criteria:
         return Criteria.of(self.x, self.y, self.options, self.watch)
@@ -274,6 +265,16 @@ class Request:
                 f"{_targets.place(missed)}{count} of {len(gaps)} λ did not reach "
                 f"tol={self.options.tol:g} (worst gap {gaps.max():.1e}); see .converged, and "
                 "raise max_iter or tol",
+                ConvergenceWarning,
+            )
+
+    def warn_separated(self, separated: Any) -> None:
+        """`separated` counts each target's λ that have no answer."""
+        if count := np.sum(separated):
+            warn(
+                f"{_targets.place(separated)}{count} λ have no answer, because of separation: "
+                "coefficients that are not penalised can grow without limit, and those returned "
+                "are only where the search stopped. Use λ > 0, and penalise or bound every feature",
                 ConvergenceWarning,
             )
 
@@ -300,9 +301,10 @@ class Request:
     ) -> list[_library.Handle]:
         described = _arguments.dense_matrix(y)
         try:
-            handles = _call.solve(
-                function, handle, self.quiet, self.x, described, self.options, *rest
-            )
+            with self.response.naming_classes():
+                handles = _call.solve(
+                    function, handle, self.quiet, self.x, described, self.options, *rest
+                )
         except ValueError as error:
             if str(error).startswith("X") and "NaN" in str(error) and not self.x.device:
                 self._name_missing_values()

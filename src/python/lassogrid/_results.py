@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from . import _arguments, _targets
+from ._dlpack import to_host
 from ._kept import Block
 from ._lazy import LazyList
-from ._models import Choice, Models, Rows
+from ._models import Choice, Models, Output, Rows
 from ._request import Request
-from ._table import check_order, is_frame
+from ._table import is_frame
 from ._views import dense
 
 
@@ -61,6 +62,8 @@ class Results(LazyList[Any]):
             try:
                 if result._origin.features != features:
                     raise ValueError("its features are not those of target 0")
+                if result._origin.response != self[0]._origin.response:
+                    raise ValueError("its family, classes or offset are not those of target 0")
                 answers.append(ask(result))
             except ValueError as error:
                 raise ValueError(f"target {target}: {error}") from None
@@ -69,6 +72,8 @@ class Results(LazyList[Any]):
     def _rows(self, at: Choice | None) -> list[int]:
         if self and not isinstance(self[0], Models):
             raise ValueError(f"a {type(self[0]).__name__} holds no models")
+        if self and self[0].family == "multinomial":
+            raise ValueError("a multinomial model has several outputs; ask each result itself")
         return self._each(lambda result: result._one(at))
 
     def _models(self, at: Choice | None) -> Models:
@@ -127,27 +132,45 @@ class Results(LazyList[Any]):
     def lambda_1se(self) -> NDArray[np.float64]:
         return self._validated("lambda_1se")
 
-    def predict(self, X: _arguments.DesignLike, at: Choice | None = None) -> NDArray[np.float64]:
-        """Rows × targets. A data frame's columns are found by name."""
-        return self._models(at).predict(X)
+    def predict(
+        self,
+        X: _arguments.DesignLike,
+        at: Choice | None = None,
+        *,
+        output: Output = "response",
+        offset: ArrayLike | None = None,
+    ) -> NDArray[Any]:
+        """Rows × targets. The arguments are as for a single result."""
+        return self._models(at).predict(X, output=output, offset=offset)
 
     def score(
-        self, X: _arguments.DesignLike, y: ArrayLike | None = None, at: Choice | None = None
+        self,
+        X: _arguments.DesignLike,
+        y: ArrayLike | None = None,
+        at: Choice | None = None,
+        *,
+        offset: ArrayLike | None = None,
     ) -> NDArray[np.float64]:
-        """Each target's R², against the mean of its column of this y.
+        """Each target's R², against the null model of its column of this y.
 
         Without y, X is a data frame that also has the targets' columns.
         """
         models = self._models(at)
-        check_order(X=X, y=y)
         if y is None and not is_frame(X):
             raise ValueError("score needs y, or a data frame that has the targets' columns")
-        if y is None:
-            columns, y = models._origin.features.find(X, self.target_names)
-            X = columns.matrix()
-        elif is_frame(y):
-            y = _targets.in_order(y, self.target_names)
-        return _r2(_arguments.floats("y", y), models.predict(X))
+        y = _targets.in_order(y, self.target_names) if is_frame(y) else to_host("y", y)
+        sample = models._read(X, {"offset": offset}, y, self.target_names if y is None else ())
+        shape = len(sample.y), len(self)
+        observed = np.reshape(sample.y, shape) if y is None else np.asarray(sample.y)
+        if observed.shape != shape:
+            raise ValueError(f"y must have shape {shape}, rows × targets, not {observed.shape}")
+        if models.family == "gaussian" and not sample.by_row:
+            return _r2(observed, models._respond(sample, None, link=True))
+        scores = np.empty(len(self))
+        for target, column in enumerate(observed.T):
+            sample.y = column
+            scores[target] = models._assess(sample, target)[0]
+        return scores
 
     def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
         """Writes one result folder for all the targets, as a single result's `save` does."""
@@ -168,8 +191,6 @@ class Results(LazyList[Any]):
 
 
 def _r2(y: _arguments.Floats, predictions: NDArray[np.float64]) -> NDArray[np.float64]:
-    if y.shape != predictions.shape:
-        raise ValueError(f"y must have shape {predictions.shape}, rows × targets, not {y.shape}")
     if not np.isfinite(y).all():
         row, column = np.argwhere(~np.isfinite(y))[0]
         raise ValueError(f"y has {y[row, column]} at row {row}, column {column}")

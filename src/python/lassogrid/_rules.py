@@ -15,6 +15,8 @@ from . import _arguments, _library
 from ._call import call
 
 FEATURE, TARGET, WEIGHT, LABEL = range(4)
+SIDES = {"offset": 4, "event": 5, "start": 6, "strata": 7}
+"""The roles of the columns that new data for a model needs too."""
 
 module = ctypes.CDLL(str(files("lassogrid") / "liblassogrid_python.so"))
 
@@ -28,7 +30,7 @@ class _Casting(ctypes.Structure):
         *((name, Strings) for name in ("names", "targets", "ignore", "categorical", "references")),
         ("weights", c_char_p),
         ("labels", c_char_p),
-        ("features", Strings),
+        *((name, Strings) for name in (*SIDES, "features")),
         ("encodings", c_char_p),
         *((name, c_void_p) for name in ("role", "slot", "as_text", "reference")),
         ("notes", Strings),
@@ -40,7 +42,7 @@ class _TextColumn(ctypes.Structure):
         ("name", c_char_p),
         ("reference", c_char_p),
         ("role", c_int),
-        *((name, c_bool) for name in ("as_text", "for_model", "intercept", "drop")),
+        *((name, c_bool) for name in ("as_text", "as_classes", "for_model", "intercept", "drop")),
         ("known", Strings),
         ("words", Strings),
         ("rows", c_int64),
@@ -73,6 +75,7 @@ are_sparse = module.lassogrid_indicators_are_sparse
 are_sparse.argtypes, are_sparse.restype = (c_int64, c_int64), c_bool
 
 _OPTION = re.compile(r"(?:^|(?<=[ (]))--(?:(ignore) (?=')|(ignore|categorical|reference)\b)")
+_FAMILY, _SIDE = re.compile(r"--family (\w+)"), re.compile(rf"--({'|'.join(SIDES)}) COLUMN")
 _DROP = " (--missing drop leaves such rows out)"
 
 
@@ -90,14 +93,19 @@ def _taken(made: Strings) -> list[str]:
     return texts
 
 
+def _with_keywords(message: str) -> str:
+    """In place of the command's options."""
+    message = _OPTION.sub(r"\1\2=", _SIDE.sub(r"\1=", _FAMILY.sub(r'family="\1"', message)))
+    return message.replace("=: ", ": ")
+
+
 def _ask(function: Callable[..., Any], *arguments: Any, can_drop: bool = True) -> None:
-    """A refusal names keywords in place of the command's options."""
     try:
         call(function, *arguments)
     except ValueError as error:
         hint = _DROP.replace("--missing drop", 'missing="drop"') if can_drop else ""
-        message = _OPTION.sub(r"\1\2=", str(error).replace(_DROP, hint))
-        raise ValueError(message.removeprefix("X, ").replace("=: ", ": ")) from None
+        message = _with_keywords(str(error).replace(_DROP, hint))
+        raise ValueError(message.removeprefix("X, ")) from None
 
 
 class Roles:
@@ -186,4 +194,4 @@ def check_targets(
     notes, factors = Strings(), options.penalty_factor
     described = _arguments.dense_matrix(y)
     _ask(_check_targets, x, strings(features), factors, described, strings(targets), notes)
-    return _taken(notes)
+    return list(map(_with_keywords, _taken(notes)))

@@ -1,6 +1,7 @@
 """Hands a result to the C code that writes result folders. save.c has the same structures."""
 
 import ctypes
+import json
 import os
 from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_void_p, pointer
@@ -71,6 +72,7 @@ class Draft:
 
     def __init__(self, origin: Origin, targets: Sequence[str]) -> None:
         features, options = origin.features, _keywords.options(origin.settings)
+        origin.response.describe(options)
         layout = _library.CSC if origin.sparse else _library.DENSE
         if origin.weighted:
             _library.point(options, "weights", [1])  # the writer asks only whether there were any
@@ -78,7 +80,7 @@ class Draft:
             x=pointer(_library.Matrix(rows=origin.rows, cols=features.count, layout=layout)),
             targets=strings(targets),
             features=strings(features.names),
-            encodings=features.describe().encode(),
+            encodings=json.dumps(features.as_summary() | origin.response.as_summary()).encode(),
             options=pointer(options),
         )
         self.paths: list[_library.Solutions] = []

@@ -1,5 +1,6 @@
 """What the names taken from scikit-learn share: its checks of the data, its grids and splits."""
 
+import os
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -55,10 +56,13 @@ def prepare(estimator: Any, X: Any, y: Any, weights: Any, multi_output: bool) ->
     return X, y, {"weights": weights, "intercept": estimator.fit_intercept}
 
 
-def steering(positive: bool, tol: float, verbose: Any = False) -> dict[str, Any]:
+def steering(
+    positive: bool, tol: float, verbose: Any = False, n_jobs: int | None = None
+) -> dict[str, Any]:
     """As keywords for `path`."""
     tol = min(max(_arguments.real("tol", tol), _LEAST_TOL), _MOST_TOL)
-    return {"lower": 0 if positive else None, "tol": tol, "quiet": not verbose}
+    threads = min(n_jobs, os.cpu_count() or 1) if n_jobs and n_jobs > 0 else None
+    return {"lower": 0 if positive else None, "tol": tol, "quiet": not verbose, "threads": threads}
 
 
 def request(X: Any, y: Any, **keywords: Any) -> Request:

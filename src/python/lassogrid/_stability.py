@@ -78,8 +78,9 @@ class Stability(Result):
 
     def __repr__(self) -> str:
         return (
-            f"<lassogrid.Stability: {len(self.selected)} of {self.frequency.shape[1]} features "
-            f"reach {self.threshold:g} in {self.resamples} resamples>"
+            f"<lassogrid.Stability: {self._origin.response.title()}{len(self.selected)} of "
+            f"{self.frequency.shape[1]} features reach {self.threshold:g} in {self.resamples} "
+            "resamples>"
         )
 
 

@@ -48,7 +48,7 @@ def check_order(**given: Any) -> None:
             )
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
     """As a cell of a table. A whole number keeps all its digits, whatever its type."""
     if isinstance(value, (float, np.floating)) and float(value).is_integer():
         return str(int(value))
@@ -64,6 +64,12 @@ def _kind(dtype: Any) -> Kind:
     if dtype.is_numeric() or name in ("Boolean", "Null"):
         return "numbers"
     return "text" if name in ("String", "Object") else "other"
+
+
+def declared_levels(dtype: Any) -> list[str]:
+    """The levels that a type lists. Those of a polars Categorical are not a column's own."""
+    listed = hasattr(dtype, "categories") and not str(dtype).startswith("Categorical")
+    return list(map(spelled, dtype.categories)) if listed else []
 
 
 class Table:
@@ -103,22 +109,22 @@ class Table:
             )
         if hasattr(self._data, "iloc"):
             codes, found = self._cells[:, j].factorize()  # which makes no object for each row
-            return list(map(_spelled, np.asarray(found, object))), codes
-        found, codes = distinct(self.values(j))
-        present = ~is_missing(found)
-        places = np.where(present, present.cumsum() - 1, -1)
-        return list(map(_spelled, found[present])), places[codes]
+            return list(map(spelled, np.asarray(found, object))), codes
+        found, codes = words_of(self.values(j))
+        return list(map(spelled, found)), codes
 
     def declared(self, j: int) -> list[str]:
-        """The levels that a column's type lists. Those of a polars Categorical are not its own."""
-        listed = self.kind(j) == "levels" and not str(self._types[j]).startswith("Categorical")
-        return list(map(_spelled, self._types[j].categories)) if listed else []
+        return declared_levels(self._types[j]) if self.kind(j) == "levels" else []
+
+    def columns(self, places: list[int]) -> Any:
+        """Of a data frame, as it holds them: a series, or a frame of several."""
+        return self._cells[:, places[0] if len(places) == 1 else places]
 
     def last_words(self) -> list[str]:
         """The last row's label and text."""
         places = [j for j in self.others if self.kind(j) != "other"]
         cells = [*getattr(self._data, "index", ())[-1:], *(self._cells[-1, j] for j in places)]
-        return [_spelled(cell) for cell in cells if isinstance(cell, str) and cell.isprintable()]
+        return [spelled(cell) for cell in cells if isinstance(cell, str) and cell.isprintable()]
 
     def take(self, rows: NDArray[np.intp]) -> "Table":
         return Table(self._cells[rows], self.names if self.named else None)
@@ -133,7 +139,7 @@ class Table:
 
 def plain(values: Any) -> NDArray[Any]:
     """A series or a sequence as an array, with NaN or None where a value is missing."""
-    if hasattr(values, "iloc") and np.ndim(values) == 1 and values.isna().any():
+    if hasattr(values, "iloc") and np.any(np.asarray(values.isna())):
         return np.asarray(values.astype(object).where(values.notna(), None))
     return np.asarray(values)
 
@@ -144,6 +150,13 @@ def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     places = {item: place for place, item in enumerate(dict.fromkeys(items))}
     codes = np.fromiter(map(places.__getitem__, items), np.intp, len(items))
     return np.fromiter(places, object, len(places)), codes
+
+
+def words_of(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """As `distinct`, but a missing value has the place −1."""
+    found, codes = distinct(values)
+    present = ~is_missing(found)
+    return found[present], np.where(present, present.cumsum() - 1, -1)[codes]
 
 
 def missing_cells(X: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -69,13 +69,24 @@ def views(result: _library.Handle, found: Any, names: Iterable[str], length: int
     return made
 
 
+def by_output(coef: csr_array, intercept: NDArray[np.float64], outputs: int) -> dict[str, Any]:
+    """From a row for each model and output, as the library and a result folder have them."""
+    if outputs == 1:
+        return {"coef": coef, "intercept": intercept}
+    each = [coef[k::outputs] for k in range(outputs)]
+    return {"coef": each, "intercept": intercept.reshape(-1, outputs)}
+
+
 def models(result: _library.Handle, found: Any, names: Iterable[str], count: int) -> dict[str, Any]:
     """As `views`, and with the coefficients and `feature_sd`."""
+    outputs = max(getattr(found, "n_outputs", 1), 1)
     arrays = found.coef_start, found.coef_feature, found.coef_value
-    return views(result, found, names, count) | {
-        "coef": csr_view(result, (count, found.n_features), *arrays),
-        "feature_sd": view(result, found.feature_sd, found.n_features),
-    }
+    coef = csr_view(result, (count * outputs, found.n_features), *arrays)
+    return (
+        views(result, found, names, count)
+        | by_output(coef, view(result, found.intercept, count * outputs), outputs)
+        | {"feature_sd": view(result, found.feature_sd, found.n_features)}
+    )
 
 
 def point_at(structure: Any, result: Any, *names: str) -> Any:
