@@ -11,19 +11,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from . import forms, machine, report, tables, workloads
-from .heat import Heat, likely_order
+from .heat import LONGEST, Heat, likely_order
 from .process import Workers
 from .results import OUR_MODES, PEERS, SYRK, Entry, Results
-from .suites import FORM_SUITES, LASSO_SUITES, SELECTION_SUITES, SUITES
+from .suites import FAMILY_SUITES, FORM_SUITES, LASSO_SUITES, SELECTION_SUITES, SUITES
 
 Plan = dict[str, list[str]]  # the workloads of each suite
 
 WORKLOADS = tuple(dict.fromkeys(name for suite in SUITES.values() for name in suite.workloads))
-BASES = tuple(dict.fromkeys(map(forms.base, WORKLOADS)))
+WORKLOADS_AND_BASES = tuple(dict.fromkeys([*map(forms.base, WORKLOADS), *WORKLOADS]))
 GROUPS = {
     "lasso": list(LASSO_SUITES),
     "forms": list(FORM_SUITES),
     "selection": list(SELECTION_SUITES),
+    "families": list(FAMILY_SUITES),
 }
 DEFAULT_FOLDER = Path(__file__).parents[2] / "build-race"
 
@@ -42,14 +43,15 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "bench/run",
         description="Races lassogrid against its peers. Real workloads come from "
-        "$LASSOGRID_DATA/bench. Lists are comma-separated and default to everything.",
+        "$LASSOGRID_DATA. Lists are comma-separated and default to everything.",
     )
     add = parser.add_argument
-    lists = {"suites": (*GROUPS, *SUITES), "workloads": BASES, "peers": PEERS}
+    lists = {"suites": (*GROUPS, *SUITES), "workloads": WORKLOADS_AND_BASES, "peers": PEERS}
     for option, choices in lists.items():
         add(f"--{option}", type=_names(choices), default=list(choices), help=", ".join(choices))
     add("--seed", type=int, default=0, help="draws the new shapes' data and sizes (0)")
     add("--patience", type=float, default=1, help="the least seconds that a peer is given (1)")
+    add("--longest", type=float, default=LONGEST, help=f"the most that it is given ({LONGEST:g})")
     add("--against", type=Path, help="time lassogrid alone; take the peers from this earlier --out")
     add("--out", type=Path, help="the folder to write (build-race; with --against, its alone/)")
     return parser
@@ -57,12 +59,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _plan(arguments: argparse.Namespace, warnings: list[str]) -> Plan:
     suites = [name for given in arguments.suites for name in GROUPS.get(given, [given])]
-    entered = {forms.base(workload) for name in suites for workload in SUITES[name].workloads}
-    wanted = entered & set(arguments.workloads)
-    if workloads.data_folder() is None and wanted & set(workloads.FROM_FILES):
+    entered = {workload for name in suites for workload in SUITES[name].workloads}
+    wanted = {name for name in entered if {name, forms.base(name)} & set(arguments.workloads)}
+    real = {name for name in wanted if forms.base(name) in workloads.FROM_FILES}
+    if workloads.data_folder() is None and real:
         warnings.append("LASSOGRID_DATA is not set, so the real workloads are left out.")
-        wanted -= set(workloads.FROM_FILES)
-    plan = {name: [w for w in SUITES[name].workloads if forms.base(w) in wanted] for name in suites}
+        wanted -= real
+    plan = {name: [w for w in SUITES[name].workloads if w in wanted] for name in suites}
     return {name: chosen for name, chosen in plan.items() if chosen}
 
 
@@ -79,6 +82,7 @@ class _Race:
         if "shapes" in suites:
             self._record(replace(blank, solver=SYRK, seconds=machine.syrk_seconds(problem.X)))
         heats = [SUITES[name].heats_of(workload) for name in suites]
+        limits = self._arguments.patience, self._arguments.longest
         for size in sorted({size for each in heats for size in each}):
             entered = {solver for each in heats for solver in each.get(size, ())}
             heat = Heat(replace(blank, n_lambdas=size), raw, problem, self._workers, scratch)
@@ -89,7 +93,7 @@ class _Race:
             )
             for solver in ours + peers:
                 if self._earlier is None or solver in ours:
-                    self._record(heat.enter(solver, self._arguments.patience))
+                    self._record(heat.enter(solver, *limits))
                 elif (old := self._earlier.get(workload, size, solver)) and old.shape == (n, p):
                     self.results.add(old)
 
@@ -106,8 +110,8 @@ def main() -> int:
     plan = _plan(arguments, warnings)
     if not plan:
         parser.error(" ".join(["No chosen suite has a chosen workload.", *warnings]))
-    if arguments.seed < 0 or not arguments.patience > 0:
-        parser.error("--seed must be at least 0 and --patience above 0")
+    if arguments.seed < 0 or not (arguments.patience > 0 and arguments.longest > 0):
+        parser.error("--seed must be at least 0, and --patience and --longest above 0")
     folder, earlier = arguments.out or DEFAULT_FOLDER, None
     if arguments.against:
         if not (arguments.against / "race.csv").is_file():

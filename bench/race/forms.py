@@ -1,4 +1,7 @@
-"""The forms of a workload other than the plain lasso. `wide+ridge` is ridge on `wide`."""
+"""The forms of a workload other than the plain lasso. `wide+ridge` is ridge on `wide`.
+
+A workload may have several in turn, as `small+cox+cv` has.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,6 +9,7 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import expit
 
 from .problem import Problem
 from .resampling import with_folds, with_halves
@@ -14,6 +18,8 @@ from .workloads import response
 UNPENALISED = 10  # features with factor 0
 TARGETS = 50
 TRUE_SHARE = 0.1  # of the smaller of n and p: the features that each added target depends on
+CLASSES, CLASS_FEATURES = 4, 30
+TICKS = 200  # survival times are rounded up to one over this, which ties many
 
 
 def _weights(problem: Problem, rng: Generator) -> Problem:
@@ -45,6 +51,35 @@ def _batch(
     return replace(_targets(problem, rng, count), l1_ratio=l1_ratio, folds=labels, kept=True)
 
 
+def _binomial(problem: Problem, rng: Generator) -> Problem:
+    return replace(problem, family="binomial", y=rng.binomial(1, expit(3 * problem.y)) * 1.0)
+
+
+def _poisson(problem: Problem, rng: Generator) -> Problem:
+    y = rng.poisson(np.exp(0.7 * problem.y.clip(-4, 4))) * 1.0
+    return replace(problem, family="poisson", y=y)
+
+
+def _cox(problem: Problem, rng: Generator) -> Problem:
+    end, censored = rng.exponential(np.exp(-1.5 * problem.y)), rng.exponential(2, len(problem.y))
+    y = np.ceil(np.minimum(end, censored) * TICKS) / TICKS
+    return replace(problem, family="cox", y=y, event=(end <= censored).astype(float))
+
+
+def _multinomial(problem: Problem, rng: Generator) -> Problem:
+    """Each class's η has the spread of the binomial's."""
+    shared = rng.choice(problem.X.shape[1], CLASS_FEATURES, replace=False)
+    eta = problem.X[:, shared] @ rng.standard_normal((CLASS_FEATURES, CLASSES))
+    y = (3 * eta / eta.std(axis=0) + rng.gumbel(size=eta.shape)).argmax(axis=1) * 1.0
+    return replace(problem, family="multinomial", y=y, outputs=CLASSES)
+
+
+FAMILY_FORMS = {
+    "binomial": _binomial,
+    "poisson": _poisson,
+    "cox": _cox,
+    "multinomial": _multinomial,
+}
 BATCH_FORMS = {
     "2000-ridge-cv": partial(_batch, 2_000, 0.0, 5),
     "2000-ridge-loo": partial(_batch, 2_000, 0.0, 0),
@@ -72,6 +107,8 @@ def base(workload: str) -> str:
 
 def apply(workload: str, standardized: Problem) -> Problem:
     """The workload, from the standardised problem of its base."""
-    form = workload.partition("+")[2]
+    earlier, _, form = workload.rpartition("+")
+    if not earlier:
+        return standardized
     rng = np.random.default_rng(list(workload.encode()))
-    return (FORMS | BATCH_FORMS)[form](standardized, rng) if form else standardized
+    return (FORMS | FAMILY_FORMS | BATCH_FORMS)[form](apply(earlier, standardized), rng)

@@ -31,9 +31,11 @@ read_problem <- function(place, rows) {
   } else {
     dim(x) <- c(rows, length(x) / rows)
   }
-  if_any <- function(name) if (file.exists(place(name))) integers(name)
+  if_any <- function(name, read = integers) if (file.exists(place(name))) read(name)
   form <- doubles("form")
   list(
+    family = c("gaussian", "binomial", "poisson", "multinomial", "cox")[integers("family")[1] + 1],
+    offset = if_any("offset", doubles), event = if_any("event", doubles),
     x = x, y = matrix(doubles("y"), rows), lambdas = doubles("lambdas"), alpha = form[1],
     lower = if (form[2] == 1) 0 else -Inf,
     weights = or_ones("weights", rows), factors = or_ones("factors", ncol(x)),
@@ -42,7 +44,7 @@ read_problem <- function(place, rows) {
 }
 
 corner <- function(problem) {
-  rows <- if (is.matrix(problem$x)) 1:50 else seq_len(nrow(problem$x))
+  rows <- if (is.matrix(problem$x) && problem$family == "gaussian") 1:50 else seq_len(nrow(problem$x))
   modifyList(problem, list(
     x = problem$x[rows, 1:10], y = problem$y[rows, , drop = FALSE], lambdas = problem$lambdas[1:2],
     weights = problem$weights[rows], factors = problem$factors[1:10], folds = NULL, halves = NULL
@@ -79,11 +81,35 @@ solve <- function(problem, type) {
   })
 }
 
+# glmnet 5 has a choice of ties, and earlier versions have only Breslow's.
+solve_family <- function(problem, type) {
+  y <- problem$y[, 1]
+  if (problem$family == "cox") y <- survival::Surv(y, problem$event)
+  fit <- function(...) {
+    uncapped(..., problem$x, y, family = problem$family, offset = problem$offset,
+             lambda = problem$lambdas, standardize = FALSE)
+  }
+  with_ties <- function(solver, ...) {
+    if ("cox.ties" %in% names(formals(glmnet))) fit(solver, ..., cox.ties = "breslow") else fit(solver, ...)
+  }
+  if (is.null(problem$folds)) with_ties(glmnet) else with_ties(cv.glmnet, foldid = problem$folds + 1)
+}
+
+# Untimed: the models that family_referee.py describes, or the held-out deviances.
+finish_family <- function(fit) {
+  if (inherits(fit, "cv.glmnet")) return(list(as(matrix(fit$cvm), "CsparseMatrix")))
+  betas <- if (is.list(fit$beta)) fit$beta else list(fit$beta)
+  intercepts <- matrix(if (is.null(fit$a0)) 0 else fit$a0, length(betas), ncol(betas[[1]]))
+  list(do.call(rbind, lapply(seq_along(betas), function(k) rbind(betas[[k]], intercepts[k, ]))))
+}
+
 job <- function(request) {
   place <- function(name) file.path(request[2], name)
   problem <- read_problem(place, as.integer(request[3]))
   type <- if (request[6] == "gram") "covariance" else "naive"
-  solve(corner(problem), type)
+  squared <- problem$family == "gaussian"
+  solver <- if (squared) solve else solve_family
+  solver(corner(problem), type)
   reply(Sys.getpid())
 
   while ((command <- read_request())[1] != "end") {
@@ -91,11 +117,12 @@ job <- function(request) {
       best <- Inf
       for (i in seq_len(as.integer(command[2]))) {
         start <- as.numeric(Sys.time())
-        betas <- solve(problem, type)
+        answer <- solver(problem, type)
         best <- min(best, as.numeric(Sys.time()) - start)
       }
       reply(best, 0)
     } else {
+      betas <- if (squared) answer else finish_family(answer)
       joined <- function(part) unlist(lapply(betas, part))
       writeBin(c(0L, cumsum(joined(function(beta) diff(beta@p)))), place("start"))
       writeBin(joined(function(beta) beta@i), place("feature"))

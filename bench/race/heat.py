@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from . import batches, resampling
+from . import batches, family_referee, resampling
+from .families import FAMILY_SOLVERS
 from .machine import CORES
 from .problem import Array, Problem, column_scales
 from .process import Failed, Worker, Workers
 from .referee import judge
-from .results import OUR_MODES, OWN_UNITS, Entry
+from .results import LOGISTIC_PEERS, OUR_MODES, OURS, OWN_UNITS, Entry
+from .solvers import SOLVERS
 
 TOL = 1e-6  # lassogrid's default, which the referee holds it to
 WRONG_EXCESS = 0.1  # a peer whose objective is further off than this is ruled out
@@ -27,6 +29,7 @@ NOISE_SECONDS = 0.2  # unless a cold start could explain the difference
 FAMILIAR_PATIENCE = {"lasso_path": 3}  # readers compare with it, so it gets longer to finish
 THREADS_PAY_ABOVE = 10**6  # with more elements in X, all cores are tried before one
 SETTLE_SECONDS = 0.1  # lets the referee's BLAS threads stop spinning before a call is timed
+TOLERANCES = 0.1 ** np.arange(1, 13)  # to try for a peer that cannot be asked for a gap
 
 _STATUS_RANK = ("ok", "uncertified", "capped", "wrong", "failed")
 
@@ -34,6 +37,9 @@ _STATUS_RANK = ("ok", "uncertified", "capped", "wrong", "failed")
 def likely_order(peers: list[str], problem: Problem) -> list[str]:
     """The likely winner first, so that its time caps the others."""
     n, p = problem.X.shape
+    if not problem.squared:
+        first = "adelie" if problem.X.size > 5 * 10**6 else "glmnet"
+        return sorted(peers, key=[first, "LIBLINEAR", *peers].index)
     first = "LARS" if min(n, p) <= 700 and n < 50 * p else "lasso_path" if n > 4 * p else "adelie"
     first = "glmnet" if problem.sparse else first
     if problem.folds is not None:
@@ -45,6 +51,8 @@ def _modes(solver: str, problem: Problem) -> list[str]:
     """Whether to work from XᵀX ("gram") or from residuals ("naive"), likelier first."""
     if solver in OUR_MODES:
         return [OUR_MODES[solver]]
+    if not problem.squared:
+        return ["liblinear", "saga"] if solver == "LogisticRegression" else ["naive"]
     if problem.kept:
         return batches.modes(solver, problem)
     n, p = problem.X.shape
@@ -68,7 +76,8 @@ def _compared(entry: Entry, answer: Array, reference: resampling.Reference) -> E
         np.abs(answer / reference.answer - 1 if errors else answer - reference.answer).max()
     )
     if entry.solver in OUR_MODES:
-        close = off <= (TOL if errors else 4 * resampling.SAMPLING_ERROR)
+        allowed = TOL if reference.problem.squared else TOL**0.5  # exact, or only within a gap
+        close = off <= (allowed if errors else 4 * resampling.SAMPLING_ERROR)
         status = "ok" if close and reference.gap <= TOL else "uncertified"
     else:
         status = "ok" if off <= WRONG_EXCESS else "wrong"
@@ -83,21 +92,26 @@ class Heat:
         self._blank, self._raw, self._problem = blank, raw, problem
         self._workers, self._folder = workers, folder
         self._lambdas = problem.grid(blank.n_lambdas)
-        self._best_objective: Array = np.full(blank.n_lambdas * len(problem.targets), np.inf)
+        self._family = None if problem.squared else family_referee.Referee(problem, self._lambdas)
+        self._models = blank.n_lambdas * len(problem.targets)
+        judged = len(self._family.rows) if self._family else self._models
+        self._best_objective: Array = np.full(judged, np.inf)
         self._reference = None
         self._batch = batches.Referee(problem) if problem.kept else None
         if problem.resampled and not problem.kept:
-            self._reference = resampling.reference(problem, self._lambdas)
+            solve = (SOLVERS if problem.squared else FAMILY_SOLVERS)[OURS].path
+            self._reference = resampling.reference(problem, self._lambdas, solve)
             self._problem = self._reference.problem
         self._fastest_peer = LONGEST
         self._staged: Problem | None = None
 
-    def enter(self, solver: str, patience: float) -> Entry:
-        """The solver's best mode. No peer is stopped sooner than `patience` seconds."""
+    def enter(self, solver: str, patience: float, longest: float) -> Entry:
+        """The solver's best mode. A peer is given from `patience` to `longest` seconds."""
         ours = solver in OUR_MODES
         patience *= FAMILIAR_PATIENCE.get(solver, 1)
-        cap = LONGEST if ours else min(LONGEST, max(patience, CAP_MARGIN * self._fastest_peer))
-        serial = solver == "glmnet" or (self._problem.sparse and solver in ("celer", "lasso_path"))
+        cap = LONGEST if ours else min(longest, max(patience, CAP_MARGIN * self._fastest_peer))
+        serial = solver in ("glmnet", *LOGISTIC_PEERS)
+        serial |= self._problem.sparse and solver in ("celer", "lasso_path")
         counts = {CORES} if ours else {1} if serial else {CORES, 1}
         size = self._problem.X.size + (self._problem.y.size if self._batch else 0)
         tried: list[Entry] = []
@@ -116,15 +130,13 @@ class Heat:
 
     def _attempt(self, entry: Entry, cap: float, to_beat: float) -> Entry:
         try:
-            worker = self._load(entry)
+            worker = self._load(entry, self._tolerance(entry, cap))
             time.sleep(SETTLE_SECONDS)
             seconds, growth = worker.run(1, cap)
             rival = LONGEST if entry.solver in OUR_MODES else min(to_beat, self._fastest_peer)
             if seconds < min(RERUN_BELOW, HOPELESS * rival + NOISE_SECONDS):
                 seconds = _best_of_repeats(worker, seconds)
-            cols = len(self._reference.answer) if self._reference else entry.cols
-            coef = worker.coefficients(self._folder, cols + (2 if self._batch else 0))
-            worker.end()
+            coef = self._answer(worker)
         except TimeoutError:
             return replace(entry, status="capped", seconds=cap)
         except Failed as error:
@@ -134,16 +146,37 @@ class Heat:
         # A slower mode is never the one reported, so its answer needs no check.
         return entry if seconds > to_beat else self._judged(entry, coef)
 
-    def _load(self, entry: Entry) -> Worker:
+    def _answer(self, worker: Worker) -> csr_array:
+        """Which ends its job."""
+        cols = self._blank.cols + (2 if self._batch else 0)
+        cols = (cols + 1) * self._problem.outputs if self._family else cols
+        cols = len(self._reference.answer) if self._reference else cols
+        coef = worker.coefficients(self._folder, cols)
+        worker.end()
+        return coef
+
+    def _tolerance(self, entry: Entry, cap: float) -> float:
+        """What gives a peer lassogrid's gap, where the grid has one λ; or else 0."""
+        if entry.n_lambdas > 1 or not np.isfinite(self._best_objective[0]):
+            return 0
+        if not self._family:
+            return TOL * float(self._best_objective[0])
+        for tolerance in TOLERANCES:
+            worker = self._load(entry, tolerance)
+            worker.run(1, cap)
+            if self._family.judge(self._answer(worker))[1] <= TOL:
+                return float(tolerance)
+        raise Failed(f"no tolerance gave it a gap of {TOL:g}")
+
+    def _load(self, entry: Entry, gap: float) -> Worker:
         own_units = entry.solver == OWN_UNITS
         problem = self._raw if own_units else self._problem
         if problem is not self._staged:
             problem.write(self._folder)
-            (self._lambdas * problem.y.std()).tofile(self._folder / "lambdas")
+            scale = problem.y.std() if problem.squared else 1
+            (self._lambdas * scale).tofile(self._folder / "lambdas")
             self._staged = problem
         name = "lassogrid" if entry.solver in OUR_MODES else entry.solver
-        same_gap = entry.n_lambdas == 1 and np.isfinite(self._best_objective[0])
-        gap = TOL * float(self._best_objective[0]) if same_gap else 0
         worker = self._workers.get(name)
         order = "C" if own_units else "F"
         worker.load(self._folder, entry.rows, order, name, entry.mode, entry.threads, gap)
@@ -154,14 +187,18 @@ class Heat:
             return _compared(entry, coef.toarray()[0], self._reference)
         if self._batch:
             coef, gap, excess = self._batch.judge(coef)
-        elif coef.shape[0] != len(self._best_objective):
+        elif coef.shape[0] != self._models:
             return replace(entry, status="wrong")
         else:
             if entry.solver == OWN_UNITS:
                 coef.data *= column_scales(self._raw.X)[coef.indices] / self._raw.y.std()
-            verdict = judge(self._problem, self._lambdas, coef)
-            self._best_objective = np.fmin(self._best_objective, verdict.objective)
-            gap, excess = verdict.gap.max(), (verdict.objective / self._best_objective).max() - 1
+            if self._family:
+                objective, gap = self._family.judge(coef)
+            else:
+                verdict = judge(self._problem, self._lambdas, coef)
+                objective, gap = verdict.objective, verdict.gap.max()
+            self._best_objective = np.fmin(self._best_objective, objective)
+            excess = (objective / self._best_objective).max() - 1
         if entry.solver in OUR_MODES:
             status = "ok" if gap <= TOL else "uncertified"
         else:

@@ -10,15 +10,22 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 from scipy.sparse import csc_matrix, diags_array, issparse
 
+from . import losses
+
 Array = NDArray[np.float64]
 
+FAMILIES = "gaussian", "binomial", "poisson", "multinomial", "cox"
 RIDGE_MARGIN = 10  # ridge's grid runs this far past the eigenvalues, at both ends
 RANK_CUT = 1e-10  # an eigenvalue below this fraction of the largest is a zero
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Σ v r² / 2Σv + λ Σ f (α|w| + ½(1 − α)w²), with no intercept."""
+    """Σ v r² / 2Σv + λ Σ f (α|w| + ½(1 − α)w²), with no intercept.
+
+    The other families have a row's deviance for r², and all but Cox have an intercept. Their form
+    is always the plain lasso.
+    """
 
     X: Any
     """An array, or a CSC matrix."""
@@ -36,6 +43,32 @@ class Problem:
     """How many λ each half needs."""
     kept: bool = False
     """Whether each target gets one model: the grid's only one, or the best over the folds."""
+    family: str = "gaussian"
+    outputs: int = 1
+    """The multinomial's classes."""
+    offset: Array | None = None
+    event: Array | None = None
+
+    @property
+    def squared(self) -> bool:
+        return self.family == "gaussian"
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.family not in ("gaussian", "cox")
+
+    @property
+    def shift(self) -> Array:
+        """The offset, as a column."""
+        return (np.zeros(len(self.y)) if self.offset is None else self.offset)[:, None]
+
+    @cached_property
+    def loss(self) -> losses.Loss:
+        if self.event is not None:
+            return losses.Cox(self.y, self.event)
+        if self.family == "multinomial":
+            return losses.Multinomial(self.y, self.outputs)
+        return (losses.Binomial if self.family == "binomial" else losses.Poisson)(self.y)
 
     @property
     def resampled(self) -> bool:
@@ -51,7 +84,7 @@ class Problem:
         return np.atleast_2d(self.y.T)
 
     def standardized(self) -> "Problem":
-        """Column-major, with mean 0 and variance 1 in y and in every column that varies.
+        """Column-major, with mean 0 and variance 1 in a Gaussian y and every column that varies.
 
         Centring would fill a sparse X, so its columns only get a mean square of 1.
         """
@@ -63,7 +96,14 @@ class Problem:
             X = np.array(self.X, order="F")
             X -= X.mean(axis=0)
             X /= column_scales(self.X)
-        return replace(self, X=X, y=(self.y - self.y.mean(axis=0)) / self.y.std(axis=0))
+        y = (self.y - self.y.mean(axis=0)) / self.y.std(axis=0) if self.squared else self.y
+        return replace(self, X=X, y=y)
+
+    def rows(self, chosen: NDArray[np.bool_]) -> "Problem":
+        """Of a dense X, in the plain form."""
+        X, y = self.X.T.compress(chosen, axis=1).T, self.y[chosen]
+        offset, event = (None if a is None else a[chosen] for a in (self.offset, self.event))
+        return Problem(X, y, family=self.family, outputs=self.outputs, offset=offset, event=event)
 
     def unweighted(self) -> "Problem":
         """The same problem, with its weights multiplied into the rows."""
@@ -94,6 +134,9 @@ class Problem:
         return np.asarray(np.multiply(ratios, max(map(plain._lambda_max, plain.targets))))
 
     def _lambda_max(self, y: Array) -> float:
+        if not self.squared:
+            slope = self.loss.slope(self.shift + self.loss.null(self.shift))
+            return float(np.abs(self.X.T @ slope).max() / len(y))
         factors = np.ones(self.X.shape[1]) if self.factors is None else self.factors
         if not factors.all():
             free = self.X[:, factors == 0]
@@ -102,8 +145,9 @@ class Problem:
         return float((gradient if self.positive else np.abs(gradient)).max() / self.l1_ratio)
 
     def corner(self) -> "Problem":
-        """A little of it, to warm a solver up. A sparse X keeps its rows, lest it be empty."""
-        rows, cols = slice(None if self.sparse else 50), slice(10)
+        """A little of it, to warm a solver up. The rows all stay if a few might lack a class, or
+        be empty."""
+        rows, cols = slice(50 if self.squared and not self.sparse else None), slice(10)
         return replace(
             self,
             X=self.X[rows, cols] if self.sparse else self.X[rows, cols].copy("K"),
@@ -122,6 +166,9 @@ class Problem:
             "X.index": self.X.indices.astype(np.int32) if self.sparse else None,
             "y": self.targets,
             "form": np.array([self.l1_ratio, self.positive, self.kept], float),
+            "family": np.array([FAMILIES.index(self.family), self.outputs], np.int32),
+            "offset": self.offset,
+            "event": self.event,
             "weights": self.weights,
             "factors": self.factors,
             "folds": None if self.folds is None else self.folds.astype(np.int32),
@@ -148,7 +195,9 @@ class Problem:
         folds, halves, depths = (part(name, np.int32) for name in ("folds", "halves", "depths"))
         halves = None if halves is None else halves.reshape(-1, rows) > 0
         form = l1_ratio, part("weights"), part("factors"), bool(positive)
-        return cls(X, y, *form, folds, halves, depths, bool(kept))
+        family, outputs = part("family", np.int32).tolist()
+        response = FAMILIES[family], outputs, part("offset"), part("event")
+        return cls(X, y, *form, folds, halves, depths, bool(kept), *response)
 
 
 def column_scales(X: Array) -> Array:

@@ -9,7 +9,8 @@ A worker first prints its versions, then answers each tab-separated line with on
 
 FOLDER holds lambdas as raw doubles, and what `Problem.write` puts there. `save` adds a CSR matrix
 with a row for each target and λ: start, feature, value. After resampling, its row is the answer,
-and where each target keeps one model, its rows are as `batches.py` describes.
+and where each target keeps one model, its rows are as `batches.py` describes. For the other
+families, `family_referee.py` describes them.
 """
 
 import os
@@ -46,6 +47,9 @@ COMMANDS = {
     "Ridge": _SKLEARN,
     "RidgeCV": _SKLEARN,
     "sparse_encode": _SKLEARN,
+    "LogisticRegression": _SKLEARN,
+    "LIBLINEAR": _python("liblinear.liblinearutil", "liblinear-official"),
+    "glum": _python("glum", "glum"),
     "himalaya": _python("himalaya", "himalaya"),
     "celer": _python("celer", "celer"),
     "glmnet": ("Rscript", "--vanilla", str(Path(__file__).with_name("glmnet.R"))),

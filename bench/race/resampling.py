@@ -11,6 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from . import family_referee
 from .problem import Array, Problem
 from .referee import judge
 
@@ -34,26 +35,32 @@ def with_halves(problem: Problem, rng: Generator) -> Problem:
     )
 
 
-def _rows(problem: Problem, chosen: NDArray[np.bool_]) -> Problem:
-    return Problem(problem.X.T.compress(chosen, axis=1).T, problem.y[chosen])
+def _held_out_loss(problem: Problem, held: NDArray[np.bool_], coef: Array | csr_array) -> Array:
+    """The summed deviance at each λ. Cox's is that of all the rows, less the training rows'."""
+    if problem.family == "cox":
+        training = family_referee.losses(problem.rows(~held), coef)
+        return 2 * (family_referee.losses(problem, coef) - training)
+    test = problem.rows(held)
+    if not problem.squared:
+        return 2 * family_referee.losses(test, coef, held_out=True)
+    used = np.flatnonzero(_selected(coef))
+    w = coef[:, used]
+    w = w if isinstance(w, np.ndarray) else w.toarray()
+    return np.asarray(((w @ test.X[:, used].T - test.y) ** 2).sum(axis=1))
 
 
 def loop(path: Path, problem: Problem, lambdas: Array) -> Array:
     if problem.folds is not None:
-        squares = np.zeros(len(lambdas))
+        total = np.zeros(len(lambdas))
         for fold in np.unique(problem.folds):
             held = problem.folds == fold
-            coef, test = path(_rows(problem, ~held), lambdas), _rows(problem, held)
-            used = np.flatnonzero(_selected(coef))
-            w = coef[:, used]
-            w = w if isinstance(w, np.ndarray) else w.toarray()
-            squares += ((w @ test.X[:, used].T - test.y) ** 2).sum(axis=1)
-        return squares / len(problem.y)
+            total += _held_out_loss(problem, held, path(problem.rows(~held), lambdas))
+        return total / len(problem.y)
     assert problem.halves is not None
     assert problem.depths is not None
     # The count at each λ is left out, to the peers' advantage: this counts what ever enters.
     halves = zip(problem.halves, problem.depths, strict=False)
-    entered = [_selected(path(_rows(problem, half), lambdas[:depth])) for half, depth in halves]
+    entered = [_selected(path(problem.rows(half), lambdas[:depth])) for half, depth in halves]
     return np.asarray(np.mean(entered, axis=0))
 
 
@@ -73,24 +80,22 @@ class Reference:
     gap: float
 
 
-def reference(problem: Problem, lambdas: Array) -> Reference:
-    import lassogrid
-
+def reference(problem: Problem, lambdas: Array, solve: Path) -> Reference:
     gaps = []
 
-    def solve(part: Problem, lambdas: Array) -> csr_array:
-        return lassogrid.path(part.X, part.y, lambdas, intercept=False, standardize=False).coef
-
-    def checked(part: Problem, lambdas: Array) -> csr_array:
+    def checked(part: Problem, lambdas: Array) -> Array | csr_array:
         coef = solve(part, lambdas)
-        gaps.append(judge(part, lambdas, coef).gap.max())
+        if part.squared:
+            gaps.append(judge(part, lambdas, coef).gap.max())
+        else:
+            gaps.append(family_referee.Referee(part, lambdas).judge(coef)[1])
         return coef
 
     if problem.halves is not None:
         cap = int(((2 * THRESHOLD - 1) * problem.X.shape[1]) ** 0.5)
-        depths = [_depth(solve(_rows(problem, half), lambdas), cap) for half in problem.halves]
+        depths = [_depth(solve(problem.rows(half), lambdas), cap) for half in problem.halves]
         problem = replace(problem, depths=np.array(depths))
-    return Reference(problem, loop(checked, problem, lambdas), max(gaps))
+    return Reference(problem, loop(checked, problem, lambdas), float(np.max(gaps)))
 
 
 def _depth(coef: csr_array, cap: int) -> int:

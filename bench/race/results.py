@@ -15,7 +15,10 @@ SINGLE_PEERS = ("Lasso", "celer")
 RIDGE_PEERS = ("Ridge", "lasso_path", "adelie", "glmnet")
 CV_PEERS = ("LassoCV", "celer", "adelie", "glmnet")
 BATCH_PEERS = ("himalaya", "RidgeCV", "Ridge", "Lasso", "sparse_encode", "LassoCV")
-PEERS = tuple(dict.fromkeys(PATH_PEERS + SINGLE_PEERS + RIDGE_PEERS + CV_PEERS + BATCH_PEERS))
+FAMILY_PEERS = ("glmnet", "adelie", "glum")
+LOGISTIC_PEERS = ("LIBLINEAR", "LogisticRegression")
+_GAUSSIAN_PEERS = PATH_PEERS + SINGLE_PEERS + RIDGE_PEERS + CV_PEERS + BATCH_PEERS
+PEERS = tuple(dict.fromkeys(_GAUSSIAN_PEERS + FAMILY_PEERS + LOGISTIC_PEERS))
 SYRK = "SYRK"  # no solver, but timed beside them
 
 

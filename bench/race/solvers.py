@@ -28,7 +28,8 @@ class Task:
     mode: str
     threads: int
     gap: float
-    """The absolute gap for celer and Lasso, or 0. They stop at tol·‖y‖²/n, which here is tol."""
+    """The absolute gap for celer and Lasso, or 0. They stop at tol·‖y‖²/n, which here is tol.
+    For a peer that stops by another rule, it is that rule's tolerance."""
     prepared: Any = None
     """What the solver's `prepare` made."""
 
@@ -241,6 +242,11 @@ class Solver:
             return answer[2].T if at_knots else self.finish(answer, part)
 
         return resampling.loop(path, task.problem, task.lambdas)
+
+    def path(self, problem: Problem, lambdas: Array) -> csr_array:
+        """For a solver that needs no mode, outside the race."""
+        task = Task(problem, lambdas, "", 1, 0)
+        return self.coefficients(self.call(task), task)
 
     def coefficients(self, answers: Any, task: Task) -> csr_array:
         if task.problem.resampled:

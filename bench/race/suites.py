@@ -5,13 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from . import tables
+from .family_referee import GAPS, OBJECTIVES
 from .forms import TARGETS, UNPENALISED
 from .machine import measure_rates
 from .resampling import FOLDS, HALVES
 from .results import (
     BATCH_PEERS,
     CV_PEERS,
+    FAMILY_PEERS,
     FISTA,
+    LOGISTIC_PEERS,
     OURS,
     OWN_UNITS,
     PATH_PEERS,
@@ -27,6 +30,10 @@ GROWING = ("wide", "equi", "tall", "mice")
 ALL_BUT_LARS = tuple(peer for peer in PATH_PEERS if peer != "LARS")
 FACTOR_PEERS = ("adelie", "glmnet")  # the others cannot leave a feature unpenalised
 FORM_GOALS = (2, 2)
+BINOMIAL = ("small+binomial", "wide+binomial", "tall+binomial", "singh", "spambase", "sms_spam")
+POISSON = ("small+poisson", "tall+poisson", "car_claims")
+COX = ("small+cox", "wide+cox", "tall+cox", "dlbcl")
+MULTINOMIAL = ("small+multinomial", "khan", "vowel", "zip")
 
 Heats = dict[int, tuple[str, ...]]
 
@@ -95,6 +102,20 @@ def _with_peak_memory(suite: Suite) -> Suite:
         return f"{suite.table(results, names)}\n\n{tables.peak(results.of(names, 1024, OURS))}"
 
     return replace(suite, table=table)
+
+
+def _families(n_lambdas: int, goals: tuple[float, float]) -> Suite:
+    suite = _race(
+        f"Other families, {n_lambdas:,} λ",
+        BINOMIAL + POISSON + COX + MULTINOMIAL,
+        n_lambdas,
+        goals,
+        note=f"Objectives are recomputed at up to {OBJECTIVES} λ, and gaps at {GAPS}. glum has no "
+        "Cox or multinomial model.",
+        peers=FAMILY_PEERS,
+    )
+    without_glum: Heats = {n_lambdas: (OURS, "glmnet", "adelie")}
+    return replace(suite, own_heats=dict.fromkeys(COX + MULTINOMIAL, without_glum))
 
 
 _rates = cache(measure_rates)
@@ -236,4 +257,26 @@ BATCH_SUITES = {
         },
     )
 }
-SUITES = LASSO_SUITES | FORM_SUITES | SELECTION_SUITES | BATCH_SUITES
+FAMILY_SUITES = {
+    "families-dense": _families(1024, (8, 2)),
+    "families-coarse": _families(100, (3, 1)),
+    "families-cv": _race(
+        f"Other families, {FOLDS}-fold cross-validation, 1,024 λ",
+        [f"{name}+cv" for name in (BINOMIAL[0], "spambase", POISSON[0], COX[0], MULTINOMIAL[0])],
+        1024,
+        (5, 5),
+        note="glmnet is cv.glmnet. In brackets is how far the mean deviances are, at worst and "
+        "relatively, from those of a certified fit on each fold.",
+        peers=["glmnet"],
+    ),
+    "families-single": _race(
+        "Logistic regression, one λ at λmax/10",
+        BINOMIAL,
+        1,
+        (1, 1),
+        peers=LOGISTIC_PEERS,
+        note="Each peer runs at the loosest power of ten for its tolerance that gives a gap of "
+        "1e-6 of the objective.",
+    ),
+}
+SUITES = LASSO_SUITES | FORM_SUITES | SELECTION_SUITES | BATCH_SUITES | FAMILY_SUITES

@@ -18,6 +18,7 @@ import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from .batches import BATCH_SOLVERS
+from .families import FAMILY_SOLVERS
 from .machine import proc_field
 from .problem import Problem
 from .solvers import SOLVERS, Solver, Task
@@ -53,7 +54,8 @@ def _run(solver: Solver, task: Task, repeats: int) -> tuple[float, Any]:
 def _job(request: list[str], replies: TextIO) -> None:
     _, folder, rows, order, name, mode, threads, gap = request
     problem = Problem.read(Path(folder), int(rows), order)
-    solver = BATCH_SOLVERS[name] if problem.kept else SOLVERS[name]
+    solvers = BATCH_SOLVERS if problem.kept else SOLVERS if problem.squared else FAMILY_SOLVERS
+    solver = solvers[name]
 
     def task_for(problem: Problem, lambdas: Any) -> Task:
         return Task(problem, lambdas, mode, int(threads), float(gap), solver.prepare(problem))

@@ -84,7 +84,13 @@ BATCH_SHAPES = {
 REAL = ("riboflavin", "wheat", "mice", "gasoline", "tecator", "crime", "ames")
 TWELVE = (*GENERATED, *REAL)
 BIG_SPARSE = _Recipe(partial(_scattered, entries=5_000_000), 20_000, 500_000, 500)
-FROM_FILES = (*REAL, "we8there")
+REAL_FAMILIES = {
+    **dict.fromkeys(["singh", "spambase", "sms_spam"], "binomial"),
+    "car_claims": "poisson",
+    "dlbcl": "cox",
+    **dict.fromkeys(["khan", "vowel", "zip"], "multinomial"),
+}
+FROM_FILES = (*REAL, "we8there", *REAL_FAMILIES)
 
 SIZE_SPREAD = 0.25  # a new shape's n and p each move by up to this fraction with the seed
 
@@ -118,11 +124,17 @@ def load(name: str, seed: int = 0) -> Problem:
     if name in NEW_SHAPES:
         rng = np.random.default_rng([seed, *name.encode()])
         return _generate(NEW_SHAPES[name], rng, SIZE_SPREAD)
-    folder = data_folder()
+    folder, family = data_folder(), REAL_FAMILIES.get(name, "gaussian")
+    file = f"{'families' if name in REAL_FAMILIES else 'bench'}/{name}.npz"
     if folder is None:
-        raise FileNotFoundError(f"{name} needs LASSOGRID_DATA, the folder with bench/{name}.npz")
-    with np.load(folder / "bench" / f"{name}.npz") as data:
+        raise FileNotFoundError(f"{name} needs LASSOGRID_DATA, the folder with {file}")
+    with np.load(folder / file) as data:
         if "X" in data:
-            return Problem(np.ascontiguousarray(data["X"], float), data["y"].astype(float))
-        parts = data["data"].astype(float), data["indices"], data["indptr"]
-        return Problem(csc_matrix(parts, tuple(data["shape"])), data["y"].astype(float))
+            X = np.ascontiguousarray(data["X"], float)
+        else:
+            parts = data["data"].astype(float), data["indices"], data["indptr"]
+            X = csc_matrix(parts, tuple(data["shape"]))
+        y = data["time" if family == "cox" else "y"].astype(float)
+        others = {part: data[part].astype(float) for part in ("offset", "event") if part in data}
+    outputs = int(y.max()) + 1 if family == "multinomial" else 1
+    return Problem(X, y, family=family, outputs=outputs, **others)

@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 
 import lassogrid
 import race
-from race import batches, forms, resampling, tables, workloads
+from race import batches, family_referee, forms, resampling, tables, workloads
+from race.families import FAMILY_SOLVERS
 from race.problem import Problem
 from race.referee import judge
 from race.results import OURS, Entry, Results
@@ -57,6 +58,27 @@ def test_referees_gap_is_tight_at_the_optimum_and_bounds_the_excess(form, rows):
     assert (worse.gap >= excess - 1e-12).all()
 
 
+@pytest.mark.parametrize("family", forms.FAMILY_FORMS)
+def test_the_other_families_referee_and_folds(family):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((120, 40)) + rng.standard_normal((120, 1))
+    raw = Problem(X, workloads.response(X, 12, rng)).standardized()
+    problem, ours = forms.apply(f"toy+{family}", raw), FAMILY_SOLVERS[OURS]
+    lambdas = problem.grid(30)[:12]
+    coef = ours.path(problem, lambdas)
+    best, gap = family_referee.Referee(problem, lambdas).judge(coef)
+    assert -1e-12 < gap < 1e-6
+    sizes = abs(coef) @ (np.arange(coef.shape[1]) % 41 < 40)
+    assert sizes[0] < 1e-9 < sizes[1]
+
+    coef.data *= rng.uniform(0.9, 1.1, coef.nnz)
+    worse, gap = family_referee.Referee(problem, lambdas).judge(coef)
+    assert 1e-4 < gap <= (1 - best / worse).max() + 1e-6
+
+    folds = resampling.reference(forms.apply(f"toy+{family}+cv", raw), lambdas, ours.path)
+    assert_allclose(ours.run(Task(folds.problem, lambdas, "", 1, 0)), folds.answer, rtol=1e-3)
+
+
 def test_resampling_loops_agree_with_lassogrid():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((50, 200))
@@ -66,11 +88,11 @@ def test_resampling_loops_agree_with_lassogrid():
     def answer(solver, problem):
         return SOLVERS[solver].run(Task(problem, lambdas, "naive", 1, 0))
 
-    folds = resampling.reference(forms.apply("toy+cv", plain), lambdas)
+    folds = resampling.reference(forms.apply("toy+cv", plain), lambdas, SOLVERS[OURS].path)
     assert_allclose(answer(OURS, folds.problem), folds.answer, rtol=1e-9)
     assert_allclose(answer("LARS", folds.problem), folds.answer, rtol=1e-6)
     assert_allclose(answer("LassoCV", folds.problem), folds.answer, rtol=0.02)
-    halves = resampling.reference(forms.apply("toy+stability", plain), lambdas)
+    halves = resampling.reference(forms.apply("toy+stability", plain), lambdas, SOLVERS[OURS].path)
     assert 4 < halves.answer.sum() < 7  # the cap is 6
     assert_allclose(answer("LARS", halves.problem), halves.answer, atol=0.03)
     assert_allclose(answer(OURS, halves.problem), halves.answer, atol=0.2)
