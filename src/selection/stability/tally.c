@@ -3,12 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Any output's coefficient counts. */
+static int32_t feature_at(const lassogrid_result *path, int64_t at) {
+    return path->outputs > 1 ? (int32_t)(path->coef_feature[at] % path->view.n_features)
+                             : path->coef_feature[at];
+}
+
 bool lg_has_too_many(const lassogrid_result *path, void *context) {
     lg_entrants *e = context;
     while (e->room >= 0 && e->admitted < path->count) {
         const int64_t end = path->coef_start[e->admitted + 1];
         for (int64_t at = path->coef_start[e->admitted]; at < end; at++) {
-            bool *is_free = &e->is_free[path->coef_feature[at]];
+            bool *is_free = &e->is_free[feature_at(path, at)];
             if (!*is_free) {
                 *is_free = true;
                 e->room--;
@@ -53,34 +59,48 @@ static void note(lg_tally *tally, change c, lassogrid_error *error) {
     (*changes)[c.row] += c.step;
 }
 
-/* Writes who is in only one of this row and the one before. */
+enum { OUT, IN, STAYING };
+
+/* Writes who is in only one of this row and the one before. `states` is by feature. */
 static void compare_rows(const lg_tally *tally, const lassogrid_result *path, int64_t row,
-                         lg_packet *packet) {
-    const int32_t *feature = path->coef_feature;
+                         uint8_t *states, lg_packet *packet) {
     const int64_t middle = path->coef_start[row], end = path->coef_start[row + 1];
-    int64_t old = row > 0 ? path->coef_start[row - 1] : middle, at = middle;
-    if (middle - old == end - at &&
-        memcmp(feature + old, feature + at, (size_t)(end - at) * sizeof *feature) == 0) {
+    const int64_t old = row > 0 ? path->coef_start[row - 1] : middle;
+    if (middle - old == end - middle &&
+        (end == middle || memcmp(path->coef_feature + old, path->coef_feature + middle,
+                                 (size_t)(end - middle) * sizeof(int32_t)) == 0)) {
         return;
     }
-    while (old < middle || at < end) {
-        const int32_t was = old < middle ? feature[old] : INT32_MAX;
-        const int32_t is = at < end ? feature[at] : INT32_MAX;
-        if (was != is) {
-            change c = {was < is ? was : is, (int32_t)lg_imax(row - tally->hidden, 0),
-                        was < is ? -1 : 1};
+    const int32_t counted = (int32_t)lg_imax(row - tally->hidden, 0);
+    for (int64_t at = middle; at < end; at++) {
+        change c = {feature_at(path, at), counted, 1};
+        if (states[c.feature] == OUT) {
             lg_serialise_one(packet, &c);
         }
-        old += was <= is;
-        at += is <= was;
+        states[c.feature] = STAYING;
+    }
+    for (int64_t at = old; at < middle; at++) {
+        change c = {feature_at(path, at), counted, -1};
+        if (states[c.feature] == IN) {
+            lg_serialise_one(packet, &c);
+            states[c.feature] = OUT;
+        }
+    }
+    for (int64_t at = middle; at < end; at++) {
+        states[feature_at(path, at)] = IN;
     }
 }
 
 bool lg_write_changes(const lg_tally *tally, const lassogrid_result *path, int64_t admitted,
                       lg_packet *packet) {
-    for (int64_t row = 0; row < admitted; row++) {
-        compare_rows(tally, path, row, packet);
+    uint8_t *states = lg_allocate(packet->error, tally->cols, sizeof *states);
+    if (states) {
+        memset(states, OUT, (size_t)tally->cols);
     }
+    for (int64_t row = 0; states && row < admitted; row++) {
+        compare_rows(tally, path, row, states, packet);
+    }
+    free(states);
     return packet->error->status == LASSOGRID_OK;
 }
 
