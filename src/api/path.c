@@ -25,7 +25,7 @@ static lassogrid_status answer(bool plain, const lassogrid_matrix *x, const lass
     const bool valid = lg_begin_call(&a.call, x, y, options);
     if (!result) {
         lg_record_failure(&a.call.job.error, LASSOGRID_INVALID, "result is NULL");
-    } else if (valid) {
+    } else if (valid && (!plain || lg_refuse_families(&a.call, "plain FISTA"))) {
         memset(result, 0, (size_t)y->cols * sizeof(lassogrid_result *));
         a.call.plain = plain;
         a.stretches = lg_path_fits(&a.call) ? lg_count_stretches(&a.call) : 0;

@@ -3,8 +3,8 @@
  * too many columns, iteration. Whichever it is, the answer is refined against the data. */
 #include "selection/criteria/noise.h"
 
+#include "problem/basis.h"
 #include "problem/products.h"
-#include "selection/criteria/basis.h"
 #include "solvers/least_squares/projection.h"
 
 #include <cblas.h>

@@ -3,8 +3,8 @@
  * sees a few that help among many that do not. */
 #include "selection/cv/outlook.h"
 
+#include "problem/basis.h"
 #include "problem/products.h"
-#include "selection/criteria/basis.h"
 #include "selection/cv/curve.h"
 #include "solvers/lasso/start.h"
 

@@ -3,7 +3,7 @@
 #ifndef LG_SETTING_H
 #define LG_SETTING_H
 
-#include "selection/criteria/basis.h"
+#include "problem/basis.h"
 #include "selection/cv/held_out.h"
 #include "solvers/batch/common.h"
 

@@ -60,7 +60,7 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     }
     *objective = point->standings->objective;
     n->null_loss = n->null_loss > 0 ? n->null_loss : *objective;
-    return lg_find_linear_terms(n, point) && lg_take_step(n, point, point, true);
+    return lg_find_linear_terms(n, point, false) && lg_take_step(n, point, point, true);
 }
 
 static bool has_risen(const lg_newton *n, const lg_points *point, double objective) {
@@ -89,22 +89,21 @@ static bool damp(lg_newton *n, lg_points *point, lg_matrix old, double objective
 static bool measure_step(lg_newton *n, const lg_points *point, lg_matrix old, double *length,
                          double *curvature) {
     lg_backend *backend = n->pool.backend;
-    const lg_matrix step = lg_device_room(&n->pool, &n->weight_room, old.rows, 2);
-    const lg_matrix fit = lg_fit_room(&n->pool, &n->gradient_room, &n->loss, 1);
-    double *bent = lg_column(old, 1), squares = 0, bend = 0;
+    const lg_matrix step = lg_device_room(&n->pool, &n->weight_room, old.rows, 1);
+    const lg_matrix fits = lg_fit_room(&n->pool, &n->gradient_room, &n->loss, 2);
+    const lg_matrix fit = lg_columns(fits, 0, 1), bent = lg_columns(fits, 1, 1);
+    const lg_matrix products = lg_device_room(&n->pool, &n->references.near_room, 1, 2);
     for (int64_t i = 0; i < old.rows; i++) {
         old.data[i] -= point->w.data[i];
-        bent[i] = 0;
     }
     backend->ops->upload(backend, step, old.data);
-    lg_negated_fits(&n->set, lg_columns(step, 0, 1), fit);
-    backend->ops->subtract_product(backend, lg_columns(step, 1, 1), n->set.hessian, NULL,
-                                   lg_columns(step, 0, 1));
-    backend->ops->sum_squares(backend, fit, (lg_matrix){0}, &squares);
-    backend->ops->download(backend, bent, lg_columns(step, 1, 1));
-    for (int64_t i = 0; i < old.rows; i++) {
-        bend -= bent[i] * old.data[i];
-    }
+    lg_negated_fits(&n->set, step, fit);
+    backend->ops->gather(backend, bent, fit, NULL, NULL);
+    lg_bend_loss(&n->loss, bent);
+    backend->ops->multiply(backend, products, fit, true, fits);
+    double sums[2] = {0};
+    backend->ops->download(backend, sums, products);
+    const double squares = sums[0], bend = sums[1];
     *length = sqrt(squares);
     *curvature = squares > 0 ? bend / squares : 0;
     return lg_healthy(backend);

@@ -181,7 +181,8 @@ static void extend_for_rows(lg_variables *set, int64_t known) {
 
 static bool find_curvature(lg_variables *set) {
     const lg_matrix h = set->hessian;
-    double *diagonal = lg_host_room(&set->pool, &set->host_room, h.cols, sizeof *diagonal);
+    double *diagonal = set->diagonal =
+        lg_host_room(&set->pool, &set->diagonal_room, h.cols, sizeof *diagonal);
     if (!set->pool.backend->ops->download(set->pool.backend, diagonal, lg_diagonal_of(h))) {
         return false;
     }

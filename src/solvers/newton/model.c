@@ -4,30 +4,57 @@
 
 /* Relative to the largest curvature. A weaker member is left to the homotopy, which bears ties. */
 static const double LEAST_PIVOT = 1e-10;
+static const double LEAST_FREE_PIVOT = 1e-13; /* below it, an unpenalised member is dependent */
 static const double NOISE = 1e-15;
 /* Factors for one solve. After that the weak ones are all opened, or wrong signs are cut off. */
 enum { MOST_TRIES = 6 };
 
-static double shift_of(const lg_model *model, lg_penalty p) {
-    return model->damping + (p.l1 + p.l2 > 0 ? model->ridge_lambda * p.l2 : model->free_damping);
-}
-
 static bool is_inside(lg_interval piece, double w) { return w > piece.low && w < piece.high; }
+
+static bool is_bounded(lg_penalty p) { return isfinite(p.lower) || isfinite(p.upper); }
+
+/* A bounded dependent may have to stand in for another, so those come last and are left free. */
+static bool hold_dependents(lg_model *model) {
+    const double scale = lg_model_scale(model);
+    int64_t count = 0;
+    for (int bounded = 0; bounded < 2; bounded++) {
+        for (int32_t i = 0; i < model->count; i++) {
+            const lg_penalty p = model->penalties[i];
+            model->order[count] = i;
+            count += p.l1 + p.l2 == 0 && is_bounded(p) == bounded;
+        }
+    }
+    if (!lg_find_basis(&model->basis, &model->pool, model->set->hessian, model->order, count,
+                       LEAST_FREE_PIVOT * scale)) {
+        return false;
+    }
+    model->unpenalised = count;
+    model->has_dependents = model->basis.rank < count;
+    model->least_pivot = model->has_dependents ? LEAST_FREE_PIVOT * scale : scale;
+    for (int64_t i = 0; i < count; i++) {
+        if (i < model->basis.rank) {
+            model->least_pivot = lg_min(model->least_pivot, model->basis.pivots[i]);
+        } else if (!is_bounded(model->penalties[model->order[i]])) {
+            model->shifts[model->order[i]] = scale;
+        }
+    }
+    return true;
+}
 
 bool lg_prepare_model(lg_model *model, lg_matrix w) {
     const lg_variables *set = model->set;
     const int64_t count = model->count = set->count;
-    model->penalties = lg_host_room(&model->pool, &model->slot_room, count,
-                                    sizeof(lg_penalty) + sizeof(double) + sizeof(int32_t) + 1);
+    model->penalties = lg_host_room(&model->pool, &model->slot_room, count + 1,
+                                    sizeof(lg_penalty) + 2 * sizeof(double) + sizeof(int32_t) + 1);
     double *terms = lg_host_room(&model->pool, &model->host_room, LG_TERMS * count, sizeof *terms);
     model->terms = lg_device_room(&model->pool, &model->terms_room, count, LG_TERMS);
     if (!lg_healthy(model->pool.backend)) {
         return false;
     }
     model->start = (double *)(model->penalties + count);
-    model->order = (int32_t *)(model->start + count);
-    model->signs = (int8_t *)(model->order + count);
-    model->unpenalised = 0;
+    model->shifts = model->start + count;
+    model->order = (int32_t *)(model->shifts + count);
+    model->signs = (int8_t *)(model->order + count + 1);
     for (int64_t i = 0; i < count; i++) {
         lg_penalty p = lg_penalty_of_variable(set, set->variable[i]);
         p.l1 = model->is_unpenalised ? 0 : p.l1;
@@ -42,11 +69,12 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
         }
         model->penalties[i] = p;
         model->signs[i] = (int8_t)(stays ? sign : 0);
-        model->unpenalised += p.l1 + p.l2 == 0;
+        model->shifts[i] =
+            model->damping + (p.l1 + p.l2 > 0 ? model->ridge_lambda * p.l2 : model->free_damping);
     }
     model->pool.backend->ops->upload(model->pool.backend, model->terms, terms);
     model->is_factored = false;
-    return lg_healthy(model->pool.backend);
+    return hold_dependents(model);
 }
 
 /* Puts H and its shifts in the order of the signs. */
@@ -59,7 +87,7 @@ static bool arrange(lg_model *model) {
         model->settled = at;
         for (int32_t i = 0; i < count; i++) {
             if ((model->signs[i] == 0) == open) {
-                shifts[at] = shift_of(model, model->penalties[i]);
+                shifts[at] = model->shifts[i];
                 is_shifted = is_shifted || shifts[at] > 0;
                 model->order[at++] = i;
             }
@@ -120,10 +148,10 @@ static bool state_lasso(lg_model *model, lg_matrix schur) {
 
 static bool eliminate(lg_model *model) {
     lg_backend *backend = model->pool.backend;
+    const double least = lg_min(LEAST_PIVOT * model->set->curvature,
+                                model->has_dependents ? INFINITY : model->least_pivot / 2);
     for (int64_t tries = 1, good = 0;; tries++) {
-        if (!arrange(model) ||
-            !backend->ops->cholesky(backend, factor_of(model), LEAST_PIVOT * model->set->curvature,
-                                    &good)) {
+        if (!arrange(model) || !backend->ops->cholesky(backend, factor_of(model), least, &good)) {
             return false;
         }
         if (good == model->settled) {
@@ -145,7 +173,7 @@ static void form_sides(const lg_model *model, const double *lambdas, lg_matrix l
     for (int64_t i = 0; i < model->count; i++) {
         const int32_t slot = model->order[i];
         const lg_penalty p = model->penalties[slot];
-        const double shift = shift_of(model, p), slope = model->signs[slot] * p.l1;
+        const double shift = model->shifts[slot], slope = model->signs[slot] * p.l1;
         for (int64_t j = 0; j < w.cols; j++) {
             lg_column(sides, j)[i] = lg_column(linear, j)[slot] - lambdas[j] * slope +
                                      (shift - lambdas[j] * p.l2) * lg_column(w, j)[slot];
@@ -175,7 +203,7 @@ static bool solve_open(lg_model *model, const double *lambdas, lg_matrix sides) 
                 start[i] = model->start[model->order[model->settled + i]];
             }
             model->lasso.constant = side;
-            model->lasso.noise = NOISE * (1 + scale) * lg_max(1, model->least_scale * unit);
+            model->lasso.noise = NOISE * (1 + scale) * lg_model_scale(model) * unit;
             model->is_started =
                 lg_homotopy_start(&model->homotopy, &model->pool, &model->lasso, lambda, start);
             if (!model->is_started) {

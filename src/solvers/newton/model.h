@@ -8,6 +8,7 @@
 #ifndef LG_MODEL_H
 #define LG_MODEL_H
 
+#include "problem/basis.h"
 #include "solvers/lasso/homotopy.h"
 #include "solvers/newton/variables.h"
 
@@ -26,7 +27,14 @@ typedef struct {
     int8_t *signs;         /* by slot, and 0 for an open one */
     int32_t *order;        /* the settled slots, and then the open */
     lg_matrix terms;       /* on the device, as `measure` takes them */
+    double *shifts;        /* by slot: what the factor adds to H's diagonal */
+
+    /* The members with no penalty: how many, the least pivot of their Hessian, and whether some of
+     * them depend on the others, as far as it can tell. Those stay where they are. */
     int64_t unpenalised;
+    double least_pivot;
+    bool has_dependents;
+    lg_basis basis;
 
     bool is_factored, is_started;
     lg_matrix eliminated; /* H in that order: the factor, the coupling and the Schur complement */
@@ -43,5 +51,9 @@ bool lg_prepare_model(lg_model *model, lg_matrix w);
 
 /* All on the host. w comes in with the lagged weights. */
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);
+
+static inline double lg_model_scale(const lg_model *model) {
+    return lg_max(model->set->curvature, model->least_scale);
+}
 
 #endif

@@ -25,7 +25,12 @@ typedef struct {
     lg_pass_sums *sums;
     lg_matrix w, linear; /* on the host, by slot. The linear terms are Zᵀ·responses */
     lg_matrix responses, duals;
-    lg_buffer column_room, rooms[2], linear_room, response_room, dual_room;
+
+    /* The responses are one half of `both`, and those before them the other. So many linear terms
+     * have been found in a row, each from a step on the last. */
+    lg_matrix both;
+    int renewals;
+    lg_buffer history_room, column_room, rooms[2], linear_room, response_room, dual_room;
 } lg_points;
 
 enum { LG_MOST_REFERENCES = 8 }; /* so many products with X cost little more than reading it */
@@ -93,7 +98,9 @@ bool lg_widen_points(lg_newton *n, lg_points *points);
 double lg_freeze_at(lg_newton *n, lg_matrix w);
 /* Finds the responses and objectives at the points' weights. */
 bool lg_linearise(lg_newton *n, lg_points *points);
-bool lg_find_linear_terms(lg_newton *n, lg_points *points);
+/* From the latest responses. With `extrapolates`, from the blend of the last two that the last two
+ * steps suggest, by Anderson's method. */
+bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates);
 
 /* Solves the model for the points' linear terms, and judges the answers. Those terms are of the
  * points' blends of `source`'s responses. If that is the points' own, they are renewed. Without

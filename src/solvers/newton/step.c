@@ -5,9 +5,11 @@
 
 /* The error of a gradient, over the sizes of its terms: ten times what is seen. */
 static const double ROUNDING = 5e-16;
-/* Over the largest: a combination of unpenalised columns with less counts as dependent. */
-static const double LEAST_CURVATURE = 1e-12;
-static const double EXACT = 1e-14; /* an objective, over the null curvature */
+/* Where unpenalised columns are dependent to H's rounding, their gradients must be this near to its
+ * noise, or the columns differ after all. */
+static const double TIED = 10, MOST_TIED = 1e-13;
+static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a row */
+static const double EXACT = 1e-14;                     /* an objective, over the null curvature */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     const int64_t rows = n->set.count;
@@ -77,7 +79,8 @@ static double penalty_at(const lg_newton *n, const double *w) {
 
 bool lg_linearise(lg_newton *n, lg_points *points) {
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
-    points->responses = lg_fit_room(&n->pool, &points->response_room, &n->loss, points->count);
+    points->both = lg_fit_room(&n->pool, &points->response_room, &n->loss, 2 * points->count);
+    points->responses = lg_columns(points->both, 0, points->count);
     for (int32_t j = 0; j < points->count; j++) {
         points->blends[j].response = points->blends[j].reference = (lg_blend){j, j, 0};
     }
@@ -93,18 +96,59 @@ bool lg_linearise(lg_newton *n, lg_points *points) {
     return true;
 }
 
-bool lg_find_linear_terms(lg_newton *n, lg_points *points) {
-    lg_backend *backend = n->pool.backend;
-    const lg_matrix linear =
-        lg_device_room(&n->pool, &n->gradient_room, n->set.count, points->count);
+/* Where the latest responses begin in `both`, or else the others. */
+static int32_t half_of(const lg_points *points, bool latest) {
+    return (points->responses.data == points->both.data) == latest ? 0
+                                                                   : (int32_t)points->both.cols / 2;
+}
+
+/* `terms` come in as the last step's. Returns the weight of `found` beside the one found before. */
+static double extrapolate(const lg_newton *n, const double *w, double *terms, const double *found,
+                          double *last_found, double *last_change, bool has_history) {
+    const double *diagonal = n->set.diagonal, floor = 1e-6 * n->set.curvature;
+    double along = 0, squares = 0;
+    for (int64_t i = 0; i < n->set.count; i++) {
+        const double change = found[i] - terms[i], turn = has_history ? change - last_change[i] : 0;
+        along += (w[i] != 0) * change * turn / (diagonal[i] + floor);
+        squares += (w[i] != 0) * turn * turn / (diagonal[i] + floor);
+        last_change[i] = change;
+    }
+    const double t = squares > 0 ? lg_max(LEAST_BLEND, lg_min(MOST_BLEND, 1 - along / squares)) : 1;
+    for (int64_t i = 0; i < n->set.count; i++) {
+        terms[i] = has_history ? lg_mix(last_found[i], found[i], t) : found[i];
+        last_found[i] = found[i];
+    }
+    return t;
+}
+
+bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates) {
+    const int64_t rows = n->set.count;
+    const lg_matrix linear = lg_device_room(&n->pool, &n->gradient_room, rows, points->count);
+    double *history = lg_host_room(&n->pool, &points->history_room, 2 * rows * points->count, 8);
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
     lg_correlate_members(&n->set, points->responses, linear);
-    return backend->ops->download(backend, points->linear.data, linear);
+    const lg_matrix found = lg_host_view(&n->pool, &n->measure_room, linear);
+    points->renewals = extrapolates ? points->renewals + 1 : 0;
+    for (int32_t j = 0; found.data && j < points->count; j++) {
+        double *terms = lg_column(points->linear, j), *own = history + 2 * rows * j;
+        const int32_t latest = half_of(points, true) + j;
+        points->blends[j].response =
+            (lg_blend){points->renewals > 1 ? half_of(points, false) + j : latest, latest, 1};
+        if (extrapolates) {
+            points->blends[j].response.t =
+                extrapolate(n, lg_column(points->w, j), terms, lg_column(found, j), own, own + rows,
+                            points->renewals > 1);
+        } else {
+            memcpy(terms, lg_column(found, j), (size_t)rows * sizeof *terms);
+        }
+    }
+    return found.data != NULL;
 }
 
 /* `fit_gap` is the rows' part, and `error` bounds that of each gradient. */
 static double absolute_gap(const lg_newton *n, double lambda, const lg_standing *s, double fit_gap,
-                           double error) {
+                           double noise, double stray) {
+    const double error = noise + stray;
     const lg_problem *problem = n->problem;
     const lg_measures *m = &s->measures;
     double gap = fit_gap;
@@ -120,29 +164,30 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
         gap =
             lg_min(problem->options->l1_ratio > 0 ? gap : LG_HUGE, fit_gap + root * root / lambda);
     }
-    /* The unpenalised gradients should be 0. What is left of them gains at most its product with
-     * the way to the optimum, which is short by either measure. */
-    const double loose = sqrt(m->loose) + error * sqrt((double)n->model.unpenalised);
-    const double curved = 2 * loose * loose / (LEAST_CURVATURE * n->set.curvature);
-    return gap + (loose > 0 ? lg_min(loose * (1 + m->size), curved + 2 * sqrt(gap * curved)) : 0);
+    /* The unpenalised gradients should be 0. What is left of them is worth a Newton step. */
+    const double count = sqrt((double)n->model.unpenalised), loose = sqrt(m->loose) + count * error;
+    const double curved = count > 0 ? 2 * loose * loose / n->model.least_pivot : 0;
+    const double tied = count * TIED * lg_min(noise, MOST_TIED * lg_model_scale(&n->model));
+    return n->model.has_dependents && sqrt(m->loose) > tied ? LG_HUGE
+                                                            : gap + curved + 2 * sqrt(gap * curved);
 }
 
 void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
     const double norm = sqrt(s->sums.squares);
-    const double noise = ROUNDING * (norm + lg_max(n->set.curvature, n->model.least_scale) *
-                                                (1 + s->measures.size)) +
+    const double noise = ROUNDING * (norm + lg_model_scale(&n->model) * (1 + s->measures.size)) +
                          (lambda > 0 ? n->problem->twin_error * norm : 0);
     s->objective = s->sums.loss + lambda * (s->measures.l1 + 0.5 * s->measures.ridge);
-    const double gap = absolute_gap(n, lambda, s, s->sums.gap, noise + sqrt(s->sums.stray));
+    const double gap = absolute_gap(n, lambda, s, s->sums.gap, noise, sqrt(s->sums.stray));
     /* Lagging ridge terms leave a violation that further steps do remove. */
     lg_standing best = *s;
     if (lg_has_ridge(n->problem)) {
         best.measures.fenchel = 0;
     }
-    const double floor = absolute_gap(n, lambda, &best, 0, noise);
+
+    const double floor = absolute_gap(n, lambda, &best, 0, noise, 0);
     const bool is_exact = fabs(s->objective) <= EXACT * n->null_curvature;
     s->gap = is_exact ? 0 : gap < s->objective && lg_is_sane(n, s) ? gap / s->objective : 1;
-    s->floor = floor < s->objective ? floor / s->objective : 0;
+    s->floor = lg_is_sane(n, s) && s->objective > 0 ? lg_min(1, floor / s->objective) : 0;
 }
 
 static bool measure_weights(lg_newton *n, lg_points *points) {
@@ -185,14 +230,18 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
     for (int32_t j = 0; j < points->count; j++) {
         lg_pass_blends *blends = &points->blends[j];
-        blends->response = source == points ? (lg_blend){j, j, 0} : blends->response;
+
         blends->reference = r->duals.cols > 0
                                 ? lg_blend_at(r->lambdas, r->duals.cols, points->lambdas[j])
                                 : blends->response;
     }
     find_fits(n, points->w, points->duals);
-    const lg_pass pass = {points->duals, source == points ? points->responses : (lg_matrix){0},
-                          source->responses, r->duals.cols > 0 ? r->duals : source->responses};
+    const bool is_own = source == points;
+    const lg_matrix from = is_own ? points->both : source->responses;
+    points->responses =
+        is_own ? lg_columns(from, half_of(points, false), points->count) : (lg_matrix){0};
+    const lg_pass pass = {points->duals, points->responses, from,
+                          r->duals.cols > 0 ? r->duals : from};
     const lg_allowance allowance = allowance_for(n, points, certifies);
     if (!lg_weigh_loss(&n->loss, pass, points->blends, &allowance, points->sums) ||
         !measure_weights(n, points)) {

@@ -67,7 +67,7 @@ void lg_thin_variables(lg_variables *set, const bool *stays) {
     set->count = set->intercepts;
     for (int64_t slot = set->intercepts; slot < count; slot++) {
         const int32_t variable = set->variable[set->count] = set->variable[slot];
-        set->slot[variable] = stays[variable] ? (int32_t)set->count++ : -1;
+        set->slot[variable] = stays && stays[variable] ? (int32_t)set->count++ : -1;
     }
     set->columns = set->roots;
     set->kept.cols = lg_imin(kept, set->roots);

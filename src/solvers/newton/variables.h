@@ -28,11 +28,12 @@ typedef struct {
     int64_t most_kept;
 
     lg_matrix hessian; /* ZᵀDZ, on the leading slots */
+    double *diagonal;  /* on the host */
     double curvature;  /* its largest element */
 
     lg_growing hessian_room;
     lg_buffer list_room, cell_room, kept_room, table_room, panel_room, identity_room, host_room,
-        gram_room;
+        gram_room, diagonal_room;
 } lg_variables;
 
 /* Leaves only the intercepts in it. The multinomial's last output has none, since only differences
@@ -67,7 +68,8 @@ static inline lg_matrix lg_roots_of(const lg_loss_rows *rows) {
 bool lg_keeps_columns(lg_variables *set);
 
 void lg_add_variable(lg_variables *set, int64_t variable);
-/* Drops the Hessian, and the members for which `stays` is false. It is by variable. */
+/* Drops the Hessian, and the members for which `stays` is false. It is by variable, or NULL for all
+ * but the intercepts. */
 void lg_thin_variables(lg_variables *set, const bool *stays);
 
 /* fits = −Z·w, for the leading w.rows slots. */

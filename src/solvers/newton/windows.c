@@ -46,7 +46,8 @@ static void place_anchors(walk *k) {
     k->count = 1;
     for (int64_t at = 0; k->count < MOST_ANCHORS && at < k->left; k->count++) {
         const double last = k->lambdas[k->count - 1], fall = log(last / k->grid[at]);
-        const double strides = ceil(fall / longest - 1e-9), reach = last * exp(-k->stride);
+        const double strides = ceil(fall / longest - 1e-9),
+                     reach = last * exp(-lg_min(k->stride, longest));
         const int64_t first = at;
         while (strides <= 1 && at < k->left &&
                (at == first || k->grid[at] >= lg_min(reach, k->grid[first]))) {
@@ -95,9 +96,9 @@ static bool plan_window(walk *k) {
     if (!tightness || set->count - set->intercepts >= n->candidates) {
         return tightness != NULL;
     }
-    while (forecast(k, tightness) > most &&
-           k->lambdas[k->count - 1] < k->lambdas[0] * exp(-LEAST_SPAN)) {
-        k->span = lg_max(0.9 * LEAST_SPAN, 0.6 * log(k->lambdas[0] / k->lambdas[k->count - 1]));
+    while (forecast(k, tightness) > most && k->span > LEAST_SPAN) {
+        k->span = lg_max(LEAST_SPAN,
+                         0.6 * lg_min(k->span, log(k->lambdas[0] / k->lambdas[k->count - 1])));
         place_anchors(k);
     }
     const double likely =
@@ -162,7 +163,7 @@ static bool open_window(walk *k) {
     n->model.ridge_lambda = k->lambdas[0] * exp(-0.35 * span);
     n->references.duals.cols = 0;
     return prepare_model(n, T("BEYOND", 2)) && lg_linearise(n, anchors) &&
-           lg_find_linear_terms(n, anchors);
+           lg_find_linear_terms(n, anchors, false);
 }
 
 /* ---- Iterating ---- */
@@ -177,7 +178,7 @@ static double excess_of(const lg_newton *n, const lg_standing *s, double lambda,
 static bool take_in_members(lg_newton *n, lg_points *points) {
     return lg_widen_points(n, &n->anchors) &&
            (points == &n->anchors || lg_widen_points(n, points)) && prepare_model(n, 1.1) &&
-           lg_find_linear_terms(n, &n->anchors);
+           lg_find_linear_terms(n, &n->anchors, false);
 }
 
 /* Iterates the points until all are good and screened, cutting them off from the first that stalls.
@@ -229,7 +230,8 @@ static bool converge(walk *k, lg_points *points) {
         since = has_grown ? -1 : since;
         if ((has_grown && !take_in_members(n, points)) ||
             (source != points && !lg_linearise(n, points)) ||
-            (!(has_grown && !certifies) && !lg_find_linear_terms(n, points))) {
+            (!(has_grown && !certifies) &&
+             !lg_find_linear_terms(n, points, !certifies && T("AND", 1)))) {
             return false;
         }
     }
@@ -281,7 +283,7 @@ static bool fill_window(walk *k) {
     while (rows < k->left && k->grid[rows] >= end) {
         rows++;
     }
-    bool going = rows == 0 || lg_find_linear_terms(n, &n->anchors);
+    bool going = rows == 0 || lg_find_linear_terms(n, &n->anchors, false);
     for (int64_t parts = (rows + most - 1) / most; going && parts > 0 && k->left > 0; parts--) {
         const int64_t count = (rows + parts - 1) / parts;
         if (!lg_open_points(n, &n->between, count)) {
@@ -351,8 +353,9 @@ static bool take_window(walk *k) {
     }
     if (anchors->count < 2) {
         k->is_stale = true;
+        const bool may_retry = !k->is_fresh || (k->count > 2 && k->span > LEAST_SPAN);
         k->span = k->is_fresh ? lg_max(LEAST_SPAN, k->span / 2) : k->span;
-        return !k->is_fresh || k->count > 2 || solve_alone(k, k->lambdas[1]);
+        return may_retry || solve_alone(k, k->lambdas[1]);
     }
     if (!fill_window(k)) {
         return false;

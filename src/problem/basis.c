@@ -1,6 +1,6 @@
 /* Cholesky's method, a panel at a time. The device takes the basis so far out of a panel, and the
  * host picks from what is left. */
-#include "selection/criteria/basis.h"
+#include "problem/basis.h"
 
 #include <cblas.h>
 
