@@ -14,15 +14,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         write_input("y", cut + strlen(NEXT), size - length - strlen(NEXT));
     }
     char *second = "2";
-    const lg_data_request request = {.path = "input",
-                                     .target = !cut && size % 2 ? "1" : NULL,
-                                     .y_path = cut ? "y" : NULL,
-                                     .weights_path = cut && size % 2 ? "y" : NULL,
-                                     .references = {&second, size % 11 == 0},
-                                     .labels = size % 5 == 0 ? "3" : NULL,
-                                     .categorical = {&second, size % 7 == 0},
-                                     .missing = size % 3 ? LG_MISSING_ERROR : LG_MISSING_DROP,
-                                     .threads = 1};
+    const lassogrid_family family = size % 13 < LASSOGRID_FAMILY_COUNT ? size % 13 : 0;
+    const lg_side side = family == LASSOGRID_COX ? size / 13 % LG_SIDES : LG_OFFSET;
+    lg_data_request request = {.path = "input",
+                               .target = !cut && size % 2 ? "1" : NULL,
+                               .y_path = cut ? "y" : NULL,
+                               .weights_path = cut && size % 2 ? "y" : NULL,
+                               .references = {&second, size % 11 == 0},
+                               .labels = size % 5 == 0 ? "3" : NULL,
+                               .categorical = {&second, size % 7 == 0},
+                               .missing = size % 3 ? LG_MISSING_ERROR : LG_MISSING_DROP,
+                               .family = family,
+                               .threads = 1};
+    request.sides[side].columns = (lg_strings){&second, .count = size % 17 < 5};
     lassogrid_error error = {0};
     lg_dataset data;
     if (lg_dataset_read(&request, &data, &error)) {

@@ -108,9 +108,11 @@ static bool read_problem(lg_saved_result *result, const json_t *summary, lassogr
     result->separated = json_integer_value(member(summary, "solved_by", "separated"));
     data->rows = json_integer_value(json_object_get(about, "rows"));
     data->dropped_rows = json_integer_value(json_object_get(about, "dropped_rows"));
-    return ((ties >= 0 && measure >= 0) ||
-            fail_damaged(result->path.text, LG_SUMMARY_FILE, "its ties or measure are unknown",
-                         error)) &&
+    const bool has_families = result->kind == LG_SAVED_PATH || result->kind == LG_SAVED_STABILITY;
+    return ((ties >= 0 && measure >= 0 &&
+             (has_families || result->encodings.response.family == LASSOGRID_GAUSSIAN)) ||
+            fail_damaged(result->path.text, LG_SUMMARY_FILE,
+                         "its family, ties or measure cannot be", error)) &&
            lg_json_copy_text(json_object_get(about, "file"), &data->file, error) &&
            lg_json_copy_text(json_object_get(about, "y_file"), &data->y_file, error) &&
            lg_json_copy_text(json_object_get(about, "weights"), &data->weights, error) &&
