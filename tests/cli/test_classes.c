@@ -60,6 +60,8 @@ Test(classes, a_table_of_outcomes_brings_its_sides_in_the_data_s_order) {
     expect_matrix(&data.sides[LG_EVENT].view, 3, 1, (double[]){0, 1, 1});
     cr_expect(data.strata[0] == 1 && data.strata[1] == 0 && data.strata[2] == 0);
     expect_strings(&data.features, "x");
+    expect_refusal(1, "fit t.csv --y y.csv --family cox --event dies",
+                   "y.csv has no column 'dies'");
     lg_dataset_free(&data);
 }
 
@@ -96,6 +98,9 @@ Test(classes, what_is_wrong_is_named) {
          "the start 's' is 5 in row 2 (counting from 1)"},
         {1, "x,y,e\n1,4,1\n2,5,1\n", "--family cox --event y",
          "is the target, and cannot be the events"},
+        {1, "x,y,e,s\n1,4,1,a\n2,5,1,A\n", "--family cox --event e --strata s", "letter case"},
+        {0, "x,y,e,s\n1,4,1,a\n2,5,1,a\n0,3,1,a.\n",
+         "--family cox --event e --strata s --lambdas 1", "no other row has the stratum 'a.'"},
         {2, "", "--family cox", "needs --event COLUMN"},
         {2, "", "--family poisson --strata s", "--strata is for --family cox, not poisson"},
         {2, "", "--ties efron", "--ties is for --family cox, not gaussian"},

@@ -207,6 +207,14 @@ Test(families, every_command_takes_every_family) {
     }
 }
 
+Test(families, a_streamed_x_gives_the_same) {
+#define STREAMED "fit x.npy --y x.y.npy --family cox --event @x.event.npy --n-lambdas 5 --tol 1e-13"
+    run(0, "generate --rows 4000 --columns 80 --family cox --out x.npy");
+    run(0, STREAMED " --out whole");
+    run(0, STREAMED " --memory 4M --out r");
+    expect_same_result("r", "whole");
+}
+
 Test(families, a_job_with_other_settings_is_not_complete) {
     static const char *const CHANGES[] = {"--ties breslow", "--measure concordance",
                                           "--strata site", "--offset site", "--start early"};

@@ -30,7 +30,7 @@ int64_t lg_find_class(const lg_response *response, const char *label) {
 
 /* One target's different cells, rising. A cell is a number, or a place in the column's levels. */
 typedef struct {
-    lg_dataset *data;
+    const lg_dataset *data;
     const char *path, *name;
     const lg_variable *column;
     lassogrid_matrix y;
@@ -150,24 +150,30 @@ static bool write_classes(const target *t, const lg_response *response, const ch
     return true;
 }
 
-/* Such a class may well be a slip of the pen. */
-static bool note_lone_classes(const target *t, lassogrid_error *error) {
-    int64_t members[LASSOGRID_MAX_CLASSES] = {0}, lone = 0, first = -1;
-    for (int64_t i = 0; i < t->y.rows; i++) {
-        members[place_for(t, lg_matrix_element(&t->y, i, 0))]++;
+bool lg_note_lone_labels(const char *path, const char *column, const char *kind,
+                         const lassogrid_matrix *places, const lg_strings *labels, lg_dataset *data,
+                         lassogrid_error *error) {
+    int64_t *members = lg_allocate_zeroed(1, labels->count, sizeof *members, error);
+    if (!members) {
+        return false;
     }
-    for (int64_t i = t->y.rows - 1; i >= 0; i--) {
-        const bool is_lone = members[place_for(t, lg_matrix_element(&t->y, i, 0))] == 1;
+    for (int64_t i = 0; i < places->rows; i++) {
+        members[(int64_t)lg_matrix_element(places, i, 0)]++;
+    }
+    int64_t lone = 0, first = 0;
+    for (int64_t i = places->rows - 1; i >= 0; i--) {
+        const bool is_lone = members[(int64_t)lg_matrix_element(places, i, 0)] == 1;
         lone += is_lone;
         first = is_lone ? i : first;
     }
+    free(members);
     return lone == 0 ||
            lg_strings_add(
-               &t->data->notes, error,
-               "%s, row %lld (counting from 1), column '%s': no other row has the class '%s'%s",
-               t->path, lg_file_row(t->data->dropped, first), t->name,
-               t->labels.items[place_for(t, lg_matrix_element(&t->y, first, 0))],
-               lone > 1 ? ", and more classes have only one row" : "");
+               &data->notes, error,
+               "%s, row %lld (counting from 1), column '%s': no other row has the %s '%s'%s", path,
+               lg_file_row(data->dropped, first), column, kind,
+               labels->items[(int64_t)lg_matrix_element(places, first, 0)],
+               lone > 1 ? ", and more have only one row" : "");
 }
 
 static bool holds_proportions(const lassogrid_matrix *y) {
@@ -197,12 +203,13 @@ static bool encode(const lg_data_request *request, const lg_schema *columns, con
               learn_classes(&t, request->positive_class, learnt, error)) &&
              write_classes(&t, response, request->features ? "the model's" : "the first target's",
                            classes + j, y.cols, error);
-        ok = ok && (request->features || j > 0 || note_lone_classes(&t, error));
         lg_strings_free(&t.labels);
     }
     lg_release_matrix(&data->y);
     data->y = lg_hold_doubles(classes, y.rows, y.cols);
-    return ok;
+    return ok && (request->features ||
+                  lg_note_lone_labels(columns->path, data->target.items[0], "class", &data->y.view,
+                                      &response->classes, data, error));
 }
 
 bool lg_encode_classes(const lg_data_request *request, const lg_schema *columns, lg_dataset *data,

@@ -15,4 +15,10 @@ int64_t lg_find_class(const lg_response *response, const char *label);
 bool lg_encode_classes(const lg_data_request *request, const lg_schema *columns, lg_dataset *data,
                        lassogrid_error *error);
 
+/* Notes the first class or stratum that only one row has, since it may be a slip of the pen. The
+ * first column of `places` holds each row's place in `labels`. */
+bool lg_note_lone_labels(const char *path, const char *column, const char *kind,
+                         const lassogrid_matrix *places, const lg_strings *labels, lg_dataset *data,
+                         lassogrid_error *error);
+
 #endif

@@ -7,6 +7,7 @@
 #include "io/frame/pairing.h"
 #include "io/frame/suspects.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +116,14 @@ static bool open_supplier(reading *r, int role) {
                   name_targets(&frame->columns, libsvm ? "y" : settings.array, r->error));
 }
 
+static int64_t count_spare(const lg_schema *columns) {
+    int64_t spare = 0;
+    for (int64_t j = 0; j < columns->names.count; j++) {
+        spare += columns->items[j].role == LG_COLUMN_FEATURE;
+    }
+    return spare;
+}
+
 /* A table of outcomes may hold the sides too, as with times and events. */
 static bool find_sides_with_y(reading *r) {
     lg_frame *own = &r->frames[0];
@@ -127,7 +136,11 @@ static bool find_sides_with_y(reading *r) {
         ok = !names.count || array_for(r, role) ||
              (lg_schema_find_name(&own->columns, names.items[0], &here, r->error) &&
               lg_schema_find_name(theirs, names.items[0], &there, r->error));
-        r->supplied[role] = r->with_y[role] = here < 0 && there >= 0;
+        /* Cox has one target, so a name that neither file has was meant for a spare column here. */
+        const bool is_mistyped = here < 0 && r->request->family == LASSOGRID_COX &&
+                                 count_spare(theirs) > 1 &&
+                                 !isdigit((unsigned char)*names.items[0]);
+        r->supplied[role] = r->with_y[role] = here < 0 && (there >= 0 || is_mistyped);
         ok = ok && (!r->with_y[role] || lg_assign_columns(r->request, role, theirs, r->error));
     }
     return ok;
@@ -140,12 +153,9 @@ static bool read_supplier(reading *r, int role) {
         (role == LG_COLUMN_TARGET && !find_sides_with_y(r))) {
         return false;
     }
-    int64_t spare = 0;
-    for (int64_t j = 0; j < columns->names.count; j++) {
-        spare += columns->items[j].role == LG_COLUMN_FEATURE;
-    }
     /* A model is of one target, though the file may hold them all. */
-    const bool some = role == LG_COLUMN_TARGET && request->features && request->target && spare > 1;
+    const bool some = role == LG_COLUMN_TARGET && request->features && request->target &&
+                      count_spare(columns) > 1;
     if (some && !lg_choose_targets(request, columns, r->error)) {
         return false;
     }
@@ -269,11 +279,13 @@ static bool drop_rows(reading *r) {
     const char *path = own->columns.path;
     const bool missing = r->request->missing == LG_MISSING_DROP;
     const int64_t target = column_of(r, LG_COLUMN_TARGET);
-    const bool has_sum = target >= 0 && !frame_of(r, LG_COLUMN_TARGET)->columns.items[target].levels.count;
+    const bool has_sum =
+        target >= 0 && !frame_of(r, LG_COLUMN_TARGET)->columns.items[target].levels.count;
     bool totals = false;
     bool ok = !own->table.file || r->request->no_target ||
-              lg_find_totals(own, has_sum ? &values_of(r, LG_COLUMN_TARGET)->view : &(lassogrid_matrix){0}, NULL, &totals,
-                             &data->notes, r->error);
+              lg_find_totals(
+                  own, has_sum ? &values_of(r, LG_COLUMN_TARGET)->view : &(lassogrid_matrix){0},
+                  NULL, &totals, &data->notes, r->error);
     if (!ok || (!missing && !totals)) {
         return ok;
     }
@@ -402,7 +414,11 @@ static bool take_side(reading *r, lg_side side) {
     }
     bool ok = take_names(r, role, &found->columns);
     if (side == LG_STRATA) {
-        ok = ok && take_labels(r, role, &data->strata, &data->stratum_names);
+        ok = ok && take_labels(r, role, &data->strata, &data->stratum_names) &&
+             (request->features ||
+              lg_note_lone_labels(frame_of(r, role)->columns.path, found->columns.items[0],
+                                  "stratum", &values_of(r, role)->view, &data->stratum_names, data,
+                                  r->error));
     } else {
         data->sides[side] = lg_move_matrix(values_of(r, role));
         ok = ok && lg_finish_side(frame_of(r, role)->columns.path, side,

@@ -40,9 +40,10 @@ static size_t format_cells(const lg_dataset *data, int64_t first, int64_t last, 
     char *at = text;
     for (int64_t k = first; k < last; k++) {
         const int64_t i = k / width, j = k % width;
-        at = lg_format_double(at, j < cols             ? x[i * cols + j]
-                                  : j < cols + targets ? y[i * targets + j - cols]
-                                                       : event[i]);
+        const bool is_event = event && j == width - 1;
+        at = lg_format_double(at, is_event   ? event[i]
+                                  : j < cols ? x[i * cols + j]
+                                             : y[i * targets + j - cols]);
         *at++ = j + 1 < width ? ',' : '\n';
     }
     return (size_t)(at - text);

@@ -326,7 +326,8 @@ static bool choose_values(resolving *s) {
     if (column->known) {
         return match_levels(s, present);
     }
-    return column->as_text ? list_levels(s, present)
+    return column->as_text ? list_levels(s, present) &&
+                                 (column->role != LG_COLUMN_STRATUM || check_letter_case(s))
                            : (column->as_classes || check_categories(s, present)) &&
                                  list_levels(s, present) && check_letter_case(s);
 }
