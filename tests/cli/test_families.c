@@ -208,7 +208,7 @@ Test(families, every_command_takes_every_family) {
 }
 
 Test(families, a_streamed_x_gives_the_same) {
-#define STREAMED "fit x.npy --y x.y.npy --family cox --event @x.event.npy --n-lambdas 5 --tol 1e-13"
+#define STREAMED "fit x.npy --y x.y.npy --family cox --event @x.event.npy --n-lambdas 5 --tol 1e-10"
     run(0, "generate --rows 4000 --columns 80 --family cox --out x.npy");
     run(0, STREAMED " --out whole");
     run(0, STREAMED " --memory 4M --out r");
