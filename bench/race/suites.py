@@ -262,7 +262,7 @@ FAMILY_SUITES = {
     "families-coarse": _families(100, (3, 1)),
     "families-cv": _race(
         f"Other families, {FOLDS}-fold cross-validation, 1,024 λ",
-        [f"{name}+cv" for name in (BINOMIAL[0], "spambase", POISSON[0], COX[0], MULTINOMIAL[0])],
+        [f"{name}+cv" for name in (BINOMIAL[0], "spambase", POISSON[0], "dlbcl", MULTINOMIAL[0])],
         1024,
         (5, 5),
         note="glmnet is cv.glmnet. In brackets is how far the mean deviances are, at worst and "
