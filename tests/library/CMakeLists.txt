@@ -2,10 +2,14 @@
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 set(inside_tests test_workers.c test_routes.c test_selection_steps.c test_subset_steps.c test_teams.c)
-foreach(name IN LISTS inside_tests)
+foreach(name IN LISTS inside_tests ITEMS test_family_published.c)
   list(FILTER sources EXCLUDE REGEX /${name})
 endforeach()
 add_library(library_test_objects OBJECT ${sources})
+if(TARGET lassogrid_io) # which reads that test's data
+  target_sources(library_test_objects PRIVATE test_family_published.c)
+  target_link_libraries(library_test_objects PUBLIC lassogrid_io)
+endif()
 target_link_libraries(library_test_objects PUBLIC
   lassogrid_library PkgConfig::CRITERION Threads::Threads m)
 

@@ -236,8 +236,8 @@ static real take_step(descent *d, real least) {
     return before - d->objective;
 }
 
-finding descend_from(const problem *p, const lassogrid_solutions *s, int64_t row, double lambda) {
-    descent d = open_descent(p, outputs_of(s), lambda, s, row);
+/* It closes the descent. */
+static finding descend(descent d) {
     evaluate(&d);
     const real first = d.objective, rounding = 1e-14L * (first + d.loss.scale);
     finding f = {d.unit * first, d.deviance, .rounding = d.unit * rounding, .is_feasible = true};
@@ -255,6 +255,21 @@ finding descend_from(const problem *p, const lassogrid_solutions *s, int64_t row
     f.violation = find_slopes(&d);
     close_descent(&d);
     return f;
+}
+
+finding descend_from(const problem *p, const lassogrid_solutions *s, int64_t row, double lambda) {
+    return descend(open_descent(p, outputs_of(s), lambda, s, row));
+}
+
+finding descend_on(const problem *p, const lassogrid_solutions *s, int64_t row, const bool *support) {
+    const descent d = open_descent(p, outputs_of(s), 0, s, row);
+    for (int64_t at = 0; at < outputs_of(s) * p->x.cols; at++) {
+        if (!support[at]) {
+            variable *v = &d.variables[at + at / p->x.cols];
+            v->lower = v->upper = 0;
+        }
+    }
+    return descend(d);
 }
 
 /* Toward a limit, steps that gain next to nothing are short. Otherwise each moves some η by 1. */

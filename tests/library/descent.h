@@ -14,8 +14,9 @@ typedef struct {
     bool is_feasible;
 } finding;
 
-/* λ is given, so that a refit can be judged at 0. */
 finding descend_from(const problem *p, const lassogrid_solutions *s, int64_t row, double lambda);
+/* With no penalty, and only the coefficients that are marked, output after output. */
+finding descend_on(const problem *p, const lassogrid_solutions *s, int64_t row, const bool *support);
 
 /* Whether the coefficients that have no penalty at this λ grow without limit. */
 bool runs_away(const problem *p, int64_t outputs, double lambda);

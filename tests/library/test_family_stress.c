@@ -1,7 +1,6 @@
 /* The stress test's other families. No gap may be below the error that the referee finds.
  * LASSOGRID_STRESS=FIRST,COUNT chooses the seeds, and lists each case that does not converge. */
-#include "descent.h"
-#include "fits.h"
+#include "family_fits.h"
 
 enum { MOST_CLASSES = 7 };
 
@@ -252,7 +251,7 @@ Test(stress, no_gap_of_another_family_is_below_its_error) {
 
 /* An answer for another λ is a known distance from the optimum. */
 Test(stress, the_referee_finds_the_whole_error) {
-    for (lassogrid_family family = LASSOGRID_BINOMIAL; family <= LASSOGRID_COX; family++) {
+    FOR_EACH_FAMILY(family) {
         problem p = random_problem(CORRELATED, 30, 12, family);
         void *outcomes = draw_outcomes(&p, family, WEIGHTED | OFFSET | STARTS, 1);
         p.options.device = "cpu";

@@ -1,7 +1,6 @@
 /* Calls that are stopped and taken up again, and calls that several processes share. Threads stand
  * in for the processes. */
-#include "fits.h"
-#include "measures.h"
+#include "family_fits.h"
 
 #include <pthread.h>
 
@@ -160,6 +159,9 @@ static void assert_same_path(const lassogrid_result *expected, const lassogrid_r
         cr_assert(b->converged[i] || !a->converged[i], "row %ld: gap %g", i, b->gap[i]);
         ASSERT_NEAR(b->objective[i], a->objective[i],
                     (a->gap[i] + b->gap[i] + 1e-9) * a->objective[i]);
+        if (outputs_of(a) > 1 && fmax(a->gap[i], b->gap[i]) <= TIGHT_TOL) {
+            assert_same_model(a, i, b, i, 0, "the classes");
+        }
     }
 }
 
@@ -311,6 +313,45 @@ Test(ledger, targets_and_stretches_of_any_grid) {
     c.p.options.n_lambdas = 2;
     try_every_way(c);
     free_problem(&p);
+}
+
+Test(ledger, another_familys_path_goes_on_from_any_row) {
+    FOR_EACH_FAMILY(family) {
+        drawn d = draw_family(family, WEIGHTED | OFFSET | STARTS, 40, on_shim() ? 6 : 50);
+        d.p.options.tol = 1e-6;
+        d.p.options.n_lambdas = on_shim() ? 8 : 40;
+        d.p.options.min_ratio = 0.05;
+        d.p.options.l1_ratio = family == LASSOGRID_POISSON ? 0.5 : 1;
+        call plain = call_of(PATH, d.p);
+        make_call(&plain);
+        book *b = new_book();
+        const call resumed = in_fits_and_starts(call_of(PATH, d.p), b, 1);
+        assert_same_output(&plain, &resumed);
+        assert_optimal(&d.p, lassogrid_result_solutions(resumed.paths[0]), 4, d.label);
+        cr_assert_gt(b->count, 3, "%s was saved %ld times", d.label, b->count);
+        free_book(b);
+        free_call(&resumed);
+        free_call(&plain);
+        free_drawn(&d);
+    }
+}
+
+Test(ledger, stretches_of_another_familys_grid) {
+    FOR_EACH_FAMILY(family) {
+        const drawn d = draw_family(family, WEIGHTED | OFFSET | STRATA, 60, 5);
+        call c = call_of(PATH, d.p);
+        c.p.options.device = "cpu";
+        c.ledger.stretches = 3;
+        try_every_way(c);
+        c.p.options.l1_ratio = 0;
+        c.p.options.min_ratio = 0;
+        try_every_way(c);
+        c.p.options.l1_ratio = 0.5;
+        c.p.options.relax = true;
+        set_grid(&c.p, VALUES(0.1, 50, 0, 0.1, 0.03), 5);
+        try_every_way(c);
+        free_drawn(&d);
+    }
 }
 
 Test(ledger, batches_of_targets) {

@@ -6,6 +6,7 @@
 extern _Atomic int64_t allocations_left;
 
 typedef enum {
+    PATH,
     TARGETS,
     CV,
     STABILITY,
@@ -47,14 +48,14 @@ static lassogrid_status call_batch(call_kind kind, const request *r) {
 static lassogrid_status call(call_kind kind, const request *r) {
     const problem *p = &r->p;
     lassogrid_matrix targets = p->y;
-    targets.cols = 4;
+    targets.cols = kind == PATH ? 1 : 4;
     targets.col_stride = 0;
     lassogrid_result *results[4] = {NULL};
     lassogrid_validation *v = NULL;
     lassogrid_frequencies *f = NULL;
     double first[8], second[8], noise;
     lassogrid_status status;
-    if (kind == TARGETS) {
+    if (kind <= TARGETS) {
         status = lassogrid_path(&p->x, &targets, &p->options, results, NULL);
     } else if (kind == CV) {
         status = lassogrid_cv(&p->x, &p->y, &p->options, &r->resampling, &v, NULL);
@@ -158,6 +159,28 @@ Test(workers, each_allocation_of_another_familys_selection_fails_cleanly) {
         lassogrid_result_free(result);
         free(room);
         free_problem(&r.p);
+    }
+}
+
+/* A wide path, a sparse one that is relaxed and ends at λ = 0, and ridge. */
+Test(workers, each_allocation_of_another_familys_path_fails_cleanly) {
+    for (int trial = 0; trial < 12; trial++) {
+        const int form = trial / 4;
+        request r = request_of(CORRELATED, form == 0 ? 16 : 30, form == 0 ? 90 : 3);
+        void *room = draw_outcomes(&r.p, LASSOGRID_BINOMIAL + trial % 4, form ? STRATA : 0, 1);
+        const problem dense = r.p;
+        r.p.options.min_ratio = 0.4;
+        r.p.options.l1_ratio = 1 - 0.5 * form;
+        if (form == 1) {
+            r.p.x = compress(&dense.x, LASSOGRID_CSC);
+            r.p.options.relax = true;
+            r.p.options.penalty_factor = VALUES(1, 0, 1);
+            set_grid(&r.p, VALUES(0, 0.1), 2);
+        }
+        fail_allocations(PATH, &r, 1);
+        free(form == 1 ? (void *)r.p.x.data : NULL);
+        free(room);
+        free_problem(&dense);
     }
 }
 
