@@ -1,8 +1,8 @@
 # One set of tests, linked twice: beside the real CUDA module and beside the shim.
 add_library(backend_test_objects OBJECT
   blocks.c designs.c fixture.c main.c sweeps.c
-  test_agreement.c test_algebra.c test_certify.c test_design.c test_elements.c test_fista.c
-  test_moves.c test_penalties.c test_sparse.c)
+  test_agreement.c test_algebra.c test_certify.c test_design.c test_elements.c test_families.c
+  test_fista.c test_moves.c test_penalties.c test_sparse.c)
 # Whole sweeps go through the shared library; the static one adds the private entry points.
 target_link_libraries(backend_test_objects PUBLIC
   lassogrid_library lassogrid_core lassogrid_headers PkgConfig::CRITERION ${CMAKE_DL_LIBS} m)
@@ -16,7 +16,7 @@ function(add_backend_test name program filter)
   set_tests_properties(backend_${name} PROPERTIES ENVIRONMENT "${ARGN}")
 endfunction()
 
-set(operations "algebra|certify|design|elements|fista|moves|penalties|sparse")
+set(operations "algebra|certify|design|elements|families|fista|moves|penalties|sparse")
 add_backend_test(cpu backend_tests "@(${operations})/*" LASSOGRID_TEST_DEVICE=cpu)
 if(NOT TARGET lassogrid_shim)
   return()

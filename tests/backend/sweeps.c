@@ -53,6 +53,17 @@ problem with_factors(problem p) {
     return p;
 }
 
+problem with_family(problem p, lassogrid_family family) {
+    double *y = room(p.y.rows, sizeof *y);
+    for (int64_t i = 0; i < p.y.rows; i++) {
+        const double value = ((const double *)p.y.data)[i] + 2 * noise();
+        y[i] = (value > 0) + (value > 1 && family != LASSOGRID_BINOMIAL);
+    }
+    p.y.data = y;
+    p.options.family = family;
+    return p;
+}
+
 problem made_sparse(problem p, double density) {
     const lg_matrix x = lg_dense((double *)p.x.data, p.x.rows, p.x.cols);
     double *values = room(x.rows * x.cols, sizeof *values);

@@ -18,6 +18,8 @@ problem with_ridge(problem p);
 problem with_bounds(problem p);
 problem with_factors(problem p); /* feature 1 is unpenalised, and feature 5 excluded */
 problem made_sparse(problem p, double density);
+/* Its y is noisier, and rounded to two or three values. */
+problem with_family(problem p, lassogrid_family family);
 
 /* NULL, with the reason in `failure`, if the sweep fails. */
 lassogrid_result *try_sweep(const problem *p, const char *device);

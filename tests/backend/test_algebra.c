@@ -181,3 +181,17 @@ Test(algebra, subtract_gram) {
         assert_pair_agrees(c, 1e-13);
     }
 }
+
+Test(algebra, mirror) {
+    static const struct {
+        int64_t size, known;
+    } CASES[] = {{0, 0}, {1, 0}, {5, 5}, {33, 0}, {70, 1}, {70, 37}, {300, 129}};
+    for (size_t k = 0; k < COUNT(CASES); k++) {
+        const pair a = random_pair(CASES[k].size, CASES[k].size);
+        RUN(mirror, a.device, CASES[k].known);
+        FOR_EACH_ELEMENT(i, j, a.host) {
+            AT(a.host, i, j) = i > j && i >= CASES[k].known ? AT(a.host, j, i) : AT(a.host, i, j);
+        }
+        assert_pair_agrees(a, 0);
+    }
+}

@@ -258,6 +258,16 @@ Test(faults, each_allocation_of_a_sparse_sweep) {
     fail_each_in_a_sweep("FAIL_ALLOCATION", p);
 }
 
+/* Cox's sums are the host's, and the binomial's are the card's. */
+static void fail_each_in_a_family(const char *setting, lassogrid_family family) {
+    problem p = with_family(random_problem(24, 3, 2, LASSOGRID_SOLVER_AUTO), family);
+    p.options.min_ratio = 0.9;
+    fail_each_in_a_sweep(setting, p);
+}
+
+Test(faults, each_allocation_of_a_cox_path) { fail_each_in_a_family("FAIL_ALLOCATION", LASSOGRID_COX); }
+Test(faults, each_call_of_a_binomial_path) { fail_each_in_a_family("FAIL_CALL", LASSOGRID_BINOMIAL); }
+
 static bool validate_small_problem(void) {
     lassogrid_validation *validation = try_cv(&small_problem, 3);
     lassogrid_validation_free(validation);

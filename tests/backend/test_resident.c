@@ -67,6 +67,16 @@ Test(resident, solvers_on_the_host_fetch_what_they_need) {
     }
 }
 
+Test(resident, the_other_families) {
+    for (lassogrid_family family = LASSOGRID_BINOMIAL; family <= LASSOGRID_COX; family++) {
+        problem p = with_weights(with_family(random_problem(50, 7, 3, LASSOGRID_SOLVER_AUTO), family));
+        p.options.min_ratio = 0.4;
+        p.options.tol = 1e-11;
+        const problem there = on_card(p, (order)(family % ORDERS));
+        assert_sweeps_agree(&there, &p);
+    }
+}
+
 Test(resident, several_targets_or_only_y_may_be_on_the_card) {
     problem p = random_problem(40, 9, 4, LASSOGRID_SOLVER_AUTO);
     p.y = lg_view_of(random_pair(40, 3).host);

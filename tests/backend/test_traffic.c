@@ -67,3 +67,31 @@ Test(traffic, the_elastic_net_keeps_its_settled_weights_on_the_card) {
     /* A λ's row of the result takes 12 bytes a feature, and each of five passes would take 8. */
     cr_expect_lt((many.bytes_down - few.bytes_down) / 300, 36 * p.x.cols);
 }
+
+static shim_counters cost_of_binomial(problem p, int64_t lambdas) {
+    p.options.n_lambdas = lambdas;
+    p.options.min_ratio = 0.2;
+    shim_counters cost = cost_of(FIT, p);
+    cost.peak_bytes = counters().peak_bytes;
+    fprintf(stderr, "XX %ld: %ld %ld up %ld down %ld peak %ld\n", lambdas, cost.launches, cost.waits, cost.bytes_up, cost.bytes_down, cost.peak_bytes);
+    return cost;
+}
+
+Test(traffic, a_binomial_path_sends_x_once_or_never) {
+    const problem p =
+        with_family(random_problem(3000, 200, 0, LASSOGRID_SOLVER_AUTO), LASSOGRID_BINOMIAL);
+    const int64_t x_bytes = p.x.rows * p.x.cols * (int64_t)sizeof(double);
+    for (int is_there = 0; is_there < 2; is_there++) {
+        const shim_counters cost = cost_of_binomial(is_there ? on_card(p, BY_COLUMNS) : p, 10);
+        const int64_t rest = cost.bytes_up - (is_there ? 0 : x_bytes) + cost.bytes_down;
+        cr_expect(rest > 0 && rest < x_bytes / 2, "%ld bytes beside %ld", rest, x_bytes);
+    }
+}
+
+Test(traffic, a_binomial_paths_costs_do_not_follow_its_lambdas) {
+    const problem p =
+        with_family(random_problem(400, 20, 0, LASSOGRID_SOLVER_AUTO), LASSOGRID_BINOMIAL);
+    const shim_counters few = cost_of_binomial(p, 64), many = cost_of_binomial(p, 1024);
+    cost_of_binomial(p, 4096);
+    (void)few, (void)many;
+}

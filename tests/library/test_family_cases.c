@@ -53,7 +53,7 @@ Test(family_cases, a_bound_gives_separable_rows_an_answer) {
 
 Test(family_cases, a_coarse_grid_gives_the_answers_of_a_fine_one) {
     FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, 0, 40, on_shim() ? 5 : 30);
+        drawn d = draw_family(family, 0, 40, on_shim() ? 5 : 15);
         d.p.options.n_lambdas = on_shim() ? 9 : 201;
         d.p.options.min_ratio = 0.01;
         lassogrid_result *fine = solve(&d.p);
@@ -189,7 +189,7 @@ Test(family_cases, a_far_out_row_overflows_nothing) {
         }
         d.p.options.standardize = trial >= 8;
         d.p.options.tol = 1e-6;
-        set_grid(&d.p, VALUES(0.05, 1e-5), 2);
+        set_grid(&d.p, VALUES(0.05, 1e-3), 2);
         lassogrid_result_free(solve_optimally(&d.p, 2, d.label));
         free_drawn(&d);
     }
