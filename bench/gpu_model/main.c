@@ -14,6 +14,7 @@ typedef struct {
     job job;
     bool on_card;
     lassogrid_solver solver;
+    lassogrid_family family;
     int64_t lambdas;
     double ridge_share;              /* 1 − l1_ratio */
     double most_seconds, least_gain; /* the target is the one that is not 0 */
@@ -26,6 +27,8 @@ static const figure FIGURES[] = {
     {"on-card-tall", "gpu-tall", FIT, true, .lambdas = 4096, .most_seconds = 0.25},
     {"cv-tall", "gpu-tall", CV, .lambdas = 1000, .most_seconds = 1.2},
     {"stability-tall", "gpu-tall", STABILITY, .lambdas = 1000, .least_gain = 10},
+    {"binomial-tall", "gpu-tall", FIT, .family = LASSOGRID_BINOMIAL, .lambdas = 4096,
+     .most_seconds = 3},
     {"fit-wide", "gpu-wide", FIT, .lambdas = 4096, .most_seconds = 2},
     {"fista-wide", "gpu-wide", FIT, .solver = LASSOGRID_SOLVER_FISTA, .lambdas = 4096,
      .most_seconds = 2},
@@ -77,6 +80,7 @@ static outcome run(const figure *f, const lg_dataset *data, int64_t targets, con
     options.n_lambdas = f->lambdas;
     options.l1_ratio = 1 - f->ridge_share;
     options.solver = f->solver;
+    options.family = f->family;
     options.device = device;
     /* So few targets could not keep the cores busy, so those are taken to scale perfectly. */
     const bool is_scaled = f->job == KEEP && strcmp(device, "cpu") == 0;
@@ -144,6 +148,7 @@ static void print_row(const figure *f, outcome gpu, double cores, bool is_extrap
 static bool report(const figure *f, int64_t shrink, lassogrid_error *error) {
     lg_simulation s = LG_UNSET_SIMULATION;
     lg_dataset data = {0};
+    s.family = f->family;
     if (!lg_complete_simulation(&s, f->workload, error)) {
         return false;
     }

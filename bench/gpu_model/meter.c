@@ -8,7 +8,7 @@
 static lg_rates h100(void) { return lg_gpu_rates(50e12, 2.7e12); }
 
 static const int64_t CARD_BYTES = 80000000000, OWN_BUFFER_BYTES = 800 << 20;
-static const double PANEL_VALUES = 1 << 26;
+static const double PANEL_VALUES = 1 << 26, MULTIPROCESSORS = 132;
 /* Assumed: handles and pinned buffers; a stream alone; and cudaMalloc with its cudaFree. */
 static const double OPEN_SECONDS = 5e-3, BRIEF_OPEN_SECONDS = 1e-3, ALLOCATION_SECONDS = 1e-4;
 
@@ -141,6 +141,23 @@ static bool catch_up(lg_backend *b, lg_matrix lagged, lg_matrix w, const double 
     return lg_healthy(b);
 }
 
+/* A column is one block of threads, so a few columns leave most of the card idle. An element reads
+ * two blends of two columns, and takes about 150 flops. */
+static bool weigh(lg_backend *b, const lg_loss_rows *rows, const lg_pass *pass,
+                  const lg_pass_blends *blends, lg_pass_sums *out) {
+    const double cols = (double)pass->fits.cols, values = 6 + !!pass->next.data;
+    const double idle = lg_max(MULTIPROCESSORS - cols, 0) * (double)pass->fits.rows;
+    advance_clock((elapsed){.card = 8 * values * idle / h100().bytes});
+    METER(cpu->weigh(b, rows, pass, blends, out), .flops = 150 * size(pass->fits),
+          .doubles = values * size(pass->fits), .bus_bytes = cols * (sizeof *blends + sizeof *out),
+          .launches = 3, .waits = 2);
+    return lg_healthy(b);
+}
+
+static void bend(lg_backend *b, const lg_loss_rows *rows, lg_matrix m) {
+    METER(cpu->bend(b, rows, m), .doubles = 2 * size(m), .launches = 1);
+}
+
 static void scale(lg_backend *b, lg_matrix to, lg_matrix from, const double *rows,
                   const double *cols) {
     METER(cpu->scale(b, to, from, rows, cols), .doubles = 2 * size(to),
@@ -195,6 +212,11 @@ static void subtract_inner(lg_backend *b, lg_matrix c, lg_matrix a, lg_matrix w)
 static void subtract_gram(lg_backend *b, lg_matrix c, lg_matrix a) {
     METER(cpu->subtract_gram(b, c, a), .flops = size(a) * (double)a.cols,
           .doubles = size(a) + 2 * size(c), .launches = 3 + (double)a.cols / 512);
+}
+
+static void mirror(lg_backend *b, lg_matrix a, int64_t known) {
+    METER(cpu->mirror(b, a, known), .doubles = size(a) - (double)known * (double)known,
+          .launches = 2);
 }
 
 /* Factorisations and solves are chains of small kernels: about one for each 128 columns. */
@@ -380,12 +402,15 @@ static lg_backend *open_card(lg_backend_config config) {
     metered.subtract_product = subtract_product;
     metered.subtract_inner = subtract_inner;
     metered.subtract_gram = subtract_gram;
+    metered.mirror = mirror;
     metered.cholesky = cholesky;
     metered.cholesky_drop = cholesky_drop;
     metered.solve = solve;
     metered.eigen = eigen;
     metered.fista_iterate = fista_iterate;
     metered.catch_up = catch_up;
+    metered.weigh = weigh;
+    metered.bend = bend;
     metered.measure = measure;
     metered.screen = screen;
     metered.pack = pack;

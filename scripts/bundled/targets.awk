@@ -50,8 +50,8 @@ function time_of(run) { return status[run] ~ /^(done|capped|unconverged)$/ ? sec
 
 function judge_speed_up(name, ours, other, target,    known) {
     known = status[ours] == "done" && time_of(other) != ""
-    judge(name, known ? seconds[other] / seconds[ours] : "", status[other] != "done", "x", ">=",
-        target)
+    judge(name, known ? seconds[other] / seconds[ours] : "", status[other] != "done", "x",
+        target == "" ? "" : ">=", target)
 }
 
 function judge_solver(workload, solver, target,    name, run) {
@@ -89,6 +89,11 @@ END {
     judge_time("gpu-wide, from X on the card", "on-card-gpu-wide", 0.3)
     judge_time("gpu-tall, 10-fold cv", "cv", 1.2)
     judge_job("gpu-tall, stability", "stability", 10)
+    judge_time("gpu-tall, binomial", "binomial", 3)
+    judge_job("gpu-tall, binomial", "binomial", 10)
+    judge_job("tall, poisson", "poisson")
+    judge_job("tall, multinomial", "multinomial")
+    judge_job("tall, cox", "cox")
     judge_job("square, elastic net", "elastic-net", 4)
     judge_job("square, ridge", "ridge", 4)
     judge_job("gpu-targets, lasso cv", "lasso-targets", 10)

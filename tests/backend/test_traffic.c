@@ -68,12 +68,11 @@ Test(traffic, the_elastic_net_keeps_its_settled_weights_on_the_card) {
     cr_expect_lt((many.bytes_down - few.bytes_down) / 300, 36 * p.x.cols);
 }
 
-static shim_counters cost_of_binomial(problem p, int64_t lambdas) {
+static shim_counters cost_of_path(problem p, int64_t lambdas) {
     p.options.n_lambdas = lambdas;
     p.options.min_ratio = 0.2;
     shim_counters cost = cost_of(FIT, p);
     cost.peak_bytes = counters().peak_bytes;
-    fprintf(stderr, "XX %ld: %ld %ld up %ld down %ld peak %ld\n", lambdas, cost.launches, cost.waits, cost.bytes_up, cost.bytes_down, cost.peak_bytes);
     return cost;
 }
 
@@ -82,16 +81,23 @@ Test(traffic, a_binomial_path_sends_x_once_or_never) {
         with_family(random_problem(3000, 200, 0, LASSOGRID_SOLVER_AUTO), LASSOGRID_BINOMIAL);
     const int64_t x_bytes = p.x.rows * p.x.cols * (int64_t)sizeof(double);
     for (int is_there = 0; is_there < 2; is_there++) {
-        const shim_counters cost = cost_of_binomial(is_there ? on_card(p, BY_COLUMNS) : p, 10);
+        const shim_counters cost = cost_of_path(is_there ? on_card(p, BY_COLUMNS) : p, 10);
         const int64_t rest = cost.bytes_up - (is_there ? 0 : x_bytes) + cost.bytes_down;
-        cr_expect(rest > 0 && rest < x_bytes / 2, "%ld bytes beside %ld", rest, x_bytes);
+        cr_expect(rest > 0 && rest < x_bytes / 6, "%ld bytes beside %ld", rest, x_bytes);
     }
 }
 
+/* The limits are about 1.5 times what is seen. */
 Test(traffic, a_binomial_paths_costs_do_not_follow_its_lambdas) {
+    enum { ROWS = 1000, COLS = 20, FEW = 128, MANY = 2048 };
     const problem p =
-        with_family(random_problem(400, 20, 0, LASSOGRID_SOLVER_AUTO), LASSOGRID_BINOMIAL);
-    const shim_counters few = cost_of_binomial(p, 64), many = cost_of_binomial(p, 1024);
-    cost_of_binomial(p, 4096);
-    (void)few, (void)many;
+        with_family(random_problem(ROWS, COLS, 0, LASSOGRID_SOLVER_AUTO), LASSOGRID_BINOMIAL);
+    const shim_counters few = cost_of_path(p, FEW), many = cost_of_path(p, MANY);
+    cr_expect(few.launches <= 6 && many.launches <= 10, "%ld, %ld", few.launches, many.launches);
+    cr_expect(few.waits <= 2 && many.waits <= 3, "%ld, %ld", few.waits, many.waits);
+    /* A further λ moves a few vectors of the features, and keeps none of the rows. */
+    const int64_t moved = many.bytes_up + many.bytes_down - few.bytes_up - few.bytes_down;
+    cr_expect_leq(moved / (MANY - FEW), 4 * COLS, "%ld bytes", moved / (MANY - FEW));
+    const int64_t held = many.peak_bytes - few.peak_bytes;
+    cr_expect_leq(held / (MANY - FEW), ROWS/1000, "%ld bytes", held / (MANY - FEW));
 }

@@ -53,8 +53,8 @@ Test(family_cases, a_bound_gives_separable_rows_an_answer) {
 
 Test(family_cases, a_coarse_grid_gives_the_answers_of_a_fine_one) {
     FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, 0, 40, on_shim() ? 5 : 15);
-        d.p.options.n_lambdas = on_shim() ? 9 : 201;
+        drawn d = draw_family(family, 0, 40, 15);
+        d.p.options.n_lambdas = 201;
         d.p.options.min_ratio = 0.01;
         lassogrid_result *fine = solve(&d.p);
         const lassogrid_solutions *s = lassogrid_result_solutions(fine);
@@ -241,9 +241,9 @@ Test(family_cases, six_times_have_a_closed_form) {
 }
 
 Test(family_cases, cox_on_wide_data_returns_every_lambda) {
-    drawn d = draw_family(LASSOGRID_COX, 0, on_shim() ? 12 : 30, on_shim() ? 40 : 200);
+    drawn d = draw_family(LASSOGRID_COX, 0, 30, 200);
     d.p.options.tol = 1e-6;
-    d.p.options.n_lambdas = on_shim() ? 6 : 41;
+    d.p.options.n_lambdas = 41;
     d.p.options.min_ratio = 1e-5;
     lassogrid_result *result = solve(&d.p);
     const lassogrid_solutions *s = lassogrid_result_solutions(result);

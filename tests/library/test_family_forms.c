@@ -180,7 +180,7 @@ Test(family_forms, relax_is_the_unpenalised_fit_on_each_support) {
 Test(family_forms, max_nonzeros_stops_before_the_first_lambda_with_more) {
     FOR_EACH_FAMILY(family) {
         drawn d = draw_family(family, 0, 40, 30);
-        d.p.options.n_lambdas = on_shim() ? 6 : 40;
+        d.p.options.n_lambdas = 40;
         lassogrid_result *whole = solve(&d.p);
         d.p.options.max_nonzeros = 4;
         lassogrid_result *cut = solve(&d.p);

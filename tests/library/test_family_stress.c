@@ -112,15 +112,15 @@ static void spoil_x(hard_case *c) {
     }
 }
 
-static void draw_options(hard_case *c, bool small) {
+static void draw_options(hard_case *c) {
     lassogrid_options *o = &c->p.options, plain = *o;
     c->options = choose_options(&c->p, &c->state);
     *o = draw(&c->state) < 0.3 ? plain : *o;
     for (int64_t i = 0; o->weights && i < c->p.x.rows && i <= c->outputs; i++) {
         ((double *)o->weights)[i] = 1; /* which keeps every class */
     }
-    o->n_lambdas = (int64_t)PICK(c, 1, 2, 5, 30, small ? 8 : 200);
-    o->min_ratio = happens(c, small ? 0 : 0.15, "deep") ? 1e-5 : small ? 0.1 : 0;
+    o->n_lambdas = (int64_t)PICK(c, 1, 2, 5, 30, 200);
+    o->min_ratio = happens(c, 0.15, "deep") ? 1e-5 : 0;
     o->l1_ratio = draw(&c->state) < 0.08 ? 0 : o->l1_ratio;
     tag(c, o->l1_ratio < 1, o->l1_ratio > 0 ? "mix" : "ridge");
     tag(c, o->weights, "weights");
@@ -131,13 +131,13 @@ static void draw_options(hard_case *c, bool small) {
     tag(c, o->loss == LASSOGRID_LOSS_SUM, "sum");
 }
 
-static hard_case draw_case(uint64_t seed, bool small) {
+static hard_case draw_case(uint64_t seed) {
     hard_case c = {.state = ~seed};
     const lassogrid_family family = LASSOGRID_BINOMIAL + seed % 4;
     const data_kind kind = seed / 4 % KIND_COUNT;
     c.outputs = family == LASSOGRID_MULTINOMIAL ? (int64_t)PICK(&c, 2, 3, 4, MOST_CLASSES) : 1;
-    const int64_t rows = (int64_t)(8 * pow(small ? 3 : 25, draw(&c.state)));
-    const int64_t cols = (int64_t)pow((small ? 20 : 160) / sqrt(c.outputs), draw(&c.state));
+    const int64_t rows = (int64_t)(8 * pow(25, draw(&c.state)));
+    const int64_t cols = (int64_t)pow(160 / sqrt(c.outputs), draw(&c.state));
     c.p = random_problem(kind, rows, cols, seed);
     c.p.options.family = family;
     c.rows = room_for((MOST_CLASSES + 3) * rows, sizeof *c.rows);
@@ -148,7 +148,7 @@ static hard_case draw_case(uint64_t seed, bool small) {
     }
     draw_response(&c);
     spoil_x(&c);
-    draw_options(&c, small);
+    draw_options(&c);
     return c;
 }
 
@@ -215,7 +215,7 @@ static void check_path(tally *t, const hard_case *c, const problem *p, bool spar
 
 /* Every seed gives a path, and some λ = 0 too. */
 static void check_seed(tally tallies[2], uint64_t seed, bool lists) {
-    hard_case c = draw_case(seed, on_shim());
+    hard_case c = draw_case(seed);
     check_path(&tallies[0], &c, &c.p, seed % 5 == 4, lists);
     if (seed % 3 == 0 && c.p.x.cols < c.p.x.rows) {
         problem unpenalised = c.p;
@@ -229,7 +229,7 @@ static void check_seed(tally tallies[2], uint64_t seed, bool lists) {
 }
 
 Test(stress, no_gap_of_another_family_is_below_its_error) {
-    uint64_t first = 0, count = count_seeds(8, 84);
+    uint64_t first = 0, count = count_seeds(28, 112);
     const char *range = getenv("LASSOGRID_STRESS");
     cr_assert(!range || sscanf(range, "%lu,%lu", &first, &count) == 2);
     tally tallies[2] = {0};

@@ -317,10 +317,9 @@ Test(ledger, targets_and_stretches_of_any_grid) {
 
 Test(ledger, another_familys_path_goes_on_from_any_row) {
     FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, WEIGHTED | OFFSET | STARTS, 40, on_shim() ? 6 : 50);
+        drawn d = draw_family(family, WEIGHTED | OFFSET | STARTS, 40, 50);
         d.p.options.tol = 1e-6;
-        d.p.options.n_lambdas = on_shim() ? 8 : 40;
-        d.p.options.min_ratio = 0.05;
+        d.p.options.n_lambdas = on_shim() ? 12 : 40;
         d.p.options.l1_ratio = family == LASSOGRID_POISSON ? 0.5 : 1;
         call plain = call_of(PATH, d.p);
         make_call(&plain);
