@@ -63,7 +63,9 @@ Test(families, bend) {
         const loss l = random_loss(LASSOGRID_BINOMIAL + trial % 3, e.rows);
         const pair m = random_pair(e.rows * l.host.outputs, e.cols);
         const lg_matrix expected = zeros(m.host.rows, e.cols);
-        FOR_EACH_ELEMENT(at, j, expected) { AT(expected, at, j) = bent(&l, lg_column(m.host, j), at); }
+        FOR_EACH_ELEMENT(at, j, expected) {
+            AT(expected, at, j) = bent(&l, lg_column(m.host, j), at);
+        }
         RUN(bend, &l.device, m.device);
         assert_matrices_close(pull(m), expected, 1e-15);
     }
@@ -81,7 +83,8 @@ static row_fit fit_row(const loss *l, const double *u, int64_t i) {
     row_fit r = {.seen = {y, 1 - y}, .count = family == LASSOGRID_BINOMIAL ? 2 : l->host.outputs};
     real eta[CLASSES] = {0}, sum = 0;
     for (int k = 0; k < l->host.outputs; k++) {
-        eta[k] = field(l, LG_ROW_FIELDS + k, i) + u[k * l->host.rows + i] * field(l, LG_ROW_INVERSE, i);
+        eta[k] =
+            field(l, LG_ROW_FIELDS + k, i) + u[k * l->host.rows + i] * field(l, LG_ROW_INVERSE, i);
         r.seen[k] = family == LASSOGRID_MULTINOMIAL ? y == k : y;
     }
     for (int k = 0; k < r.count; k++) {
@@ -140,7 +143,9 @@ static void check_weigh(lassogrid_family family, extent e, bool in_place) {
     const lg_matrix thetas = zeros(length, e.cols), next = zeros(length, e.cols);
     lg_pass_blends *blends = room(e.cols, sizeof *blends);
     lg_pass_sums *expected = room(2 * e.cols, sizeof *expected), *found = expected + e.cols;
-    FOR_EACH_ELEMENT(at, j, fits.host) { AT(fits.host, at, j) *= field(&l, LG_ROW_ROOT, at % e.rows); }
+    FOR_EACH_ELEMENT(at, j, fits.host) {
+        AT(fits.host, at, j) *= field(&l, LG_ROW_ROOT, at % e.rows);
+    }
     for (int32_t j = 0; j < e.cols; j++) {
         const double *u = lg_column(fits.host, j), t = in_place ? 0 : 0.25;
         blends[j] = (lg_pass_blends){{j, (int32_t)e.cols + j, t}, {j % 3, (j + 1) % 3, 0.6}};
@@ -148,7 +153,8 @@ static void check_weigh(lassogrid_family family, extent e, bool in_place) {
         for (int64_t at = 0; at < length; at++) {
             const double theta = AT(thetas, at, j), other = AT(responses.host, at, e.cols + j);
             AT(responses.host, at, j) = (theta + bent(&l, u, at) - t * other) / (1 - t);
-            expected[j].distance += pow(theta - blended(references.host, at, blends[j].reference), 2);
+            expected[j].distance +=
+                pow(theta - blended(references.host, at, blends[j].reference), 2);
         }
     }
     push(fits);
@@ -168,8 +174,8 @@ static void check_weigh(lassogrid_family family, extent e, bool in_place) {
         const bool bounds_gap = f.gap >= x.gap || (family == LASSOGRID_MULTINOMIAL && x.stray > 0);
         if (!bounds_gap || !(f.stray >= x.stray * (1 - 1e-12)) ||
             (j % 2 == 0 && !(f.gap <= 3 * x.gap && f.stray <= 1e-25))) {
-            cr_assert_fail("family %d, %ld rows, column %ld: gap %g for %g, stray %g for %g", family,
-                           e.rows, j, f.gap, x.gap, f.stray, x.stray);
+            cr_assert_fail("family %d, %ld rows, column %ld: gap %g for %g, stray %g for %g",
+                           family, e.rows, j, f.gap, x.gap, f.stray, x.stray);
         }
     }
 }

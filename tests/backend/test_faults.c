@@ -265,8 +265,12 @@ static void fail_each_in_a_family(const char *setting, lassogrid_family family) 
     fail_each_in_a_sweep(setting, p);
 }
 
-Test(faults, each_allocation_of_a_cox_path) { fail_each_in_a_family("FAIL_ALLOCATION", LASSOGRID_COX); }
-Test(faults, each_call_of_a_binomial_path) { fail_each_in_a_family("FAIL_CALL", LASSOGRID_BINOMIAL); }
+Test(faults, each_allocation_of_a_cox_path) {
+    fail_each_in_a_family("FAIL_ALLOCATION", LASSOGRID_COX);
+}
+Test(faults, each_call_of_a_binomial_path) {
+    fail_each_in_a_family("FAIL_CALL", LASSOGRID_BINOMIAL);
+}
 
 static bool validate_small_problem(void) {
     lassogrid_validation *validation = try_cv(&small_problem, 3);

@@ -69,7 +69,8 @@ Test(resident, solvers_on_the_host_fetch_what_they_need) {
 
 Test(resident, the_other_families) {
     for (lassogrid_family family = LASSOGRID_BINOMIAL; family <= LASSOGRID_COX; family++) {
-        problem p = with_weights(with_family(random_problem(50, 7, 3, LASSOGRID_SOLVER_AUTO), family));
+        problem p =
+            with_weights(with_family(random_problem(50, 7, 3, LASSOGRID_SOLVER_AUTO), family));
         p.options.min_ratio = 0.4;
         p.options.tol = 1e-11;
         const problem there = on_card(p, (order)(family % ORDERS));

@@ -78,8 +78,12 @@ static descent open_descent(const problem *p, int64_t outputs, double lambda,
     const real limit = p->options.intercept && p->options.family != LASSOGRID_COX ? INFINITY : 0;
     for (int64_t k = 0; k < outputs; k++) {
         variable *all = d.variables + k * (cols + 1), *intercept = all + cols;
-        *intercept = (variable){d.columns + cols * rows, k * rows, .lower = -limit, limit,
-                                .spread = 1, s ? s->intercept[row * outputs + k] : 0};
+        *intercept = (variable){d.columns + cols * rows,
+                                k * rows,
+                                .lower = -limit,
+                                limit,
+                                .spread = 1,
+                                s ? s->intercept[row * outputs + k] : 0};
         for (int64_t j = 0; j < cols; j++) {
             const real centre = stage_column(&d, j, lambda, &all[j]);
             all[j].first = k * rows;
@@ -261,7 +265,8 @@ finding descend_from(const problem *p, const lassogrid_solutions *s, int64_t row
     return descend(open_descent(p, outputs_of(s), lambda, s, row));
 }
 
-finding descend_on(const problem *p, const lassogrid_solutions *s, int64_t row, const bool *support) {
+finding descend_on(const problem *p, const lassogrid_solutions *s, int64_t row,
+                   const bool *support) {
     const descent d = open_descent(p, outputs_of(s), 0, s, row);
     for (int64_t at = 0; at < outputs_of(s) * p->x.cols; at++) {
         if (!support[at]) {
@@ -288,7 +293,8 @@ bool runs_away(const problem *p, int64_t outputs, double lambda) {
         memcpy(before, d.eta, (size_t)d.length * sizeof *before);
     } while (take_step(&d, least) > least && ++step < 4 * MOST_STEPS);
     for (int64_t at = 0; at < d.length; at++) {
-        longest = fmaxl(longest, (d.loss.weights[at % p->x.rows] > 0) * fabsl(d.eta[at] - before[at]));
+        longest =
+            fmaxl(longest, (d.loss.weights[at % p->x.rows] > 0) * fabsl(d.eta[at] - before[at]));
     }
     free(before);
     close_descent(&d);

@@ -8,15 +8,17 @@
 /* On the scale of the options' loss. */
 typedef struct {
     double objective, deviance, l1_norm; /* of the answer; the deviance is the weighted mean */
-    double error;     /* what the descent gained, so the true error is at least this */
-    double rounding;  /* an error that doubles cannot resolve */
-    double violation; /* of the conditions for the optimum where it ended, as a share of y's scale */
+    double error;    /* what the descent gained, so the true error is at least this */
+    double rounding; /* an error that doubles cannot resolve */
+    double
+        violation; /* of the conditions for the optimum where it ended, as a share of y's scale */
     bool is_feasible;
 } finding;
 
 finding descend_from(const problem *p, const lassogrid_solutions *s, int64_t row, double lambda);
 /* With no penalty, and only the coefficients that are marked, output after output. */
-finding descend_on(const problem *p, const lassogrid_solutions *s, int64_t row, const bool *support);
+finding descend_on(const problem *p, const lassogrid_solutions *s, int64_t row,
+                   const bool *support);
 
 /* Whether the coefficients that have no penalty at this λ grow without limit. */
 bool runs_away(const problem *p, int64_t outputs, double lambda);

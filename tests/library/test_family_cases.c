@@ -26,8 +26,8 @@ static void assert_separated(const problem *p, int64_t lambdas, const char *labe
 
 Test(family_cases, separable_rows_have_answers_only_under_a_penalty) {
     const double x[] = {0, 0, 1, 2, 3, 5};
-    const double y[][6] = {{0}, {0, 0, 0, 1, 1, 1}, {2, 3, 0, 0, 0, 0}, {0, 0, 1, 1, 2, 2},
-                           {6, 5, 4, 3, 2, 1}};
+    const double y[][6] = {
+        {0}, {0, 0, 0, 1, 1, 1}, {2, 3, 0, 0, 0, 0}, {0, 0, 1, 1, 2, 2}, {6, 5, 4, 3, 2, 1}};
     FOR_EACH_FAMILY(family) {
         const char *label = lassogrid_family_name(family);
         problem p = small_case(family, x, y[family], 6);
@@ -152,7 +152,8 @@ Test(family_cases, an_absent_class_keeps_its_place_and_has_no_probability) {
         cr_assert(s->n_outputs == 5 && lassogrid_result_report(five)->unconverged == 0);
         for (int64_t k = 0; k < 5; k++) {
             const double expected =
-                k % 3 == 1 ? 0 : mean_at(&d.p, lassogrid_result_solutions(three), last, 9, k - (k > 0));
+                k % 3 == 1 ? 0
+                           : mean_at(&d.p, lassogrid_result_solutions(three), last, 9, k - (k > 0));
             cr_assert(isfinite(s->intercept[last * 5 + k]));
             ASSERT_NEAR(mean_at(&unseen, s, last, 9, k), expected, k % 3 == 1 ? 1e-30 : 1e-5);
         }

@@ -15,7 +15,8 @@ enum { MIB = 1 << 20, ALL_EXTRAS = WEIGHTED | OFFSET | STARTS | STRATA };
 static drawn stored_trial(int trial) {
     const lassogrid_family family = LASSOGRID_BINOMIAL + trial % 4;
     const bool is_wide = (trial + trial / 4) % 2;
-    const drawn d = draw_family(family, is_wide ? 0 : ALL_EXTRAS, is_wide ? 20 : 50, is_wide ? 60 : 9);
+    const drawn d =
+        draw_family(family, is_wide ? 0 : ALL_EXTRAS, is_wide ? 20 : 50, is_wide ? 60 : 9);
     thin_out(&d.p, 0.6, 1);
     for (int64_t i = 0; i < d.p.x.rows * d.p.x.cols; i++) {
         ((double *)d.p.x.data)[i] = round(1024 * ((const double *)d.p.x.data)[i]) / 1024;

@@ -24,7 +24,8 @@ static double *read_values(const lg_npz *npz, const char *name, lg_array *array)
     const int64_t rows = array->rows, cols = array->cols;
     double *values = room_for(rows * cols, sizeof *values);
     for (int64_t at = 0; at < rows * cols; at++) {
-        values[at] = lg_array_element(array, array->column_major ? at : at % rows * cols + at / rows);
+        values[at] =
+            lg_array_element(array, array->column_major ? at : at % rows * cols + at / rows);
     }
     lg_file_close(&bytes);
     return values;

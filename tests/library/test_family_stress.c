@@ -56,7 +56,9 @@ static void draw_classes(hard_case *c, double *y, double strength) {
             y[i] = score > best ? (double)k : y[i];
             best = fmax(best, score);
         }
-        y[i] = i < classes ? (double)i : are_shares ? round(4 * y[i] + 6 * draw(&c->state)) / 10 : y[i];
+        y[i] = i < classes  ? (double)i
+               : are_shares ? round(4 * y[i] + 6 * draw(&c->state)) / 10
+                            : y[i];
     }
 }
 
@@ -91,8 +93,9 @@ static void draw_response(hard_case *c) {
     const lassogrid_family family = c->p.options.family;
     double *y = (double *)c->p.y.data;
     const double strength = happens(c, 0.25, "strong") ? 30 : PICK(c, 0, 0.3, 1);
-    (family == LASSOGRID_COX ? draw_times : family == LASSOGRID_POISSON ? draw_counts : draw_classes)(
-        c, y, strength);
+    (family == LASSOGRID_COX       ? draw_times
+     : family == LASSOGRID_POISSON ? draw_counts
+                                   : draw_classes)(c, y, strength);
     for (int64_t i = 0; i < c->outputs * c->p.x.rows; i++) {
         c->rows[i] = gumbel(c);
     }
@@ -122,7 +125,7 @@ static void draw_options(hard_case *c) {
     o->n_lambdas = (int64_t)PICK(c, 1, 2, 5, 30, 200);
     o->min_ratio = happens(c, 0.15, "deep") ? 1e-5 : 0;
     o->l1_ratio = draw(&c->state) < 0.08 ? 0 : o->l1_ratio;
-    tag(c, o->l1_ratio < 1, o->l1_ratio > 0 ? "mix" : "ridge");
+    tag(c, o->l1_ratio<1, o->l1_ratio> 0 ? "mix" : "ridge");
     tag(c, o->weights, "weights");
     tag(c, o->penalty_factor, "factors");
     tag(c, o->lower || o->upper, "bounds");
@@ -158,8 +161,8 @@ typedef struct {
 } tally;
 
 /* The first, the last, one between them, and the least and the greatest gap. */
-static void check_claims(tally *t, const problem *p,
-const lassogrid_solutions *s, const char *label) {
+static void check_claims(tally *t, const problem *p, const lassogrid_solutions *s,
+                         const char *label) {
     const int64_t last = s->n_lambdas - 1;
     int64_t least = last, most = last;
     for (int64_t row = 0; row < last; row++) {
