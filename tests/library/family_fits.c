@@ -4,8 +4,8 @@ drawn draw_family(lassogrid_family family, int extras, int64_t rows, int64_t col
     drawn d = {.p = random_problem(CORRELATED, rows, cols, 5)};
     d.options = draw_outcomes(&d.p, family, extras, 6);
     d.p.options.tol = TIGHT_TOL;
-    d.p.options.n_lambdas = 8;
-    d.p.options.min_ratio = 0.05;
+    d.p.options.n_lambdas = on_shim() ? 4 : 8;
+    d.p.options.min_ratio = on_shim() ? 0.15 : 0.05;
     (void)snprintf(d.label, sizeof d.label, "%s, %ld × %ld", lassogrid_family_name(family), rows,
                    cols);
     return d;

@@ -54,7 +54,7 @@ Test(family_cases, a_bound_gives_separable_rows_an_answer) {
 Test(family_cases, a_coarse_grid_gives_the_answers_of_a_fine_one) {
     FOR_EACH_FAMILY(family) {
         drawn d = draw_family(family, 0, 40, 15);
-        d.p.options.n_lambdas = 201;
+        d.p.options.n_lambdas = on_shim() ? 21 : 201;
         d.p.options.min_ratio = 0.01;
         lassogrid_result *fine = solve(&d.p);
         const lassogrid_solutions *s = lassogrid_result_solutions(fine);

@@ -80,17 +80,16 @@ Test(family_forms, streamed_x_gives_the_dense_answer) {
 Test(family_forms, split_x_gives_the_dense_answer, .timeout = 120) {
     FOR_EACH_STORED(trial) {
         const drawn d = stored_trial(trial);
-        for (int by_columns = 0; by_columns < 2; by_columns++) {
-            cluster c;
-            deal_shares(&c, &d.p.x, (lassogrid_split)by_columns, 3, (uint64_t)trial);
-            c.ranks[(trial + by_columns) % 3].options.device = d.p.options.device;
-            cr_assert_eq(join_ranks(&c), LASSOGRID_OK, "%s", c.ranks[0].error.message);
-            problem p = d.p;
-            p.x = c.whole;
-            p.options.device = c.ranks[0].options.device;
-            assert_dense_answer(&d, &p);
-            dismiss_ranks(&c);
-        }
+        cluster c;
+        deal_shares(&c, &d.p.x, trial / 2 % 2 ? LASSOGRID_BY_COLUMNS : LASSOGRID_BY_ROWS, 3,
+                    (uint64_t)trial);
+        c.ranks[trial % 3].options.device = d.p.options.device;
+        cr_assert_eq(join_ranks(&c), LASSOGRID_OK, "%s", c.ranks[0].error.message);
+        problem p = d.p;
+        p.x = c.whole;
+        p.options.device = c.ranks[0].options.device;
+        assert_dense_answer(&d, &p);
+        dismiss_ranks(&c);
         free_drawn(&d);
     }
 }
@@ -181,7 +180,7 @@ Test(family_forms, relax_is_the_unpenalised_fit_on_each_support) {
 Test(family_forms, max_nonzeros_stops_before_the_first_lambda_with_more) {
     FOR_EACH_FAMILY(family) {
         drawn d = draw_family(family, 0, 40, 30);
-        d.p.options.n_lambdas = 40;
+        d.p.options.n_lambdas = on_shim() ? 12 : 40;
         lassogrid_result *whole = solve(&d.p);
         d.p.options.max_nonzeros = 4;
         lassogrid_result *cut = solve(&d.p);

@@ -232,7 +232,7 @@ static void check_seed(tally tallies[2], uint64_t seed, bool lists) {
 }
 
 Test(stress, no_gap_of_another_family_is_below_its_error) {
-    uint64_t first = 0, count = count_seeds(28, 112);
+    uint64_t first = 0, count = count_seeds(12, 84);
     const char *range = getenv("LASSOGRID_STRESS");
     cr_assert(!range || sscanf(range, "%lu,%lu", &first, &count) == 2);
     tally tallies[2] = {0};

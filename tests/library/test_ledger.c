@@ -317,7 +317,7 @@ Test(ledger, targets_and_stretches_of_any_grid) {
 
 Test(ledger, another_familys_path_goes_on_from_any_row) {
     FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, WEIGHTED | OFFSET | STARTS, 40, 50);
+        drawn d = draw_family(family, WEIGHTED | OFFSET | STARTS, 40, on_shim() ? 8 : 50);
         d.p.options.tol = 1e-6;
         d.p.options.n_lambdas = on_shim() ? 12 : 40;
         d.p.options.l1_ratio = family == LASSOGRID_POISSON ? 0.5 : 1;

@@ -165,6 +165,7 @@ Test(workers, each_allocation_of_another_familys_selection_fails_cleanly) {
 
 /* A wide path, a sparse one that is relaxed and ends at λ = 0, and ridge. */
 Test(workers, each_allocation_of_another_familys_path_fails_cleanly) {
+    static const double factors[] = {1, 0, 1}, lambdas[] = {0, 0.1};
     for (int trial = 0; trial < 12; trial++) {
         const int form = trial / 4;
         request r = request_of(CORRELATED, form == 0 ? 16 : 30, form == 0 ? 90 : 3);
@@ -175,8 +176,8 @@ Test(workers, each_allocation_of_another_familys_path_fails_cleanly) {
         if (form == 1) {
             r.p.x = compress(&dense.x, LASSOGRID_CSC);
             r.p.options.relax = true;
-            r.p.options.penalty_factor = VALUES(1, 0, 1);
-            set_grid(&r.p, VALUES(0, 0.1), 2);
+            r.p.options.penalty_factor = factors;
+            set_grid(&r.p, lambdas, 2);
         }
         fail_allocations(PATH, &r, 1);
         free(form == 1 ? (void *)r.p.x.data : NULL);
