@@ -313,7 +313,8 @@ Test(family_forms, memory_does_not_grow_as_rows_times_lambdas) {
         d.p.options.tol = 1e-6;
         d.p.options.min_ratio = 0.7;
         const double few = peak_after(d.p, FEW), growth = peak_after(d.p, MANY) - few;
-        cr_expect_lt(growth, sizeof(double) * ROWS * (MANY - FEW) / 4, "%s: %g", d.label, growth);
+        cr_expect_lt(growth, 0.25 * sizeof(double) * ROWS * (MANY - FEW), "%s: %g", d.label,
+                     growth);
         free_drawn(&d);
     }
 }

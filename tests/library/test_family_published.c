@@ -149,7 +149,7 @@ static void check_model(const model *m) {
                                : strstr(m->name, "poisson") ? LASSOGRID_POISSON
                                                             : LASSOGRID_BINOMIAL);
     double *x = room_for(d.rows * (m->count + 1), sizeof *x);
-    int64_t *strata = (int64_t *)(x + d.rows * m->count), features[MOST_TERMS];
+    int64_t *strata = (int64_t *)(x + d.rows * m->count), features[MOST_TERMS] = {0};
     p.x.data = x;
     p.x.cols = 0;
     for (int t = 0; t < m->count; t++) {
