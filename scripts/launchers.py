@@ -21,6 +21,8 @@ export LASSOGRID_TEST_TUTORIAL="$bundle/tests/tutorial.md"
 
 
 ON_GPU = "LASSOGRID_TEST_DEVICE=cuda"
+# The last tests a copy of the library of its own, for which the bundle has no room.
+LEFT_BEHIND = ("mpi", "faulty", "serial", "library_core")
 
 
 class Test(NamedTuple):
@@ -41,7 +43,7 @@ def read_tests() -> Iterator[Test]:
 
 def portable(tests: list[Test], build: Path) -> list[Test]:
     """A program that meets CUDA only on the shim gains a test on the real GPU."""
-    tests = [test for test in tests if not test.name.startswith(("mpi", "faulty", "serial"))]
+    tests = [test for test in tests if not test.name.startswith(LEFT_BEHIND)]
     kept = [test for test in tests if "shim" not in test.name and build in test.program.parents]
     programs = {test.program.name: test.program for test in kept}
     covered = {test.program.name for test in kept if ON_GPU in test.environment}
