@@ -158,3 +158,13 @@ void lg_weighted_gram_by_entries(const lg_staged *z, lg_backend *backend, const 
     free(all);
     lg_free_sparse(&weighted);
 }
+
+double lg_distance_by_entries(const lg_staged *z, int64_t a, int64_t b, double sign) {
+    const lg_sparse *s = z->copy;
+    double squares = lg_column_entries(s, a) == lg_column_entries(s, b) ? 0 : INFINITY;
+    for (int64_t i = s->start[a], j = s->start[b]; i < s->start[a + 1] && isfinite(squares);
+         i++, j++) {
+        squares += s->row[i] == s->row[j] ? pow(s->value[i] - sign * s->value[j], 2) : INFINITY;
+    }
+    return sqrt(squares) + sqrt((double)s->rows) * fabs(s->offsets[a] - sign * s->offsets[b]);
+}

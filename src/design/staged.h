@@ -38,4 +38,8 @@ void lg_row_gram_by_entries(const lg_staged *z, lg_picks cols, const double *fac
 void lg_weighted_gram_by_entries(const lg_staged *z, lg_backend *backend, const int32_t *features,
                                  const double *factors, int64_t known, lg_matrix gram);
 
+/* For such an X: bounds the distance between column a of Z and `sign` times column b. The bound is
+ * close if the two have their entries in the same rows. */
+double lg_distance_by_entries(const lg_staged *z, int64_t a, int64_t b, double sign);
+
 #endif

@@ -50,6 +50,25 @@ static bool is_better(const lg_problem *problem, int32_t feature, int32_t rival)
                : problem->merit && problem->merit[feature] > problem->merit[rival] + CELL;
 }
 
+/* Returns whether the columns are near enough for that. */
+static bool exclude(const twin_search *search, int32_t kept, int32_t twin, double distance) {
+    lg_problem *problem = search->problem;
+    distance += lg_max(problem->penalty[kept] / problem->penalty[twin] - 1, 0);
+    if (distance <= search->resolution) {
+        problem->twin_error = lg_max(problem->twin_error, distance);
+        problem->penalty[twin] = LG_EXCLUDED;
+    }
+    return distance <= search->resolution;
+}
+
+/* Text has thousands of twins, each with a few entries. */
+static bool exclude_by_entries(const twin_search *search, int32_t kept, int32_t twin) {
+    const lg_staged z = lg_staged_of(search->problem);
+    const double sign = is_aligned(search->problem, kept, twin) ? 1 : -1;
+    return !lg_traits_of(z.x).has_cheap_blocks &&
+           exclude(search, kept, twin, lg_distance_by_entries(&z, kept, twin, sign));
+}
+
 /* Excludes the waiting twins whose columns really are equal. */
 static void confirm(twin_search *search, lg_pool *pool) {
     lg_problem *problem = search->problem;
@@ -75,13 +94,7 @@ static void confirm(twin_search *search, lg_pool *pool) {
         return;
     }
     for (int64_t i = 0; i < pairs; i++) {
-        double *twin = &problem->penalty[features[2 * i + 1]];
-        const double dearer = lg_max(problem->penalty[features[2 * i]] / *twin - 1, 0);
-        const double distance = sqrt(squares[i]) + dearer;
-        if (distance <= search->resolution) {
-            problem->twin_error = lg_max(problem->twin_error, distance);
-            *twin = LG_EXCLUDED;
-        }
+        exclude(search, features[2 * i], features[2 * i + 1], sqrt(squares[i]));
     }
 }
 
@@ -115,7 +128,7 @@ bool lg_exclude_twins(lg_problem *problem, double resolution) {
     const int64_t batch = lg_imax(1, lg_imin(LG_RESIDUALS, problem->cols / 4));
     for (int32_t j = 0; any && j < problem->cols; j++) {
         const int32_t best = is_candidate(problem, j) ? *find(table, bits, problem, j) : j;
-        if (best != j && can_stand_for(problem, best, j)) {
+        if (best != j && can_stand_for(problem, best, j) && !exclude_by_entries(&search, best, j)) {
             search.features[2 * search.pairs] = best;
             search.features[2 * search.pairs++ + 1] = j;
         }

@@ -81,7 +81,7 @@ static lg_matrix find_hessian(tracer *t, int64_t row) {
     backend->ops->upload(backend, w, negated);
     lg_negated_fits(&t->set, w, fit);
     lg_freeze_loss(&t->loss, fit);
-    return lg_healthy(backend) && lg_extend_hessian(&t->set) &&
+    return lg_healthy(backend) && lg_extend_hessian(&t->set, t->set.count) &&
                    backend->ops->download(backend, h.data,
                                           lg_part(t->set.hessian, 0, 0, count, count))
                ? h

@@ -7,11 +7,13 @@ enum { MOST_STEPS = 200, MOST_HALVINGS = 50, MOST_IDLE = 4 };
 static const double RISE = 1e-12; /* of the objective, that rounding may cause */
 /* A step that runs away may have met a singular model, so the next has more curvature. */
 static const double LEAST_DAMPING = 1e-12, DAMPING_STEP = 10;
+static const double FORCING = 1e-2; /* of the last step's gap, for a model that is iterated */
 /* Without a penalty, steps go on until they move η by less than this. */
 static const double SETTLED = 1e-9;
 /* Steps that move η by the first, and meet less than this share of the null curvature, are running
  * off to infinity. */
 static const double LONG_STEP = 1e-7, VANISHED = 1e-10;
+static const double PERFECT = 1e-8; /* a share of the null loss, which then has no curvature left */
 
 void lg_stand_at(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier) {
     const lg_references *r = &n->references;
@@ -47,17 +49,20 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     }
     memcpy(old->data, point->w.data, (size_t)count * sizeof(double));
     memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
-    const double curvature = lg_freeze_at(n, point->w);
-    n->null_curvature = n->null_curvature > 0 ? n->null_curvature : curvature;
+    lg_freeze_at(n, point->w);
+    n->null_curvature = n->null_curvature > 0 ? n->null_curvature : n->loss.mean_curvature;
     const lassogrid_family family = n->loss.rows.family;
     n->model.least_scale =
         family == LASSOGRID_MULTINOMIAL || family == LASSOGRID_COX ? n->null_curvature : 0;
     n->model.ridge_lambda = point->lambdas[0];
     n->references.duals.cols = 0;
-    if (!lg_extend_hessian(&n->set) || !lg_prepare_model(&n->model, *old) ||
-        !lg_linearise(n, point)) {
+    if (!lg_prepare_model(&n->model, *old) || !lg_linearise(n, point)) {
         return false;
     }
+    point->target =
+        point->standings->steps > 0
+            ? FORCING * lg_min(1, point->standings->sums.gap / point->standings->objective)
+            : FORCING;
     *objective = point->standings->objective;
     n->null_loss = n->null_loss > 0 ? n->null_loss : *objective;
     return lg_find_linear_terms(n, point, false) && lg_take_step(n, point, point, true);
@@ -125,16 +130,21 @@ static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double obje
     lg_standing *s = point->standings;
     const bool is_level = s->objective >= objective - RISE * (objective + n->null_curvature);
     if (point->lambdas[0] > 0) {
-        return lg_is_done(s, 0.01 * n->request->tol) || has_stalled(p, s->gap, is_level);
+        return lg_is_done(s, 0.3 * n->request->tol) || has_stalled(p, s->gap, is_level);
     }
     double length = 0, curvature = 0;
-    if (measure_step(n, point, old, &length, &curvature) && length > LONG_STEP &&
-        curvature < VANISHED * n->null_curvature) {
+    const bool is_perfect = s->objective < PERFECT * n->null_loss &&
+                            n->set.curvature < sqrt(PERFECT) * n->null_curvature;
+    if (measure_step(n, point, old, &length, &curvature) &&
+        (is_perfect || (length > LONG_STEP && curvature < VANISHED * n->null_curvature))) {
         s->method = LASSOGRID_METHOD_SEPARATED;
         s->gap = 1;
         return true;
     }
-    return length <= SETTLED || has_stalled(p, length, is_level && length < LONG_STEP);
+    return length <= SETTLED ||
+           has_stalled(p, length,
+                       is_level &&
+                           (length < LONG_STEP || s->sums.gap < SETTLED * SETTLED * s->objective));
 }
 
 bool lg_solve_one(lg_newton *n, double lambda) {

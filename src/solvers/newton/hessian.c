@@ -45,7 +45,7 @@ static void read_members(lg_variables *set, int64_t first, lg_matrix negated_ide
 
 static void extend_by_products(lg_variables *set, int64_t known) {
     lg_backend *backend = set->pool.backend;
-    const int64_t scale = backend->rates.has_own_memory ? ON_A_CARD : 1, count = set->count;
+    const int64_t scale = backend->rates.has_own_memory ? ON_A_CARD : 1, count = set->hessian.cols;
     const int64_t fitting = scale * (int64_t)(PANEL_BYTES / 8) / set->loss->length;
     const int64_t wanted = scale * lg_imin(PANEL_COLUMNS, lg_round_up(count / 4 + 1, 16));
     const int64_t width = lg_imin(count - known, lg_imax(FEWEST_COLUMNS, lg_imin(wanted, fitting)));
@@ -118,7 +118,7 @@ static weighted pick_members(lg_variables *set, int64_t output, bool are_roots) 
     for (int64_t i = 0; are_roots && i < rows; i++) {
         roots[i] = sqrt(frozen[i]);
     }
-    for (int32_t slot = 0; slot < set->count; slot++) {
+    for (int32_t slot = 0; slot < set->hessian.cols; slot++) {
         slots[m.count] = slot;
         features[m.count] = slot < set->intercepts ? -1 : set->feature[lg_column_of(set, slot)];
         const bool is_picked = output < 0 || lg_output_of(set, slot) == output;
@@ -172,35 +172,47 @@ static void extend_for_rows(lg_variables *set, int64_t known) {
     const weighted m = pick_members(set, 0, true);
     const lg_staged z = lg_staged_of(set->problem);
     if (lg_traits_of(z.x).has_cheap_blocks) {
-        sum_gram(set, &m, lg_columns(set->hessian, known, set->count - known));
+        sum_gram(set, &m, lg_columns(set->hessian, known, set->hessian.cols - known));
     } else if (m.set) {
         lg_weighted_gram_by_entries(&z, set->pool.backend, m.features, m.factors, known,
                                     set->hessian);
     }
 }
 
-static bool find_curvature(lg_variables *set) {
+static bool find_diagonal(lg_variables *set) {
     const lg_matrix h = set->hessian;
-    double *diagonal = set->diagonal =
-        lg_host_room(&set->pool, &set->diagonal_room, h.cols, sizeof *diagonal);
-    if (!set->pool.backend->ops->download(set->pool.backend, diagonal, lg_diagonal_of(h))) {
+    set->diagonal = lg_host_room(&set->pool, &set->diagonal_room, set->count, sizeof(double));
+    if (!set->pool.backend->ops->download(set->pool.backend, set->diagonal, lg_diagonal_of(h))) {
         return false;
     }
     set->curvature = DBL_MIN;
-    for (int64_t i = 0; i < h.cols; i++) {
-        set->curvature = lg_max(set->curvature, diagonal[i]);
+    for (int64_t i = 0; i < set->count; i++) {
+        set->diagonal[i] = i < h.cols ? set->diagonal[i] : set->loss->mean_curvature;
+        set->curvature = lg_max(set->curvature, set->diagonal[i]);
     }
     return true;
 }
 
-bool lg_extend_hessian(lg_variables *set) {
+void lg_negated_bends(lg_variables *set, lg_matrix w, lg_matrix out) {
+    lg_backend *backend = set->pool.backend;
+    if (lg_has_whole_hessian(set)) {
+        lg_clear(backend, out);
+        backend->ops->subtract_product(backend, out, set->hessian, NULL, w);
+        return;
+    }
+    const lg_matrix fits = lg_fit_room(&set->pool, &set->panel_room, set->loss, w.cols);
+    lg_negated_fits(set, w, fits);
+    lg_bend_loss(set->loss, fits);
+    lg_correlate_members(set, fits, out);
+}
+
+bool lg_extend_hessian(lg_variables *set, int64_t count) {
     lg_backend *backend = set->pool.backend;
     const int64_t known = set->hessian.cols, all = set->total + set->intercepts;
-    if (known == set->count) {
-        return lg_healthy(backend);
+    if (known >= count) {
+        return find_diagonal(set);
     }
-    set->hessian =
-        lg_grow(&set->pool, &set->hessian_room, set->hessian, set->count, set->count, all, all);
+    set->hessian = lg_grow(&set->pool, &set->hessian_room, set->hessian, count, count, all, all);
     if (!lg_healthy(backend)) {
         return false;
     }
@@ -218,5 +230,5 @@ bool lg_extend_hessian(lg_variables *set) {
         extend_by_products(set, known);
     }
     backend->ops->mirror(backend, set->hessian, known);
-    return lg_healthy(backend) && find_curvature(set);
+    return lg_healthy(backend) && find_diagonal(set);
 }

@@ -167,12 +167,13 @@ LG_VECTORISED static double freeze_run(const lg_loss_rows *rows, const double *f
     return sum;
 }
 
-double lg_freeze_loss(lg_loss *loss, lg_matrix fit) {
+void lg_freeze_loss(lg_loss *loss, lg_matrix fit) {
     lg_backend *backend = loss->pool.backend;
     const lg_loss_rows rows = loss->host_rows;
     const double *values = lg_host_view(&loss->pool, loss->views, fit).data;
     if (!values || rows.family == LASSOGRID_COX) {
-        return values ? lg_freeze_cox(loss, values) : 0;
+        loss->mean_curvature = values ? lg_freeze_cox(loss, values) : 0;
+        return;
     }
     double sum = 0;
     for (int64_t first = 0; first < rows.rows; first += LG_RUN) {
@@ -183,7 +184,7 @@ double lg_freeze_loss(lg_loss *loss, lg_matrix fit) {
                                   rows.outputs, loss->rows.ld};
         backend->ops->upload(backend, frozen, lg_row_curvatures(&rows, 0));
     }
-    return sum / (double)rows.outputs;
+    loss->mean_curvature = sum / (double)rows.outputs;
 }
 
 void lg_bend_loss(lg_loss *loss, lg_matrix m) {

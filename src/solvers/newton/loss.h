@@ -16,6 +16,8 @@ typedef struct {
     int32_t *output_of; /* by class, or −1 */
     double *base;       /* by output: the part of the intercept that is in its offsets */
 
+    double mean_curvature; /* of D */
+
     lg_risk_sets sets; /* Cox's */
     lg_risks frozen;
 
@@ -39,8 +41,8 @@ static inline lg_matrix lg_by_output(const lg_loss *loss, lg_matrix m) {
     return (lg_matrix){m.data, m.rows / outputs, m.cols * outputs, m.ld / outputs};
 }
 
-/* Takes D at this fit, and returns its mean. */
-double lg_freeze_loss(lg_loss *loss, lg_matrix fit);
+/* Takes D at this fit. */
+void lg_freeze_loss(lg_loss *loss, lg_matrix fit);
 /* m = D·m. */
 void lg_bend_loss(lg_loss *loss, lg_matrix m);
 

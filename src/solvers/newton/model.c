@@ -1,6 +1,7 @@
 #include "solvers/newton/model.h"
 
 #include "problem/kinks.h"
+#include <stdlib.h>
 
 /* Relative to the largest curvature. A weaker member is left to the homotopy, which bears ties. */
 static const double LEAST_PIVOT = 1e-10;
@@ -30,7 +31,7 @@ static bool hold_dependents(lg_model *model) {
     }
     model->unpenalised = count;
     model->has_dependents = model->basis.rank < count;
-    model->least_pivot = model->has_dependents ? LEAST_FREE_PIVOT * scale : scale;
+    model->least_pivot = scale;
     for (int64_t i = 0; i < count; i++) {
         if (i < model->basis.rank) {
             model->least_pivot = lg_min(model->least_pivot, model->basis.pivots[i]);
@@ -39,6 +40,28 @@ static bool hold_dependents(lg_model *model) {
         }
     }
     return true;
+}
+
+/* A window takes a few factors, or else some hundreds of products with each of its anchors. */
+static bool is_worth_factoring(const lg_model *model) {
+    const double products = getenv("PROD") ? atof(getenv("PROD")) : 5000, with_kinks = 4,
+                 sparse_cost = 16, matrices = 4;
+    const lg_variables *set = model->set;
+    const lg_traits traits = lg_traits_of(set->problem->x);
+    lg_backend *backend = model->pool.backend;
+    const double size = (double)set->count,
+                 share = (double)set->columns / (double)set->problem->cols;
+    const double entries =
+        traits.has_cheap_blocks
+            ? share * traits.entries
+            : sparse_cost * (sqrt(share) * traits.entries + (double)set->problem->rows);
+    const double flops = products * entries * (double)set->loss->rows.outputs *
+                         (set->problem->options->l1_ratio > 0 ? with_kinks : 1);
+    const double held = (double)(set->hessian_room.buffer.capacity + model->factor_room.capacity);
+    return model->is_unpenalised ||
+           (size * size * size < flops &&
+            (size < 1000 ||
+             8 * matrices * size * size < held + (double)backend->ops->available(backend)));
 }
 
 bool lg_prepare_model(lg_model *model, lg_matrix w) {
@@ -55,6 +78,7 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
     model->shifts = model->start + count;
     model->order = (int32_t *)(model->shifts + count);
     model->signs = (int8_t *)(model->order + count + 1);
+    int64_t unpenalised = 0; /* they are among the slots below this */
     for (int64_t i = 0; i < count; i++) {
         lg_penalty p = lg_penalty_of_variable(set, set->variable[i]);
         p.l1 = model->is_unpenalised ? 0 : p.l1;
@@ -68,13 +92,15 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
             terms[term * count + i] = values[term];
         }
         model->penalties[i] = p;
+        unpenalised = p.l1 + p.l2 > 0 ? unpenalised : i + 1;
         model->signs[i] = (int8_t)(stays ? sign : 0);
         model->shifts[i] =
             model->damping + (p.l1 + p.l2 > 0 ? model->ridge_lambda * p.l2 : model->free_damping);
     }
     model->pool.backend->ops->upload(model->pool.backend, model->terms, terms);
     model->is_factored = false;
-    return hold_dependents(model);
+    return lg_extend_hessian(model->set, is_worth_factoring(model) ? count : unpenalised) &&
+           hold_dependents(model);
 }
 
 /* Puts H and its shifts in the order of the signs. */
@@ -148,8 +174,7 @@ static bool state_lasso(lg_model *model, lg_matrix schur) {
 
 static bool eliminate(lg_model *model) {
     lg_backend *backend = model->pool.backend;
-    const double least = lg_min(LEAST_PIVOT * model->set->curvature,
-                                model->has_dependents ? INFINITY : model->least_pivot / 2);
+    const double least = lg_min(LEAST_PIVOT * model->set->curvature, model->least_pivot / 2);
     for (int64_t tries = 1, good = 0;; tries++) {
         if (!arrange(model) || !backend->ops->cholesky(backend, factor_of(model), least, &good)) {
             return false;
@@ -256,6 +281,9 @@ static bool reopen_strays(lg_model *model, lg_matrix solutions) {
 }
 
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w) {
+    if (!lg_has_whole_hessian(model->set)) {
+        return lg_descend_model(model, lambdas, linear, w);
+    }
     double *room = lg_host_room(&model->pool, &model->host_room, w.rows * w.cols, sizeof *room);
     const lg_matrix sides = lg_dense(room, w.rows, w.cols);
     int tries = 0;

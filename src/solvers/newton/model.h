@@ -17,6 +17,9 @@ typedef struct {
     lg_variables *set;
     bool is_unpenalised; /* λ is 0, so no weight has a kink there */
     double ridge_lambda;
+    /* Without a factor: about the objective, and the share of it that a solution may miss. */
+    double objective, goal;
+    bool is_rough; /* that is judged by the step that is left, since it will not be certified */
     double least_scale; /* of the terms that H and c are differences of, where that can be above
                            theirs */
     /* Curvatures that hold all weights, or the unpenalised ones, near their last values. */
@@ -45,12 +48,15 @@ typedef struct {
     lg_buffer slot_room, terms_room, factor_room, lasso_room, side_room, host_room, value_room;
 } lg_model;
 
-/* Takes the set as it is now, with its Hessian. The two columns of w, on the host and by slot, are
- * weights near the first solution and about the farthest that they may go. */
+/* Takes the set as it is now, and extends its Hessian. The two columns of w, on the host and by
+ * slot, are weights near the first solution and about the farthest that they may go. */
 bool lg_prepare_model(lg_model *model, lg_matrix w);
 
 /* All on the host. w comes in with the lagged weights. */
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);
+
+/* descend.c: what that does where the Hessian is not whole. */
+bool lg_descend_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);
 
 static inline double lg_model_scale(const lg_model *model) {
     return lg_max(model->set->curvature, model->least_scale);

@@ -123,7 +123,7 @@ static bool walk(lg_newton *n, lassogrid_result *result, const double *lambdas, 
     /* A twin's error adds to the gap in proportion to the residual over the penalty. */
     const double resolution = 0.1 * n->request->tol * lambdas[count - 1] * problem->min_penalty /
                               sqrt(n->start.standing.sums.squares);
-    if (!getenv("NOTWIN") && !lg_has_ridge(problem) && !lg_exclude_twins(problem, resolution)) {
+    if (!lg_has_ridge(problem) && !lg_exclude_twins(problem, resolution)) {
         return false;
     }
     for (int64_t v = 0; v < n->set.total; v++) {

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     int64_t count;
     double *lambdas;
+    double target; /* the gap that the next step should reach, if that is over tol */
     lg_standing *standings;
     lg_pass_blends *blends;
     lg_pass_sums *sums;
@@ -94,8 +95,8 @@ void lg_cut_points(lg_points *points, int64_t count);
 /* Gives new members weights of 0. */
 bool lg_widen_points(lg_newton *n, lg_points *points);
 
-/* Takes D at the weights of one column on the host, and drops the Hessian. Returns D's mean. */
-double lg_freeze_at(lg_newton *n, lg_matrix w);
+/* Takes D at the weights of one column on the host, and drops the Hessian. */
+void lg_freeze_at(lg_newton *n, lg_matrix w);
 /* Finds the responses and objectives at the points' weights. */
 bool lg_linearise(lg_newton *n, lg_points *points);
 /* From the latest responses. With `extrapolates`, from the blend of the last two that the last two

@@ -9,7 +9,8 @@ static const double ROUNDING = 5e-16;
  * noise, or the columns differ after all. */
 static const double TIED = 10, MOST_TIED = 1e-13;
 static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a row */
-static const double EXACT = 1e-14;                     /* an objective, over the null curvature */
+static const double INNER_SHARE = 0.1; /* of the gap that is wanted, for a model that is iterated */
+static const double EXACT = 1e-14;     /* an objective, over the null curvature */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     const int64_t rows = n->set.count;
@@ -24,6 +25,7 @@ bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
         return false;
     }
     points->count = count;
+    points->target = 0;
     points->standings = memset(points->lambdas + count, 0, (size_t)count * sizeof(lg_standing));
     points->blends = (lg_pass_blends *)(points->standings + count);
     points->sums = (lg_pass_sums *)(points->blends + count);
@@ -60,12 +62,12 @@ static void find_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
     lg_negated_fits(&n->set, negated, fits);
 }
 
-double lg_freeze_at(lg_newton *n, lg_matrix w) {
+void lg_freeze_at(lg_newton *n, lg_matrix w) {
     const lg_matrix fit = lg_fit_room(&n->pool, &n->gradient_room, &n->loss, 1);
     lg_enter_phase(n->job, LASSOGRID_PHASE_GRAM);
     find_fits(n, w, fit);
     n->set.hessian = (lg_matrix){0};
-    return lg_freeze_loss(&n->loss, fit);
+    lg_freeze_loss(&n->loss, fit);
 }
 
 static double penalty_at(const lg_newton *n, const double *w) {
@@ -148,7 +150,20 @@ bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates) {
 /* `fit_gap` is the rows' part, and `error` bounds that of each gradient. */
 static double absolute_gap(const lg_newton *n, double lambda, const lg_standing *s, double fit_gap,
                            double noise, double stray) {
-    const double error = noise + stray;
+    const lg_model *model = &n->model;
+    /* The unpenalised gradients should be 0. Moving the dual point until they are is worth a Newton
+     * step in those weights, and changes the other gradients, unless it is only a matter of
+     * rounding. */
+    const double count =
+        sqrt((double)lg_imin(model->unpenalised, model->unpenalised - n->set.intercepts + 1));
+    const double tied =
+        sqrt((double)model->unpenalised) * TIED * lg_min(noise, MOST_TIED * lg_model_scale(model));
+    const double loose = sqrt(s->measures.loose),
+                 spread = count > 0 ? n->set.curvature / model->least_pivot : 0;
+    const double curved =
+        count > 0 ? 2 * pow(loose + count * (noise + stray), 2) / model->least_pivot : 0;
+    const double error =
+        noise + stray + sqrt(spread) * (lg_max(0, loose - count * TIED * noise) + count * stray);
     const lg_problem *problem = n->problem;
     const lg_measures *m = &s->measures;
     double gap = fit_gap;
@@ -164,12 +179,7 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
         gap =
             lg_min(problem->options->l1_ratio > 0 ? gap : LG_HUGE, fit_gap + root * root / lambda);
     }
-    /* The unpenalised gradients should be 0. What is left of them is worth a Newton step. */
-    const double count = sqrt((double)n->model.unpenalised), loose = sqrt(m->loose) + count * error;
-    const double curved = count > 0 ? 2 * loose * loose / n->model.least_pivot : 0;
-    const double tied = count * TIED * lg_min(noise, MOST_TIED * lg_model_scale(&n->model));
-    return n->model.has_dependents && sqrt(m->loose) > tied ? LG_HUGE
-                                                            : gap + curved + 2 * sqrt(gap * curved);
+    return model->has_dependents && loose > tied ? LG_HUGE : gap + curved + 2 * sqrt(gap * curved);
 }
 
 void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
@@ -178,12 +188,13 @@ void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
                          (lambda > 0 ? n->problem->twin_error * norm : 0);
     s->objective = s->sums.loss + lambda * (s->measures.l1 + 0.5 * s->measures.ridge);
     const double gap = absolute_gap(n, lambda, s, s->sums.gap, noise, sqrt(s->sums.stray));
-    /* Lagging ridge terms leave a violation that further steps do remove. */
+    /* Further steps do remove the violations that lagging ridge terms or an iterated model leave.
+     */
     lg_standing best = *s;
-    if (lg_has_ridge(n->problem)) {
-        best.measures.fenchel = 0;
+    best.measures.fenchel = 0;
+    if (!lg_has_whole_hessian(&n->set)) {
+        best.measures.ratio = best.measures.loose = best.measures.l1 = best.measures.gain = 0;
     }
-
     const double floor = absolute_gap(n, lambda, &best, 0, noise, 0);
     const bool is_exact = fabs(s->objective) <= EXACT * n->null_curvature;
     s->gap = is_exact ? 0 : gap < s->objective && lg_is_sane(n, s) ? gap / s->objective : 1;
@@ -194,7 +205,8 @@ static bool measure_weights(lg_newton *n, lg_points *points) {
     lg_backend *backend = n->pool.backend;
     const int64_t rows = n->set.count, count = points->count;
     const lg_matrix w = lg_device_room(&n->pool, &n->weight_room, rows, count);
-    const lg_matrix gradients = lg_device_room(&n->pool, &n->gradient_room, rows, count);
+    const lg_matrix both = lg_device_room(&n->pool, &n->gradient_room, rows, 2 * count);
+    const lg_matrix gradients = lg_columns(both, 0, count), bends = lg_columns(both, count, count);
     lg_measures *measures = lg_host_room(&n->pool, &n->measure_room, count,
                                          sizeof(lg_measures) + sizeof(lg_comparison));
     if (!lg_healthy(backend)) {
@@ -206,7 +218,8 @@ static bool measure_weights(lg_newton *n, lg_points *points) {
     }
     backend->ops->upload(backend, w, points->w.data);
     backend->ops->upload(backend, gradients, points->linear.data);
-    backend->ops->subtract_product(backend, gradients, n->set.hessian, NULL, w);
+    lg_negated_bends(&n->set, w, bends);
+    backend->ops->add(backend, gradients, bends);
     backend->ops->measure(backend, w, gradients, 0, n->model.terms, comparisons, measures);
     for (int64_t j = 0; lg_healthy(backend) && j < count; j++) {
         points->standings[j].measures = measures[j];
@@ -224,6 +237,10 @@ static lg_allowance allowance_for(const lg_newton *n, const lg_points *points, b
 bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool certifies) {
     const lg_references *r = &n->references;
     lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
+    const double known = points->standings[points->count - 1].objective;
+    n->model.objective = lg_min(n->now.standing.objective, known > 0 ? known : INFINITY);
+    n->model.is_rough = points->target > n->request->tol;
+    n->model.goal = INNER_SHARE * lg_max(n->request->tol, points->target);
     if (!lg_solve_model(&n->model, points->lambdas, points->linear, points->w)) {
         return false;
     }

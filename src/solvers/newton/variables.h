@@ -28,7 +28,7 @@ typedef struct {
     int64_t most_kept;
 
     lg_matrix hessian; /* ZᵀDZ, on the leading slots */
-    double *diagonal;  /* on the host */
+    double *diagonal;  /* on the host, for every member; D's mean stands in where it is not known */
     double curvature;  /* its largest element */
 
     lg_growing hessian_room;
@@ -79,7 +79,13 @@ void lg_correlate_members(lg_variables *set, lg_matrix columns, lg_matrix out);
 
 /* ---- hessian.c ---- */
 
-/* Brings the Hessian up to all the members, with the loss's present D. */
-bool lg_extend_hessian(lg_variables *set);
+/* Brings the Hessian up to the first `count` members, with the loss's present D. */
+bool lg_extend_hessian(lg_variables *set, int64_t count);
+static inline bool lg_has_whole_hessian(const lg_variables *set) {
+    return set->hessian.cols == set->count;
+}
+
+/* out = −H·w for all the members, through X where the Hessian is not whole. */
+void lg_negated_bends(lg_variables *set, lg_matrix w, lg_matrix out);
 
 #endif

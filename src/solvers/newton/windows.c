@@ -14,7 +14,6 @@
 /* Lengths are in log λ. */
 static const double FIRST_SPAN = 0.4, LEAST_SPAN = 0.02, MOST_SPAN = 2.5, LONGEST_STRIDE = 0.3;
 static const double LOOSE = 1e-4; /* the gap of an anchor that only leads the way */
-static const double STALL = 0.5;  /* a step must multiply the gap by less */
 enum { MOST_ANCHORS = 16, MOST_BETWEEN = 128, MOST_STEPS = 30 };
 enum { FEW_OUTSIDE = 8 }; /* variables that are not worth screening */
 static const double BETWEEN_BYTES = 8e6;
@@ -38,11 +37,10 @@ typedef struct {
 /* ---- Planning ---- */
 
 static void place_anchors(walk *k) {
-    const double end = k->n->now.lambda * exp(-k->span),
-                 tight = T("TIGHT", 0.25) * k->n->request->tol;
-    const double longest = lg_min(LONGEST_STRIDE, k->span);
+    const double end = k->n->now.lambda * exp(-k->span), tight = T("TIGHT", 1) * k->n->request->tol;
+    const double longest = lg_min(T("LONG", LONGEST_STRIDE), k->span);
     k->lambdas[0] = k->n->now.lambda;
-    k->targets[0] = LOOSE;
+    k->targets[0] = T("LOOSE", LOOSE);
     k->count = 1;
     for (int64_t at = 0; k->count < MOST_ANCHORS && at < k->left; k->count++) {
         const double last = k->lambdas[k->count - 1], fall = log(last / k->grid[at]);
@@ -57,7 +55,7 @@ static void place_anchors(walk *k) {
         if (k->count > 1 && k->lambdas[k->count] < end) {
             break;
         }
-        k->targets[k->count] = at > first ? tight : LOOSE;
+        k->targets[k->count] = at > first ? tight : T("LOOSE", LOOSE);
         k->targets[k->count - 1] = at > first + 1 ? tight : k->targets[k->count - 1];
     }
 }
@@ -89,7 +87,7 @@ LG_VECTORISED static int64_t forecast(const walk *k, double *restrict tightness)
 static bool plan_window(walk *k) {
     lg_newton *n = k->n;
     lg_variables *set = &n->set;
-    const int64_t most = (int64_t)T("MOST", 64) + lg_imin(set->count / 2, (int64_t)T("MOST2", 192));
+    const int64_t most = (int64_t)T("MOST", 32) + lg_imin(set->count / 2, (int64_t)T("MOST2", 96));
 
     double *tightness = lg_host_room(&n->pool, &n->references.tightness_room, set->total, 8);
     place_anchors(k);
@@ -103,7 +101,7 @@ static bool plan_window(walk *k) {
     }
     const double likely =
         1 -
-        T("LIKELY", 0.1) * lg_min(1, T("L0", 0.1) + log(k->lambdas[0] / k->lambdas[k->count - 1]));
+        T("LIKELY", 0.06) * lg_min(1, T("L0", 0.1) + log(k->lambdas[0] / k->lambdas[k->count - 1]));
     if (k->is_stale) {
         for (int64_t i = set->intercepts; i < set->count; i++) {
             const int32_t v = set->variable[i];
@@ -139,8 +137,7 @@ static bool prepare_model(lg_newton *n, double beyond) {
         ends[w.rows + i] = lg_mix(w.data[i], lg_column(w, w.cols - 1)[i], beyond);
     }
     lg_enter_phase(n->job, LASSOGRID_PHASE_GRAM);
-    return ends && lg_extend_hessian(&n->set) &&
-           lg_prepare_model(&n->model, lg_dense(ends, w.rows, 2));
+    return ends && lg_prepare_model(&n->model, lg_dense(ends, w.rows, 2));
 }
 
 static bool open_window(walk *k) {
@@ -151,7 +148,7 @@ static bool open_window(walk *k) {
     }
     const double span = log(k->lambdas[0] / k->lambdas[k->count - 1]);
     if ((k->is_fresh = k->is_stale)) {
-        extrapolate(n, T("MID", 0.5) * span, anchors->w.data);
+        extrapolate(n, T("MID", 0.55) * span, anchors->w.data);
         lg_freeze_at(n, lg_columns(anchors->w, 0, 1));
         k->wasted = k->is_stale = false;
     }
@@ -160,6 +157,10 @@ static bool open_window(walk *k) {
         extrapolate(n, log(k->lambdas[0] / k->lambdas[a]), lg_column(anchors->w, a));
     }
     n->model.is_unpenalised = false;
+    anchors->target = INFINITY;
+    for (int64_t a = 0; a < k->count; a++) {
+        anchors->target = lg_min(anchors->target, k->targets[a]);
+    }
     n->model.ridge_lambda = k->lambdas[0] * exp(-0.35 * span);
     n->references.duals.cols = 0;
     return prepare_model(n, T("BEYOND", 2)) && lg_linearise(n, anchors) &&
@@ -181,59 +182,90 @@ static bool take_in_members(lg_newton *n, lg_points *points) {
            lg_find_linear_terms(n, &n->anchors, false);
 }
 
-/* Iterates the points until all are good and screened, cutting them off from the first that stalls.
- * Anchors are good at their targets, and the others when they are certified. */
-static bool converge(walk *k, lg_points *points) {
-    lg_newton *n = k->n;
+/* Each point's excess after the last two steps, since the set last grew. */
+typedef struct {
+    int steps;
+    double excess[2][MOST_BETWEEN];
+    double largest;
+} record;
+
+/* Cuts the points off from the first that has stalled, and returns whether the rest are good:
+ * anchors at their targets, and the others when they are certified. */
+static bool review(const walk *k, lg_points *points, record *r) {
+    const lg_newton *n = k->n;
     const bool certifies = points != &n->anchors;
-    double before[MOST_BETWEEN];
-    for (int step = 0, since = 0; points->count > 0; step++, since++) {
-        const lg_points *source = certifies && step == 0 ? &n->anchors : points;
-        if (!lg_take_step(n, points, source, certifies)) {
-            return false;
-        }
-        bool are_good = true;
-        for (int64_t j = 0; j < points->count; j++) {
-            const lg_standing *s = &points->standings[j];
-            const double excess = excess_of(n, s, points->lambdas[j], certifies);
-            const bool stalls =
-                !(excess < (since > 0 ? STALL * before[j] : 2)) || since == MOST_STEPS;
-            const bool is_good =
-                certifies ? lg_is_done(s, n->request->tol) || (stalls && excess <= s->floor)
-                          : excess <= k->targets[j];
-            if (stalls && !is_good) {
-                lg_cut_points(points, j);
-                break;
-            }
-            k->worst = source != points ? lg_max(k->worst, s->sums.gap / s->objective) : k->worst;
-            before[j] = excess;
-            are_good = are_good && is_good;
-        }
-        if (getenv("TRACE")) {
-            double m = 0, f = 0, st = 0;
-            for (int64_t j = 0; j < points->count; j++) {
-                m = lg_max(m, before[j]);
-                f = lg_max(f, points->standings[j].sums.gap / points->standings[j].objective);
-                st = lg_max(st, sqrt(points->standings[j].sums.stray));
-            }
-            fprintf(stderr,
-                    "   %s step %d count %ld excess %.1e fy %.1e stray %.1e V %ld open %ld\n",
-                    certifies ? "between" : "anchors", step, points->count, m, f, st, n->set.count,
-                    n->model.count - n->model.settled);
-        }
-        const bool has_grown = are_good && points->count > 0 && lg_admit_violators(n, points);
-        if (are_good && !has_grown) {
+    double *earlier = r->excess[r->steps++ % 2];
+    bool are_good = true;
+    r->largest = 0;
+    for (int64_t j = 0; j < points->count; j++) {
+        const lg_standing *s = &points->standings[j];
+        const double excess = excess_of(n, s, points->lambdas[j], certifies);
+        const bool stalls = !(excess < (r->steps > 2 ? T("STALL", 0.25) * earlier[j] : 2)) ||
+                            r->steps == MOST_STEPS;
+        const bool is_good = certifies
+                                 ? lg_is_done(s, n->request->tol) || (stalls && excess <= s->floor)
+                                 : excess <= k->targets[j];
+        if (stalls && !is_good) {
+            lg_cut_points(points, j);
             break;
         }
-        k->steps += !certifies && !has_grown;
-        k->wasted += certifies ? 4 * (double)points->count : 0;
-        since = has_grown ? -1 : since;
-        if ((has_grown && !take_in_members(n, points)) ||
-            (source != points && !lg_linearise(n, points)) ||
-            (!(has_grown && !certifies) &&
-             !lg_find_linear_terms(n, points, !certifies && T("AND", 1)))) {
-            return false;
+        earlier[j] = excess;
+        r->largest = lg_max(r->largest, excess);
+        are_good = are_good && is_good;
+    }
+    if (getenv("TRACE"))
+        fprintf(stderr, "   %s step %d count %ld excess %.1e fy %.1e stray %.1e V %ld open %ld\n",
+                certifies ? "between" : "anchors", r->steps, points->count, r->largest, 0., 0.,
+                n->set.count, n->model.count - n->model.settled);
+    return are_good;
+}
+
+/* They are screened as soon as that can tell, and not again: they are no answers. */
+static bool iterate_anchors(walk *k) {
+    lg_newton *n = k->n;
+    lg_points *anchors = &n->anchors;
+    record r = {0};
+    for (bool is_screened = false; lg_take_step(n, anchors, anchors, false); k->steps++) {
+        const bool are_good = review(k, anchors, &r);
+        const bool screens =
+            !is_screened && anchors->count > 1 && (are_good || r.largest < T("EARLY", 3e-5));
+        if (screens && lg_admit_violators(n, anchors)) {
+            r.steps = 0;
+            k->steps--;
+            take_in_members(n, anchors);
+            continue;
         }
+        is_screened = is_screened || screens;
+        if (are_good || anchors->count < 2) {
+            break;
+        }
+        lg_find_linear_terms(n, anchors, true);
+    }
+    return lg_healthy(n->pool.backend);
+}
+
+/* Most are good after the step from their blends. Otherwise they all go on as anchors do. */
+static bool certify_blends(walk *k) {
+    lg_newton *n = k->n;
+    lg_points *points = &n->between;
+    record r = {0};
+    for (const lg_points *source = &n->anchors; lg_take_step(n, points, source, true);
+         source = points) {
+        const bool are_good = review(k, points, &r);
+        for (int64_t j = 0; source != points && j < points->count; j++) {
+            k->worst =
+                lg_max(k->worst, points->standings[j].sums.gap / points->standings[j].objective);
+        }
+        if (points->count == 0 || (are_good && !lg_admit_violators(n, points))) {
+            break;
+        }
+        r.steps = are_good ? 0 : r.steps;
+        k->wasted += 4 * (double)points->count;
+        if ((are_good && !take_in_members(n, points)) ||
+            (source != points && !lg_linearise(n, points))) {
+            break;
+        }
+        lg_find_linear_terms(n, points, false);
     }
     return lg_healthy(n->pool.backend);
 }
@@ -268,6 +300,7 @@ static void blend_anchors(const lg_points *anchors, lg_points *points) {
                 out[i] = lg_mix(above[i], below[i], b.t);
             }
         }
+        points->standings[j].objective = anchors->standings[b.to].objective;
         points->standings[j].steps = b.t == 1 ? anchors->standings[b.to].steps : 0;
     }
 }
@@ -278,7 +311,8 @@ static bool fill_window(walk *k) {
     const double end = n->anchors.lambdas[n->anchors.count - 1];
     const double bytes = BETWEEN_BYTES * (n->pool.backend->rates.has_own_memory ? 64 : 1);
     const int64_t most =
-        lg_imax(MOST_ANCHORS, lg_imin(MOST_BETWEEN, (int64_t)(bytes / 8) / n->loss.length));
+        lg_imax(MOST_ANCHORS, lg_imin(MOST_BETWEEN, (int64_t)(bytes / 8) /
+                                                        lg_imax(n->loss.length, n->set.count)));
     int64_t rows = 0;
     while (rows < k->left && k->grid[rows] >= end) {
         rows++;
@@ -291,8 +325,7 @@ static bool fill_window(walk *k) {
         }
         memcpy(n->between.lambdas, k->grid, (size_t)count * sizeof *k->grid);
         blend_anchors(&n->anchors, &n->between);
-        going = converge(k, &n->between) && add_rows(k, &n->between, false) &&
-                n->between.count == count;
+        going = certify_blends(k) && add_rows(k, &n->between, false) && n->between.count == count;
         rows -= count;
     }
     return lg_healthy(n->pool.backend);
@@ -325,7 +358,7 @@ static void learn(walk *k) {
     const double size = (double)n->set.count,
                  entries = (double)n->problem->rows * (double)n->loss.rows.outputs;
     /* A window's factors and steps, beside which a Hessian of wide X is small. */
-    k->is_stale = count < k->count ||
+    k->is_stale = count < k->count || !lg_has_whole_hessian(&n->set) ||
                   k->wasted + T("WIDE", 2) * size * size / entries >= T("RENT", 0.5) * (size - 100);
     const int many = (int)T("MANY", 5);
     const double factor = count < k->count      ? 1
@@ -348,7 +381,7 @@ static bool take_window(walk *k) {
     if (getenv("TRACE"))
         fprintf(stderr, "window %g..%g span %.2f stride %.3f fresh %d\n", k->lambdas[0],
                 k->lambdas[k->count - 1], k->span, k->stride, k->is_fresh);
-    if (!converge(k, anchors)) {
+    if (!iterate_anchors(k)) {
         return false;
     }
     if (anchors->count < 2) {
@@ -373,7 +406,7 @@ static bool take_window(walk *k) {
 
 bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambdas, int64_t count) {
     const double stride = lg_min(LONGEST_STRIDE, 2 * pow(n->request->tol, 0.25));
-    walk k = {n, result, lambdas, count, FIRST_SPAN, stride, .is_stale = true};
+    walk k = {n, result, lambdas, count, T("FIRST", FIRST_SPAN), stride, .is_stale = true};
     k.is_stuck = isinf(n->now.lambda); /* ridge has no start to go on from */
     bool going = true;
     while (going && k.left > 0) {
