@@ -55,11 +55,11 @@ LG_INLINE lg_pass_sums lg_weigh_classes(const lg_loss_rows *rows, lg_pass_column
     const double *y = lg_row_field(rows, LG_ROW_Y) + first;
     const double classes = (double)rows->outputs;
     lg_softmax s;
-    double means[LG_RUN], strays[LG_RUN], shifts[LG_RUN];
+    double means[LG_RUN], strays[LG_RUN], shifts[LG_RUN], totals[LG_RUN];
     lg_find_softmax(&s, rows, c.fit, first, count);
     lg_class_means(means, rows, c.fit, first, count);
     for (int64_t i = 0; i < count; i++) {
-        strays[i] = shifts[i] = 0;
+        strays[i] = shifts[i] = totals[i] = 0;
     }
     double loss = 0, gap = 0, stray = 0, squares = 0, distance = 0;
     for (int64_t k = 0; k < rows->outputs; k++) {
@@ -81,6 +81,7 @@ LG_INLINE lg_pass_sums lg_weigh_classes(const lg_loss_rows *rows, lg_pass_column
             squares += theta * theta;
             distance += apart * apart;
             strays[i] -= dual.stray;
+            totals[i] += shift;
             shifts[i] = lg_max(shifts[i], fabs(shift));
             c.fit[at + i] = theta;
             if (has_next) {
@@ -91,6 +92,7 @@ LG_INLINE lg_pass_sums lg_weigh_classes(const lg_loss_rows *rows, lg_pass_column
     /* The likeliest class makes up for what strayed, as it has at least 1/classes to give. */
     LG_SUMMING
     for (int64_t i = 0; i < count; i++) {
+        strays[i] += fabs(totals[i]); /* which is rounding */
         const double weight = roots[i] * roots[i], taken = strays[i] + shifts[i];
         loss -= weight * lg_log(s.share[i]);
         gap += weight * classes * strays[i] * (taken + shifts[i]);

@@ -2,14 +2,11 @@
  * caller has it, and is staged a panel at a time. */
 #include "backend/cpu/panels.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A staged panel of this shape, 128 kB, stays in L2. */
 enum { PANEL_ROWS = 256, PANEL_COLS = 64, PANEL_SIZE = PANEL_ROWS * PANEL_COLS };
-/* With so many residuals BLAS is the faster, on a wider panel. */
-enum { MANY_RESIDUALS = 48, BLAS_COLS = 192 };
 
 /* A pass is shared out by columns, unless they are too few. Then it goes by rows, and every thread
  * has sums of its own. */
@@ -116,7 +113,6 @@ typedef struct {
     const int32_t *features;
     lg_matrix residuals, other; /* the weights, or the gradients */
     double *panels, *private_sums;
-    bool uses_blas;
 } passing;
 
 static void fit_part(void *job, int part, int parts) {
@@ -159,45 +155,28 @@ static void subtract_fit(lg_design *design, const int32_t *features, lg_matrix w
     }
     const int team = team_for_pass(d, w.rows);
     passing job = {
-        d,    features, residuals, w, lg_cpu_scratch(d->panels.cpu, (int64_t)team * PANEL_SIZE),
-        NULL, false};
+        d, features, residuals, w, lg_cpu_scratch(d->panels.cpu, (int64_t)team * PANEL_SIZE), NULL};
     if (job.panels) {
         lg_run(team, fit_part, &job);
         d->panels.cpu->base.flops += 2 * (double)d->x.rows * (double)w.rows * (double)w.cols;
     }
 }
 
-static void add_panel_product(const passing *p, lg_matrix panel, lg_matrix residuals,
-                              lg_matrix out) {
-    const lassogrid_matrix staged = lg_view_of(panel);
-    if (p->uses_blas) {
-        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)out.rows, (int)out.cols,
-                    (int)panel.rows, 1, panel.data, (int)panel.ld, residuals.data,
-                    (int)residuals.ld, 1, out.data, (int)out.ld);
-    } else {
-        p->design->panels.cpu->kernels->correlate(
-            (lg_region){&staged, 0, panel.rows, 0, panel.cols, NULL}, NULL, NULL, residuals, out);
-    }
-}
-
-/* For listed features, for many residuals, and for an X with no stride of 1. */
+/* For listed features, and for an X with no stride of 1. */
 static void correlate_staged(const passing *p, lg_region region, double *room, lg_matrix out) {
-    const int64_t most = p->uses_blas ? BLAS_COLS : PANEL_COLS;
     for (int64_t done = 0; done < region.rows; done += PANEL_ROWS) {
         const int64_t row = region.first_row + done;
         const int64_t height = lg_imin(PANEL_ROWS, region.rows - done);
-        for (int64_t col = 0; col < region.cols; col += most) {
-            const lg_matrix panel = {room, height, lg_imin(most, region.cols - col),
-                                     PANEL_ROWS + 8 * p->uses_blas};
+        for (int64_t col = 0; col < region.cols; col += PANEL_COLS) {
+            const int64_t width = lg_imin(PANEL_COLS, region.cols - col);
+            const lg_matrix panel = {room, height, width, PANEL_ROWS};
+            const lassogrid_matrix staged = lg_view_of(panel);
             stage_panel(&p->design->panels, p->features, row, region.first_col + col, panel);
-            add_panel_product(p, panel, lg_rows(p->residuals, row, height),
-                              lg_rows(out, col, panel.cols));
+            p->design->panels.cpu->kernels->correlate(
+                (lg_region){&staged, 0, height, 0, width, NULL}, NULL, NULL,
+                lg_rows(p->residuals, row, height), lg_rows(out, col, width));
         }
     }
-}
-
-static int64_t panel_room(bool uses_blas) {
-    return uses_blas ? (PANEL_ROWS + 8) * BLAS_COLS : PANEL_SIZE;
 }
 
 static lg_matrix private_sums(const passing *p, int part) {
@@ -213,11 +192,11 @@ static void correlate_part(void *job, int part, int parts) {
                               ? private_sums(p, part)
                               : lg_rows(p->other, region.first_col, region.cols);
     lg_cpu_clear(out);
-    if (!p->features && !p->uses_blas && (d->x.row_stride == 1 || d->x.col_stride == 1)) {
+    if (!p->features && (d->x.row_stride == 1 || d->x.col_stride == 1)) {
         d->panels.cpu->kernels->correlate(
             region, d->centre, d->scale, lg_rows(p->residuals, region.first_row, region.rows), out);
     } else {
-        correlate_staged(p, region, p->panels + part * panel_room(p->uses_blas), out);
+        correlate_staged(p, region, p->panels + (int64_t)part * PANEL_SIZE, out);
     }
 }
 
@@ -226,16 +205,13 @@ static void correlate(lg_design *design, const int32_t *features, lg_matrix resi
     dense_design *d = (dense_design *)design;
     const int team = team_for_pass(d, gradients.rows);
     const int extra = splits_rows(d->x.rows, gradients.rows, team) ? team - 1 : 0;
-    const bool uses_blas = gradients.cols >= (getenv("MR") ? atoi(getenv("MR")) : MANY_RESIDUALS) &&
-                           team <= LG_BLAS_CALLERS;
-    const int64_t panels = team * panel_room(uses_blas);
+    const int64_t panels = (int64_t)team * PANEL_SIZE;
     double *scratch =
         lg_cpu_scratch(d->panels.cpu, panels + extra * gradients.rows * gradients.cols);
     if (!scratch) {
         return;
     }
-    passing job = {
-        d, features, residuals, gradients, scratch, extra ? scratch + panels : NULL, uses_blas};
+    passing job = {d, features, residuals, gradients, scratch, extra ? scratch + panels : NULL};
     lg_run(team, correlate_part, &job);
     for (int part = 1; part <= extra; part++) {
         lg_cpu_add(&d->panels.cpu->base, gradients, private_sums(&job, part));

@@ -1,7 +1,6 @@
 /* One λ by Newton's method with fresh curvature and a damped step. It starts a path, solves λ = 0
  * and the refits, and takes over wherever a window fails. */
 #include "solvers/newton/state.h"
-#include <stdlib.h>
 
 enum { MOST_STEPS = 200, MOST_HALVINGS = 50, MOST_IDLE = 4 };
 static const double RISE = 1e-12; /* of the objective, that rounding may cause */
@@ -166,13 +165,6 @@ bool lg_solve_one(lg_newton *n, double lambda) {
         if (!step_afresh(n, point, &old, &objective)) {
             return false;
         }
-        if (getenv("TRACE"))
-            fprintf(stderr,
-                    "    alone V %ld obj %.6e -> %.6e gap %.1e floor %.1e fy %.1e stray %.1e size "
-                    "%.1e\n",
-                    n->set.count, objective, point->standings->objective, point->standings->gap,
-                    point->standings->floor, point->standings->sums.gap,
-                    sqrt(point->standings->sums.stray), point->standings->measures.size);
         if (has_risen(n, point, objective)) {
             const double least = LEAST_DAMPING * n->set.curvature;
             n->model.damping = lg_is_sane(n, point->standings)

@@ -1,7 +1,6 @@
 #include "solvers/newton/model.h"
 
 #include "problem/kinks.h"
-#include <stdlib.h>
 
 /* Relative to the largest curvature. A weaker member is left to the homotopy, which bears ties. */
 static const double LEAST_PIVOT = 1e-10;
@@ -44,8 +43,7 @@ static bool hold_dependents(lg_model *model) {
 
 /* A window takes a few factors, or else some hundreds of products with each of its anchors. */
 static bool is_worth_factoring(const lg_model *model) {
-    const double products = getenv("PROD") ? atof(getenv("PROD")) : 5000, with_kinks = 4,
-                 sparse_cost = 16, matrices = 4;
+    const double products = 5000, with_kinks = 4, sparse_cost = 16, matrices = 4;
     const lg_variables *set = model->set;
     const lg_traits traits = lg_traits_of(set->problem->x);
     lg_backend *backend = model->pool.backend;

@@ -22,10 +22,6 @@ static lg_matrix block_of(const lg_newton *n, lg_matrix m, int64_t output) {
     return lg_rows(m, output * n->problem->rows, n->problem->rows);
 }
 
-static bool has_all(const lg_newton *n) {
-    return n->set.count - n->set.intercepts >= n->candidates;
-}
-
 /* The references' gradients of one output. */
 LG_VECTORISED static void find_tightness(const lg_newton *n, int64_t first) {
     const lg_references *r = &n->references;
@@ -142,7 +138,7 @@ static bool check_near(lg_newton *n, const lg_points *points, int64_t output, do
 bool lg_admit_violators(lg_newton *n, const lg_points *points) {
     const lg_references *r = &n->references;
     bool found = false;
-    if (has_all(n) || points->lambdas[0] == 0) {
+    if (lg_count_outside(n) == 0 || points->lambdas[0] == 0) {
         return false;
     }
     lg_enter_phase(n->job, LASSOGRID_PHASE_SCREEN);

@@ -11,7 +11,8 @@ typedef struct {
     lg_measures measures;
     double objective;
     double gap; /* bounds the relative gap, given that the features outside the set are screened */
-    double floor; /* the part of it that no further step would remove */
+    double floor;   /* the part of it that no further step would remove */
+    bool is_direct; /* its gradients are products with X, which round less than those with H */
     int64_t steps;
     lassogrid_method method;
 } lg_standing;
@@ -69,7 +70,7 @@ struct lg_newton {
     double null_loss, null_curvature;
     int64_t candidates; /* variables that may ever join the set */
     lg_place start, now;
-    bool is_refitting;
+    bool is_refitting; /* so only the members may have weights */
     bool is_separated; /* by the unpenalised features, and so at every λ */
 
     /* Rows take the members by rising feature; see rows.c. */
@@ -86,6 +87,10 @@ struct lg_newton {
 typedef enum { LG_PENALISED, LG_UNPENALISED, LG_HELD } lg_role;
 lg_role lg_role_of(const lg_newton *n, int64_t variable);
 void lg_admit_all(lg_newton *n, lg_role role);
+
+static inline int64_t lg_count_outside(const lg_newton *n) {
+    return n->candidates - (n->set.count - n->set.intercepts);
+}
 
 /* ---- step.c ---- */
 
@@ -149,7 +154,7 @@ bool lg_solve_one(lg_newton *n, double lambda);
  * earlier column, if that is another. */
 void lg_stand_at(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier);
 
-/* ---- windows.c ---- */
+/* ---- walk.c ---- */
 
 /* Adds rows for these λ, which are above 0 and below now's. */
 bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambdas, int64_t count);

@@ -147,23 +147,32 @@ bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates) {
     return found.data != NULL;
 }
 
-/* `fit_gap` is the rows' part, and `error` bounds that of each gradient. */
+/* `fit_gap` is the rows' part of it. */
 static double absolute_gap(const lg_newton *n, double lambda, const lg_standing *s, double fit_gap,
-                           double noise, double stray) {
+                           double stray) {
     const lg_model *model = &n->model;
+    const double norm = sqrt(s->sums.squares), scale = lg_model_scale(model);
+    const double by_hessian = ROUNDING * (norm + scale * (1 + s->measures.size));
+    const double noise = (s->is_direct ? ROUNDING * norm : by_hessian) +
+                         (lambda > 0 ? n->problem->twin_error * norm : 0);
     /* The unpenalised gradients should be 0. Moving the dual point until they are is worth a Newton
      * step in those weights, and changes the other gradients, unless it is only a matter of
      * rounding. */
     const double count =
         sqrt((double)lg_imin(model->unpenalised, model->unpenalised - n->set.intercepts + 1));
-    const double tied =
-        sqrt((double)model->unpenalised) * TIED * lg_min(noise, MOST_TIED * lg_model_scale(model));
     const double loose = sqrt(s->measures.loose),
-                 spread = count > 0 ? n->set.curvature / model->least_pivot : 0;
+                 excess = lg_max(0, loose - count * TIED * by_hessian);
+    const double spread = count > 0 ? sqrt(n->set.curvature / model->least_pivot) : 0;
     const double curved =
         count > 0 ? 2 * pow(loose + count * (noise + stray), 2) / model->least_pivot : 0;
-    const double error =
-        noise + stray + sqrt(spread) * (lg_max(0, loose - count * TIED * noise) + count * stray);
+    const double error = noise + stray + spread * (excess + count * stray);
+    if (model->has_dependents) { /* their curvature is unknown, so the weights' own size must serve
+                                  */
+        if (loose > count * TIED * lg_min(by_hessian, MOST_TIED * scale)) {
+            return LG_HUGE;
+        }
+        fit_gap += (TIED * loose + count * noise) * (1 + s->measures.size);
+    }
     const lg_problem *problem = n->problem;
     const lg_measures *m = &s->measures;
     double gap = fit_gap;
@@ -179,15 +188,12 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
         gap =
             lg_min(problem->options->l1_ratio > 0 ? gap : LG_HUGE, fit_gap + root * root / lambda);
     }
-    return model->has_dependents && loose > tied ? LG_HUGE : gap + curved + 2 * sqrt(gap * curved);
+    return gap + curved + 2 * sqrt(gap * curved);
 }
 
 void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
-    const double norm = sqrt(s->sums.squares);
-    const double noise = ROUNDING * (norm + lg_model_scale(&n->model) * (1 + s->measures.size)) +
-                         (lambda > 0 ? n->problem->twin_error * norm : 0);
     s->objective = s->sums.loss + lambda * (s->measures.l1 + 0.5 * s->measures.ridge);
-    const double gap = absolute_gap(n, lambda, s, s->sums.gap, noise, sqrt(s->sums.stray));
+    const double gap = absolute_gap(n, lambda, s, s->sums.gap, sqrt(s->sums.stray));
     /* Further steps do remove the violations that lagging ridge terms or an iterated model leave.
      */
     lg_standing best = *s;
@@ -195,13 +201,14 @@ void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
     if (!lg_has_whole_hessian(&n->set)) {
         best.measures.ratio = best.measures.loose = best.measures.l1 = best.measures.gain = 0;
     }
-    const double floor = absolute_gap(n, lambda, &best, 0, noise, 0);
+    const double floor = absolute_gap(n, lambda, &best, 0, 0);
     const bool is_exact = fabs(s->objective) <= EXACT * n->null_curvature;
     s->gap = is_exact ? 0 : gap < s->objective && lg_is_sane(n, s) ? gap / s->objective : 1;
     s->floor = lg_is_sane(n, s) && s->objective > 0 ? lg_min(1, floor / s->objective) : 0;
 }
 
-static bool measure_weights(lg_newton *n, lg_points *points) {
+/* Returns whether rounding keeps some gap above tol. */
+static bool judge_points(lg_newton *n, lg_points *points, bool directly) {
     lg_backend *backend = n->pool.backend;
     const int64_t rows = n->set.count, count = points->count;
     const lg_matrix w = lg_device_room(&n->pool, &n->weight_room, rows, count);
@@ -217,14 +224,23 @@ static bool measure_weights(lg_newton *n, lg_points *points) {
         comparisons[j] = (lg_comparison){{j, j, 0}, points->lambdas[j]};
     }
     backend->ops->upload(backend, w, points->w.data);
-    backend->ops->upload(backend, gradients, points->linear.data);
-    lg_negated_bends(&n->set, w, bends);
-    backend->ops->add(backend, gradients, bends);
-    backend->ops->measure(backend, w, gradients, 0, n->model.terms, comparisons, measures);
-    for (int64_t j = 0; lg_healthy(backend) && j < count; j++) {
-        points->standings[j].measures = measures[j];
+    if (directly) {
+        lg_correlate_members(&n->set, points->duals, gradients);
+    } else {
+        backend->ops->upload(backend, gradients, points->linear.data);
+        lg_negated_bends(&n->set, w, bends);
+        backend->ops->add(backend, gradients, bends);
     }
-    return lg_healthy(backend);
+    backend->ops->measure(backend, w, gradients, 0, n->model.terms, comparisons, measures);
+    bool is_limited = false;
+    for (int64_t j = 0; lg_healthy(backend) && j < count; j++) {
+        lg_standing *s = &points->standings[j];
+        *s = (lg_standing){points->sums[j], measures[j], .is_direct = directly,
+                           s->steps + !directly, LASSOGRID_METHOD_NEWTON};
+        lg_find_gap(n, points->lambdas[j], s);
+        is_limited |= s->floor > 0.5 * n->request->tol;
+    }
+    return is_limited;
 }
 
 /* A stray costs about its ratio to the least penalty, or to the objective. */
@@ -260,16 +276,9 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
     const lg_pass pass = {points->duals, points->responses, from,
                           r->duals.cols > 0 ? r->duals : from};
     const lg_allowance allowance = allowance_for(n, points, certifies);
-    if (!lg_weigh_loss(&n->loss, pass, points->blends, &allowance, points->sums) ||
-        !measure_weights(n, points)) {
-        return false;
-    }
-    for (int64_t j = 0; j < points->count; j++) {
-        lg_standing *s = &points->standings[j];
-        s->sums = points->sums[j];
-        s->steps++;
-        s->method = LASSOGRID_METHOD_NEWTON;
-        lg_find_gap(n, points->lambdas[j], s);
+    if (lg_weigh_loss(&n->loss, pass, points->blends, &allowance, points->sums) &&
+        judge_points(n, points, false) && certifies) {
+        judge_points(n, points, true);
     }
     return lg_poll(n->pool.backend);
 }

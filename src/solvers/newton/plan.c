@@ -1,0 +1,133 @@
+/* The constants were tuned on the race's workloads for these families. */
+#include "solvers/newton/plan.h"
+
+static const double FIRST_SPAN = 0.4, LEAST_SPAN = 0.02, MOST_SPAN = 2.5, LONGEST_STRIDE = 0.5;
+static const double AIM = 0.1; /* the blends' gap, over tol */
+/* A variable joins if it is forecast to come within this share of its penalty, for each unit of
+ * span. */
+static const double MARGIN = 0.05;
+enum { FEW_OUTSIDE = 8 };               /* variables that are not worth screening */
+enum { FEW_STEPS = 3, MANY_STEPS = 4 }; /* between these, the span stays */
+
+lg_plan lg_first_plan(double tol) {
+    return (lg_plan){FIRST_SPAN, lg_min(LONGEST_STRIDE, 2 * pow(tol, 0.25)), .is_fresh = true};
+}
+
+/* Anchors are on the grid, unless it is too coarse. */
+static void place_anchors(lg_plan *p, const lg_newton *n, const double *grid, int64_t count) {
+    const double end = n->now.lambda * exp(-p->span), longest = lg_min(LONGEST_STRIDE, p->span);
+    p->lambdas[0] = n->now.lambda;
+    p->targets[0] = LG_LOOSE;
+    p->count = 1;
+    for (int64_t at = 0; p->count < LG_MOST_ANCHORS && at < count; p->count++) {
+        const double last = p->lambdas[p->count - 1], fall = log(last / grid[at]);
+        const double strides = ceil(fall / longest - 1e-9);
+        const double reach = lg_min(grid[at], last * exp(-lg_min(p->stride, longest)));
+        const int64_t first = at;
+        while (strides <= 1 && at < count && grid[at] >= reach) {
+            at++;
+        }
+        p->lambdas[p->count] = at > first ? grid[at - 1] : last * exp(-fall / strides);
+        if (p->count > 1 && p->lambdas[p->count] < end) {
+            break;
+        }
+        p->targets[p->count] = at > first ? n->request->tol : LG_LOOSE;
+        p->targets[p->count - 1] = at > first + 1 ? n->request->tol : p->targets[p->count - 1];
+    }
+}
+
+/* Each variable's pull over its penalty, here or at the window's end. Counts those that will enter.
+ */
+LG_VECTORISED static int64_t forecast(const lg_plan *plan, const lg_newton *n,
+                                      double *restrict tightness) {
+    const lg_problem *problem = n->problem;
+    const double *lower = problem->lower, *upper = problem->upper, *penalty = problem->penalty;
+    const double top = plan->lambdas[0], end = plan->lambdas[plan->count - 1];
+    const double per_top = 1 / top, per_end = 1 / end;
+    int64_t entrants = 0;
+    for (int64_t first = 0; first < n->set.total; first += problem->cols) {
+        const double *g = n->now.gradient + first, *slope = n->now.slope + first;
+        for (int64_t j = 0; j < problem->cols; j++) {
+            const lg_penalty p = {.lower = lower ? lower[j] : -1, upper ? upper[j] : 1};
+            const double pull = lg_max(lg_pull(p, g[j]) * per_top,
+                                       lg_pull(p, g[j] + (top - end) * slope[j]) * per_end);
+            tightness[first + j] = penalty[j] > 0 ? pull / penalty[j] : 0;
+            entrants += (int)(tightness[first + j] > 1) & (int)(n->now.w[first + j] == 0);
+        }
+    }
+    return entrants;
+}
+
+/* The homotopy's work grows as their square, and that of a window's passes with the rows. */
+static int64_t most_entrants(const lg_newton *n) {
+    return 24 + lg_imin(n->set.count / 2, lg_imin(48 + n->loss.length / 100, 256));
+}
+
+static void drop_idle(lg_newton *n, const double *tightness, double likely) {
+    for (int64_t i = n->set.intercepts; i < n->set.count; i++) {
+        const int32_t v = n->set.variable[i];
+        n->marks[v] =
+            n->now.w[v] != 0 || tightness[v] > likely || lg_penalty_of_variable(&n->set, v).l1 == 0;
+        n->now.rate[v] = n->marks[v] ? n->now.rate[v] : 0;
+    }
+    lg_thin_variables(&n->set, n->marks);
+}
+
+bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t count) {
+    const int64_t most = most_entrants(n);
+    double *tightness = lg_host_room(&n->pool, &n->references.tightness_room, n->set.total, 8);
+    plan->worst = plan->steps = 0;
+    plan->wasted = plan->is_fresh ? 0 : plan->wasted;
+    place_anchors(plan, n, grid, count);
+    if (!tightness || lg_count_outside(n) == 0) {
+        return tightness != NULL;
+    }
+    while (forecast(plan, n, tightness) > most && plan->span > LEAST_SPAN) {
+        plan->span = lg_max(LEAST_SPAN, 0.6 * lg_min(plan->span, lg_planned_span(plan)));
+        place_anchors(plan, n, grid, count);
+    }
+    const double likely = 1 - MARGIN * lg_min(1, 0.1 + lg_planned_span(plan));
+    if (plan->is_fresh) {
+        drop_idle(n, tightness, likely);
+    }
+    lg_admit_tightest(n, tightness, likely, 2 * most);
+    if (lg_count_outside(n) <= FEW_OUTSIDE + n->set.count / 8) {
+        lg_admit_all(n, LG_PENALISED);
+    }
+    return lg_healthy(n->pool.backend);
+}
+
+/* A Hessian costs a product for each member. It is bought once stale curvature has wasted a good
+ * part of that; at once if it is small, or if X is so wide that a window's factors cost more. */
+static bool wants_curvature(const lg_plan *plan, const lg_newton *n) {
+    const double size = (double)n->set.count, small = 100;
+    const double factors = 4 * size * size / (double)n->loss.length;
+    return !lg_has_whole_hessian(&n->set) || plan->wasted + factors >= 0.4 * (size - small);
+}
+
+void lg_learn_from_window(lg_plan *plan, const lg_newton *n) {
+    const int64_t count = n->anchors.count;
+    const bool was_cut = count < plan->count;
+    const double span = log(plan->lambdas[0] / plan->lambdas[count - 1]);
+    if (plan->worst > 0) { /* it grows as the fourth power of the stride */
+        const double factor =
+            lg_max(0.5, lg_min(1.3, pow(AIM * n->request->tol / plan->worst, 0.25)));
+        plan->stride =
+            lg_min(LONGEST_STRIDE, factor * lg_max(plan->stride, 0.5 * span / (double)(count - 1)));
+    }
+    if (!was_cut) {
+        const double factor = plan->steps < FEW_STEPS ? 1.4 : plan->steps > MANY_STEPS ? 0.75 : 1;
+        plan->span = lg_max(LEAST_SPAN, lg_min(MOST_SPAN, factor * lg_min(plan->span, 2 * span)));
+    } else if (plan->is_fresh) {
+        plan->span = lg_max(LEAST_SPAN, span);
+    }
+    plan->wasted += 4 * (double)(lg_imax(0, plan->steps - 1) * lg_imax(count, LG_MOST_REFERENCES));
+    plan->is_fresh = was_cut || wants_curvature(plan, n);
+}
+
+bool lg_plan_retreat(lg_plan *plan) {
+    const bool has_room = !plan->is_fresh || (plan->count > 2 && plan->span > LEAST_SPAN);
+    plan->span = plan->is_fresh ? lg_max(LEAST_SPAN, plan->span / 2) : plan->span;
+    plan->is_fresh = true;
+    return has_room;
+}

@@ -1,0 +1,275 @@
+/* The path, a window of λ at a time.
+ *
+ * Within a window the curvature is frozen. Only its *anchors* are iterated. Every λ of the grid
+ * then takes a blend of their responses, solves the model once, and is certified by one product
+ * with X. */
+#include "solvers/newton/plan.h"
+#include "tasks/rounds.h"
+
+static const double STALL = 0.15;   /* two steps must multiply a gap by less */
+static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are worth screening */
+static const double BEYOND =
+    2.5; /* a weight is settled if it could go so many times its forecast */
+enum { MOST_STEPS = 30 };
+/* The grid's λ are taken so many at once, or so many bytes of fits; on a card, so many times more.
+ */
+enum { MOST_BETWEEN = 128, BETWEEN_BYTES = 8 << 20, ON_A_CARD = 64 };
+
+typedef struct {
+    lg_newton *n;
+    lassogrid_result *result;
+    const double *grid; /* what is left of it */
+    int64_t left;
+    lg_plan plan;
+    bool is_stuck; /* there is no solution to go on from */
+} walk;
+
+/* Weights keep their rates, but stop at 0 and at their bounds. */
+static void extrapolate(const lg_newton *n, double fall, double *w) {
+    for (int64_t i = 0; i < n->set.count; i++) {
+        const int32_t v = n->set.variable[i];
+        const lg_penalty p = lg_penalty_of_variable(&n->set, v);
+        const double next = n->now.w[v] + fall * n->now.rate[v];
+        w[i] = p.l1 > 0 && next * n->now.w[v] <= 0 ? 0 : lg_max(p.lower, lg_min(p.upper, next));
+    }
+}
+
+/* From the anchors' first and last weights, with room beyond the last for errors of forecast. */
+static bool prepare_model(lg_newton *n, double beyond) {
+    const lg_matrix w = n->anchors.w;
+    double *ends = lg_host_room(&n->pool, &n->ends_room, 2 * w.rows, sizeof *ends);
+    for (int64_t i = 0; ends && i < w.rows; i++) {
+        ends[i] = w.data[i];
+        ends[w.rows + i] = lg_mix(w.data[i], lg_column(w, w.cols - 1)[i], beyond);
+    }
+    lg_enter_phase(n->job, LASSOGRID_PHASE_GRAM);
+    return ends && lg_prepare_model(&n->model, lg_dense(ends, w.rows, 2));
+}
+
+static bool open_window(walk *k) {
+    lg_newton *n = k->n;
+    const lg_plan *plan = &k->plan;
+    lg_points *anchors = &n->anchors;
+    if (!lg_plan_window(&k->plan, n, k->grid, k->left) ||
+        !lg_open_points(n, anchors, plan->count)) {
+        return false;
+    }
+    if (plan->is_fresh) {
+        extrapolate(n, 0.5 * lg_planned_span(plan), anchors->w.data);
+        lg_freeze_at(n, lg_columns(anchors->w, 0, 1));
+    }
+    anchors->target = INFINITY;
+    for (int64_t a = 0; a < plan->count; a++) {
+        anchors->lambdas[a] = plan->lambdas[a];
+        anchors->target = lg_min(anchors->target, plan->targets[a]);
+        extrapolate(n, log(plan->lambdas[0] / plan->lambdas[a]), lg_column(anchors->w, a));
+    }
+    n->model.is_unpenalised = false;
+    /* Nearer the top, where too little ridge would overshoot. */
+    n->model.ridge_lambda = plan->lambdas[0] * exp(-0.35 * lg_planned_span(plan));
+    n->references.duals.cols = 0;
+    return prepare_model(n, BEYOND) && lg_linearise(n, anchors) &&
+           lg_find_linear_terms(n, anchors, false);
+}
+
+/* ---- Iterating ---- */
+
+/* What further steps would remove of a gap, as far as it is known without a certificate. */
+static double excess_of(const lg_newton *n, const lg_standing *s, double lambda, bool certifies) {
+    return !lg_is_sane(n, s) ? INFINITY
+           : certifies       ? s->gap - s->floor
+                             : (s->sums.gap + s->measures.fenchel / lambda) / s->objective;
+}
+
+static bool take_in_members(lg_newton *n, lg_points *points) {
+    return lg_widen_points(n, &n->anchors) &&
+           (points == &n->anchors || lg_widen_points(n, points)) && prepare_model(n, 1.1) &&
+           lg_find_linear_terms(n, &n->anchors, false);
+}
+
+/* Each point's excess after the last two steps, since the set last grew. */
+typedef struct {
+    int steps;
+    double excess[2][MOST_BETWEEN];
+    double largest;
+} record;
+
+/* Cuts the points off from the first that has stalled, and returns whether the rest are good:
+ * anchors at their targets, and the others when they are certified. */
+static bool review(const walk *k, lg_points *points, record *r) {
+    const lg_newton *n = k->n;
+    const bool certifies = points != &n->anchors;
+    double *earlier = r->excess[r->steps++ % 2];
+    bool are_good = true;
+    r->largest = 0;
+    for (int64_t j = 0; j < points->count; j++) {
+        const lg_standing *s = &points->standings[j];
+        const double excess = excess_of(n, s, points->lambdas[j], certifies);
+        const bool stalls =
+            !(excess < (r->steps > 2 ? STALL * earlier[j] : 2)) || r->steps == MOST_STEPS;
+        const bool is_good = certifies
+                                 ? lg_is_done(s, n->request->tol) || (stalls && excess <= s->floor)
+                                 : excess <= k->plan.targets[j];
+        if (stalls && !is_good) {
+            lg_cut_points(points, j);
+            break;
+        }
+        earlier[j] = excess;
+        r->largest = lg_max(r->largest, excess);
+        are_good = are_good && is_good;
+    }
+    return are_good;
+}
+
+/* They are screened as soon as that can tell, and not again: they are no answers. */
+static bool iterate_anchors(walk *k) {
+    lg_newton *n = k->n;
+    lg_points *anchors = &n->anchors;
+    record r = {0};
+    for (bool is_screened = false; lg_take_step(n, anchors, anchors, false); k->plan.steps++) {
+        const bool are_good = review(k, anchors, &r);
+        const bool screens =
+            !is_screened && anchors->count > 1 && (are_good || r.largest < SETTLED);
+        if (screens && lg_admit_violators(n, anchors)) {
+            r.steps = 0;
+            k->plan.steps--;
+            take_in_members(n, anchors);
+            continue;
+        }
+        is_screened = is_screened || screens;
+        if (are_good || anchors->count < 2) {
+            break;
+        }
+        lg_find_linear_terms(n, anchors, true);
+    }
+    return lg_healthy(n->pool.backend);
+}
+
+/* Most are good after the step from their blends. Otherwise they all go on as anchors do. */
+static bool certify_blends(walk *k) {
+    lg_newton *n = k->n;
+    lg_points *points = &n->between;
+    record r = {0};
+    for (const lg_points *source = &n->anchors; lg_take_step(n, points, source, true);
+         source = points) {
+        const bool are_good = review(k, points, &r);
+        for (int64_t j = 0; source != points && j < points->count; j++) {
+            k->plan.worst = lg_max(k->plan.worst,
+                                   points->standings[j].sums.gap / points->standings[j].objective);
+        }
+        if (points->count == 0 || (are_good && !lg_admit_violators(n, points))) {
+            break;
+        }
+        r.steps = are_good ? 0 : r.steps;
+        k->plan.wasted += 4 * (double)points->count;
+        if ((are_good && !take_in_members(n, points)) ||
+            (source != points && !lg_linearise(n, points))) {
+            break;
+        }
+        lg_find_linear_terms(n, points, false);
+    }
+    return lg_healthy(n->pool.backend);
+}
+
+/* ---- The grid's own λ ---- */
+
+static bool add_rows(walk *k, const lg_points *points, bool repeats) {
+    lg_newton *n = k->n;
+    lg_enter_phase(n->job, LASSOGRID_PHASE_STORE);
+    bool going = lg_list_members(n);
+    for (int64_t j = 0;
+         going && j < points->count && k->left > 0 && k->grid[0] == points->lambdas[j];
+         j += !repeats) {
+        going = lg_add_newton_row(n, k->result, lg_column(points->w, j), &points->standings[j]);
+        k->grid++;
+        k->left = lg_has_enough(n->request, k->result) ? 0 : k->left - 1;
+    }
+    lg_save_rows(n->job, k->result, k->result->count);
+    return going;
+}
+
+static void blend_anchors(const lg_points *anchors, lg_points *points) {
+    for (int64_t j = 0; j < points->count; j++) {
+        const lg_blend b = points->blends[j].response =
+            lg_blend_at(anchors->lambdas, anchors->count, points->lambdas[j]);
+        const lg_matrix from[] = {anchors->w, anchors->linear}, to[] = {points->w, points->linear};
+        for (int part = 0; part < 2; part++) {
+            const double *above = lg_column(from[part], b.from),
+                         *below = lg_column(from[part], b.to);
+            double *out = lg_column(to[part], j);
+            for (int64_t i = 0; i < points->w.rows; i++) {
+                out[i] = lg_mix(above[i], below[i], b.t);
+            }
+        }
+        points->standings[j].objective = anchors->standings[b.to].objective;
+        points->standings[j].steps = b.t == 1 ? anchors->standings[b.to].steps : 0;
+    }
+}
+
+/* Returns false on failure, and stops early at a λ that will not converge. */
+static bool fill_window(walk *k) {
+    lg_newton *n = k->n;
+    const double end = n->anchors.lambdas[n->anchors.count - 1];
+    const int64_t values =
+        (int64_t)BETWEEN_BYTES / 8 * (n->pool.backend->rates.has_own_memory ? ON_A_CARD : 1);
+    const int64_t most = lg_imax(
+        LG_MOST_ANCHORS, lg_imin(MOST_BETWEEN, values / lg_imax(n->loss.length, n->set.count)));
+    int64_t rows = 0;
+    while (rows < k->left && k->grid[rows] >= end) {
+        rows++;
+    }
+    bool going = rows == 0 || lg_find_linear_terms(n, &n->anchors, false);
+    for (int64_t parts = (rows + most - 1) / most; going && parts > 0 && k->left > 0; parts--) {
+        const int64_t count = (rows + parts - 1) / parts;
+        if (!lg_open_points(n, &n->between, count)) {
+            return false;
+        }
+        memcpy(n->between.lambdas, k->grid, (size_t)count * sizeof *k->grid);
+        blend_anchors(&n->anchors, &n->between);
+        going = certify_blends(k) && add_rows(k, &n->between, false) && n->between.count == count;
+        rows -= count;
+    }
+    return lg_healthy(n->pool.backend);
+}
+
+/* ---- The walk ---- */
+
+static bool solve_alone(walk *k, double lambda) {
+    lg_newton *n = k->n;
+    const bool done = lg_solve_one(n, lambda) && add_rows(k, &n->anchors, true);
+    k->is_stuck = n->now.standing.gap - n->now.standing.floor > LG_LOOSE;
+    k->plan.is_fresh = true;
+    return done;
+}
+
+static bool take_window(walk *k) {
+    lg_newton *n = k->n;
+    const lg_points *anchors = &n->anchors;
+    if (!open_window(k) || !iterate_anchors(k)) {
+        return false;
+    }
+    if (anchors->count < 2) {
+        return lg_plan_retreat(&k->plan) || solve_alone(k, k->plan.lambdas[1]);
+    }
+    if (!fill_window(k)) {
+        return false;
+    }
+    lg_learn_from_window(&k->plan, n);
+    const int64_t last = anchors->count - 1;
+    if (k->left > 0 && k->grid[0] >= anchors->lambdas[last]) {
+        const int64_t nearest = lg_blend_at(anchors->lambdas, anchors->count, k->grid[0]).to;
+        lg_stand_at(n, anchors, nearest, nearest);
+        return solve_alone(k, k->grid[0]);
+    }
+    lg_stand_at(n, anchors, last, 4 * last / 5);
+    return true;
+}
+
+bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambdas, int64_t count) {
+    walk k = {n, result, lambdas, count, lg_first_plan(n->request->tol), isinf(n->now.lambda)};
+    bool going = true;
+    while (going && k.left > 0) {
+        going = k.is_stuck ? solve_alone(&k, k.grid[0]) : take_window(&k);
+    }
+    return going;
+}
