@@ -11,6 +11,7 @@ typedef struct {
     const real *column;
     int64_t first; /* of its output's rows in η */
     real l1, l2, lower, upper, norm, spread;
+    real flat; /* a curvature that the rounding of its column hides, over DAMPING */
     real w, start;
     /* For a step: the objective's slope, and the part of the bounds in which it is smooth. */
     real slope, least, most, step;
@@ -58,6 +59,7 @@ static real stage_column(const descent *d, int64_t j, double lambda, variable *v
                     .upper = isinf(given) ? 0 : option_at(o->upper, j, INFINITY),
                     .norm = factor * sd,
                     .spread = sqrtl(variance + kept * kept)};
+    v->flat = d->loss.scale * (1e-4L * variance + 1e-2L * (first + mean) * (first + mean));
     return first + mean - kept;
 }
 
@@ -84,6 +86,7 @@ static descent open_descent(const problem *p, int64_t outputs, double lambda,
                                 limit,
                                 .spread = 1,
                                 s ? s->intercept[row * outputs + k] : 0};
+        intercept->flat = 1e-4L * d.loss.scale;
         for (int64_t j = 0; j < cols; j++) {
             const real centre = stage_column(&d, j, lambda, &all[j]);
             all[j].first = k * rows;
@@ -151,8 +154,7 @@ static void fill_hessian(const descent *d, real *hessian) {
             hessian[a * count + b] = hessian[b * count + a] =
                 dot(d->moving[b]->column, d->spare + d->moving[b]->first, rows);
         }
-        hessian[a * count + a] += v->l2 + DAMPING * (hessian[a * count + a] +
-                                                     1e-4L * d->loss.scale * v->spread * v->spread);
+        hessian[a * count + a] += v->l2 + DAMPING * (hessian[a * count + a] + v->flat);
     }
     free(u);
 }

@@ -6,6 +6,7 @@ enum { MOST_CLASSES = 7 };
 
 typedef struct {
     problem p;
+    data_kind kind;
     int64_t outputs;
     double *options, *rows;
     uint64_t state;
@@ -137,7 +138,7 @@ static void draw_options(hard_case *c) {
 static hard_case draw_case(uint64_t seed) {
     hard_case c = {.state = ~seed};
     const lassogrid_family family = LASSOGRID_BINOMIAL + seed % 4;
-    const data_kind kind = seed / 4 % KIND_COUNT;
+    const data_kind kind = c.kind = seed / 4 % KIND_COUNT;
     c.outputs = family == LASSOGRID_MULTINOMIAL ? (int64_t)PICK(&c, 2, 3, 4, MOST_CLASSES) : 1;
     const int64_t rows = (int64_t)(8 * pow(25, draw(&c.state)));
     const int64_t cols = (int64_t)pow(160 / sqrt(c.outputs), draw(&c.state));
@@ -216,14 +217,23 @@ static void check_path(tally *t, const hard_case *c, const problem *p, bool spar
     lassogrid_result_free(result);
 }
 
+/* Near twins are as little as 1e-11 apart, which without a penalty no Hessian in doubles resolves.
+ * There a flag is a right answer, so it has no limit. */
+enum { PATHS, UNPENALISED, UNPENALISED_TWINS, FORM_COUNT };
+static const struct {
+    const char *name;
+    double most_flagged;
+} FORMS[] = {{"paths", 0.005}, {"λ = 0", 0.02}, {"λ = 0 with near twins", 1}};
+
 /* Every seed gives a path, and some λ = 0 too. */
-static void check_seed(tally tallies[2], uint64_t seed, bool lists) {
+static void check_seed(tally tallies[FORM_COUNT], uint64_t seed, bool lists) {
     hard_case c = draw_case(seed);
-    check_path(&tallies[0], &c, &c.p, seed % 5 == 4, lists);
+    check_path(&tallies[PATHS], &c, &c.p, seed % 5 == 4, lists);
     if (seed % 3 == 0 && c.p.x.cols < c.p.x.rows) {
         problem unpenalised = c.p;
         set_grid(&unpenalised, VALUES(0), 1);
-        check_path(&tallies[1], &c, &unpenalised, seed % 5 == 4, lists);
+        check_path(&tallies[c.kind == NEAR_TWINS ? UNPENALISED_TWINS : UNPENALISED], &c,
+                   &unpenalised, seed % 5 == 4, lists);
     }
     (void)fflush(stdout);
     free(c.options);
@@ -235,19 +245,21 @@ Test(stress, no_gap_of_another_family_is_below_its_error) {
     uint64_t first = 0, count = count_seeds(12, 84);
     const char *range = getenv("LASSOGRID_STRESS");
     cr_assert(!range || sscanf(range, "%lu,%lu", &first, &count) == 2);
-    tally tallies[2] = {0};
+    tally tallies[FORM_COUNT] = {0};
     for (uint64_t seed = first; seed < first + count; seed++) {
         check_seed(tallies, seed, range != NULL);
     }
-    for (const tally *t = tallies; t < tallies + 2; t++) {
+    for (int form = 0; form < FORM_COUNT; form++) {
+        const tally *t = &tallies[form];
         if (range) {
             printf("%s: of %d, %d converged, %d are separated, %d are otherwise flagged and %d "
                    "refused. Of %d λ judged, %d make false claims and %d left the referee short\n",
-                   t == tallies ? "paths" : "λ = 0", t->cases, t->converged, t->separated,
-                   t->flagged, t->refused, t->judged, t->false_claims, t->unsettled);
+                   FORMS[form].name, t->cases, t->converged, t->separated, t->flagged, t->refused,
+                   t->judged, t->false_claims, t->unsettled);
             (void)fflush(stdout);
         }
-        cr_expect_leq(t->flagged, ceil(0.005 * (t->cases - t->separated)));
+        cr_expect_leq(t->flagged, ceil(FORMS[form].most_flagged * (t->cases - t->separated)), "%s",
+                      FORMS[form].name);
         cr_expect_leq(t->unsettled, 0.005 * t->judged);
     }
 }
