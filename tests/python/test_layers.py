@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
         ("src/base/team.c", '#include "problem/problem.h"', "src/problem comes after src/base"),
         ("src/api/path.c", '#include "backend/cpu/cpu.h"', "private to a back end"),
         ("src/api/check.c", '#include "api/dispatch.h"', "include each other"),
-        ("src/linalg/qr.c", "x->layout == LASSOGRID_CSC", "asks how X is held"),
+        ("src/problem/cost.c", "x->layout == LASSOGRID_CSC", "asks how X is held"),
         ("src/stray.c", "", "is in no folder that is listed"),
     ],
 )

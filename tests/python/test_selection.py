@@ -74,8 +74,8 @@ def test_groups_stay_together(correlated):
 
 def test_several_mixes_and_targets(correlated):
     X, y = correlated
-    first, second = lassogrid.cv(X, np.c_[y, -y], GRID, l1_ratio=[0.2, 1, 0.6])
-    alone = [lassogrid.cv(X, y, GRID, l1_ratio=mix) for mix in (0.2, 1, 0.6)]
+    first, second = lassogrid.cv(X, np.c_[y, -y], GRID, l1_ratio=[0.2, 1, 0.6], tol=1e-13)
+    alone = [lassogrid.cv(X, y, GRID, l1_ratio=mix, tol=1e-13) for mix in (0.2, 1, 0.6)]
     assert_allclose([mix.mean for mix in first.mixes], [mix.mean for mix in alone], rtol=1e-8)
     assert_allclose([mix.aic for mix in first.mixes], [mix.aic for mix in alone], rtol=1e-8)
     assert first.l1_ratio == min(alone, key=lambda mix: mix.mean.min()).l1_ratio

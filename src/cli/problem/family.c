@@ -1,6 +1,7 @@
 #include "cli/problem/family.h"
 
 #include "cli/common/command.h"
+#include "cli/problem/settings.h"
 #include "io/result/format.h"
 
 #define FIELD(name) offsetof(lg_problem_settings, name)
@@ -37,28 +38,6 @@ const lg_option lg_survival_options[] = {
      .help = "for cox: each label has its own baseline hazard"},
     {0},
 };
-
-static bool check_option(const char *name, bool is_given, lassogrid_family owner,
-                         lassogrid_family family, lassogrid_error *error) {
-    return !is_given || family == owner ||
-           lg_refuse(error, "--%s is for --family %s, not %s", name, lg_family_names[owner],
-                     lg_family_names[family]);
-}
-
-bool lg_finish_family(lg_problem_settings *settings, lassogrid_error *error) {
-    const lassogrid_family family = settings->request.family = settings->options.family;
-    settings->options.ties = settings->ties < 0 ? settings->options.ties : (lassogrid_ties)settings->ties;
-    bool ok = check_option("positive-class", settings->request.positive_class, LASSOGRID_BINOMIAL,
-                           family, error) &&
-              check_option("ties", settings->ties >= 0, LASSOGRID_COX, family, error);
-    for (lg_side side = LG_EVENT; ok && side < LG_SIDES; side++) {
-        ok = check_option(lg_side_names[side], settings->sides[side], LASSOGRID_COX, family, error);
-    }
-    /* Left out by mistake, the events would be a feature and no row censored. */
-    return ok && (family != LASSOGRID_COX || settings->sides[LG_EVENT] || !settings->request.path ||
-                  lg_refuse(error, "--family cox needs --event COLUMN, with 1 for an event and 0 "
-                                   "for a censored time; the target is the time"));
-}
 
 void lg_note_positive_class(const lg_response *response) {
     if (response->family == LASSOGRID_BINOMIAL && response->classes.count) {

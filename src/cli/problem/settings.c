@@ -1,7 +1,6 @@
 #include "cli/problem/settings.h"
 
 #include "cli/common/command.h"
-#include "cli/problem/family.h"
 #include "cli/problem/per_feature.h"
 #include "io/dataset/sides.h"
 #include "io/dataset/targets.h"
@@ -247,6 +246,29 @@ static bool parse_memory(const char *text, int64_t *bytes, lassogrid_error *erro
     return true;
 }
 
+static bool check_owner(const char *name, bool is_given, lassogrid_family owner,
+                        lassogrid_family family, lassogrid_error *error) {
+    return !is_given || family == owner ||
+           lg_refuse(error, "--%s is for --family %s, not %s", name, lg_family_names[owner],
+                     lg_family_names[family]);
+}
+
+static bool finish_family(lg_problem_settings *settings, lassogrid_error *error) {
+    const lassogrid_family family = settings->request.family = settings->options.family;
+    settings->options.ties =
+        settings->ties < 0 ? settings->options.ties : (lassogrid_ties)settings->ties;
+    bool ok = check_owner("positive-class", settings->request.positive_class, LASSOGRID_BINOMIAL,
+                          family, error) &&
+              check_owner("ties", settings->ties >= 0, LASSOGRID_COX, family, error);
+    for (lg_side side = LG_EVENT; ok && side < LG_SIDES; side++) {
+        ok = check_owner(lg_side_names[side], settings->sides[side], LASSOGRID_COX, family, error);
+    }
+    /* Left out by mistake, the events would be a feature and no row censored. */
+    return ok && (family != LASSOGRID_COX || settings->sides[LG_EVENT] || !settings->request.path ||
+                  lg_refuse(error, "--family cox needs --event COLUMN, with 1 for an event and 0 "
+                                   "for a censored time; the target is the time"));
+}
+
 bool lg_finish_problem_settings(lg_problem_settings *settings, lassogrid_error *error) {
     lassogrid_options *options = &settings->options;
     bool ok = !options->device || is_device(options->device) ||
@@ -257,7 +279,7 @@ bool lg_finish_problem_settings(lg_problem_settings *settings, lassogrid_error *
     options->threads = (int)settings->threads;
     ok = ok && (!settings->memory || parse_memory(settings->memory, &options->memory, error));
     return ok && finish_mixes(settings, error) && finish_grid(settings, error) &&
-           (settings->has_model || lg_finish_family(settings, error)) &&
+           (settings->has_model || finish_family(settings, error)) &&
            finish_request(settings, error);
 }
 

@@ -3,24 +3,21 @@
  * sparse X. */
 #include "backend/gram.h"
 #include "problem/columns.h"
-#include "problem/products.h"
 #include "solvers/newton/variables.h"
 
 /* A panel of bent columns has about this many, or this many bytes; on a card, so many times more.
  */
 enum { PANEL_COLUMNS = 128, FEWEST_COLUMNS = 8, ON_A_CARD = 8 };
 static const double PANEL_BYTES = 32e6;
-enum { READ_AT_ONCE = 16 };             /* columns, from a CPU's product with the identity */
 static const double SPARE_BYTES = 32e6; /* for the threads' own sums */
 
 /* ---- By products ---- */
 
 /* Fills `out` with the columns of the slots from `first` on. */
-static void read_members(lg_variables *set, int64_t first, lg_matrix negated_identity,
-                         lg_matrix out) {
+static void read_members(lg_variables *set, int64_t first, lg_matrix out) {
     lg_backend *backend = set->pool.backend;
     lg_design *design = set->problem->design;
-    const int64_t most = backend->rates.has_own_memory ? out.cols : READ_AT_ONCE;
+    const int64_t most = out.cols;
     const bool is_kept = lg_keeps_columns(set);
     int32_t *list = lg_host_room(&set->pool, &set->host_room, most, sizeof *list);
     lg_clear(backend, is_kept && out.rows == design->rows ? (lg_matrix){0} : out);
@@ -37,8 +34,7 @@ static void read_members(lg_variables *set, int64_t first, lg_matrix negated_ide
             backend->ops->gather(backend, some, is_kept ? set->kept : lg_roots_of(&set->loss->rows),
                                  NULL, list);
         } else {
-            design->ops->subtract_fit(design, list, lg_part(negated_identity, 0, 0, run, run),
-                                      some);
+            lg_add_columns(set, list, some);
         }
     }
 }
@@ -50,14 +46,9 @@ static void extend_by_products(lg_variables *set, int64_t known) {
     const int64_t wanted = scale * lg_imin(PANEL_COLUMNS, lg_round_up(count / 4 + 1, 16));
     const int64_t width = lg_imin(count - known, lg_imax(FEWEST_COLUMNS, lg_imin(wanted, fitting)));
     const lg_matrix panel = lg_fit_room(&set->pool, &set->panel_room, set->loss, width);
-    const lg_matrix both = lg_device_room(&set->pool, &set->identity_room, width, 2 * width);
-    const lg_matrix identity = lg_columns(both, 0, width), negated = lg_columns(both, width, width);
-    lg_fill_identity(backend, identity);
-    lg_clear(backend, negated);
-    backend->ops->subtract_product(backend, negated, identity, NULL, identity);
     for (int64_t first = known; first < count && lg_poll(backend); first += width) {
         const lg_matrix some = lg_columns(panel, 0, lg_imin(width, count - first));
-        read_members(set, first, negated, some);
+        read_members(set, first, some);
         lg_bend_loss(set->loss, some);
         lg_correlate_members(set, some,
                              lg_part(set->hessian, 0, first, first + some.cols, some.cols));
@@ -219,8 +210,8 @@ bool lg_extend_hessian(lg_variables *set, int64_t count) {
     const lg_traits traits = lg_traits_of(set->problem->x);
     const lassogrid_family family = set->loss->rows.family;
     const bool is_at_hand =
-        lg_keeps_columns(set) ||
-        (traits.has_cheap_blocks && !backend->rates.has_own_memory && !traits.is_serial);
+        !backend->rates.has_own_memory &&
+        (lg_keeps_columns(set) || (traits.has_cheap_blocks && !traits.is_serial));
     if (family == LASSOGRID_MULTINOMIAL && is_at_hand) {
         extend_for_classes(set, known);
     } else if (family != LASSOGRID_MULTINOMIAL && family != LASSOGRID_COX &&

@@ -171,7 +171,7 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
         if (loose > count * TIED * lg_min(by_hessian, MOST_TIED * scale)) {
             return LG_HUGE;
         }
-        fit_gap += (TIED * loose + count * noise) * (1 + s->measures.size);
+        fit_gap += TIED * (loose + count * noise) * (1 + s->measures.size);
     }
     const lg_problem *problem = n->problem;
     const lg_measures *m = &s->measures;

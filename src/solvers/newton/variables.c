@@ -1,22 +1,29 @@
 #include "solvers/newton/variables.h"
 
 #include "problem/columns.h"
+#include "problem/products.h"
 
 /* Kept columns may take the first, or this share of X's size, but only that of a limit on memory.
  */
 static const double SMALL_BYTES = 64e6, KEPT_SHARE = 0.4, MEMORY_SHARE = 0.1;
-static const double READ_COST = 50; /* of an element, in flops */
+enum { READ_AT_ONCE = 16, READ_ON_A_CARD = 256 }; /* columns, by a product with the identity */
+static const double READ_COST = 50;               /* of an element, in flops */
 
+/* A card would otherwise gather the members' columns for every product. It has no pages that cost
+ * nothing, so it gets room for a likely working set. */
 static int64_t count_keepable(const lg_variables *set) {
-    const lg_backend *backend = set->pool.backend;
-    const lg_traits traits = lg_traits_of(set->problem->x);
+    lg_backend *backend = set->pool.backend;
+    const lg_problem *problem = set->problem;
+    const lg_traits traits = lg_traits_of(problem->x);
     const double limit = backend->config.memory ? (double)backend->config.memory : INFINITY;
     const double bytes =
-        lg_min(lg_max(SMALL_BYTES, KEPT_SHARE * traits.given_bytes), MEMORY_SHARE * limit);
-    return backend->rates.has_own_memory || !traits.has_cheap_blocks
-               ? 0
-               : lg_imin(set->problem->cols + set->roots,
-                         (int64_t)(bytes / 8) / set->problem->rows);
+        backend->rates.has_own_memory
+            ? lg_min(KEPT_SHARE * (double)backend->ops->available(backend),
+                     16 * (double)(problem->rows * set->loss->length))
+            : lg_min(lg_max(SMALL_BYTES, KEPT_SHARE * traits.given_bytes), MEMORY_SHARE * limit);
+    return traits.has_cheap_blocks
+               ? lg_imin(problem->cols + set->roots, (int64_t)(bytes / 8) / problem->rows)
+               : 0;
 }
 
 bool lg_open_variables(lg_variables *set) {
@@ -42,7 +49,7 @@ bool lg_open_variables(lg_variables *set) {
         set->slot[total + set->count] = (int32_t)set->count;
     }
     set->most_kept = count_keepable(set);
-    if (set->most_kept > 0) { /* its pages cost nothing until they are used */
+    if (set->most_kept > 0) {
         set->kept = lg_device_room(&set->pool, &set->kept_room, set->problem->rows, set->most_kept);
         set->kept.cols = set->roots;
         set->pool.backend->ops->gather(set->pool.backend, set->kept, lg_roots_of(&set->loss->rows),
@@ -77,11 +84,29 @@ void lg_thin_variables(lg_variables *set, const bool *stays) {
         for (int64_t v = feature; v < set->total; v += set->problem->cols) {
             is_used |= set->slot[v] >= 0;
         }
-        if (is_used && column < kept && set->kept.cols++ < column) {
+        const bool can_move = !set->pool.backend->rates.has_own_memory || set->columns == column;
+        if (is_used && column < kept && can_move && set->kept.cols++ < column) {
             memcpy(lg_column(set->kept, set->columns), lg_column(set->kept, column),
                    (size_t)set->kept.rows * sizeof(double));
         }
         set->column_of[feature] = is_used ? (int32_t)set->columns++ : -1;
+    }
+}
+
+void lg_add_columns(lg_variables *set, const int32_t *features, lg_matrix out) {
+    lg_backend *backend = set->pool.backend;
+    lg_design *design = set->problem->design;
+    const int64_t most =
+        lg_imin(out.cols, backend->rates.has_own_memory ? READ_ON_A_CARD : READ_AT_ONCE);
+    const lg_matrix both = lg_device_room(&set->pool, &set->identity_room, most, 2 * most);
+    const lg_matrix identity = lg_columns(both, 0, most), negated = lg_columns(both, most, most);
+    lg_fill_identity(backend, identity);
+    lg_clear(backend, negated);
+    backend->ops->subtract_product(backend, negated, identity, NULL, identity);
+    for (int64_t first = 0; first < out.cols; first += most) {
+        const int64_t count = lg_imin(most, out.cols - first);
+        design->ops->subtract_fit(design, features + first, lg_part(negated, 0, 0, count, count),
+                                  lg_columns(out, first, count));
     }
 }
 
@@ -97,10 +122,18 @@ bool lg_keeps_columns(lg_variables *set) {
     if (set->columns > set->most_kept || set->most_kept == 0) {
         return false;
     }
-    const int64_t fresh = set->columns - set->kept.cols;
+    const int64_t first = set->kept.cols, fresh = set->columns - first;
+    if (fresh == 0) {
+        return true;
+    }
     const int team =
         lg_team(set->pool.backend->config.threads, READ_COST * (double)(fresh * set->kept.rows));
-    lg_run((int)lg_imin(fresh, team), keep_part, set);
+    if (set->pool.backend->rates.has_own_memory) {
+        lg_clear(set->pool.backend, lg_columns(set->kept, first, fresh));
+        lg_add_columns(set, set->feature + first, lg_columns(set->kept, first, fresh));
+    } else {
+        lg_run((int)lg_imin(fresh, team), keep_part, set);
+    }
     set->kept.cols = set->columns;
     return true;
 }

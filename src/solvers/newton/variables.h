@@ -24,7 +24,7 @@ typedef struct {
     int64_t roots, columns;
     int32_t *feature;   /* by column */
     int32_t *column_of; /* by feature, or −1 */
-    lg_matrix kept;     /* the leading ones, where a copy on the host is worth its room */
+    lg_matrix kept;     /* the leading ones, where a copy is worth its room */
     int64_t most_kept;
 
     lg_matrix hessian; /* ZᵀDZ, on the leading slots */
@@ -63,6 +63,9 @@ static inline int32_t lg_column_of(const lg_variables *set, int64_t slot) {
 static inline lg_matrix lg_roots_of(const lg_loss_rows *rows) {
     return lg_dense((double *)lg_row_field(rows, LG_ROW_ROOT), rows->rows, 1);
 }
+
+/* out += these features' columns, through the design. */
+void lg_add_columns(lg_variables *set, const int32_t *features, lg_matrix out);
 
 /* Whether all the members' columns are kept, after reading any new ones. */
 bool lg_keeps_columns(lg_variables *set);
