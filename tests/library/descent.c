@@ -85,8 +85,8 @@ static descent open_descent(const problem *p, int64_t outputs, double lambda,
                                 .lower = -limit,
                                 limit,
                                 .spread = 1,
-                                s ? s->intercept[row * outputs + k] : 0};
-        intercept->flat = 1e-4L * d.loss.scale;
+                                .flat = 1e-4L * d.loss.scale,
+                                .w = s ? s->intercept[row * outputs + k] : 0};
         for (int64_t j = 0; j < cols; j++) {
             const real centre = stage_column(&d, j, lambda, &all[j]);
             all[j].first = k * rows;
