@@ -190,7 +190,7 @@ Test(family_cases, a_far_out_row_overflows_nothing) {
         }
         d.p.options.standardize = trial >= 8;
         d.p.options.tol = 1e-6;
-        set_grid(&d.p, VALUES(0.05, 1e-3), 2);
+        set_grid(&d.p, VALUES(0.1, 0.01), 2);
         lassogrid_result_free(solve_optimally(&d.p, 2, d.label));
         free_drawn(&d);
     }
