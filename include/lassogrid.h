@@ -20,6 +20,7 @@ extern "C" {
 #define LASSOGRID_MAX_DIMENSION 2000000000 /* rows, and columns, of X */
 #define LASSOGRID_MAX_TARGETS 10000000     /* columns of y */
 #define LASSOGRID_MAX_CLASSES 1000
+#define LASSOGRID_MAX_OUTPUTS 100000 /* columns of y, with `joint` */
 #define LASSOGRID_MAX_THREADS 4096
 #define LASSOGRID_MAX_BLOCK 65536        /* features, and columns, in lassogrid_measure_rates */
 #define LASSOGRID_LEAST_MEMORY (1 << 20) /* and so is a smaller `memory` */
@@ -168,6 +169,15 @@ typedef struct {
     const double *start;   /* or NULL */
     const int64_t *strata; /* labels, or NULL */
     lassogrid_ties ties;
+
+    /* A label for each column, or NULL. Columns that share one enter or leave together: group g
+     * costs λ·f·√|g|·(α‖dw‖₂ + ½(1 − α)‖dw‖₂²). Its columns must have one penalty_factor, but for
+     * any that infinity excludes. Bounds, radii and LASSOGRID_SOLVER_FISTA are refused. */
+    const int64_t *feature_groups;
+    /* The same for a feature's, or a group's, coefficients in all the outputs: the multinomial's
+     * classes, or else y's columns. Those then give one result, whose loss is the sum of theirs,
+     * and share one offset for each row. Not for Cox. */
+    bool joint;
 } lassogrid_options;
 
 /* One entry per λ, in the order of the grid, less any that max_nonzeros cut. All of it is in the
@@ -178,7 +188,7 @@ typedef struct {
     const double *lambdas; /* with radii, the λ that gives the same answer */
     const double *radii;   /* NULL unless the grid was of radii */
     const double *intercept;
-    const double *l1_norm;     /* Σ f|dw| */
+    const double *l1_norm;     /* Σ f|dw|, or the groups' Σ f√|g|·‖dw‖₂ */
     const double *r2;          /* the share of the deviance of b and the offset that is explained */
     const double *objective;   /* on the scale of options.loss; with radii, the loss alone */
     const double *gap;         /* bounds the duality gap over all features, over the objective */
@@ -194,8 +204,9 @@ typedef struct {
     const double
         *feature_sd; /* each column's weighted 1/n standard deviation, standardised or not */
 
-    /* The multinomial's classes, or else 1; 0 counts as 1. `intercept` and `coef_start` have a row
-     * for each λ and output: that of λ number i and output k is i·n_outputs + k. */
+    /* The multinomial's classes, the joint targets, or else 1; 0 counts as 1. `intercept` and
+     * `coef_start` have a row for each λ and output: that of λ number i and output k is i·n_outputs
+     * + k. */
     int64_t n_outputs;
 } lassogrid_solutions;
 
@@ -217,7 +228,7 @@ typedef enum {
     LASSOGRID_METHOD_HOMOTOPY,
     LASSOGRID_METHOD_LEAST_SQUARES, /* λ = 0 */
     LASSOGRID_METHOD_RIDGE,
-    LASSOGRID_METHOD_NEWTON,    /* the other families */
+    LASSOGRID_METHOD_NEWTON,    /* the other families, and groups */
     LASSOGRID_METHOD_SEPARATED, /* theirs, where unpenalised coefficients grow without limit */
     LASSOGRID_METHOD_COUNT
 } lassogrid_method;
@@ -240,7 +251,8 @@ typedef struct lassogrid_result lassogrid_result;
 LASSOGRID_API lassogrid_options lassogrid_default_options(void);
 
 /* Solves at every λ of the grid, for each column of y; options and error may be NULL. `result` has
- * room for y->cols results. On success the caller owns each one; otherwise *result is NULL. */
+ * room for y->cols results, or for one with `joint`. On success the caller owns each one; otherwise
+ * *result is NULL. */
 LASSOGRID_API lassogrid_status lassogrid_path(const lassogrid_matrix *x, const lassogrid_matrix *y,
                                               const lassogrid_options *options,
                                               lassogrid_result **result, lassogrid_error *error);

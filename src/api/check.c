@@ -212,9 +212,9 @@ bool lg_check_solutions(const lassogrid_solutions *solutions, const int64_t *onl
         return REFUSE("X has %ld columns but the model has %ld features", x->cols,
                       solutions->n_features);
     }
-    if (solutions->n_outputs < 0 || solutions->n_outputs > LASSOGRID_MAX_CLASSES) {
+    if (solutions->n_outputs < 0 || solutions->n_outputs > LASSOGRID_MAX_OUTPUTS) {
         return REFUSE("the solutions have %ld outputs; the limit is %d", solutions->n_outputs,
-                      LASSOGRID_MAX_CLASSES);
+                      LASSOGRID_MAX_OUTPUTS);
     }
     if (only_row && (*only_row < 0 || *only_row >= solutions->n_lambdas)) {
         return REFUSE("row is %ld; the solutions have rows 0 to %ld", *only_row,

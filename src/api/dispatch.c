@@ -2,6 +2,7 @@
 
 #include "api/check.h"
 #include "api/footprint.h"
+#include "api/groups.h"
 #include "backend/select.h"
 #include "design/local.h"
 #include "selection/outcomes.h"
@@ -58,21 +59,24 @@ static bool take_y(lg_call *call) {
 }
 
 bool lg_refuse_families(lg_call *call, const char *what) {
-    return call->options.family == LASSOGRID_GAUSSIAN ||
-           lg_fail(&call->job.error, LASSOGRID_INVALID, "%s is for the gaussian family, not for %s",
-                   what, lassogrid_family_name(call->options.family));
+    return call->options.family == LASSOGRID_GAUSSIAN
+               ? lg_refuse_groups(call, what)
+               : lg_fail(&call->job.error, LASSOGRID_INVALID,
+                         "%s is for the gaussian family, not for %s", what,
+                         lassogrid_family_name(call->options.family));
 }
 
 bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_matrix *y,
                    const lassogrid_options *options) {
     lg_open_call(call, options);
     options = &call->options;
-    if (!lg_check_data(x, y, &call->job.error) || !lg_check_options(options, x, &call->job.error)) {
+    if (!lg_check_data(x, y, &call->job.error) || !lg_check_options(options, x, &call->job.error) ||
+        !lg_take_groups(call, x, y)) {
         return false;
     }
     call->sweeps = y->cols;
     call->most_nonzeros = options->max_nonzeros;
-    call->progress.total = options->n_lambdas * y->cols;
+    call->progress.total = options->n_lambdas * lg_count_models(options, y);
     const bool held_back = options->lower || options->upper || options->max_nonzeros < x->cols;
     call->size = (lg_job_size){x->rows,
                                x->cols,
@@ -178,7 +182,8 @@ bool lg_run_call(lg_call *call, bool (*body)(void *context), void *context) {
 lassogrid_status lg_end_call(lg_call *call, lassogrid_error *error) {
     lg_close_reader(&call->reader, &call->job.error);
     free(call->offset_y);
-    call->offset_y = NULL;
+    free(call->group_factors);
+    call->offset_y = call->group_factors = NULL;
     if (error) {
         *error = call->job.error.status != LASSOGRID_OK ? call->job.error : call->note;
     }

@@ -13,7 +13,7 @@ lg_backend_config lg_call_config(lg_call *call);
 bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_matrix *y,
                    const lassogrid_options *options);
 
-/* Passes only the Gaussian family. `what` begins the message. */
+/* Passes only the Gaussian family, without groups. `what` begins the message. */
 bool lg_refuse_families(lg_call *call, const char *what);
 
 /* A job with fewer values ends before other threads would be awake. */

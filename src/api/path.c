@@ -26,7 +26,8 @@ static lassogrid_status answer(bool plain, const lassogrid_matrix *x, const lass
     if (!result) {
         lg_record_failure(&a.call.job.error, LASSOGRID_INVALID, "result is NULL");
     } else if (valid && (!plain || lg_refuse_families(&a.call, "plain FISTA"))) {
-        memset(result, 0, (size_t)y->cols * sizeof(lassogrid_result *));
+        const int64_t models = lg_count_models(&a.call.options, y);
+        memset(result, 0, (size_t)models * sizeof(lassogrid_result *));
         a.call.plain = plain;
         a.stretches = lg_path_fits(&a.call) ? lg_count_stretches(&a.call) : 0;
         if (a.stretches == 1 && !lg_solves_targets_apart(&a.call)) {
@@ -35,7 +36,7 @@ static lassogrid_status answer(bool plain, const lassogrid_matrix *x, const lass
         if (a.call.job.error.status == LASSOGRID_OK) {
             lg_run_call(&a.call, solve, &a);
         }
-        for (int64_t i = 0; a.call.job.error.status != LASSOGRID_OK && i < y->cols; i++) {
+        for (int64_t i = 0; a.call.job.error.status != LASSOGRID_OK && i < models; i++) {
             lassogrid_result_free(result[i]);
             result[i] = NULL;
         }

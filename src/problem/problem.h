@@ -12,6 +12,7 @@
 #include "backend/buffers.h"
 #include "design/dense.h"
 #include "design/staged.h"
+#include "problem/groups.h"
 
 /* The penalty of a feature that must stay at 0: a constant column, a twin of another, or one that
  * the options exclude. */

@@ -4,6 +4,7 @@
 
 #include "design/gpu.h"
 #include "problem/cost.h"
+#include "problem/groups.h"
 #include "problem/job.h"
 
 /* It must not move. */
@@ -25,6 +26,7 @@ typedef struct lg_call {
     lg_reader reader;         /* of x and y, if they are on a GPU */
     lassogrid_matrix given_y; /* where y first points */
     double *offset_y;         /* what that views, if a Gaussian offset has been taken off it */
+    double *group_factors;    /* what the options' penalty_factor views, with feature groups */
     lassogrid_error note;     /* why `auto` had to leave a GPU, with the status LASSOGRID_OK */
     /* Refuses a problem whose results cannot fit in memory, where only staging tells their size. */
     bool (*admits)(struct lg_call *call, const lg_problem *problem);

@@ -107,7 +107,7 @@ bool lg_serialise_result(lg_packet *packet, lassogrid_result **result, int64_t f
     bool done =
         lg_serialise_count(packet, &rows, packet->reading ? packet->size : rows) &&
         lg_serialise_one(packet, &kind) && lg_serialise_one(packet, &tol) &&
-        (kind != HAS_OUTPUTS || (lg_serialise_count(packet, &outputs, LASSOGRID_MAX_CLASSES) &&
+        (kind != HAS_OUTPUTS || (lg_serialise_count(packet, &outputs, LASSOGRID_MAX_OUTPUTS) &&
                                  lg_check_packet(packet, outputs > 1)));
     if (packet->reading) {
         *result = done ? lg_new_result(rows, features, tol, packet->error) : NULL;

@@ -54,8 +54,7 @@ static bool serialise_apart(void *context, lg_packet *packet) {
 bool lg_solves_targets_apart(lg_call *call) {
     enum { FEWEST_IN_BATCHES = 16 };
     lg_job *job = &call->job;
-    if (call->plain || call->options.family != LASSOGRID_GAUSSIAN ||
-        call->y->cols < FEWEST_IN_BATCHES) {
+    if (call->plain || lg_is_curved(&call->options) || call->y->cols < FEWEST_IN_BATCHES) {
         return true;
     }
     int64_t apart =
@@ -68,14 +67,14 @@ typedef struct {
     lg_call *call;
     lassogrid_result **results;
     lg_problem problem;
-    int64_t stretches;        /* of each target */
-    lassogrid_result **parts; /* by target, then stretch */
+    int64_t targets, stretches; /* joint targets count as one; the stretches are of each */
+    lassogrid_result **parts;   /* by target, then stretch */
 } paths;
 
 /* Small λ cost the most, so the last stretches are handed out first. */
-static int64_t target_of(const paths *r, int64_t task) { return task % r->call->y->cols; }
+static int64_t target_of(const paths *r, int64_t task) { return task % r->targets; }
 static int64_t stretch_of(const paths *r, int64_t task) {
-    return r->stretches - 1 - task / r->call->y->cols;
+    return r->stretches - 1 - task / r->targets;
 }
 
 static lassogrid_result **part_of(const paths *r, int64_t task) {
@@ -163,7 +162,7 @@ static lassogrid_result *join_stretches(const paths *r, lassogrid_result *const 
 static bool solve_targets(paths *r) {
     lg_call *call = r->call;
     lg_job *job = &call->job;
-    const int64_t count = call->y->cols * r->stretches;
+    const int64_t count = r->targets * r->stretches;
     r->parts = lg_allocate(&job->error, count, sizeof(lassogrid_result *));
     if (!r->parts) {
         return false;
@@ -173,7 +172,7 @@ static bool solve_targets(paths *r) {
     const bool in_turn = call->options.l1_ratio == 0 || call->plain;
     lg_round round = {count, r, key_of, serialise_part, in_turn, .is_last = true};
     bool gathers = lg_run_round(call, &round, solve_in_worker) && lg_leads(job);
-    for (int64_t target = 0; target < call->y->cols; target++) {
+    for (int64_t target = 0; target < r->targets; target++) {
         lassogrid_result **parts = r->parts + target * r->stretches;
         if (gathers) {
             lassogrid_result_free(r->results[target]);
@@ -195,7 +194,10 @@ static bool solve_targets(paths *r) {
 }
 
 bool lg_solve_paths(lg_call *call, int64_t stretches, lassogrid_result **results) {
-    paths r = {.call = call, .results = results, .stretches = stretches};
+    paths r = {.call = call,
+               .results = results,
+               .targets = lg_count_models(&call->options, call->y),
+               .stretches = stretches};
     lg_enter_phase(&call->job, LASSOGRID_PHASE_STAGE);
     lg_job_size uses = call->size; /* radii take several sweeps, and a refit is much like one */
     uses.targets *= call->options.radii || call->options.relax ? 3 : 1;

@@ -87,7 +87,7 @@ static bool finish(lg_job *job, const lg_problem *problem, lassogrid_result *res
     return lg_seal_result(result, order, &job->error);
 }
 
-static bool solve_family(lg_job *job, const lg_request *request, lassogrid_result *result) {
+static bool solve_curved(lg_job *job, const lg_request *request, lassogrid_result *result) {
     const lg_problem *problem = request->problem;
     const lassogrid_options *options = problem->options;
     double *top = &result->report.lambda_max;
@@ -144,9 +144,9 @@ lassogrid_result *lg_solve_target(lg_job *job, lg_request request, lg_ridge **ri
     memcpy(result->feature_sd, problem->sd, (size_t)problem->cols * sizeof(double));
     lg_ridge *own_ridge = NULL;
     job->underway = request.is_forecast ? NULL : result;
-    const bool done = problem->options->family == LASSOGRID_GAUSSIAN
-                          ? solve(job, &request, result, ridge ? ridge : &own_ridge)
-                          : solve_family(job, &request, result);
+    const bool done = lg_is_curved(problem->options)
+                          ? solve_curved(job, &request, result)
+                          : solve(job, &request, result, ridge ? ridge : &own_ridge);
     job->underway = job->task.result = NULL;
     lg_free_ridge(own_ridge);
     if (!done) {
