@@ -112,6 +112,8 @@ class Options(ctypes.Structure):
         ("start", c_void_p),
         ("strata", c_void_p),
         ("ties", c_int),
+        ("feature_groups", c_void_p),
+        ("joint", c_bool),
     )
 
 
