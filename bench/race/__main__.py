@@ -14,7 +14,7 @@ from . import forms, machine, report, tables, workloads
 from .heat import LONGEST, Heat, likely_order
 from .process import Workers
 from .results import OUR_MODES, PEERS, SYRK, Entry, Results
-from .suites import FAMILY_SUITES, FORM_SUITES, LASSO_SUITES, SELECTION_SUITES, SUITES
+from .suites import FAMILY_SUITES, FORM_SUITES, GROUP_SUITES, LASSO_SUITES, SELECTION_SUITES, SUITES
 
 Plan = dict[str, list[str]]  # the workloads of each suite
 
@@ -25,6 +25,7 @@ GROUPS = {
     "forms": list(FORM_SUITES),
     "selection": list(SELECTION_SUITES),
     "families": list(FAMILY_SUITES),
+    "groups": list(GROUP_SUITES),
 }
 DEFAULT_FOLDER = Path(__file__).parents[2] / "build-race"
 

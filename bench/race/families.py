@@ -1,4 +1,4 @@
-"""The timed call of each Python solver for the families other than the Gaussian.
+"""The timed call of each Python solver for groups, and for the families other than the Gaussian.
 
 `finish` gives the models as `family_referee.py` takes them.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix, hstack
 
 from .problem import Problem
-from .solvers import MANY, Solver, Task
+from .solvers import MANY, Solver, Task, gram_of, in_pieces
 
 INTERCEPT_SCALING = 1e4  # by which scikit-learn's LIBLINEAR divides the intercept's penalty
 
@@ -23,8 +23,12 @@ def _models(coefs: Any, intercepts: Any) -> csr_array:
 
 def keywords(problem: Problem) -> dict[str, Any]:
     """For lassogrid."""
-    cox = {"event": problem.event, "ties": "breslow"} if problem.family == "cox" else {}
-    return {"family": problem.family, "offset": problem.offset, "standardize": False, **cox}
+    own: dict[str, Any] = {"joint": problem.joint}
+    if problem.family == "cox":
+        own |= {"event": problem.event, "ties": "breslow"}
+    if problem.group_size > 1:
+        own["feature_groups"] = np.arange(problem.X.shape[1]) // problem.group_size
+    return {"family": problem.family, "offset": problem.offset, "standardize": False, **own}
 
 
 def _lassogrid(task: Task) -> Any:
@@ -62,25 +66,48 @@ def _adelie(task: Task) -> Any:
     import adelie
 
     problem, y = task.problem, task.problem.y
-    options: dict[str, Any] = {"offsets": problem.offset, "intercept": problem.has_intercept}
-    if problem.family == "multinomial":
+    n, p = problem.X.shape
+    options: dict[str, Any] = {
+        "lmda_path": task.lambdas / problem.outputs
+    }  # as it divides the loss
+    options |= {"max_iters": MANY, "n_threads": task.threads}
+    options |= {"early_exit": False, "progress_bar": False}
+    if problem.grouped:
+        options["groups"] = np.arange(0, p, problem.group_size)
+        options["penalty"] = np.full(p // problem.group_size, problem.group_size**0.5)
+    if task.mode == "gram":  # with no intercept, which is 0 on centred data
+        return [adelie.gaussian_cov(gram_of(problem.X) / n, y @ problem.X / n, **options)]
+    if problem.joint:
+        loss = adelie.glm.multigaussian(np.ascontiguousarray(y))
+    elif problem.family == "multinomial":
         loss = adelie.glm.multinomial(np.eye(problem.outputs)[y.astype(int)])
-        options["groups"] = _Ungrouped(problem.X.shape[1])
+        options["groups"] = _Ungrouped(p)
     elif problem.family == "cox":
-        loss = adelie.glm.cox(np.zeros(len(y)), y, problem.event, tie_method="breslow")
+        loss = adelie.glm.cox(np.zeros(n), y, problem.event, tie_method="breslow")
     else:
         loss = getattr(adelie.glm, problem.family)(y)
     X = adelie.matrix.sparse(problem.X, n_threads=task.threads) if problem.sparse else problem.X
-    options |= {"max_iters": MANY, "irls_max_iters": MANY, "n_threads": task.threads}
-    lambdas = task.lambdas / problem.outputs  # as it divides the loss
-    return [
-        adelie.grpnet(X, loss, lmda_path=lambdas, early_exit=False, progress_bar=False, **options)
-    ]
+    options |= {"offsets": problem.offset, "intercept": problem.has_intercept}
+    return [adelie.grpnet(X, loss, irls_max_iters=MANY, **options)]
 
 
 def _adelie_models(state: Any, task: Task) -> csr_array:
     outputs = task.problem.outputs
     return _models([state.betas[:, k::outputs] for k in range(outputs)], state.intercepts)
+
+
+def _multi_task(task: Task) -> Any:
+    """It has no intercept, which is 0 on centred data."""
+    from sklearn.linear_model import lasso_path
+
+    options = {"precompute": False, "max_iter": MANY, "copy_X": False, "check_input": False}
+    return [in_pieces(lasso_path, task.problem.X, task.problem.y, task.lambdas, **options)]
+
+
+def _multi_task_models(answer: Any, task: Task) -> csr_array:
+    coef, p, outputs = csr_array(answer), task.problem.X.shape[1], task.problem.outputs
+    coefs = [coef[:, k * p : (k + 1) * p] for k in range(outputs)]
+    return _models(coefs, np.zeros((len(task.lambdas), outputs)))
 
 
 def _glum(task: Task) -> Any:
@@ -123,6 +150,7 @@ def _liblinear_models(model: Any, _: Task) -> csr_array:
 FAMILY_SOLVERS = {
     "lassogrid": Solver(_lassogrid, _lassogrid_models, resample=_lassogrid_cv),
     "adelie": Solver(_adelie, _adelie_models),
+    "lasso_path": Solver(_multi_task, _multi_task_models),
     "glum": Solver(_glum, lambda model, _: _models([model.coef_path_], model.intercept_path_)),
     "LogisticRegression": Solver(_sklearn, lambda m, _: _models([m.coef_], m.intercept_)),
     "LIBLINEAR": Solver(_liblinear, _liblinear_models, _liblinear_problem),

@@ -103,14 +103,20 @@ class Referee:
         self._bounded = _spread(len(self.rows), GAPS)
         self._bounds: list[float] = []
 
+    def _objectives(self, lambdas: Array, coef: csr_array) -> Array:
+        n, p = self._problem.X.shape
+        penalised = np.arange(coef.shape[1]) % (p + 1) < p
+        return np.asarray(losses(self._problem, coef) / n + lambdas * (abs(coef) @ penalised))
+
+    def _lower_bound(self, penalty: float, model: Array) -> float:
+        return lower_bound(self._problem, penalty, model)
+
     def judge(self, coef: csr_array) -> tuple[Array, float]:
         """The objectives at `rows`, and the worst gap as a fraction of its objective."""
-        problem, (n, p) = self._problem, self._problem.X.shape
         coef, lambdas = coef[self.rows], self._lambdas[self.rows]
-        penalised = np.arange(coef.shape[1]) % (p + 1) < p
         with np.errstate(all="ignore"):
-            objective = losses(problem, coef) / n + lambdas * (abs(coef) @ penalised)
+            objective = self._objectives(lambdas, coef)
             self._bounds = self._bounds or [
-                lower_bound(problem, lambdas[row], coef[[row]].toarray()) for row in self._bounded
+                self._lower_bound(lambdas[row], coef[[row]].toarray()) for row in self._bounded
             ]
         return objective, float((1 - self._bounds / objective[self._bounded]).max())

@@ -19,6 +19,7 @@ UNPENALISED = 10  # features with factor 0
 TARGETS = 50
 TRUE_SHARE = 0.1  # of the smaller of n and p: the features that each added target depends on
 CLASSES, CLASS_FEATURES = 4, 30
+GROUP_SIZE, JOINT_TARGETS = 5, 10
 TICKS = 200  # survival times are rounded up to one over this, which ties many
 
 
@@ -74,6 +75,17 @@ def _multinomial(problem: Problem, rng: Generator) -> Problem:
     return replace(problem, family="multinomial", y=y, outputs=CLASSES)
 
 
+def _joint(problem: Problem, rng: Generator) -> Problem:
+    """The targets share as many features as the classes do."""
+    shared = problem.X[:, rng.choice(problem.X.shape[1], CLASS_FEATURES, replace=False)]
+    y = np.array([response(shared, CLASS_FEATURES, rng) for _ in range(JOINT_TARGETS)])
+    return replace(problem, y=(y.T - y.mean(axis=1)) / y.std(axis=1), outputs=JOINT_TARGETS)
+
+
+GROUP_FORMS: dict[str, Callable[[Problem, Generator], Problem]] = {
+    "groups": lambda problem, _: replace(problem, group_size=GROUP_SIZE),
+    "joint": _joint,
+}
 FAMILY_FORMS = {
     "binomial": _binomial,
     "poisson": _poisson,
@@ -111,4 +123,6 @@ def apply(workload: str, standardized: Problem) -> Problem:
     if not earlier:
         return standardized
     rng = np.random.default_rng(list(workload.encode()))
-    return (FORMS | FAMILY_FORMS | BATCH_FORMS)[form](apply(earlier, standardized), rng)
+    return (FORMS | FAMILY_FORMS | GROUP_FORMS | BATCH_FORMS)[form](
+        apply(earlier, standardized), rng
+    )

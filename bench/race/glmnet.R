@@ -33,8 +33,9 @@ read_problem <- function(place, rows) {
   }
   if_any <- function(name, read = integers) if (file.exists(place(name))) read(name)
   form <- doubles("form")
+  family <- c("gaussian", "binomial", "poisson", "multinomial", "cox")[integers("family")[1] + 1]
   list(
-    family = c("gaussian", "binomial", "poisson", "multinomial", "cox")[integers("family")[1] + 1],
+    family = if (family == "gaussian" && integers("family")[2] > 1) "mgaussian" else family,
     offset = if_any("offset", doubles), event = if_any("event", doubles),
     x = x, y = matrix(doubles("y"), rows), lambdas = doubles("lambdas"), alpha = form[1],
     lower = if (form[2] == 1) 0 else -Inf,
@@ -83,7 +84,7 @@ solve <- function(problem, type) {
 
 # glmnet 5 has a choice of ties, and earlier versions have only Breslow's.
 solve_family <- function(problem, type) {
-  y <- problem$y[, 1]
+  y <- drop(problem$y)
   if (problem$family == "cox") y <- survival::Surv(y, problem$event)
   fit <- function(...) {
     uncapped(..., problem$x, y, family = problem$family, offset = problem$offset,

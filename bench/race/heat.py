@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from . import batches, family_referee, resampling
+from . import batches, family_referee, group_referee, resampling
 from .families import FAMILY_SOLVERS
 from .machine import CORES
 from .problem import Array, Problem, column_scales
@@ -37,7 +37,7 @@ _STATUS_RANK = ("ok", "uncertified", "capped", "wrong", "failed")
 def likely_order(peers: list[str], problem: Problem) -> list[str]:
     """The likely winner first, so that its time caps the others."""
     n, p = problem.X.shape
-    if not problem.squared:
+    if problem.curved:
         first = "adelie" if problem.X.size > 5 * 10**6 else "glmnet"
         return sorted(peers, key=[first, "LIBLINEAR", *peers].index)
     first = "LARS" if min(n, p) <= 700 and n < 50 * p else "lasso_path" if n > 4 * p else "adelie"
@@ -51,7 +51,7 @@ def _modes(solver: str, problem: Problem) -> list[str]:
     """Whether to work from XᵀX ("gram") or from residuals ("naive"), likelier first."""
     if solver in OUR_MODES:
         return [OUR_MODES[solver]]
-    if not problem.squared:
+    if problem.joint or not problem.squared:
         return ["liblinear", "saga"] if solver == "LogisticRegression" else ["naive"]
     if problem.kept:
         return batches.modes(solver, problem)
@@ -92,8 +92,9 @@ class Heat:
         self._blank, self._raw, self._problem = blank, raw, problem
         self._workers, self._folder = workers, folder
         self._lambdas = problem.grid(blank.n_lambdas)
-        self._family = None if problem.squared else family_referee.Referee(problem, self._lambdas)
-        self._models = blank.n_lambdas * len(problem.targets)
+        referee = group_referee.Referee if problem.grouped else family_referee.Referee
+        self._family = referee(problem, self._lambdas) if problem.curved else None
+        self._models = blank.n_lambdas * (1 if problem.joint else len(problem.targets))
         judged = len(self._family.rows) if self._family else self._models
         self._best_objective: Array = np.full(judged, np.inf)
         self._reference = None

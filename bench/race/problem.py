@@ -24,7 +24,7 @@ class Problem:
     """Σ v r² / 2Σv + λ Σ f (α|w| + ½(1 − α)w²), with no intercept.
 
     The other families have a row's deviance for r², and all but Cox have an intercept. Their form
-    is always the plain lasso.
+    is always the plain lasso. Groups have an intercept too, and cost λ√size‖w_g‖₂.
     """
 
     X: Any
@@ -45,17 +45,32 @@ class Problem:
     """Whether each target gets one model: the grid's only one, or the best over the folds."""
     family: str = "gaussian"
     outputs: int = 1
-    """The multinomial's classes."""
+    """The multinomial's classes, or the targets if they are joint."""
     offset: Array | None = None
     event: Array | None = None
+    group_size: int = 1
+    """Each run of this many columns is a group."""
 
     @property
     def squared(self) -> bool:
         return self.family == "gaussian"
 
     @property
+    def joint(self) -> bool:
+        return self.squared and self.outputs > 1
+
+    @property
+    def grouped(self) -> bool:
+        return self.joint or self.group_size > 1
+
+    @property
+    def curved(self) -> bool:
+        """Whether its solvers are those of `families.py`."""
+        return self.grouped or not self.squared
+
+    @property
     def has_intercept(self) -> bool:
-        return self.family not in ("gaussian", "cox")
+        return self.curved and self.family != "cox"
 
     @property
     def shift(self) -> Array:
@@ -130,8 +145,13 @@ class Problem:
             least = spectrum[spectrum > RANK_CUT * spectrum[-1]][0]
             return np.geomspace(spectrum[-1] * RIDGE_MARGIN, least / RIDGE_MARGIN, n_lambdas)
         ratios = np.geomspace(1, 1e-3 if n > p else 1e-2, n_lambdas) if n_lambdas > 1 else [0.1]
-        plain = self.unweighted()
-        return np.asarray(np.multiply(ratios, max(map(plain._lambda_max, plain.targets))))
+        if self.grouped:
+            pulls = (self.X.T @ self.y / n).reshape(p // self.group_size, -1)
+            largest = np.linalg.norm(pulls, axis=1).max() / self.group_size**0.5
+        else:
+            plain = self.unweighted()
+            largest = max(map(plain._lambda_max, plain.targets))
+        return np.asarray(np.multiply(ratios, largest))
 
     def _lambda_max(self, y: Array) -> float:
         if not self.squared:
@@ -160,13 +180,14 @@ class Problem:
 
     def write(self, folder: Path) -> None:
         """As raw arrays, which R reads too. A part that the problem lacks has no file."""
+        kind = FAMILIES.index(self.family), self.outputs, self.group_size
         parts = {
             "X": self.X.data if self.sparse else self.X.ravel("K"),
             "X.start": self.X.indptr.astype(np.int32) if self.sparse else None,
             "X.index": self.X.indices.astype(np.int32) if self.sparse else None,
             "y": self.targets,
             "form": np.array([self.l1_ratio, self.positive, self.kept], float),
-            "family": np.array([FAMILIES.index(self.family), self.outputs], np.int32),
+            "family": np.array(kind, np.int32),
             "offset": self.offset,
             "event": self.event,
             "weights": self.weights,
@@ -195,8 +216,8 @@ class Problem:
         folds, halves, depths = (part(name, np.int32) for name in ("folds", "halves", "depths"))
         halves = None if halves is None else halves.reshape(-1, rows) > 0
         form = l1_ratio, part("weights"), part("factors"), bool(positive)
-        family, outputs = part("family", np.int32).tolist()
-        response = FAMILIES[family], outputs, part("offset"), part("event")
+        family, outputs, group_size = part("family", np.int32).tolist()
+        response = FAMILIES[family], outputs, part("offset"), part("event"), group_size
         return cls(X, y, *form, folds, halves, depths, bool(kept), *response)
 
 

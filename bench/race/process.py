@@ -9,8 +9,8 @@ A worker first prints its versions, then answers each tab-separated line with on
 
 FOLDER holds lambdas as raw doubles, and what `Problem.write` puts there. `save` adds a CSR matrix
 with a row for each target and λ: start, feature, value. After resampling, its row is the answer,
-and where each target keeps one model, its rows are as `batches.py` describes. For the other
-families, `family_referee.py` describes them.
+and where each target keeps one model, its rows are as `batches.py` describes. For groups and the
+other families, `family_referee.py` describes them.
 """
 
 import os

@@ -16,6 +16,7 @@ RIDGE_PEERS = ("Ridge", "lasso_path", "adelie", "glmnet")
 CV_PEERS = ("LassoCV", "celer", "adelie", "glmnet")
 BATCH_PEERS = ("himalaya", "RidgeCV", "Ridge", "Lasso", "sparse_encode", "LassoCV")
 FAMILY_PEERS = ("glmnet", "adelie", "glum")
+GROUP_PEERS = ("adelie", "glmnet", "lasso_path")
 LOGISTIC_PEERS = ("LIBLINEAR", "LogisticRegression")
 _GAUSSIAN_PEERS = PATH_PEERS + SINGLE_PEERS + RIDGE_PEERS + CV_PEERS + BATCH_PEERS
 PEERS = tuple(dict.fromkeys(_GAUSSIAN_PEERS + FAMILY_PEERS + LOGISTIC_PEERS))

@@ -34,7 +34,7 @@ class Task:
     """What the solver's `prepare` made."""
 
 
-def _gram(X: Any) -> Array:
+def gram_of(X: Any) -> Array:
     """XᵀX by SciPy's SYRK: beside adelie, NumPy is too old to have good kernels."""
     if issparse(X):
         return np.asarray((X.T @ X).toarray(order="F"))
@@ -52,16 +52,20 @@ def _with_products(problem: Problem) -> Iterable[tuple[Array, Array]]:
     return zip(problem.targets, np.ascontiguousarray(problem.targets @ problem.X), strict=True)
 
 
-def _in_pieces(path: Callable[..., Any], X: Any, y: Array, lambdas: Array, **options: Any) -> Any:
-    """λ × p from a `path` that returns dense coefficients, warm-started if they would not fit."""
-    step = MOST_DENSE // X.shape[1]
+def in_pieces(path: Callable[..., Any], X: Any, y: Array, lambdas: Array, **options: Any) -> Any:
+    """λ × p from a `path` that returns dense coefficients, warm-started if they would not fit.
+
+    Joint targets' coefficients lie side by side.
+    """
+    width = X.shape[1] * y[0].size
+    step = MOST_DENSE // width
     if step >= len(lambdas):
-        return path(X, y, alphas=lambdas, **options)[1].T
+        return path(X, y, alphas=lambdas, **options)[1].reshape(width, -1).T
     pieces, last = [], None
     for first in range(0, len(lambdas), step):
-        coef = path(X, y, alphas=lambdas[first : first + step], coef_init=last, **options)[1].T
-        pieces.append(csr_array(coef))
-        last = coef[-1].copy()
+        coef = path(X, y, alphas=lambdas[first : first + step], coef_init=last, **options)[1]
+        pieces.append(csr_array(coef.reshape(width, -1).T))
+        last = coef[..., -1].copy()
     return vstack(pieces)
 
 
@@ -120,7 +124,7 @@ def _adelie(task: Task) -> Any:
     }
     if task.mode == "gram":
         plain, n = problem.unweighted(), len(problem.y)
-        gram = _gram(plain.X) / n
+        gram = gram_of(plain.X) / n
         shared["alpha"] = max(problem.l1_ratio, NEARLY_ZERO)
         if problem.factors is not None:
             shared["penalty"] = np.maximum(problem.factors, NEARLY_ZERO)
@@ -139,14 +143,14 @@ def _lasso_path(task: Task) -> Any:
     options |= {"copy_X": False, "check_input": False}
     if task.mode == "naive":
         return [
-            _in_pieces(enet_path, problem.X, y, task.lambdas, precompute=False, **options)
+            in_pieces(enet_path, problem.X, y, task.lambdas, precompute=False, **options)
             for y in problem.targets
         ]
     # It passes over a Gram matrix given with a sparse X, and with one needs only X's shape.
     X = np.zeros(problem.X.shape, order="F") if problem.sparse else problem.X
-    gram = _gram(problem.X).T
+    gram = gram_of(problem.X).T
     return [
-        _in_pieces(enet_path, X, y, task.lambdas, precompute=gram, Xy=Xy, **options)
+        in_pieces(enet_path, X, y, task.lambdas, precompute=gram, Xy=Xy, **options)
         for y, Xy in _with_products(problem)
     ]
 
@@ -162,7 +166,7 @@ def _lars(task: Task) -> Any:
     if task.mode == "naive":
         return [lars_path(X, y, **options) for y in targets]
     # It permutes the Gram matrix, so only a lone target can do without a copy.
-    gram, options["copy_Gram"] = _gram(X).T, len(targets) > 1
+    gram, options["copy_Gram"] = gram_of(X).T, len(targets) > 1
     return [
         lars_path_gram(Xy, gram, n_samples=len(y), **options) for y, Xy in _with_products(problem)
     ]
@@ -184,7 +188,7 @@ def _celer(task: Task) -> Any:
     # 1e-4 and the pruning are the defaults of celer's estimators.
     options = {"pb": "lasso", "tol": task.gap or 1e-4, "prune": True, "max_iter": 1000}
     options |= {"l1_ratio": problem.l1_ratio, "positive": problem.positive}
-    return [_in_pieces(celer_path, problem.X, y, task.lambdas, **options) for y in problem.targets]
+    return [in_pieces(celer_path, problem.X, y, task.lambdas, **options) for y in problem.targets]
 
 
 def _sklearn_estimator(task: Task) -> Any:

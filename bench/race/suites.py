@@ -6,7 +6,7 @@ from functools import cache
 
 from . import tables
 from .family_referee import GAPS, OBJECTIVES
-from .forms import TARGETS, UNPENALISED
+from .forms import GROUP_SIZE, JOINT_TARGETS, TARGETS, UNPENALISED
 from .machine import measure_rates
 from .resampling import FOLDS, HALVES
 from .results import (
@@ -14,6 +14,7 @@ from .results import (
     CV_PEERS,
     FAMILY_PEERS,
     FISTA,
+    GROUP_PEERS,
     LOGISTIC_PEERS,
     OURS,
     OWN_UNITS,
@@ -34,6 +35,8 @@ BINOMIAL = ("small+binomial", "wide+binomial", "tall+binomial", "singh", "spamba
 POISSON = ("small+poisson", "tall+poisson", "car_claims")
 COX = ("small+cox", "wide+cox", "tall+cox", "dlbcl")
 MULTINOMIAL = ("small+multinomial", "khan", "vowel", "zip")
+GROUPED = ("small+groups", "wide+groups", "tall+groups")
+JOINT = ("small+joint", "wide+joint", "tall+joint")
 
 Heats = dict[int, tuple[str, ...]]
 
@@ -116,6 +119,20 @@ def _families(n_lambdas: int, goals: tuple[float, float]) -> Suite:
     )
     without_glum: Heats = {n_lambdas: (OURS, "glmnet", "adelie")}
     return replace(suite, own_heats=dict.fromkeys(COX + MULTINOMIAL, without_glum))
+
+
+def _groups(n_lambdas: int, goals: tuple[float, float]) -> Suite:
+    suite = _race(
+        f"Groups of {GROUP_SIZE} features, and {JOINT_TARGETS} joint targets, {n_lambdas:,} λ",
+        GROUPED + JOINT,
+        n_lambdas,
+        goals,
+        note=f"Objectives are recomputed at up to {OBJECTIVES} λ, and gaps at {GAPS}. Of the "
+        "peers, only adelie has groups of features.",
+        peers=GROUP_PEERS,
+    )
+    adelie_alone: Heats = {n_lambdas: (OURS, "adelie")}
+    return replace(suite, own_heats=dict.fromkeys(GROUPED, adelie_alone))
 
 
 _rates = cache(measure_rates)
@@ -279,4 +296,5 @@ FAMILY_SUITES = {
         "1e-6 of the objective.",
     ),
 }
-SUITES = LASSO_SUITES | FORM_SUITES | SELECTION_SUITES | BATCH_SUITES | FAMILY_SUITES
+GROUP_SUITES = {"groups-dense": _groups(1024, (5, 2)), "groups-coarse": _groups(100, (2, 1))}
+SUITES = LASSO_SUITES | FORM_SUITES | SELECTION_SUITES | BATCH_SUITES | FAMILY_SUITES | GROUP_SUITES

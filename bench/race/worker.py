@@ -54,7 +54,7 @@ def _run(solver: Solver, task: Task, repeats: int) -> tuple[float, Any]:
 def _job(request: list[str], replies: TextIO) -> None:
     _, folder, rows, order, name, mode, threads, gap = request
     problem = Problem.read(Path(folder), int(rows), order)
-    solvers = BATCH_SOLVERS if problem.kept else SOLVERS if problem.squared else FAMILY_SOLVERS
+    solvers = BATCH_SOLVERS if problem.kept else FAMILY_SOLVERS if problem.curved else SOLVERS
     solver = solvers[name]
 
     def task_for(problem: Problem, lambdas: Any) -> Task:

@@ -16,7 +16,8 @@ for (folder in list.dirs(commandArgs(TRUE)[1], recursive = FALSE)) {
   })
   names(arguments) <- list.files(folder)
   if (is.null(arguments$foldid)) {
-    answer <- as.matrix(coef(do.call(glmnet, c(arguments, limits))))
+    found <- coef(do.call(glmnet, c(arguments, limits)))
+    answer <- as.matrix(if (is.list(found)) do.call(rbind, found) else found)
   } else {
     fit <- do.call(cv.glmnet, c(arguments, limits, keep = TRUE))
     chosen <- fit$lambda %in% fit$lambda.min + 2 * fit$lambda %in% fit$lambda.1se

@@ -27,6 +27,12 @@ def test_the_python_page(tmp_path, monkeypatch):
     assert names["priced"].feature_names == ("area", "town=Oslo")
 
 
+def test_the_page_on_groups_in_python():
+    names = run("python-groups.md")
+    assert names["grouped"].selected_groups("1se") == ["gene0", "clinic"]
+    assert names["predictions"].shape == (300, 2)
+
+
 def test_the_page_on_families_in_python():
     names = run("python-families.md")
     assert names["logistic"].classes.tolist() == ["control", "case"]

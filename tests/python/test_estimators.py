@@ -16,22 +16,23 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import lassogrid
 
 NAMES = ("Lasso", "ElasticNet", "LassoCV", "ElasticNetCV")
+MULTI_TASK = tuple(f"MultiTask{name}" for name in NAMES)
 TIGHT = {"tol": 1e-13, "max_iter": 10**6}
 
 
-@parametrize_with_checks([getattr(lassogrid, name)() for name in NAMES])
+@parametrize_with_checks([getattr(lassogrid, name)() for name in NAMES + MULTI_TASK])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
 def expect_same(name, options, X, y, **fitting):
     ours = getattr(lassogrid, name)(**options).fit(X, y, **fitting)
-    theirs = getattr(linear_model, name)(**options, **TIGHT).fit(X, y, **fitting)
+    theirs = getattr(linear_model, name)(**options | TIGHT).fit(X, y, **fitting)
     attributes = {key for key in vars(theirs) if key.endswith("_") and key[0] != "_"}
     assert attributes == {key for key in vars(ours) if key.endswith("_") and key[0] != "_"}
     for key in attributes:
         assert np.shape(getattr(ours, key)) == np.shape(getattr(theirs, key)), key
-    for key in attributes - {"n_iter_", "feature_names_in_"}:
+    for key in attributes - {"n_iter_", "eps_", "feature_names_in_"}:
         assert_allclose(getattr(ours, key), getattr(theirs, key), 1e-6, 1e-6, err_msg=key)
     assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-5)
 
@@ -47,6 +48,48 @@ def test_defaults(correlated, name, form):
 def test_several_targets(correlated, targets):
     X, y = correlated
     expect_same("Lasso", {"positive": True}, X, np.c_[y, -y][:, :targets])
+
+
+@pytest.fixture
+def tasks(correlated):
+    X, y = correlated
+    return X[:, :8], np.c_[y, X[:, 1] - X[:, 5], y[::-1]]
+
+
+@pytest.mark.parametrize("name", MULTI_TASK)
+@pytest.mark.parametrize(
+    ("form", "count", "intercept"),
+    [(np.asarray, 3, True), (csr_array, 2, False), (pd.DataFrame, 1, True)],
+)
+def test_multi_task(tasks, name, form, count, intercept):
+    options = {"tol": 0, "fit_intercept": intercept} | ({"alphas": 8} if "CV" in name else {})
+    expect_same(name, options, form(tasks[0]), tasks[1][:, :count])
+
+
+@pytest.mark.parametrize("cv", [3, TimeSeriesSplit(2)])
+def test_multi_task_with_any_splitter_weights_and_mixes(tasks, cv):
+    options = {"cv": cv, "alphas": 6, "l1_ratio": [0.3, 1], "tol": 0}
+    expect_same("MultiTaskElasticNetCV", options, *tasks, sample_weight=np.arange(1, 61))
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_multi_task_at_the_default_tolerance(tasks, intercept):
+    ours, theirs = (
+        module.MultiTaskLasso(fit_intercept=intercept).fit(*tasks, np.arange(60))
+        for module in (lassogrid, linear_model)
+    )
+    assert ours.eps_ == pytest.approx(theirs.eps_)
+    assert ours.dual_gap_ < ours.eps_ / 60
+    with pytest.raises(ValueError, match=r"For mono-task outputs, use LassoCV$"):
+        lassogrid.MultiTaskLassoCV().fit(tasks[0], tasks[1][:, 0])
+
+
+@pytest.mark.parametrize("name", ["lasso_path", "enet_path"])
+def test_multi_task_paths(tasks, name):
+    found = getattr(lassogrid, name)(*tasks, alphas=6, tol=0)
+    for a, b in zip(found, getattr(linear_model, name)(*tasks, alphas=6, **TIGHT), strict=True):
+        assert a.shape == b.shape
+        assert_allclose(a, b, 1e-6, 1e-6)
 
 
 def test_float32_and_no_intercept(correlated):
@@ -75,12 +118,12 @@ def test_paths(correlated, name, form, options):
     assert len(steps) == len(found[0])
 
 
-def test_paths_keep_the_type_and_refuse_a_joint_model(correlated):
+def test_paths_keep_the_type_and_refuse_bad_options(correlated):
     X, y = correlated
     coef = lassogrid.lasso_path(X.astype(np.float32), y[:, None], alphas=[1, 2])[1]
     assert (coef.dtype, coef.shape) == (np.float32, (1, 25, 2))
-    with pytest.raises(ValueError, match="multi-task"):
-        lassogrid.lasso_path(X, np.c_[y, y])
+    with pytest.raises(ValueError, match="positive=True is for one target"):
+        lassogrid.lasso_path(X, np.c_[y, y], positive=True)
     with pytest.raises(ValueError, match="unexpected parameters: fit_intercept"):
         lassogrid.enet_path(X, y, fit_intercept=True)
     with pytest.raises(ValueError, match="eps must be a positive number"):
@@ -95,7 +138,7 @@ def test_any_splitter_with_weights_and_mixes(correlated, cv, alphas):
     expect_same("ElasticNetCV", options, X[:, :8], y, sample_weight=np.arange(1, 61))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + MULTI_TASK)
 def test_fit_has_the_same_parameters(name):
     def parameters(module):
         found = inspect.signature(getattr(module, name).fit).parameters.values()

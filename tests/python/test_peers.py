@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csc_matrix
-from sklearn.linear_model import ElasticNet, Ridge
+from sklearn.linear_model import ElasticNet, MultiTaskElasticNet, Ridge
 
 import lassogrid
 
@@ -75,6 +75,30 @@ def test_scikit_learns_ridge(shape, extras):
     expect_same_as_models(lassogrid.path(X, y, alphas / weights.sum(), **options), models)
 
 
+def joint_problem(shape):
+    X, y = problem(shape)
+    return X, np.c_[y, X[:, 1] + X[:, 7] - y[::-1] / 4, 30 + X[:, 0] * X[:, 2]]
+
+
+def expect_same_outputs(fit, coef, intercept):
+    """From λ × outputs × features, and λ × outputs."""
+    found = np.stack([each.toarray() for each in fit.coef], axis=1)
+    assert 3 <= np.count_nonzero(coef[-1][0])
+    assert_allclose(found, coef, rtol=0, atol=1e-6)
+    assert_allclose(fit.intercept, intercept, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("l1_ratio", [1, 0.4])
+@pytest.mark.parametrize("form", [np.asarray, csc_matrix])
+def test_scikit_learns_multi_task_elastic_net(shape, l1_ratio, form):
+    (X, Y), lambdas = joint_problem(shape), [3, 1, 0.2]
+    options = {"l1_ratio": l1_ratio, "tol": 1e-13, "max_iter": 10**6}
+    fit = lassogrid.path(form(X), Y, lambdas, joint=True, standardize=False, **options)
+    models = [MultiTaskElasticNet(a, **options).fit(X, Y) for a in lambdas]
+    expect_same_outputs(fit, [m.coef_ for m in models], [m.intercept_ for m in models])
+
+
 def test_the_textbook_scale():
     X, y = problem("wide")
     lambdas, alpha = np.array([1, 0.2]), 0.4
@@ -126,16 +150,40 @@ CV_CASES = {
     for shape in SHAPES
     for extras in ("", "weights bounds", "own-units no-intercept")
 }
+JOINT_CASES = {
+    f"{family} {shape} {alpha} {extras}".strip(): {
+        key: value
+        for key, value in glmnet_case(shape, alpha, extras).items()
+        if "limits" not in key
+    }
+    | own
+    for shape in SHAPES
+    for alpha in (1, 0.4)
+    for extras in ("", "weights factors own-units")
+    for family, own in {
+        "mgaussian": {"family": "mgaussian", "y": joint_problem(shape)[1]},
+        "multinomial": {
+            "family": "multinomial",
+            "type.multinomial": "grouped",
+            "y": problem(shape)[1].argsort().argsort() % 30 // 10,
+            "lambda": np.array([0.2, 0.1, 0.03]),
+        },
+    }.items()
+}
 
 
 @pytest.fixture(scope="module")
 def glmnet_answers(tmp_path_factory, rscript):
     """A row for each λ of each case. R starts once for them all."""
-    folder, cases = tmp_path_factory.mktemp("glmnet"), GLMNET_CASES | CV_CASES
+    folder, cases = tmp_path_factory.mktemp("glmnet"), GLMNET_CASES | CV_CASES | JOINT_CASES
     for name, arguments in cases.items():
         (folder / name).mkdir()
         for key, value in arguments.items():
-            np.savetxt(folder / name / key, np.atleast_1d(value))
+            np.savetxt(
+                folder / name / key,
+                np.atleast_1d(value),
+                "%s" if isinstance(value, str) else "%.18e",
+            )
     subprocess.run([rscript, "--vanilla", Path(__file__).with_name("glmnet.R"), folder], check=True)
     return {
         name: np.fromfile(folder / name / "answer").reshape(len(case["lambda"]), -1)
@@ -163,6 +211,27 @@ def test_glmnet(glmnet_answers, name):
         standardize=given["standardize"],
     )
     expect_same(fit, glmnet_answers[name][:, 1:], glmnet_answers[name][:, 0])
+
+
+@pytest.mark.parametrize("name", JOINT_CASES)
+def test_glmnets_joint_outputs(glmnet_answers, name):
+    """It does not scale several targets, so the elastic net needs no conversion."""
+    given = JOINT_CASES[name]
+    factors = given["penalty.factor"]
+    fit = lassogrid.path(
+        given["x"],
+        given["y"],
+        given["lambda"] / np.where(np.isinf(factors), 1, factors).mean(),
+        family=given["family"].replace("mgaussian", "gaussian"),
+        joint=True,
+        l1_ratio=given["alpha"],
+        weights=given["weights"],
+        penalty_factor=factors,
+        standardize=given["standardize"],
+        tol=1e-13,
+    )
+    answer = glmnet_answers[name].reshape(3, 3, -1)
+    expect_same_outputs(fit, answer[..., 1:], answer[..., 0])
 
 
 @pytest.mark.parametrize("name", CV_CASES)

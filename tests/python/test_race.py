@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 import lassogrid
 import race
-from race import batches, family_referee, forms, resampling, tables, workloads
+from race import batches, family_referee, forms, group_referee, resampling, tables, workloads
 from race.families import FAMILY_SOLVERS
 from race.problem import Problem
 from race.referee import judge
@@ -77,6 +77,28 @@ def test_the_other_families_referee_and_folds(family):
 
     folds = resampling.reference(forms.apply(f"toy+{family}+cv", raw), lambdas, ours.path)
     assert_allclose(ours.run(Task(folds.problem, lambdas, "", 1, 0)), folds.answer, rtol=1e-3)
+
+
+@pytest.mark.parametrize("form", forms.GROUP_FORMS)
+@pytest.mark.parametrize("rows", [30, 120])
+def test_the_referee_of_groups(form, rows):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, 40)) + rng.standard_normal((rows, 1))
+    raw = Problem(X, workloads.response(X, 12, rng)).standardized()
+    problem = forms.apply(f"toy+{form}", raw)
+    lambdas = problem.grid(12)
+    coef = FAMILY_SOLVERS[OURS].path(problem, lambdas)
+    best, gap = group_referee.Referee(problem, lambdas).judge(coef)
+    assert -1e-12 < gap < 1e-6
+    sizes = abs(coef) @ (np.arange(coef.shape[1]) % 41 < 40)
+    assert sizes[0] < 1e-9 < sizes[1]
+    if problem.joint:
+        peer = FAMILY_SOLVERS["lasso_path"].path(problem, lambdas)
+        assert_allclose(group_referee.Referee(problem, lambdas).judge(peer)[0], best, rtol=1e-3)
+
+    coef.data *= rng.uniform(0.9, 1.1, coef.nnz)
+    worse, gap = group_referee.Referee(problem, lambdas).judge(coef)
+    assert 1e-4 < gap <= (1 - best / worse).max() + 1e-6
 
 
 def test_resampling_loops_agree_with_lassogrid():

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from ._estimators import ElasticNetCV as ElasticNetCV
     from ._estimators import Lasso as Lasso
     from ._estimators import LassoCV as LassoCV
+    from ._estimators import MultiTaskElasticNet as MultiTaskElasticNet
+    from ._estimators import MultiTaskElasticNetCV as MultiTaskElasticNetCV
+    from ._estimators import MultiTaskLasso as MultiTaskLasso
+    from ._estimators import MultiTaskLassoCV as MultiTaskLassoCV
     from ._logistic import LogisticRegression as LogisticRegression
     from ._logistic import LogisticRegressionCV as LogisticRegressionCV
     from ._ridge import Ridge as Ridge
@@ -53,6 +57,8 @@ __all__ = [
 
 _FROM_SKLEARN = {
     **dict.fromkeys(["Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"], "._estimators"),
+    **dict.fromkeys(["MultiTaskLasso", "MultiTaskLassoCV"], "._estimators"),
+    **dict.fromkeys(["MultiTaskElasticNet", "MultiTaskElasticNetCV"], "._estimators"),
     **dict.fromkeys(["LogisticRegression", "LogisticRegressionCV"], "._logistic"),
     **dict.fromkeys(["Ridge", "RidgeCV"], "._ridge"),
     **dict.fromkeys(["lasso_path", "enet_path"], "._sklearn_paths"),

@@ -92,7 +92,7 @@ def solve(
     steps = _until_interrupted(bar, raised)
     watched = _library.Options.from_buffer_copy(options)
     watched.progress = _library.Progress(steps.send)
-    pointers = _pointers(y.cols if handle.each_target else 1)()
+    pointers = _pointers(y.cols if handle.each_target and not options.joint else 1)()
     error, status = _library.Error(), _library.CANCELLED
     try:
         if next(steps):  # which only enters the generator's `try`

@@ -11,6 +11,7 @@ from ._mapped import Watch
 
 Values = tuple[NDArray[np.float64], NDArray[np.float64], float]
 """AIC, BIC and the noise variance."""
+NOT_FOR_GROUPS = "AIC and BIC cannot be used with feature_groups or joint; choose by cv instead"
 
 # A large X with so many features to a row is not kept on the chance of a rank below its rows.
 # Nested indicators stay under that if each column has twice the levels of the one before.

@@ -116,9 +116,10 @@ class CrossValidation(Fit):
         mix_name = f"α = {self.l1_ratio:g}, " if others else ""
         ax.fill_between(x, mean - se, mean + se, color="C0", alpha=0.2, linewidth=0)
         ax.plot(x, mean, color="C0", label=f"{mix_name}± one standard error")
-        choices = ("min", self.at_min, "C1", "-"), ("1se", self.at_1se, "C2", "--")
+        choices: Any = ("min", self.at_min, "C1", "-"), ("1se", self.at_1se, "C2", "--")
         for choice, row, colour, style in choices:
-            label = f"{choice}: {name} = {grid[row]:.3g}, {self.nonzeros[row]} features"
+            size = f"{len(self.selected_groups(choice))} {self._unit}"
+            label = f"{choice}: {name} = {grid[row]:.3g}, {size}"
             ax.axvline(grid[row], color=colour, linestyle=style, linewidth=1, label=label)
         if 0 < 20 * mean.min() < mean.max():
             ax.set_yscale("log")
@@ -148,8 +149,8 @@ class CrossValidation(Fit):
         best = f"least RMSE {value**0.5:.4g}" if self._measured == _MEASURES["mse"] else best
         return (
             f"<lassogrid.CrossValidation: {self._origin.response.title()}{best} at λ = "
-            f"{self.lambda_min:.4g} with {nonzeros[self.at_min]} of {len(self.feature_sd)} "
-            f"features; 1se at λ = {self.lambda_1se:.4g} with {nonzeros[self.at_1se]}>"
+            f"{self.lambda_min:.4g} with {nonzeros[self.at_min]} of {self._counted()}; "
+            f"1se at λ = {self.lambda_1se:.4g} with {nonzeros[self.at_1se]}>"
         )
 
 
@@ -191,7 +192,7 @@ def cv(
         **keywords: As for `path`.
 
     Returns:
-        A `CrossValidation`, or for a two-dimensional y `Results` with one per column.
+        A `CrossValidation`, or for a two-dimensional y without `joint`, `Results` of those.
     """
     _keywords.refuse_others("cv", keywords, _keywords.PathKeywords)
     if folds is not None and (fold_column is not None or validation is not None):
@@ -229,7 +230,10 @@ def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
     handles, found = _solve(request, plan)
     origin, names, criteria = request.origin(0), request.targets, request.criteria()
     held_out, training = plan.outcome(handles[0], found[0]), request.training()
-    observed = np.array(request.y, float).T.reshape(len(names), -1) if found[0].fold else None
+    observed = None
+    if found[0].fold:
+        observed = np.array(request.y, float)
+        observed = observed.T if request.gives_list else observed[None]
 
     def make(target: int) -> CrossValidation:  # which must not hold the request, and so the data
         own = replace(origin, target=names[target])
@@ -248,7 +252,7 @@ def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
         return replace(mixes[found[target].best], mixes=mixes) if len(mixes) > 1 else mixes[0]
 
     results = _results.of_request(request, make)
-    if request.y.ndim == 2 and request.response.outputs == 1:
+    if request.gives_list and request.response.outputs == 1:
         results._chosen = lambda places, at: _chosen([handles[t] for t in places], at, origin)
     return results
 

@@ -43,6 +43,8 @@ class Response:
     """Those of offset, event, start and strata that were given, with the names of any columns."""
     proportions: bool = False
     """Whether a binomial y held shares of the class 1."""
+    joint_targets: tuple[str, ...] = ()
+    """Their names, if several targets are the outputs of one model."""
 
     @classmethod
     def of_summary(cls, summary: Mapping[str, Any]) -> "Response":
@@ -54,7 +56,8 @@ class Response:
         classes = tuple(map(parse, summary.get("classes", ())))
         by_row = {name: tuple(summary[name]["columns"]) for name in _rules.SIDES if name in summary}
         proportions = family == "binomial" and not classes
-        return cls(family, (0, 1) if proportions else classes, by_row, proportions)
+        joint = tuple(summary.get("targets", ())) if summary["settings"].get("joint") else ()
+        return cls(family, (0, 1) if proportions else classes, by_row, proportions, joint)
 
     def as_summary(self) -> dict[str, Any]:
         """With the keys of summary.json."""
@@ -66,17 +69,28 @@ class Response:
         return found | {"family": self.family}
 
     @property
+    def output_names(self) -> tuple[Any, ...]:
+        """Empty if there is only one."""
+        return self.classes if self.family == "multinomial" else self.joint_targets
+
+    @property
     def outputs(self) -> int:
-        return len(self.classes) if self.family == "multinomial" else 1
+        return len(self.output_names) or 1
+
+    @property
+    def offsets(self) -> int:
+        """How many a row has. Joint targets share one."""
+        return 1 if self.joint_targets else self.outputs
 
     def describe(self, options: _library.Options) -> None:
         options.family = _library.FAMILIES.index(self.family)
         options.n_classes = len(self.classes) if self.family == "multinomial" else 0
+        options.joint = options.joint or bool(self.joint_targets)
 
     def order_offset(self, by_row: dict[str, Any], given: Any, names: Sequence[str]) -> None:
         """Columns that are named as the classes are matched by name, and any others by position."""
         found = places(names or (as_names(given.columns) if is_frame(given) else ()), self.classes)
-        if self.outputs > 1 and found.min() >= 0 and by_row["offset"].shape[1] == self.outputs:
+        if self.offsets > 1 and found.min() >= 0 and by_row["offset"].shape[1] == self.offsets:
             by_row["offset"] = by_row["offset"][:, found]
 
     @contextmanager
@@ -91,11 +105,12 @@ class Response:
 
     def title(self) -> str:
         """To begin a result's repr with."""
+        joint = f"{self.outputs} joint targets, " if self.joint_targets else ""
         if self.family == "binomial":
-            return f"binomial, {self.classes[1]!r} against {self.classes[0]!r}, "
+            return f"binomial, {self.classes[1]!r} against {self.classes[0]!r}, {joint}"
         if self.family == "multinomial":
             return f"multinomial, {len(self.classes)} classes, "
-        return "" if self.family == "gaussian" else f"{self.family}, "
+        return joint if self.family == "gaussian" else f"{self.family}, {joint}"
 
 
 def listed(labels: Sequence[Any]) -> str:

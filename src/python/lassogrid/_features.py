@@ -12,11 +12,15 @@ from . import _arguments, _rules
 from ._columns import Columns, indicator_names
 from ._table import Table, default_names
 
+Members = Mapping[Any, Any] | None
+"""Each group's features, by its name, which overrules a feature's."""
 
-def _unknown(option: str, name: str, known: Sequence[str]) -> ValueError:
+
+def _unknown(option: str, name: str, known: Sequence[str], has_groups: bool) -> ValueError:
     close = get_close_matches(name, known, 1)
     hint = f"; did you mean {close[0]!r}?" if close else ""
-    return ValueError(f"{option}: there is no feature named {name!r}{hint}")
+    kind = "feature or group" if has_groups else "feature"
+    return ValueError(f"{option}: there is no {kind} named {name!r}{hint}")
 
 
 @dataclass(frozen=True)
@@ -69,34 +73,55 @@ class Features:
         numbered = 0 if self.given_names else self.count
         return {"encodings": encodings, "numbered_columns": numbered}
 
-    def _by_label(self, option: str, series: Any, places: Mapping[str, Any]) -> Any:
-        """A series as a mapping by name, unless its labels only count the features."""
-        labels = series.index
+    def widths(self) -> list[int]:
+        """How many features each of the table's columns became."""
+        widths = np.ones(self.count, int)
+        for _, places in self._indicators():
+            widths[places], widths[places.start] = 0, len(places)
+        return list(widths[widths > 0].tolist())
+
+    def _places(self, groups: Members) -> dict[str, Any]:
+        """The features that each name stands for."""
+        places: dict[str, Any] = {}
+        for j, name in enumerate(self.names):
+            places.setdefault(name, []).append(j)
+        places |= {column: list(features) for column, features in self._indicators()}
+        return places | {str(name): features for name, features in (groups or {}).items()}
+
+    def by_name(self, option: str, values: Any, groups: Members = None) -> Any:
+        """A series as a mapping, unless its labels only count the features; else `values`."""
+        if not hasattr(values, "iloc") or values.ndim != 1:
+            return values
+        labels, places = values.index, self._places(groups)
         if not labels.is_unique:
             raise ValueError(f"{option} has the label {labels[labels.duplicated()][0]!r} twice")
         if labels.dtype.kind in "iu" and not all(str(label) in places for label in labels):
             if np.array_equal(labels, range(self.count)):
-                return series
+                return values
             if self.given_names is None and labels.isin(range(self.count)).all():
-                return dict(zip(np.array(self.names)[labels], series, strict=True))
-        return series.to_dict()
+                return dict(zip(np.array(self.names)[labels], values, strict=True))
+        return values.to_dict()
 
-    def each(self, option: str, values: Any, usual: float) -> _arguments.Floats:
+    def find(
+        self, option: str, values: Mapping[Any, Any], groups: Members = None
+    ) -> Iterator[tuple[Any, Any, Any]]:
+        """Each name, the features that it stands for, and its value."""
+        places = self._places(groups)
+        for name, value in values.items():
+            if str(name) not in places:
+                raise _unknown(option, str(name), list(places), bool(groups))
+            yield name, places[str(name)], value
+
+    def each(
+        self, option: str, values: Any, usual: float, groups: Members = None
+    ) -> _arguments.Floats:
         """From one value, one for each feature, or a mapping from some names to theirs."""
-        is_series = hasattr(values, "iloc") and values.ndim == 1
-        places: dict[str, list[int]] = {}
-        if is_series or isinstance(values, Mapping):
-            for j, name in enumerate(self.names):
-                places.setdefault(name, []).append(j)
-            places |= {column: list(features) for column, features in self._indicators()}
-        values = self._by_label(option, values, places) if is_series else values
+        values = self.by_name(option, values, groups)
         if not isinstance(values, Mapping):
             return _arguments.each(option, values, self.count, "feature")
         array = np.full(self.count, usual)
-        for name, value in values.items():
-            if str(name) not in places:
-                raise _unknown(option, str(name), list(places))
-            array[places[str(name)]] = _arguments.real(f"{option}[{name!r}]", value)
+        for name, places, value in self.find(option, values, groups):
+            array[places] = _arguments.real(f"{option}[{name!r}]", value)
         return array
 
     def wanted_of(self, table: Table) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import hstack
 
 from . import _arguments, _library, _plots, _save, _survival
 from ._criteria import Criteria, Values
 from ._models import Choice, Models
+from ._outputs import interleaved
 from ._request import Origin, Request
 from ._sample import Sample
 from ._views import models, point_at
@@ -66,11 +66,13 @@ class Fit(Models):
     radii: NDArray[np.float64] | None
     """None unless the grid was of radii."""
     coef: Any
-    """A `csr_array` of λ × features; for the multinomial, a list with one for each class."""
+    """A `csr_array` of λ × features; for the multinomial or joint targets, a list of those."""
     intercept: NDArray[np.float64]
-    """For the multinomial, λ × classes. For Cox, 0."""
+    """For the multinomial or joint targets, λ × outputs. For Cox, 0."""
     l1_norm: NDArray[np.float64]
-    """Σ f_j |d_j w_j|, with d_j column j's standard deviation, or 1 when not standardising."""
+    """Σ f_j |d_j w_j|, with d_j column j's standard deviation, or 1 when not standardising.
+
+    With groups it is Σ f √|g| ‖dw‖₂."""
     r2: NDArray[np.float64]
     """The share of the null deviance that is explained."""
     objective: NDArray[np.float64]
@@ -163,21 +165,27 @@ class Fit(Models):
     def plot(self, ax: "Axes | None" = None, *, labels: int = _plots.LABELS) -> "Axes":
         """Draws the standardised coefficients along the grid, and names the leading features.
 
-        The multinomial has a line for each feature and class.
+        The multinomial has a line for each feature and class. With groups or `joint`, a line is the
+        norm of a group.
         """
         ax = _plots.axes(ax)
         rows, x = _plots.along(ax, *self._grid())
-        coef = hstack([each[rows] for each in self._outputs], "csr")
-        names, sd = self.feature_names, np.tile(self.feature_sd, len(self._outputs))
-        if self.family == "multinomial":
-            names = tuple(f"{k}: {name}" for k in self._origin.response.classes for name in names)
+        outputs, by_group = self._origin.response.output_names, self.joint or self._origin.groups
+        if by_group:
+            values, names = self._norms(rows, standardized=True), list(map(str, self.group_names))
+        else:
+            coef = interleaved(self.coef, rows).multiply(self.feature_sd)
+            values, names = coef.reshape(len(rows), -1).tocsr(), list(self.feature_names)
+            names = [f"{k}: {name}" for k in outputs for name in names] or names
         # The area under a path favours features that enter early, as well as large ones.
-        sizes = np.ravel(abs(coef).sum(axis=0)) * sd
+        sizes = np.ravel(abs(values).sum(axis=0))
         drawn = _plots.leading(sizes, labels)
-        lines = _plots.draw_lines(ax, x, coef[:, drawn].toarray() * sd[drawn], labels)
+        lines = _plots.draw_lines(ax, x, values[:, drawn].toarray(), labels)
         ax.axhline(0, color="k", linewidth=0.6)
-        ax.set_ylabel("Coefficient × standard deviation")
-        return _plots.finish(ax, lines, names, drawn, int(np.count_nonzero(sizes)))
+        ax.set_ylabel(
+            f"{'Norm of coefficient' if by_group else 'Coefficient'} × standard deviation"
+        )
+        return _plots.finish(ax, lines, names, drawn, int(np.count_nonzero(sizes)), self._unit)
 
     def _describe(self, draft: _save.Draft) -> None:
         describe_paths(draft, [self])
@@ -190,7 +198,7 @@ class Fit(Models):
     def __repr__(self) -> str:
         return (
             f"<lassogrid.Fit: {self._origin.response.title()}{len(self.lambdas)} λ from "
-            f"{self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g}, {len(self.feature_sd)} features, "
+            f"{self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g}, {self._counted()}, "
             f"worst gap {self.gap.max():.1e}, {self.report.unconverged} unconverged>"
         )
 

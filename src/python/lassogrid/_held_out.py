@@ -35,7 +35,7 @@ class HeldOut:
     fold: NDArray[Any] | None
     """Each one's fold: from 0, or the label that was given. None with validation data."""
     observed: NDArray[np.float64] | None
-    """Their y, or its place in `classes`. None with validation data, or with `keep`."""
+    """Their y, or its place among the labels. None with validation data, or with `keep`."""
     measure: str = "deviance"
     """What they judged the models by."""
 
@@ -89,7 +89,7 @@ class Plan:
             self._by, sample = "file", request.held_out(validation)
             resampling.validation_x = pointer(_arguments.design(sample.X))
             resampling.validation_y = pointer(_arguments.dense_matrix(sample.y))
-            _by_row.point(resampling, sample.by_row, request.response.outputs, "validation_")
+            _by_row.point(resampling, sample.by_row, request.response.offsets, "validation_")
 
     def outcome(self, handle: _library.Handle, found: Any) -> HeldOut:
         """From the library's structure that has `n_rows`, `n_folds` and `fold`."""

@@ -1,6 +1,6 @@
 """The keywords that the solving functions share, and the library's options that they set."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, Literal, TypedDict
 
@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from . import _arguments, _library
 from ._family import Family
 from ._features import Features
+from ._groups import Groups
 
 Columns = str | Iterable[str]
-PerFeature = ArrayLike | Mapping[str, float]
+PerFeature = ArrayLike | Mapping[Any, float]
+FeatureGroups = ArrayLike | Iterable[Hashable] | Mapping[Any, Hashable]
 Measure = Literal["deviance", "mse", "mae", "error", "auc", "concordance"]
 Settings = dict[str, Any]
 """Checked values by keyword, with an array for each grid and per-feature option."""
@@ -47,6 +49,8 @@ class PathKeywords(DataKeywords, total=False):
     radii: ArrayLike | None
     max_nonzeros: int | None
     standardize: bool
+    feature_groups: FeatureGroups | None
+    joint: bool
     penalty_factor: PerFeature | None
     lower: PerFeature | None
     upper: PerFeature | None
@@ -79,6 +83,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "intercept": _arguments.flag,
     "standardize": _arguments.flag,
     "relax": _arguments.flag,
+    "joint": _arguments.flag,
     "max_size": _arguments.count,
     "time_limit": _arguments.real,
     "tol": _arguments.positive,
@@ -89,25 +94,29 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "memory": _arguments.size,
 }
 _UNSET_FEATURES = {"penalty_factor": 1.0, "lower": -np.inf, "upper": np.inf}
-_FLAGS = ("intercept", "standardize", "relax")  # for which None might be meant as False
+_FLAGS = ("intercept", "standardize", "relax", "joint")  # for which None might be meant as False
 _ENUMS = {"loss": _library.LOSSES, "solver": _library.SOLVERS, "ties": _library.TIES}
 
 
-def check(keywords: Mapping[str, Any], features: Features) -> Settings:
+def check(keywords: Mapping[str, Any], features: Features, groups: Groups | None) -> Settings:
     """Those that set an option. None leaves the library's default."""
     settings = {}
     for name, value in keywords.items():
         if name in _CHECKS and (value is not None or name in _FLAGS):
             settings[name] = _CHECKS[name](name, value)
         elif name in _UNSET_FEATURES and value is not None:
-            settings[name] = features.each(name, value, _UNSET_FEATURES[name])
+            is_named = isinstance(value, Mapping) or hasattr(value, "iloc")
+            members = groups.members() if groups and is_named else None
+            settings[name] = features.each(name, value, _UNSET_FEATURES[name], members)
         if type(settings.get(name)) is np.ndarray:
             settings[name] = np.array(settings[name], float)  # the caller may change its own
     return settings
 
 
-def options(settings: Settings) -> _library.Options:
+def options(settings: Settings, groups: Groups | None = None) -> _library.Options:
     made: _library.Options = _library.default_options()
+    if groups:
+        _library.point(made, "feature_groups", groups.of, "i8")
     for name, value in settings.items():
         if type(value) is np.ndarray:
             _library.point(made, name, value)

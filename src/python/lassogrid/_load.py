@@ -21,6 +21,7 @@ from ._cv import CrossValidation
 from ._family import Response
 from ._features import Features
 from ._fit import Fit, Report
+from ._groups import Groups
 from ._held_out import HeldOut
 from ._request import Origin
 from ._results import Results
@@ -42,16 +43,21 @@ _Columns = dict[str, NDArray[Any]]
 
 
 def _table(path: Path, *text: str) -> _Columns:
-    """Its columns, which are numbers but for `text`. An empty cell is NaN."""
+    """Its columns, which are numbers unless they begin with `text`. An empty cell is NaN.
+
+    Targets may share a name, so a repeated heading gains a number.
+    """
     with path.open(newline="", encoding="utf-8") as file:
         names, first = next(csv.reader(file), []), next(file, "")
         if not first.strip():
             raise ValueError(f"{path.name} has no rows")
-        types = np.dtype([(name, object if name in text else float) for name in names])
+        if len(set(names)) < len(names):
+            names = [f"{name} [{j}]" if "_" in name else name for j, name in enumerate(names)]
+        types = np.dtype([(name, object if name.startswith(text) else float) for name in names])
         rows = np.loadtxt(
             chain([first], file), types, comments=None, delimiter=",", quotechar='"', ndmin=1
         )
-    return {name: rows[name].astype(str if name in text else float) for name in names}
+    return {name: rows[name].astype(str if name.startswith(text) else float) for name in names}
 
 
 def _matrix(path: Path, rows: int, features: int) -> tuple[csr_array, Any, Any]:
@@ -87,8 +93,12 @@ def _origin(summary: _Summary, columns: _Columns) -> Origin:
     )
     features = Features(len(names), None if unnamed else names, encodings, whole)
     given = {name: value for name, value in settings.items() if value is not None}
-    about = data["rows"], data["sparse"], weighted, given, Response.of_summary(summary)
-    return Origin(features, data["target"], *about)
+    labels, response = summary.get("feature_groups"), Response.of_summary(summary)
+    if labels is not None and len(labels) != len(names):
+        raise ValueError(f"it has {len(labels)} feature_groups for {len(names)} features")
+    groups = None if labels is None else Groups.of_labels(labels, features)
+    target = response.joint_targets[0] if response.joint_targets else data["target"]
+    return Origin(features, target, data["rows"], data["sparse"], weighted, given, response, groups)
 
 
 def _models(
@@ -126,6 +136,11 @@ def _path(folder: Path, summary: _Summary, columns: _Columns, origin: Origin) ->
     )
 
 
+def _by_output(rows: _Columns, name: str) -> NDArray[Any] | None:
+    each = [values for heading, values in rows.items() if heading.startswith(f"{name}_")]
+    return np.column_stack(each) if each else rows.get(name)
+
+
 def _held_out(folder: Path, summary: _Summary) -> tuple[HeldOut, _Columns]:
     """And the columns of folds.csv."""
     about, classes = summary["validation"], summary.get("classes")
@@ -136,13 +151,14 @@ def _held_out(folder: Path, summary: _Summary) -> tuple[HeldOut, _Columns]:
     if held.by == "file":
         return held, {}
     rows = _table(folder / "folds.csv", "fold", *["observed"] * bool(classes))
-    if classes and "observed" in rows:
+    observed = _by_output(rows, "observed")
+    if classes and observed is not None:
         # A label that a spreadsheet would run has gained an apostrophe.
         codes = {prefix + label: k for prefix in ("'", "") for k, label in enumerate(classes)}
-        rows["observed"] = np.array([codes[label] for label in rows["observed"]], float)
+        observed = np.vectorize(codes.__getitem__, [float])(observed)
     fold = rows["fold"] if held.by == "labels" else rows["fold"].astype(np.int32) - 1
     places = rows["row"].astype(np.int64) - 1
-    return replace(held, rows=places, fold=fold, observed=rows.get("observed")), rows
+    return replace(held, rows=places, fold=fold, observed=observed), rows
 
 
 def _block(folder: Path, summary: _Summary) -> Any:
@@ -161,11 +177,6 @@ def _block(folder: Path, summary: _Summary) -> Any:
     return Results.of_block(block) if len(targets) > 1 else block.item(0)
 
 
-def _predicted(rows: _Columns, name: str) -> NDArray[np.float64] | None:
-    by_class = [values for heading, values in rows.items() if heading.startswith(f"{name}_")]
-    return np.column_stack(by_class) if by_class else rows.get(name)
-
-
 def _validation(folder: Path, summary: _Summary, columns: _Columns, fit: Fit) -> CrossValidation:
     about, choices = summary["validation"], summary["choices"]
     held, rows = _held_out(folder, summary)
@@ -177,8 +188,8 @@ def _validation(folder: Path, summary: _Summary, columns: _Columns, fit: Fit) ->
         at_min=choices["min"]["row"],
         at_1se=choices["1se"]["row"],
         held_out=held,
-        predicted_min=_predicted(rows, "predicted_min"),
-        predicted_1se=_predicted(rows, "predicted_1se"),
+        predicted_min=_by_output(rows, "predicted_min"),
+        predicted_1se=_by_output(rows, "predicted_1se"),
         decades_added=about["decades_added"],
         try_min_ratio=float(about["try_min_ratio"] or 0) or None,
         unconverged=about["unconverged"],

@@ -28,7 +28,6 @@ from ._dlpack import to_host
 _Array = NDArray[np.float64]
 
 _RATIOS = {"l1": 1.0, "l2": 0.0}
-_TOLS = 1e-6, 1e-3  # scikit-learn's bounds a gradient, whose square is of the order of the gap
 _FOLDS = 5  # by default, or as many as the largest class has rows
 _NEVER = 750  # this far below the others' η, a class has a probability of 0
 _HAD_ONLY_LEGACY_ATTRIBUTES = tuple(map(int, __version__.split(".")[:2])) < (1, 8)
@@ -63,7 +62,7 @@ class _Problem:
         models, steps = np.zeros((len(costs), self.classes, features + 1)), np.ones(len(costs))
         if len(present) > 1:
             fit = self._path(present, 1 / (costs * self.weights.sum()), l1_ratio)
-            coef = np.stack([each.toarray() for each in fit._outputs], axis=1)
+            coef = _sklearn.by_task(fit)
             if self.intercept_scaling:
                 coef[..., -1] *= self.intercept_scaling
             else:
@@ -119,7 +118,7 @@ def _prepare(self: Any, X: Any, y: Any, sample_weight: Any) -> tuple[_Problem, A
         raise ValueError(f"weights must be finite and at least 0, but row {row} has {weights[row]}")
     scaling = self.intercept_scaling if is_liblinear and self.fit_intercept else 0
     keywords |= _sklearn.steering(False, self.tol, self.verbose, getattr(self, "n_jobs", None))
-    keywords["tol"] = float(np.clip(self.tol, *_TOLS)) ** 2
+    keywords |= _sklearn.squared_tol(self.tol)
     problem = _Problem(X, codes, len(classes), weights, scaling, keywords)
     if len(problem.present) < 2:
         raise ValueError("only one class has any weight, and at least 2 classes must")

@@ -7,12 +7,15 @@ from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
-from . import _arguments, _library, _sample, _save
+from . import _arguments, _library, _sample, _save, _targets
 from ._call import call
+from ._groups import Groups
 from ._keywords import Measure
+from ._outputs import interleaved
 from ._request import Origin
+from ._table import is_frame
 from ._views import point_at_csr
 
 Choice = float | Literal["min", "1se", "pooled", "aic", "bic"]
@@ -30,9 +33,33 @@ class Result:
 
     @property
     def classes(self) -> NDArray[Any] | None:
-        """The labels of the multinomial's outputs, or the binomial's with the positive one last."""
-        classes = self._origin.response.classes
+        """The outputs' labels or joint targets' names; else the binomial's, the positive one last."""
+        classes = self._origin.response.output_names or self._origin.response.classes
         return np.array(classes) if classes else None
+
+    @property
+    def positive_class(self) -> Any:
+        """The label whose probability a binomial model gives, and otherwise None."""
+        return self._origin.response.classes[1] if self.family == "binomial" else None
+
+    @property
+    def joint(self) -> bool:
+        """Whether several outputs share their features."""
+        return bool(self._origin.settings.get("joint"))
+
+    @property
+    def _groups(self) -> Groups:
+        return self._origin.groups or Groups.single(self._origin.features)
+
+    @property
+    def feature_groups(self) -> tuple[Any, ...] | None:
+        """Each feature's label, or None if it has none; and None without the keyword."""
+        return self._origin.groups.labels() if self._origin.groups else None
+
+    @property
+    def group_names(self) -> tuple[Any, ...]:
+        """In the order of their first features. One with no label goes by its feature's name."""
+        return self._groups.names
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -49,6 +76,15 @@ class Result:
         """Each text column's level that has no indicator, or None if all have one."""
         features = self._origin.features
         return {column: features.reference(column) for column in features.encodings}
+
+    @property
+    def _unit(self) -> str:
+        return "groups" if self._origin.groups else "features"
+
+    def _counted(self) -> str:
+        groups = self._origin.groups
+        within = f" in {len(groups.names)} groups" if groups else ""
+        return f"{self._origin.features.count} features{within}"
 
     def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
         """Writes a result folder, whole or not at all, for `load` and the command line.
@@ -72,6 +108,7 @@ class Result:
         origin, own = self._origin, ("lambdas", "radii", "n_lambdas", "l1_ratio")
         settings = {name: value for name, value in origin.settings.items() if name not in own}
         about = {"kind": type(self), "rows": origin.rows, "weights": origin.weighted}
+        about["feature_groups"] = origin.groups and origin.groups.as_text()
         return about | settings | vars(origin.response)
 
     def _check_alike(self, other: "Result") -> None:
@@ -89,6 +126,7 @@ class Models(Result):
     _COLUMNS: ClassVar[tuple[str, ...]]
     coef: Any
     intercept: NDArray[np.float64]
+    feature_sd: NDArray[np.float64]
 
     @property
     def _outputs(self) -> list[csr_array]:
@@ -104,10 +142,31 @@ class Models(Result):
 
     @property
     def nonzeros(self) -> NDArray[np.int64]:
-        """How many features each model selects, for any of its classes."""
-        first, *others = self._outputs
-        selected = sum(map(abs, others), abs(first)) if others else first
-        return np.asarray(np.diff(selected.indptr), np.int64)
+        """How many features each model selects, for any of its outputs."""
+        coef, outputs = interleaved(self.coef), len(self._outputs)
+        ends = coef.indptr[::outputs]
+        if outputs == 1:
+            return np.asarray(np.diff(ends), np.int64)
+        counts, selected = np.empty(len(ends) - 1, np.int64), np.empty(coef.shape[1], bool)
+        for row in range(len(counts)):
+            selected.fill(False)
+            selected[coef.indices[ends[row] : ends[row + 1]].astype(np.intp)] = True
+            counts[row] = np.count_nonzero(selected)
+        return counts
+
+    def _norms(self, rows: Any, standardized: bool) -> csr_array:
+        scales = self.feature_sd if standardized else np.ones(len(self.feature_sd))
+        return self._groups.norms(interleaved(self.coef, rows), len(self._outputs), scales)
+
+    @property
+    def group_norms(self) -> csr_array:
+        """Models × `group_names`: the ‖dw‖₂ that is penalised, over all the outputs."""
+        return self._norms(None, self._origin.settings.get("standardize", True))
+
+    def selected_groups(self, at: Choice | None = None) -> list[Any]:
+        """The names of the groups in which one model has a non-zero coefficient."""
+        groups, model = self._groups, interleaved(self.coef, [self._one(at)])
+        return [groups.names[g] for g in np.unique(groups.of[model.indices])]
 
     def index(self, at: Choice) -> int:
         """The row of a model: "min", "1se", "aic", "bic", or a λ, radius or size of the grid.
@@ -146,18 +205,19 @@ class Models(Result):
     def show(self, at: Choice | None = None) -> dict[Any, Any]:
         """One model's intercept, as "(intercept)", and its non-zero coefficients by name.
 
-        The multinomial has such a dictionary for each class. Cox has no intercept.
+        Several outputs have such a dictionary each. Cox has no intercept.
         """
         row, names, outputs = self._one(at), self.feature_names, []
-        for coef, intercept in zip(self._outputs, np.ravel(self.intercept[row]), strict=True):
-            model = coef[[row]]
+        coef = interleaved(self.coef, [row])
+        for output, intercept in enumerate(np.ravel(self.intercept[row])):
+            model = coef[[output]]
             shown = {} if self.family == "cox" else {"(intercept)": float(intercept)}
             for j, value in zip(model.indices.tolist(), model.data.tolist(), strict=True):
                 shown[f"{names[j]} [{j}]" if names[j] in shown else names[j]] = value
             outputs.append(shown)
         if len(outputs) == 1:
             return outputs[0]
-        return dict(zip(self._origin.response.classes, outputs, strict=True))
+        return dict(zip(self._origin.response.output_names, outputs, strict=True))
 
     def predict(
         self,
@@ -173,24 +233,24 @@ class Models(Result):
             X: A data frame's columns are found by name.
             at: After cross-validation, "min" by default.
             output: "response" is the mean, the positive class's probability or the relative risk,
-                and "link" is η. For the multinomial, both have a last axis of classes. "class" is
+                and "link" is η. With several outputs, both have a last axis of those. "class" is
                 the likeliest label.
             offset: For these rows, if the model had one. By default X's column of the same name.
         """
         _arguments.choice("output", output, get_args(Output))
-        classes = self.classes
-        if output == "class" and classes is None:
+        labels = self._origin.response.classes
+        if output == "class" and not labels:
             raise ValueError(f'output="class" needs classes, and the family is "{self.family}"')
         row = self._row(at)
         found = self._respond(self._read(X, {"offset": offset}), row, output != "response")
-        if classes is None or output != "class":
+        if output != "class":
             return found
-        return classes.take(found > 0 if self.family == "binomial" else found.argmax(-1))
+        return np.array(labels).take(found > 0 if self.family == "binomial" else found.argmax(-1))
 
     def score(
         self,
         X: _arguments.DesignLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         at: Choice | None = None,
         *,
         measure: Measure | None = None,
@@ -203,13 +263,19 @@ class Models(Result):
         """R², the share of these rows' null deviance that is explained; or one of `cv`'s measures.
 
         There is one for each model, or a float; `at` is as for `predict`. y and the arguments
-        after `measure` may name columns, and are as for `path`.
+        after `measure` may name columns, and are as for `path`. Joint targets need no y if X is a
+        data frame that has their columns.
         """
         row = self._row(at)
         given = {"offset": offset, "event": event, "start": start, "strata": strata}
-        if y is None:
-            raise ValueError("score needs y, or the name of its column")
-        found = self._assess(self._read(X, given | {"weights": weights}, y), row, measure)
+        joint = self._origin.response.joint_targets
+        if y is None and not (joint and is_frame(X)):
+            other = (
+                "a data frame that has the targets' columns" if joint else "the name of its column"
+            )
+            raise ValueError(f"score needs y, or {other}")
+        target = (None, joint) if y is None else (_targets.in_order(y, joint),)
+        found = self._assess(self._read(X, given | {"weights": weights}, *target), row, measure)
         return found if row is None else float(found[0])
 
     def _read(self, X: Any, given: Mapping[str, Any], *target: Any) -> _sample.Sample:
@@ -238,14 +304,13 @@ class Models(Result):
 
     def _solutions(self, row: int | None = None) -> _library.Solutions:
         """Built from the attributes, since an unpickled result has no memory in the library."""
-        outputs, intercept = self._outputs, self.intercept
-        if row is not None:
-            outputs, intercept = [coef[[row]] for coef in outputs], intercept[[row]]
-        coef, shape = outputs[0], outputs[0].shape[:1]
-        solutions = _library.Solutions(*coef.shape, n_outputs=len(outputs))
-        if len(outputs) > 1:
-            shape = *shape, len(outputs)
-            coef = vstack(outputs, "csr")[np.arange(np.prod(shape)).reshape(shape[::-1]).T.ravel()]
+        coef, outputs = interleaved(self.coef, None if row is None else [row]), len(self._outputs)
+        intercept, models = (
+            self.intercept if row is None else self.intercept[[row]],
+            coef.shape[0] // outputs,
+        )
+        solutions = _library.Solutions(models, coef.shape[1], n_outputs=outputs)
+        shape = models, *[outputs] * (outputs > 1)
         _library.point(solutions, "intercept", np.broadcast_to(intercept, shape))
         point_at_csr(solutions, coef)
         return solutions

@@ -11,7 +11,7 @@ from ._cv import validate
 from ._family import Family
 from ._fit import Fit, warn_if_unconverged, wrap
 from ._held_out import Plan
-from ._keywords import Columns, Measure, PerFeature
+from ._keywords import Columns, FeatureGroups, Measure, PerFeature
 from ._request import Request
 
 
@@ -36,6 +36,8 @@ def path(
     intercept: bool = True,
     standardize: bool = True,
     weights: ArrayLike | None = None,
+    feature_groups: FeatureGroups | None = None,
+    joint: bool = False,
     penalty_factor: PerFeature | None = None,
     lower: PerFeature | None = None,
     upper: PerFeature | None = None,
@@ -88,8 +90,13 @@ def path(
         intercept: Whether to fit b.
         standardize: If false, d_j = 1. Coefficients are in the data's own units either way.
         weights: One ≥ 0 for each row, or the name of a column.
-        penalty_factor: One for all features, one each, or a mapping from some names to theirs.
-            0 leaves a feature unpenalised, and infinity excludes it.
+        feature_groups: Features that share a label enter or leave together, and their group g costs
+            λ f √|g| (α‖dw‖₂ + ½(1 − α)‖dw‖₂²). A label for each feature; a mapping from some
+            features' names to labels; or "columns", which groups each text column's indicators.
+        joint: Whether y's columns, or the multinomial's classes, share their features. They are
+            then the outputs of one model, whose loss is the sum of theirs.
+        penalty_factor: One for all features, one each, or a mapping from some names of features or
+            groups to theirs. 0 leaves a feature unpenalised, and infinity excludes it.
         lower: Bounds ≤ 0 on the coefficients, given likewise.
         upper: Bounds ≥ 0, likewise.
         relax: Whether to refit each support without the penalty.
@@ -114,7 +121,7 @@ def path(
         quiet: Whether to do without the progress bar and `DataWarning`.
 
     Returns:
-        A `Fit`, or for a two-dimensional y `Results` with one per column.
+        A `Fit`, or for a two-dimensional y without `joint`, `Results` with one per column.
 
     Raises:
         ValueError: Bad data or options.
@@ -132,7 +139,7 @@ def path(
 
 
 def solve_path(request: Request) -> Any:
-    can_keep = request.response.family == "gaussian"
+    can_keep = request.response.family == "gaussian" and not request.is_grouped
     if can_keep and request.options.n_lambdas == 1 and len(request.targets) > 1:
         return _results.of_kept(request, _kept.solve(request, _kept.ONLY))
     handles = request.solve(_library.path, _library.ResultHandle, request.y)

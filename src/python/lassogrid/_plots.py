@@ -102,9 +102,11 @@ def leading(sizes: NDArray[Any], labels: int) -> NDArray[np.intp]:
     return np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
 
 
-def finish(ax: "Axes", lines: list[Any], names: Sequence[str], drawn: Any, active: int) -> "Axes":
+def finish(
+    ax: "Axes", lines: list[Any], names: Sequence[str], drawn: Any, active: int, unit: str
+) -> "Axes":
     if lines:
         _name_lines(ax, lines, [names[j] for j in drawn[: len(lines)]])
     if active > len(drawn):
-        ax.set_title(f"The leading {len(drawn)} of {active:,} features", fontsize=9, loc="right")
+        ax.set_title(f"The leading {len(drawn)} of {active:,} {unit}", fontsize=9, loc="right")
     return ax

@@ -1,9 +1,10 @@
 """A call's data and keywords, made ready for the library."""
 
+import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isinf
 from typing import Any
 
@@ -23,13 +24,15 @@ from . import (
     _targets,
 )
 from ._columns import Columns
-from ._criteria import Criteria
+from ._criteria import NOT_FOR_GROUPS, Criteria
 from ._dlpack import DeviceArray, to_host
 from ._family import WITH_CLASSES, Response, Target
+from ._groups import Groups
 from ._table import Table, as_names, check_order, is_frame, missing_cells
 
 _MANY_TARGETS = 8  # from which targets.c lets one equal a feature that has no name
 _COLUMN_KEYWORDS = ("target", "names", "ignore", "categorical", "reference")
+_TWO_COLUMNS = re.compile(r"columns (\d+) and (\d+)(?= are in one group)")
 
 
 class ConvergenceWarning(UserWarning):
@@ -63,6 +66,7 @@ class Origin:
     weighted: bool
     settings: _keywords.Settings
     response: Response = Response()  # noqa: RUF009  # which old pickles fall back on
+    groups: Groups | None = None
 
 
 def _references(given: Any) -> list[str]:
@@ -79,6 +83,8 @@ class Request:
     """As the library takes it."""
     features: _features.Features
     response: Response
+    groups: Groups | None = None
+    """Of the features."""
     targets: Sequence[str]
     by_row: _by_row.Arrays
     """The weights, groups, offset and so on that were given."""
@@ -117,10 +123,13 @@ class Request:
             if self._drop_rows(lambda: missing_cells(self.X)[0]):
                 self.X = self.X[self.kept]
         self.x = _arguments.design(self.X)
-        self.settings = _keywords.check(keywords, self.features)
+        if keywords.get("feature_groups") is not None:
+            self.groups = Groups.read(keywords["feature_groups"], self.features)
+        self.settings = _keywords.check(keywords, self.features, self.groups)
+        self._join_targets()
         if family == "cox":
             self.settings.setdefault("ties", _library.TIES[0])
-        self.options = _keywords.options(self.settings)
+        self.options = _keywords.options(self.settings, self.groups)
         self._describe_response(given["offset"], named.get("offset", ()))
         if not as_given:
             self._check_targets()
@@ -130,13 +139,38 @@ class Request:
         device = self._keywords.get("device")
         return to_host(name, values) if isinstance(device, str) and device == "cpu" else values
 
+    def _join_targets(self) -> None:
+        """With one output `joint` changes nothing, and so is forgotten. The library refuses Cox."""
+        is_multinomial = self.response.family == "multinomial"
+        if not self.settings.pop("joint", False):
+            return
+        if len(self.targets) > 1 and not is_multinomial:
+            self.response = replace(self.response, joint_targets=tuple(self.targets))
+        if len(self.targets) > 1 or is_multinomial or self.response.family == "cox":
+            self.settings["joint"] = True
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether any coefficients share a penalty."""
+        groups = self.groups
+        return "joint" in self.settings or bool(groups and len(groups.names) < len(groups.of))
+
+    @property
+    def models(self) -> int:
+        """How many results there will be."""
+        return 1 if self.response.joint_targets else len(self.targets)
+
+    @property
+    def gives_list(self) -> bool:
+        return self.y.ndim == 2 and not self.response.joint_targets
+
     def _describe_response(self, offset: Any, offset_names: Sequence[str]) -> None:
         """From the rows that are left, since a class may have gone with the others."""
         self.response = self._read.complete(self.response, self._keywords.get("positive_class"))
         self.response.order_offset(self.by_row, offset, offset_names)
         self.y = self._read.numbered(self.response)
         self.response.describe(self.options)
-        _by_row.point(self.options, self.by_row, self.response.outputs)
+        _by_row.point(self.options, self.by_row, self.response.offsets)
 
     def _check_targets(self) -> None:
         """Many targets of a bare array are not even read, and nor is data on a GPU."""
@@ -241,7 +275,7 @@ class Request:
 
     def origin(self, target: int) -> Origin:
         sparse, weighted = self.x.layout != _library.DENSE, "weights" in self.by_row
-        about = self.x.rows, sparse, weighted, self.settings, self.response
+        about = self.x.rows, sparse, weighted, self.settings, self.response, self.groups
         return Origin(self.features, self.targets[target], *about)
 
     def training(self) -> _sample.Sample | None:
@@ -251,10 +285,13 @@ class Request:
         return _sample.Sample(self.response, self.X, np.asarray(self.y), self.by_row)
 
     def criteria(self) -> Criteria:
+        if self.is_grouped:
+            return Criteria(NOT_FOR_GROUPS)
         return Criteria.of(self.x, self.y, self.options, self.watch)
 
     def column(self, target: int) -> _arguments.Dense:
-        if self.y.ndim == 1:
+        """The y of one result."""
+        if not self.gives_list:
             return self.y
         return self.y.column(target) if isinstance(self.y, DeviceArray) else self.y[:, target]
 
@@ -308,12 +345,17 @@ class Request:
         except ValueError as error:
             if str(error).startswith("X") and "NaN" in str(error) and not self.x.device:
                 self._name_missing_values()
+            error.args = (_TWO_COLUMNS.sub(self._name_columns, str(error)),)
             raise
         finally:
             self.watch.check()
         while self._notes:
             self._note(self._notes.pop(0))
         return handles
+
+    def _name_columns(self, match: re.Match[str]) -> str:
+        names = self.features.given_names
+        return " and ".join(repr(names[int(j)]) for j in match.groups()) if names else match[0]
 
     def _name_missing_values(self) -> None:
         rows, columns = missing_cells(self.X)

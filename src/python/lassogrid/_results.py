@@ -72,8 +72,10 @@ class Results(LazyList[Any]):
     def _rows(self, at: Choice | None) -> list[int]:
         if self and not isinstance(self[0], Models):
             raise ValueError(f"a {type(self[0]).__name__} holds no models")
-        if self and self[0].family == "multinomial":
-            raise ValueError("a multinomial model has several outputs; ask each result itself")
+        if self and self[0]._origin.response.outputs > 1:
+            raise ValueError(
+                "a multinomial or joint model has several outputs; ask each result itself"
+            )
         return self._each(lambda result: result._one(at))
 
     def _models(self, at: Choice | None) -> Models:
@@ -209,8 +211,8 @@ def explained(errors: NDArray[np.float64], variances: NDArray[np.float64]) -> ND
 
 
 def of_request(request: Request, make: Callable[[int], Any]) -> Any:
-    """The result for a one-dimensional y, and otherwise the list."""
-    return Results.of(len(request.targets), make) if request.y.ndim == 2 else make(0)
+    """The result for a one-dimensional y or joint targets, and otherwise the list."""
+    return Results.of(request.models, make) if request.gives_list else make(0)
 
 
 def of_kept(request: Request, block: Block) -> Any:
@@ -218,12 +220,12 @@ def of_kept(request: Request, block: Block) -> Any:
 
 
 def in_turn(request: Request, solve: Callable[[int], Any]) -> Sequence[Any]:
-    """For a function of the library that takes one target."""
+    """For a function of the library that gives one result."""
     results = []
-    for target in range(len(request.targets)):
+    for target in range(request.models):
         try:
             results.append(solve(target))
         except ValueError as error:
-            error.args = (f"target {target}: " * (len(request.targets) > 1) + str(error),)
+            error.args = (f"target {target}: " * (request.models > 1) + str(error),)
             raise
     return results

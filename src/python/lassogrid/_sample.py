@@ -29,7 +29,7 @@ class Sample:
         """X, y and options for the library, to go with a model that has these settings."""
         options = _keywords.options({k: settings[k] for k in ("ties", "threads") if k in settings})
         self.response.describe(options)
-        _by_row.point(options, self.by_row, self.response.outputs)
+        _by_row.point(options, self.by_row, self.response.offsets)
         y = None if self.y is None else _arguments.dense_matrix(self.y)
         return _arguments.design(self.X), y, options
 
@@ -86,6 +86,11 @@ def read(
     target = Target.read(targets[0] if targets else "y", y, response.family, drop)
     if len(target.values) != rows:
         raise ValueError(f"X has {rows} rows but y has {len(target.values)}")
+    if response.joint_targets and target.values.shape[1:] != (response.outputs,):
+        raise ValueError(
+            f"y must have a column for each of the {response.outputs} joint targets, not shape "
+            f"{target.values.shape}"
+        )
     if drop:
         marked = columns.incomplete() if columns else missing_cells(X)[0]
         kept = np.flatnonzero(_by_row.complete(marked, [target.values, *by_row.values()]))

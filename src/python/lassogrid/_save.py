@@ -71,16 +71,18 @@ class Draft:
     """What results fill in to be saved. Each target adds to the lists that apply to it."""
 
     def __init__(self, origin: Origin, targets: Sequence[str]) -> None:
-        features, options = origin.features, _keywords.options(origin.settings)
+        features, options = origin.features, _keywords.options(origin.settings, origin.groups)
         origin.response.describe(options)
         layout = _library.CSC if origin.sparse else _library.DENSE
         if origin.weighted:
             _library.point(options, "weights", [1])  # the writer asks only whether there were any
+        about = features.as_summary() | origin.response.as_summary()
+        about["feature_groups"] = origin.groups and origin.groups.as_text()
         self.saved = Saved(
             x=pointer(_library.Matrix(rows=origin.rows, cols=features.count, layout=layout)),
-            targets=strings(targets),
+            targets=strings(origin.response.joint_targets or targets),
             features=strings(features.names),
-            encodings=json.dumps(features.as_summary() | origin.response.as_summary()).encode(),
+            encodings=json.dumps(about).encode(),
             options=pointer(options),
         )
         self.paths: list[_library.Solutions] = []
@@ -95,5 +97,5 @@ class Draft:
             if structures := getattr(self, name):
                 setattr(saved, name, array(structures))
         if self.observed:
-            saved.y = pointer(_arguments.dense_matrix(np.transpose(self.observed)))
+            saved.y = pointer(_arguments.dense_matrix(np.column_stack(self.observed)))
         call(_write, saved, os.fsencode(folder), force)

@@ -17,11 +17,13 @@ from ._dlpack import DeviceArray, is_on_gpu
 from ._features import Features
 from ._fit import Fit
 from ._models import Rows
+from ._outputs import interleaved
 from ._path import solve_path
 from ._request import Origin, Request
 from ._views import dense
 
 _LEAST_TOL, _MOST_TOL = 1e-10, 1e-6  # scikit-learn's tol may be 0, and is 1e-4 by default
+_ROOT_TOLS = 1e-6, 1e-3  # for answers that are not exact, whose error is about the gap's root
 _FLOATS = np.float64, np.float32
 
 Splits = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
@@ -63,6 +65,18 @@ def steering(
     tol = min(max(_arguments.real("tol", tol), _LEAST_TOL), _MOST_TOL)
     threads = min(n_jobs, os.cpu_count() or 1) if n_jobs and n_jobs > 0 else None
     return {"lower": 0 if positive else None, "tol": tol, "quiet": not verbose, "threads": threads}
+
+
+def squared_tol(tol: float) -> dict[str, Any]:
+    """In place of `steering`'s, for a solver that stops at the gap and is not exact."""
+    return {"tol": float(np.clip(tol, *_ROOT_TOLS)) ** 2}
+
+
+def joining(y: Any, tol: float) -> tuple[Any, dict[str, Any]]:
+    """The y and the further keywords that make a multi-task model of its columns."""
+    if y.shape[1] > 1:
+        return y, {"joint": True} | squared_tol(tol)
+    return y.column(0) if isinstance(y, DeviceArray) else y[:, 0], {}
 
 
 def request(X: Any, y: Any, **keywords: Any) -> Request:
@@ -117,6 +131,12 @@ def fold_labels(splits: Splits, rows: int) -> NDArray[np.intp] | None:
 def coefficients(models: Fit) -> NDArray[np.float64]:
     """For a caller that then lets go of the models."""
     return dense(models.coef, copy=False)
+
+
+def by_task(fit: Fit, rows: Any = None) -> NDArray[np.float64]:
+    """These models' coefficients, as λ × tasks × features."""
+    coef = dense(interleaved(fit.coef, rows), copy=False)
+    return coef.reshape(-1, len(fit._outputs), coef.shape[1])
 
 
 def gaps_and_steps(models: Fit) -> tuple[NDArray[np.float64], list[int]]:

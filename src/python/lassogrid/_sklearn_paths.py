@@ -18,18 +18,16 @@ def _solve(X: Any, y: Any, params: dict[str, Any], **given: Any) -> tuple[Any, .
     if others := params.keys() - _DESCENT:
         raise ValueError(f"unexpected parameters: {', '.join(sorted(others))}")
     X, y = _sklearn.check_data(X, y)
-    if y.shape[1:] not in ((), (1,)):
-        raise ValueError(
-            f"y has {y.shape[1]} columns, which scikit-learn would fit as a multi-task model with "
-            "shared features; for separate paths use lassogrid.path"
-        )
-    keywords = _sklearn.steering(given["positive"], params.get("tol", 1e-4), given["verbose"])
+    tol = params.get("tol", 1e-4)
+    target, keywords = _sklearn.joining(y, tol) if y.ndim == 2 else (y, {})
+    if keywords and given["positive"]:
+        raise ValueError(f"positive=True is for one target, and y has {y.shape[1]} columns")
+    keywords = _sklearn.steering(given["positive"], tol, given["verbose"]) | keywords
     keywords |= {"intercept": False, "l1_ratio": given.get("l1_ratio", 1.0)}
-    target = y[:, 0] if y.ndim == 2 else y
     fit = _sklearn.path(X, target, **keywords, **_sklearn.grid(given, X, target, **keywords))
-    coef = _sklearn.coefficients(fit).T.astype(X.dtype, copy=False)
+    coef = _sklearn.by_task(fit).transpose(1, 2, 0).astype(X.dtype, copy=False)
     gaps, steps = _sklearn.gaps_and_steps(fit)
-    found = fit.lambdas.copy(), coef[None] if y.ndim == 2 else coef, gaps
+    found = fit.lambdas.copy(), coef if y.ndim == 2 else coef[0], gaps
     return (*found, steps) if given["return_n_iter"] else found
 
 
@@ -42,7 +40,7 @@ def _like(name: str) -> Callable[..., tuple[Any, ...]]:
         return _solve(**bound.arguments)
 
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"scikit-learn's `{name}`, solved exactly: alphas, coefs and dual_gaps."
+    function.__doc__ = f"scikit-learn's `{name}`, by lassogrid: alphas, coefs and dual_gaps."
     function.__signature__ = parameters  # type: ignore[attr-defined]
     return function
 

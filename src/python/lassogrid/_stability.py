@@ -33,7 +33,7 @@ class Stability(Result):
     selected: NDArray[np.int32]
     """The features whose `max_frequency` reaches the threshold, rising."""
     entrants: int
-    """The most features that one resample may bring in."""
+    """The most features, or groups, that one resample may bring in."""
     unconverged: int
     """How many λ missed `tol`, over all the resamples."""
     resamples: int
@@ -47,24 +47,33 @@ class Stability(Result):
         names = self.feature_names
         return [names[j] for j in self.selected]
 
+    @property
+    def selected_groups(self) -> list[Any]:
+        """The names of the groups of the `selected` features."""
+        groups = self._groups
+        return [groups.names[g] for g in np.unique(groups.of[self.selected])]
+
     def plot(self, ax: "Axes | None" = None, *, labels: int = _plots.LABELS) -> "Axes":
-        """Draws the frequencies along the grid, and names the most frequent features."""
-        ax = _plots.axes(ax)
-        drawn = _plots.leading(self.max_frequency, labels)
-        values = self.frequency[:, drawn].toarray()
+        """Draws the frequencies along the grid, and names the most frequent features or groups."""
+        ax, groups, count = _plots.axes(ax), self._groups, len(self.selected_groups)
+        # A group's most frequent feature stands for it, since others may be excluded or constant.
+        order = np.argsort(-self.max_frequency, kind="stable")
+        standing = order[np.unique(groups.of[order], return_index=True)[1]]
+        drawn = _plots.leading(self.max_frequency[standing], labels)
+        values = self.frequency[:, standing[drawn]].toarray()
         # Once every resample has reached its cap, the lines are flat.
         changes = np.flatnonzero(np.diff(values, axis=0).any(axis=1))
         shown = int(1.1 * changes[-1]) + 2 if len(changes) else len(values)
         peaks = values[:, :labels].argmax(axis=0) if len(drawn) else []
         rows, x = _plots.along(ax, "λ", self.lambdas[:shown], list(peaks))
         lines = _plots.draw_lines(ax, x, values[rows], labels)
-        for line in lines[len(self.selected) :]:
+        for line in lines[count:]:
             line.set(linestyle=":", linewidth=1)
         ax.axhline(self.threshold, color="k", linewidth=0.8, linestyle="--")
-        ax.set_title(f"{len(self.selected)} selected, at {self.threshold:g}", size=9, loc="left")
+        ax.set_title(f"{count} selected, at {self.threshold:g}", size=9, loc="left")
         ax.set(ylim=(-0.02, 1.02), ylabel="Selection frequency")
-        active = int(np.count_nonzero(self.max_frequency))
-        return _plots.finish(ax, lines, self.feature_names, drawn, active)
+        active = int(np.count_nonzero(self.max_frequency[standing]))
+        return _plots.finish(ax, lines, list(map(str, groups.names)), drawn, active, self._unit)
 
     def _shared(self) -> dict[str, Any]:
         return super()._shared() | {name: getattr(self, name) for name in _RULES}
@@ -79,7 +88,7 @@ class Stability(Result):
     def __repr__(self) -> str:
         return (
             f"<lassogrid.Stability: {self._origin.response.title()}{len(self.selected)} of "
-            f"{self.frequency.shape[1]} features reach {self.threshold:g} in {self.resamples} "
+            f"{self._counted()} reach {self.threshold:g} in {self.resamples} "
             "resamples>"
         )
 
@@ -113,7 +122,7 @@ def stability(
         **keywords: As for `path`, but for `radii`.
 
     Returns:
-        A `Stability`, or for a two-dimensional y `Results` with one per column.
+        A `Stability`, or for a two-dimensional y without `joint`, `Results` of those.
     """
     _keywords.refuse_others("stability", keywords, _keywords.PathKeywords)
     own = {"lambdas": lambdas, "groups": groups, "l1_ratio": l1_ratio}

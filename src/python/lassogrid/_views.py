@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from . import _library
+from ._outputs import Outputs
 
 _INT32_MAX = 2**31 - 1
 _CSR_FIELDS = "coef_start", "coef_feature", "coef_value"
@@ -73,8 +74,7 @@ def by_output(coef: csr_array, intercept: NDArray[np.float64], outputs: int) -> 
     """From a row for each model and output, as the library and a result folder have them."""
     if outputs == 1:
         return {"coef": coef, "intercept": intercept}
-    each = [coef[k::outputs] for k in range(outputs)]
-    return {"coef": each, "intercept": intercept.reshape(-1, outputs)}
+    return {"coef": Outputs.split(coef, outputs), "intercept": intercept.reshape(-1, outputs)}
 
 
 def models(result: _library.Handle, found: Any, names: Iterable[str], count: int) -> dict[str, Any]:
