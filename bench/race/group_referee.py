@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from . import family_referee
-from .problem import Array, Problem
+from .problem import Array
 
 ROUNDS, STEPS = 200, 100  # the most checks of all the groups, and FISTA's steps between two
 NEAR = 0.9  # of its penalty: a gradient this large puts a group in the working set

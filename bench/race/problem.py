@@ -217,8 +217,8 @@ class Problem:
         halves = None if halves is None else halves.reshape(-1, rows) > 0
         form = l1_ratio, part("weights"), part("factors"), bool(positive)
         family, outputs, group_size = part("family", np.int32).tolist()
-        response = FAMILIES[family], outputs, part("offset"), part("event"), group_size
-        return cls(X, y, *form, folds, halves, depths, bool(kept), *response)
+        response = FAMILIES[family], outputs, part("offset"), part("event")
+        return cls(X, y, *form, folds, halves, depths, bool(kept), *response, group_size)
 
 
 def column_scales(X: Array) -> Array:

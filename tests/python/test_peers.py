@@ -83,7 +83,7 @@ def joint_problem(shape):
 def expect_same_outputs(fit, coef, intercept):
     """From λ × outputs × features, and λ × outputs."""
     found = np.stack([each.toarray() for each in fit.coef], axis=1)
-    assert 3 <= np.count_nonzero(coef[-1][0])
+    assert np.count_nonzero(coef[-1][0]) >= 3
     assert_allclose(found, coef, rtol=0, atol=1e-6)
     assert_allclose(fit.intercept, intercept, rtol=0, atol=1e-6)
 

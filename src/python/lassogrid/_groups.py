@@ -61,8 +61,8 @@ class Groups:
         for name in compress(self.names, ~self.labelled):
             if seen.get(name) == name:
                 raise ValueError(
-                    f"{_OPTION}: {name!r} is a group's label, but the feature of that name is in no "
-                    "group; give it that label or another"
+                    f"{_OPTION}: {name!r} is a group's label, but the feature of that name is in "
+                    "no group; give it that label or another"
                 )
 
     def labels(self) -> tuple[Any, ...]:

@@ -33,7 +33,7 @@ class Result:
 
     @property
     def classes(self) -> NDArray[Any] | None:
-        """The outputs' labels or joint targets' names; else the binomial's, the positive one last."""
+        """The names of several outputs; or else the binomial's labels, the positive one last."""
         classes = self._origin.response.output_names or self._origin.response.classes
         return np.array(classes) if classes else None
 
