@@ -294,7 +294,8 @@ LASSOGRID_API void lassogrid_subsets_free(lassogrid_subsets *subsets); /* accept
 #define LASSOGRID_MAX_L1_RATIOS 1000
 #define LASSOGRID_MAX_FOLDS_KEPT 100 /* see lassogrid_curve.by_fold */
 
-/* How rows judge a model, weighted as they are. The last two are better when larger. */
+/* How rows judge a model, weighted as they are. The last two are better when larger. Over joint
+ * targets the first three are summed, and the error and AUC are averaged. */
 typedef enum {
     /* Its mean; for the Gaussian, the squared error. lassogrid_cv keeps each probability in it
      * between 1e-5 and 1 − 1e-5, as glmnet does. */
@@ -369,7 +370,8 @@ typedef struct {
 /* Cross-validates the path of each column of y, on the same folds. Each fold is centred and scaled
  * by its own training rows. Folds that it deals are stratified by class, by event, or by whether a
  * count is 0, if y has one column. options, resampling and error may be NULL. `validation` has room
- * for y->cols results. On success the caller owns each one; otherwise *validation is NULL. */
+ * for y->cols results, or for one with `joint`. On success the caller owns each one; otherwise
+ * *validation is NULL. */
 LASSOGRID_API lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix *y,
                                             const lassogrid_options *options,
                                             const lassogrid_resampling *resampling,
@@ -410,8 +412,8 @@ typedef struct {
 
 /* As lassogrid_path or lassogrid_cv, but keeps only the chosen model of each column of y. y is read
  * in blocks, so it may be a mapped file that is larger than memory, unless there is an offset. It
- * is for the Gaussian family and the squared error. options, resampling and error may be NULL. On
- * success the caller owns *models; otherwise it is NULL. */
+ * is for the Gaussian family and the squared error, with no feature_groups or joint. options,
+ * resampling and error may be NULL. On success the caller owns *models; otherwise it is NULL. */
 LASSOGRID_API lassogrid_status lassogrid_keep(const lassogrid_matrix *x, const lassogrid_matrix *y,
                                               const lassogrid_options *options,
                                               const lassogrid_resampling *resampling,
@@ -419,11 +421,12 @@ LASSOGRID_API lassogrid_status lassogrid_keep(const lassogrid_matrix *x, const l
                                               lassogrid_error *error);
 LASSOGRID_API void lassogrid_models_free(lassogrid_models *models); /* accepts NULL */
 
-/* How often each feature is selected on half of the rows. */
+/* How often each feature is selected on half of the rows. With feature_groups, a feature has its
+ * group's frequency, or 0 if its penalty_factor excludes it. */
 typedef struct {
     int64_t n_lambdas, n_features;
     const double *lambdas; /* falling */
-    /* The share of resamples that select each feature at each λ, for any class, in CSR as
+    /* The share of resamples that select each feature at each λ, for any output, in CSR as
      * coefficients are. */
     const int64_t *start;
     const int32_t *feature;
@@ -431,13 +434,14 @@ typedef struct {
     const double *max_frequency; /* by feature, over λ */
     int64_t n_selected;
     const int32_t *selected; /* those whose max_frequency reaches the threshold, rising */
-    int64_t entrants;        /* the most features that one resample may bring in */
+    int64_t entrants;        /* the most features, or groups, that one resample may bring in */
     int64_t unconverged;     /* λ, over all the resamples */
 } lassogrid_frequencies;
 
 /* Stability selection. A resample stops before the λ where more than `entrants` penalised features
- * have entered, and keeps its last selection from there on. The arguments are as for lassogrid_cv,
- * but y has one column, and it refuses ridge, radii, fold_labels, l1_ratios and validation data. */
+ * have entered, and keeps its last selection from there on. With feature_groups, those and
+ * false_selections count groups. The arguments are as for lassogrid_cv, but y has one column unless
+ * they are joint, and it refuses ridge, radii, fold_labels, l1_ratios and validation data. */
 LASSOGRID_API lassogrid_status lassogrid_stability(const lassogrid_matrix *x,
                                                    const lassogrid_matrix *y,
                                                    const lassogrid_options *options,
@@ -459,14 +463,15 @@ LASSOGRID_API lassogrid_status lassogrid_predict(const lassogrid_solutions *solu
                                                  double *predictions, lassogrid_error *error);
 /* Writes each λ's mean squared error on x and y, and its R² against y's own mean; for a constant y
  * that is 1 if the error is 0, and else 0. weights may be NULL. It is lassogrid_assess for the
- * Gaussian family. */
+ * Gaussian family, and takes several columns of y as joint targets. */
 LASSOGRID_API lassogrid_status lassogrid_score(const lassogrid_solutions *solutions,
                                                const lassogrid_matrix *x, const lassogrid_matrix *y,
                                                const double *weights, int threads, double *mse,
                                                double *r2, lassogrid_error *error);
 
-/* The next three read family, offset, event, start, strata, ties, weights and threads from
- * `options`, which describe the rows of this x. NULL options are the defaults. */
+/* The next three read family, offset, event, start, strata, ties, weights, joint and threads from
+ * `options`, which describe the rows of this x. NULL options are the defaults. Solutions for joint
+ * targets need `joint`, and a y with n_outputs columns. */
 
 /* As lassogrid_predict, but adds the offset and, unless `link`, gives the mean, the probabilities
  * or the relative risk. */
@@ -476,7 +481,8 @@ LASSOGRID_API lassogrid_status lassogrid_respond(const lassogrid_solutions *solu
                                                  double *predictions, lassogrid_error *error);
 
 /* Writes each λ's measure on x and y. Unless it is NULL, r2 receives the share that is explained of
- * the deviance of the offset and these rows' own best intercept. */
+ * the deviance of the offset and these rows' own best intercept. For joint targets both deviances
+ * are sums. */
 LASSOGRID_API lassogrid_status lassogrid_assess(const lassogrid_solutions *solutions,
                                                 const lassogrid_matrix *x,
                                                 const lassogrid_matrix *y,
@@ -498,7 +504,8 @@ LASSOGRID_API lassogrid_status lassogrid_hazard(const lassogrid_solutions *solut
  * variance that they use: that of least squares on all features. Where that leaves no degrees of
  * freedom or no noise, or their rank cannot be found, it refuses with LASSOGRID_INVALID.
  *
- * For the other families AIC is the summed deviance plus 2·df, and the noise variance is 1. */
+ * For the other families AIC is the summed deviance plus 2·df, and the noise variance is 1. It
+ * refuses feature_groups and joint. */
 LASSOGRID_API lassogrid_status lassogrid_criteria(const lassogrid_matrix *x,
                                                   const lassogrid_matrix *y,
                                                   const lassogrid_options *options,

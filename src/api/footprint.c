@@ -13,6 +13,7 @@
 enum {
     ENTRY = sizeof(double) + sizeof(int32_t), /* of a sparse matrix */
     PATH_ROW = 8 * sizeof(double) + 2,
+    JOINT_TARGET = 2 * sizeof(double), /* that each further one adds to a row */
     STAGED_FEATURE = 8 * sizeof(double)
 };
 /* A process that runs at all has this much, and reading its limits takes longer than such a job. */
@@ -110,14 +111,20 @@ static double gram_bytes(const lassogrid_matrix *x) {
     return 8 * (double)x->cols * (double)x->cols;
 }
 
+static double targets_per_model(const lg_call *call) {
+    return call->options.joint ? (double)call->y->cols : 1;
+}
+
 /* Only the lead keeps results, and a path that is cut may have nothing but its grid. */
 static void add_paths(footprint *f, const lg_call *call, int64_t count) {
     const lassogrid_options *options = &call->options;
     const double paths = lg_leads(&call->job) ? (double)count : 0;
     const bool is_cut = options->max_nonzeros < call->x.cols;
-    f->results += paths * (double)options->n_lambdas * (is_cut ? 8 : PATH_ROW);
-    f->working += paths * 8 * (double)call->x.cols;
-    if (call->y->cols > 1) {
+    const double further = targets_per_model(call) - 1;
+    f->results +=
+        paths * (double)options->n_lambdas * (is_cut ? 8 : PATH_ROW + JOINT_TARGET * further);
+    f->working += (paths + further) * 8 * (double)call->x.cols;
+    if (call->y->cols > 1 && !lg_is_curved(options)) {
         f->remedy = "keep one model for each target (keep), or ask for fewer λ";
     }
 }
@@ -127,7 +134,8 @@ static bool forms_gram_on_host(const lg_call *call) {
     const lg_rates cpu = lg_cpu_rates(call->threads);
     lassogrid_error unused = {0};
     lg_device device;
-    return !call->plain && lg_gram_up_front(&cpu, &call->size) &&
+    return !call->plain && call->options.family == LASSOGRID_GAUSSIAN &&
+           lg_gram_up_front(&cpu, &call->size) &&
            lg_parse_device(call->options.device, &device, &unused) &&
            (device.kind == LG_DEVICE_CPU ||
             (device.kind == LG_DEVICE_AUTO &&
@@ -138,7 +146,7 @@ static bool forms_gram_on_host(const lg_call *call) {
 static footprint of_paths(const lg_call *call) {
     footprint f = of_staging(&call->x, call->options.weights);
     f.working += forms_gram_on_host(call) ? gram_bytes(&call->x) : 0;
-    add_paths(&f, call, call->size.targets);
+    add_paths(&f, call, lg_count_models(&call->options, call->y));
     return f;
 }
 
@@ -163,11 +171,13 @@ bool lg_path_fits(lg_call *call) { return call_fits(call, of_paths(call)); }
 
 /* The last curve is measured while the others' paths are held. */
 bool lg_cv_fits(lg_call *call, const lassogrid_resampling *resampling) {
-    const int64_t curves = (resampling->l1_ratios ? resampling->n_l1_ratios : 1) * call->y->cols;
+    const int64_t curves = (resampling->l1_ratios ? resampling->n_l1_ratios : 1) *
+                           lg_count_models(&call->options, call->y);
     const lassogrid_matrix *held = resampling->validation_x;
     footprint f = held ? of_data(&call->x) : of_staging(&call->x, true);
     add_paths(&f, call, curves);
-    const double predictions = lg_leads(&call->job) ? 2 * (double)(curves - 1) : 0;
+    const double predictions =
+        lg_leads(&call->job) ? 2 * (double)(curves - 1) * targets_per_model(call) : 0;
     *(call->y->cols > 1 ? &f.results : &f.working) +=
         8 * predictions * (double)(held ? held : &call->x)->rows;
     f.working += held ? 0 : 16 * (double)call->x.rows; /* folds, and weights */

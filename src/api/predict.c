@@ -81,24 +81,33 @@ static bool take_options(application *a, const lassogrid_options *given, int64_t
     const lassogrid_options o = given ? *given : lassogrid_default_options();
     const int64_t outputs = lg_outputs_of(a->fits.solutions);
     a->options = (lassogrid_options){.family = o.family,
-                                     .n_classes = outputs,
+                                     .n_classes = o.family == LASSOGRID_MULTINOMIAL ? outputs : 0,
                                      .offset = o.offset,
                                      .event = o.event,
                                      .start = o.start,
                                      .strata = o.strata,
                                      .ties = o.ties,
                                      .weights = o.weights,
-                                     .threads = o.threads};
+                                     .threads = o.threads,
+                                     .joint = o.joint};
     return lg_check_family(&a->options, &a->failure) && lg_check_threads(o.threads, &a->failure) &&
-           lg_check_outputs(a->fits.solutions, o.family, &a->failure) &&
-           lg_check_offset(o.offset, rows, outputs, &a->failure);
+           lg_check_outputs(a->fits.solutions, &a->options, &a->failure) &&
+           lg_check_offset(o.offset, rows, lg_offsets_per_row(o.family, outputs), &a->failure);
+}
+
+static bool check_targets(application *a, const lassogrid_matrix *y) {
+    const int64_t outputs = lg_outputs_of(a->fits.solutions);
+    return outputs == 1 || a->options.family == LASSOGRID_MULTINOMIAL
+               ? lg_check_one_target(y, &a->failure)
+               : y->cols == outputs ||
+                     REFUSE("y has %ld column%s, but the solutions have %ld joint targets", y->cols,
+                            y->cols > 1 ? "s" : "", outputs);
 }
 
 static bool take_outcomes(application *a, const lassogrid_matrix *given) {
     lassogrid_matrix y = *given;
     lg_reader reader = {0};
-    if (lg_check_one_target(&y, &a->failure) &&
-        lg_check_weights(a->options.weights, y.rows, &a->failure) &&
+    if (check_targets(a, &y) && lg_check_weights(a->options.weights, y.rows, &a->failure) &&
         lg_attach_reader(&reader, &y, &a->failure)) {
         lg_read_outcomes(&a->outcomes, &a->options, &y, &a->failure);
     }
@@ -169,7 +178,8 @@ lassogrid_status lassogrid_assess(const lassogrid_solutions *solutions, const la
 lassogrid_status lassogrid_score(const lassogrid_solutions *solutions, const lassogrid_matrix *x,
                                  const lassogrid_matrix *y, const double *weights, int threads,
                                  double *mse, double *r2, lassogrid_error *error) {
-    const lassogrid_options options = {.weights = weights, .threads = threads};
+    const lassogrid_options options = {
+        .weights = weights, .threads = threads, .joint = y && y->cols > 1};
     lassogrid_error failure = {0};
     return lg_check_given(mse, "mse", &failure) && lg_check_given(r2, "r2", &failure)
                ? lassogrid_assess(solutions, x, y, &options, LASSOGRID_MEASURE_MSE, mse, r2, error)

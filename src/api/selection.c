@@ -2,6 +2,7 @@
 #include "api/check.h"
 #include "api/dispatch.h"
 #include "api/footprint.h"
+#include "api/groups.h"
 #include "selection/criteria/criteria.h"
 #include "selection/measures/measures.h"
 #include "selection/stability/stability.h"
@@ -30,7 +31,8 @@ lassogrid_status lassogrid_stability(const lassogrid_matrix *x, const lassogrid_
     stability_call a = {.resampling = resampling ? resampling : &defaults};
     lassogrid_error *failure = &a.call.job.error;
     if (lg_begin_call(&a.call, x, y, options) &&
-        lg_check_given(frequencies, "frequencies", failure) && lg_check_one_target(y, failure) &&
+        lg_check_given(frequencies, "frequencies", failure) &&
+        (a.call.options.joint || lg_check_one_target(y, failure)) &&
         lg_check_stability(a.resampling, &a.call.options, failure) && lg_stability_fits(&a.call) &&
         lg_find_units_to_split(&a.units, &a.call, a.resampling->groups, "stability selection")) {
         a.call.sweeps = a.resampling->resamples;
@@ -86,9 +88,9 @@ lassogrid_status lassogrid_criteria(const lassogrid_matrix *x, const lassogrid_m
                                     double *noise_variance, lassogrid_error *error) {
     criteria_call a = {.path = solutions, .out = {aic, bic, noise_variance}};
     lassogrid_error *failure = &a.call.job.error;
-    if (lg_begin_call(&a.call, x, y, options) && lg_check_one_target(y, failure) &&
-        check_path(solutions, x, failure) &&
-        lg_check_outputs(solutions, a.call.options.family, failure) &&
+    if (lg_begin_call(&a.call, x, y, options) && lg_refuse_groups(&a.call, "AIC and BIC") &&
+        lg_check_one_target(y, failure) && check_path(solutions, x, failure) &&
+        lg_check_outputs(solutions, &a.call.options, failure) &&
         lg_check_given(aic, "aic", failure) && lg_check_given(bic, "bic", failure) &&
         lg_check_given(noise_variance, "noise_variance", failure) && lg_criteria_fit(&a.call)) {
         lg_run_call(&a.call, judge, &a);

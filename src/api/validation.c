@@ -52,6 +52,11 @@ static bool count_classes(lg_call *call) {
     return call->job.error.status == LASSOGRID_OK;
 }
 
+/* Whether selection/targets can take its targets. */
+static bool suits_batches(const arguments *a) {
+    return lg_holds_squares(&a->held) && !lg_is_curved(&a->call.options);
+}
+
 static bool open_held_out(arguments *a) {
     lg_call *call = &a->call;
     a->held = (lg_held_out){.call = call, .resampling = &a->resampling};
@@ -59,17 +64,17 @@ static bool open_held_out(arguments *a) {
         return a->resampling.validation_x && lg_blame_validation(&call->job.error);
     }
     const int64_t curves = a->resampling.l1_ratios ? a->resampling.n_l1_ratios : 1;
-    call->sweeps = (a->held.folds + 1) * call->y->cols;
+    const int64_t models = lg_count_models(&call->options, call->y);
+    call->sweeps = (a->held.folds + 1) * models;
     call->progress.total = call->options.n_lambdas * curves * call->sweeps;
-    return !call->job.ledger || lg_holds_squares(&a->held) ||
-           curves * call->y->cols <= LG_MOST_SAVED_CURVES ||
+    return !call->job.ledger || suits_batches(a) || curves * models <= LG_MOST_SAVED_CURVES ||
            REFUSE("the targets have %ld curves in all; ranks and checkpoints take at most %d",
-                  curves * call->y->cols, LG_MOST_SAVED_CURVES);
+                  curves * models, LG_MOST_SAVED_CURVES);
 }
 
 /* One target is a batch too if ridge may have a closed form for leaving one row out. */
 static bool is_batched(const arguments *a) {
-    return lg_holds_squares(&a->held) &&
+    return suits_batches(a) &&
            (a->call.y->cols > 1 ||
             (!a->resampling.l1_ratios && lg_may_have_closed_form(&a->held, &a->call.options)));
 }
@@ -108,7 +113,7 @@ static bool validate_in_turn(arguments *a) {
 static bool validate(void *context) {
     arguments *a = context;
     lg_call *call = &a->call;
-    if (!is_batched(a) && call->y->cols == 1) {
+    if (!is_batched(a) && lg_count_models(&call->options, call->y) == 1) {
         *a->validations = lg_cross_validate(&a->held, 0);
         return call->job.error.status == LASSOGRID_OK;
     }
@@ -127,7 +132,7 @@ lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix 
                    .validations = validation};
     lassogrid_error *failure = &a.call.job.error;
     const bool valid = lg_begin_call(&a.call, x, y, options);
-    const int64_t count = !validation ? 0 : valid ? y->cols : 1;
+    const int64_t count = !validation ? 0 : valid ? lg_count_models(&a.call.options, y) : 1;
     for (int64_t t = 0; t < count; t++) {
         validation[t] = NULL;
     }

@@ -160,12 +160,12 @@ bool lg_gpu_finds_finite(const lassogrid_matrix *x, lassogrid_error *error) {
     return is_finite && error->status == LASSOGRID_OK;
 }
 
-void *lg_fetch_column(lassogrid_matrix *column, lassogrid_error *error) {
-    double *values = column->device ? lg_allocate(error, column->rows, sizeof *values) : NULL;
+void *lg_fetch_targets(lassogrid_matrix *y, lassogrid_error *error) {
+    double *values = y->device ? lg_allocate(error, y->rows * y->cols, sizeof *values) : NULL;
     if (values) {
-        const lg_matrix copy = lg_dense(values, column->rows, 1);
-        lg_read_block(column, (lg_picks){NULL, 0, copy.rows}, (lg_picks){NULL, 0, 1}, copy);
-        *column = lg_view_of(copy);
+        const lg_matrix copy = lg_dense(values, y->rows, y->cols);
+        lg_read_block(y, (lg_picks){NULL, 0, copy.rows}, (lg_picks){NULL, 0, copy.cols}, copy);
+        *y = lg_view_of(copy);
     }
     return values;
 }

@@ -26,8 +26,7 @@ void lg_close_reader(lg_reader *reader, lassogrid_error *error);
 /* True only if the GPU finds every element finite, and none near overflow. */
 bool lg_gpu_finds_finite(const lassogrid_matrix *x, lassogrid_error *error);
 
-/* Moves a column that is on a GPU to a copy on the host, and returns that for the caller to free.
- */
-void *lg_fetch_column(lassogrid_matrix *column, lassogrid_error *error);
+/* Moves a y that is on a GPU to a copy on the host, and returns that for the caller to free. */
+void *lg_fetch_targets(lassogrid_matrix *y, lassogrid_error *error);
 
 #endif

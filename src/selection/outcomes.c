@@ -5,6 +5,19 @@
 
 #include <stdlib.h>
 
+bool lg_blame(lassogrid_error *error, const char *format, ...) {
+    const lassogrid_error cause = *error;
+    if (cause.status == LASSOGRID_INVALID) {
+        va_list arguments;
+        va_start(arguments, format);
+        const int length = vsnprintf(error->message, sizeof error->message, format, arguments);
+        va_end(arguments);
+        (void)snprintf(error->message + length, sizeof error->message - (size_t)length, ", %.400s",
+                       cause.message);
+    }
+    return false;
+}
+
 bool lg_check_offset(const double *offset, int64_t rows, int64_t outputs, lassogrid_error *error) {
     const lassogrid_matrix m = {offset, LASSOGRID_FLOAT64, rows, outputs, outputs, .col_stride = 1};
     return !offset || lg_check_finite(&m, "the offset", error);
@@ -30,10 +43,18 @@ double *lg_take_off_offset(const lassogrid_matrix *y, const double *offset,
 bool lg_read_outcomes(lg_outcomes *outcomes, const lassogrid_options *options,
                       const lassogrid_matrix *y, lassogrid_error *error) {
     const double *shift = options->family == LASSOGRID_GAUSSIAN ? options->offset : NULL;
-    *outcomes = (lg_outcomes){*options, lg_take_off_offset(y, shift, error), y->rows, 0};
+    *outcomes = (lg_outcomes){*options, lg_take_off_offset(y, shift, error), y->rows, 0, y->cols};
     outcomes->options.offset = shift ? NULL : options->offset;
-    outcomes->outputs = outcomes->y ? lg_check_response(options, outcomes->y, y->rows, error) : 0;
-    return outcomes->outputs > 0;
+    outcomes->options.joint = false;
+    for (int64_t t = 0; outcomes->y && t < y->cols; t++) {
+        const int64_t outputs =
+            lg_check_response(&outcomes->options, outcomes->y + t * y->rows, y->rows, error);
+        if (outputs == 0) {
+            return y->cols > 1 && lg_blame(error, "in column %ld of y", t);
+        }
+        outcomes->outputs += outputs;
+    }
+    return outcomes->y != NULL;
 }
 
 static int32_t class_of(const lg_outcomes *outcomes, int64_t row) {

@@ -11,8 +11,7 @@
 #include <string.h>
 
 enum {
-    GROUP = 64, /* models in one product */
-    MOST_GROUPS = LG_MOST_FITS / GROUP,
+    GROUP = 64,             /* models in one product */
     TABLE_VALUES = 1 << 21, /* a run ends once its table is this large */
     PANEL_VALUES = 1 << 20, /* and a thread reads about so much of X at once, */
     FEWEST_ROWS = 16,       /* within these limits */
@@ -20,22 +19,22 @@ enum {
     ROWS_PER_POLL = 16 * MOST_ROWS,
     DEVICE_VALUES = 1 << 24, /* of X and of the fits, on a device at once, within ... */
     DEVICE_PARTS = 64,       /* ... one for each so many bytes that it has left */
-    FETCHED_VALUES = 1 << 20
+    FETCHED_VALUES = 1 << 20,
+    MOST_SUMMED_OUTPUTS = 256 /* on a device, where each column of y adds to the products */
 };
-_Static_assert(LASSOGRID_MAX_CLASSES <= LG_MOST_FITS, "a run must hold one λ");
 
 typedef struct {
     const lg_prediction *request;
     int64_t outputs;
-    bool by_blocks;             /* of X, or else by its entries */
-    lg_range models;            /* of the run */
-    int64_t used;               /* features */
-    int64_t depth[MOST_GROUPS]; /* how many of them each group needs */
-    int32_t *features, *slot;   /* slot is by feature: its place in `features`, or −1 */
-    lg_matrix table;            /* models × features */
-    lg_range rows;              /* places in the sample, for this round */
-    int64_t block;              /* rows at once */
-    double *scratch;            /* a share for each part */
+    bool by_blocks;           /* of X, or else by its entries */
+    lg_range models;          /* of the run */
+    int64_t used;             /* features */
+    int32_t *depth;           /* how many of them each group needs */
+    int32_t *features, *slot; /* slot is by feature: its place in `features`, or −1 */
+    lg_matrix table;          /* models × features */
+    lg_range rows;            /* places in the sample, for this round */
+    int64_t block;            /* rows at once */
+    double *scratch;          /* a share for each part */
     int64_t share;
 
     const lassogrid_matrix *resident; /* X on the request's back end, or NULL */
@@ -50,8 +49,9 @@ static void list_features(run *r, int64_t first, int64_t end) {
     }
     r->models = (lg_range){first, 0};
     r->used = 0;
-    for (int group = 0; group < MOST_GROUPS && first < end &&
-                        (r->used * r->models.count < TABLE_VALUES || r->models.count < r->outputs);
+    end = lg_imin(end, first + lg_imax(LG_MOST_FITS / r->outputs, 1) * r->outputs);
+    for (int group = 0;
+         first < end && (r->used * r->models.count < TABLE_VALUES || r->models.count < r->outputs);
          group++) {
         const int64_t count = lg_imin(GROUP, end - first);
         for (int64_t at = s->coef_start[first]; at < s->coef_start[first + count]; at++) {
@@ -61,7 +61,7 @@ static void list_features(run *r, int64_t first, int64_t end) {
                 r->features[r->used++] = feature;
             }
         }
-        r->depth[group] = r->used;
+        r->depth[group] = (int32_t)r->used;
         r->models.count += count;
         first += count;
     }
@@ -85,9 +85,22 @@ static void fit_block(const run *r, int64_t first, lg_matrix fits, double *room)
     lg_read_sample(&r->request->sample, first, r->features, panel);
     for (int64_t model = 0; model < fits.rows; model += GROUP) {
         cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, (int)lg_imin(GROUP, fits.rows - model),
-                    (int)fits.cols, (int)r->depth[model / GROUP], 1, r->table.data + model,
+                    (int)fits.cols, r->depth[model / GROUP], 1, r->table.data + model,
                     (int)r->table.ld, panel.data, (int)panel.ld, 1, fits.data + model,
                     (int)fits.ld);
+    }
+}
+
+LG_INLINE void square_joint_errors(const run *r, int64_t row, const double *fit, int64_t lambdas,
+                                   double *restrict losses) {
+    const int64_t outputs = r->outputs;
+    memset(losses, 0, (size_t)lambdas * sizeof *losses);
+    for (int64_t k = 0; k < outputs; k++) {
+        const double y = lg_element(r->request->y, row, k), unit = r->request->unit;
+        for (int64_t i = 0; i < lambdas; i++) {
+            const double error = unit * (y - fit[i * outputs + k]);
+            losses[i] += error * error;
+        }
     }
 }
 
@@ -109,10 +122,14 @@ LG_VECTORISED static void use_fit(const run *r, int64_t place, double *restrict 
     }
     const double weight = p->squares ? (p->weights ? p->weights[row] : 1) / p->mass : 0;
     double *restrict squares = sums.data, *restrict fourths = lg_column(sums, 1);
-    if (weight > 0 && p->loss) {
+    if (weight > 0 && (p->loss || r->outputs > 1)) {
         const int64_t lambdas = count / r->outputs;
         double losses[LG_MOST_FITS];
-        p->loss(p->context, row, fit, lambdas, losses);
+        if (p->loss) {
+            p->loss(p->context, row, fit, lambdas, losses);
+        } else {
+            square_joint_errors(r, row, fit, lambdas, losses);
+        }
         for (int64_t i = 0; i < lambdas; i++) {
             squares[i] += weight * losses[i];
             fourths[i] += weight * losses[i] * losses[i];
@@ -209,11 +226,11 @@ static bool predict_rows(run *r, int team) {
 
 /* ---- On a device ---- */
 
-/* Returns the table, with a column for each model. Its last two rows hold the intercept and −1, to
- * meet a column of ones and y. */
-static lg_matrix upload_table(run *r) {
+/* Returns the table, with a column for each model. Its last rows hold the intercept and −1, to
+ * meet a column of ones and the model's own among so many columns of y. */
+static lg_matrix upload_table(run *r, int64_t targets) {
     const lassogrid_solutions *s = r->request->solutions;
-    const int64_t rows = r->used + 2;
+    const int64_t rows = r->used + 1 + targets;
     const lg_matrix table = lg_device_room(&r->pool, &r->table_room, rows, r->models.count);
     double *values = lg_host_room(&r->pool, &r->host_room, rows * table.cols, sizeof *values);
     for (int64_t model = 0; values && model < table.cols; model++) {
@@ -223,30 +240,35 @@ static lg_matrix upload_table(run *r) {
             column[r->slot[s->coef_feature[at]]] += s->coef_value[at];
         }
         column[r->used] = s->intercept[row];
-        column[r->used + 1] = -1;
+        column[r->used + 1 + model % targets] = -1;
     }
     r->pool.backend->ops->upload(r->pool.backend, table, values);
     return table;
 }
 
-/* `panel` has three columns more than the features. Only each model's sum comes back. */
+/* After the features, `panel` has room for ones, y and the weights. Only each model's sum comes
+ * back. */
 static void sum_errors(run *r, int64_t first, lg_matrix panel, lg_matrix table, lg_matrix sums) {
     const lg_prediction *p = r->request;
     lg_backend *backend = p->backend;
     const lg_matrix errors = lg_device_room(&r->pool, &r->fit_room, panel.rows, table.cols);
-    double *values = lg_host_room(&r->pool, &r->host_room, 3 * panel.rows + table.cols, 8);
+    const int64_t extras = panel.cols - r->used;
+    double *values = lg_host_room(&r->pool, &r->host_room, extras * panel.rows + table.cols, 8);
     for (int64_t i = 0; values && i < panel.rows; i++) {
         const int64_t row = lg_sample_row(&p->sample, first + i);
         values[i] = 1;
-        values[panel.rows + i] = lg_element(p->y, row, 0);
-        values[2 * panel.rows + i] = p->unit * sqrt((p->weights ? p->weights[row] : 1) / p->mass);
+        for (int64_t k = 0; k < r->outputs; k++) {
+            values[(1 + k) * panel.rows + i] = lg_element(p->y, row, k);
+        }
+        values[(extras - 1) * panel.rows + i] =
+            p->unit * sqrt((p->weights ? p->weights[row] : 1) / p->mass);
     }
-    backend->ops->upload(backend, lg_columns(panel, r->used, 3), values);
+    backend->ops->upload(backend, lg_columns(panel, r->used, extras), values);
     backend->ops->multiply(backend, errors, lg_columns(panel, 0, table.rows), false, table);
     const bool is_summed = values && backend->ops->sum_squares(
                                          backend, errors, lg_columns(panel, table.rows, 1), values);
     for (int64_t model = 0; is_summed && model < table.cols; model++) {
-        sums.data[model] += values[model];
+        sums.data[model / r->outputs] += values[model];
     }
 }
 
@@ -270,18 +292,19 @@ static void fetch_fits(run *r, int64_t first, lg_matrix panel, lg_matrix table, 
 static bool predict_on_device(run *r) {
     const lg_prediction *p = r->request;
     lg_backend *backend = p->backend;
-    const bool needs_fits = lg_needs_fits(p);
+    const bool needs_fits = lg_needs_fits(p) || r->outputs > MOST_SUMMED_OUTPUTS;
+    const int64_t targets = needs_fits ? 1 : r->outputs, width = r->used + targets + 2;
     const int64_t room = lg_imin(DEVICE_VALUES, backend->ops->available(backend) / DEVICE_PARTS);
-    const int64_t most = lg_imin(room / (r->used + r->models.count + 3),
+    const int64_t most = lg_imin(room / (width + r->models.count),
                                  needs_fits ? FETCHED_VALUES / r->models.count : INT64_MAX);
     const int64_t block = lg_imax(most, FEWEST_ROWS);
     double sums[2 * LG_MOST_FITS] = {0};
     r->scratch = sums;
-    r->table.ld = r->models.count;
-    const lg_matrix table = upload_table(r);
+    r->table.ld = r->models.count / r->outputs;
+    const lg_matrix table = upload_table(r, targets);
     for (int64_t first = 0; first < p->sample.count && lg_poll(backend); first += block) {
         const lg_picks rows = {p->sample.list, first, lg_imin(block, p->sample.count - first)};
-        const lg_matrix panel = lg_device_room(&r->pool, &r->panel_room, rows.count, r->used + 3);
+        const lg_matrix panel = lg_device_room(&r->pool, &r->panel_room, rows.count, width);
         if (panel.data) {
             lg_pick_block(backend, r->resident, rows, (lg_picks){r->features, 0, r->used}, NULL,
                           lg_columns(panel, 0, r->used));
@@ -304,7 +327,7 @@ static bool predict_on_host(run *r) {
         (int)lg_imin(lg_imin(lg_team(p->config->threads, work), LG_BLAS_CALLERS), rows);
     const int64_t panel_cols = r->by_blocks ? r->used : 0;
     r->block = lg_imin(lg_imin(MOST_ROWS, (rows + team - 1) / team),
-                       lg_imax(FEWEST_ROWS, PANEL_VALUES / (panel_cols + 1)));
+                       lg_imax(FEWEST_ROWS, PANEL_VALUES / lg_imax(panel_cols + 1, models)));
     r->share = lg_round_up(ld * (2 + r->block) + (r->block | 8) * panel_cols, 8);
     r->scratch = lg_allocate(p->config->error, team * r->share + ld * r->used, sizeof(double));
     if (!r->scratch) {
@@ -324,16 +347,19 @@ static bool predict_on_host(run *r) {
 
 static bool predict(const lg_prediction *p) {
     const int64_t cols = p->solutions->n_features, end = p->models.first + p->models.count;
+    const int64_t outputs = lg_outputs_of(p->solutions);
+    const int64_t groups = lg_imax(LG_MOST_FITS, outputs) / GROUP + 1;
     run r = {.request = p,
-             .outputs = lg_outputs_of(p->solutions),
+             .outputs = outputs,
              .by_blocks = lg_traits_of(p->sample.x).has_cheap_blocks,
-             .slot = lg_allocate(p->config->error, 2 * cols, sizeof(int32_t)),
+             .slot = lg_allocate(p->config->error, 2 * cols + groups, sizeof(int32_t)),
              .resident = p->backend ? lg_resident(p->backend, p->sample.x) : NULL,
              .pool = {p->backend, NULL}};
     if (!r.slot) {
         return false;
     }
     r.features = r.slot + cols;
+    r.depth = r.features + cols;
     memset(r.slot, -1, (size_t)cols * sizeof *r.slot);
     bool going = true;
     for (int64_t first = p->models.first; going && first < end; first += r.models.count) {
@@ -348,7 +374,7 @@ static bool predict(const lg_prediction *p) {
 bool lg_predict(void *prediction) {
     lg_prediction p = *(const lg_prediction *)prediction;
     lassogrid_matrix y = p.y ? *p.y : (lassogrid_matrix){0};
-    void *copy = lg_fetch_column(&y, p.config->error);
+    void *copy = lg_fetch_targets(&y, p.config->error);
     p.y = p.y ? &y : NULL;
     p.models.first *= lg_outputs_of(p.solutions);
     p.models.count *= lg_outputs_of(p.solutions);
@@ -360,11 +386,13 @@ bool lg_predict(void *prediction) {
 double lg_error_unit(const lassogrid_matrix *y) {
     enum { AT_ONCE = 4096 };
     double values[AT_ONCE], largest = 0;
-    for (int64_t first = 0; first < y->rows; first += AT_ONCE) {
-        const lg_matrix part = lg_dense(values, lg_imin(AT_ONCE, y->rows - first), 1);
-        lg_read_block(y, (lg_picks){NULL, first, part.rows}, (lg_picks){NULL, 0, 1}, part);
-        for (int64_t i = 0; i < part.rows; i++) {
-            largest = lg_max(largest, fabs(values[i]));
+    for (int64_t k = 0; k < y->cols; k++) {
+        for (int64_t first = 0; first < y->rows; first += AT_ONCE) {
+            const lg_matrix part = lg_dense(values, lg_imin(AT_ONCE, y->rows - first), 1);
+            lg_read_block(y, (lg_picks){NULL, first, part.rows}, (lg_picks){NULL, k, 1}, part);
+            for (int64_t i = 0; i < part.rows; i++) {
+                largest = lg_max(largest, fabs(values[i]));
+            }
         }
     }
     return isnormal(largest) ? ldexp(1, -ilogb(largest)) : 1;

@@ -10,7 +10,8 @@ static inline int64_t lg_outputs_of(const lassogrid_solutions *solutions) {
 }
 
 /* Writes one row's loss under each of `count` models. `fits` has their b + Xw, a model's outputs
- * side by side, and at most LG_MOST_FITS in all. Several threads call it at once. */
+ * side by side: at most LG_MOST_FITS in all, or else one model's. Several threads call it at once.
+ */
 enum { LG_MOST_FITS = 1024 };
 typedef void lg_row_loss(const void *context, int64_t row, const double *fits, int64_t count,
                          double *losses);
@@ -26,8 +27,9 @@ typedef struct {
     /* Unless its data is NULL, receives them too: a row for each place in the sample. */
     lg_matrix by_place;
 
-    /* Unless y is NULL, with e = unit·(y − prediction), these receive Σ v·e² and Σ v·e⁴ by model.
-     * `fourths` may be NULL. Neighbours that are the same model get the same sums. */
+    /* Unless it is NULL, y has a column for each output. With e = unit·‖y − prediction‖, these
+     * receive Σ v·e² and Σ v·e⁴ by model. `fourths` may be NULL. Neighbours that are the same model
+     * get the same sums. */
     const lassogrid_matrix *y;
     const double *weights; /* by row of X, or NULL for ones; v is a weight over the mass */
     double mass, unit;
@@ -60,8 +62,8 @@ double lg_sample_mass(const lg_sample *sample, const double *weights);
 /* ---- quadratic.c: many models' squared errors, from one small Gram matrix ---- */
 
 /* `table` is models × features: the coefficients of the solutions' rows from `first` on. Writes the
- * request's Σ v·e² for each. Returns false on failure, if the request needs each prediction, or if
- * those would be cheaper or more exact. X has cheap blocks. */
+ * request's Σ v·e² for each λ. Returns false on failure, if the request needs each prediction, or
+ * if those would be cheaper or more exact. X has cheap blocks. */
 bool lg_squares_by_gram(const lg_prediction *request, int64_t first, const int32_t *features,
                         lg_matrix table, double *squares);
 

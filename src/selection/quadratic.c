@@ -1,6 +1,7 @@
 /* A model's errors are the last model's, less the columns times the difference in coefficients. So
  * their squares are a quadratic form in the Gram matrix of those columns, a constant and the last
- * model's errors. Along a path that model fits best, and little cancels. */
+ * model's errors. Along a path that model fits best, and little cancels. Joint targets share
+ * the columns, and each has errors of its own. */
 #include "backend/gram.h"
 #include "selection/prediction.h"
 
@@ -15,10 +16,10 @@ static const double MOST_CANCELLED = 1e5;
 typedef struct {
     const lg_prediction *request;
     const int32_t *features;
-    int64_t used, terms; /* the features; and those, the constant and the errors */
+    int64_t used, outputs, terms; /* the terms are the features, the constant and the errors */
     /* By feature. A column is (x − shift)·scale, which is in the errors' unit. */
     double *shift, *scale;
-    double y_shift;
+    double *y_shift; /* by output */
     lg_matrix forms; /* terms × models: what multiplies each term in a model's errors */
 } summing;
 
@@ -34,10 +35,16 @@ static void find_shifts(summing *s) {
         heaviest = weight_at(p, place) > weight_at(p, heaviest) ? place : heaviest;
     }
     lg_read_sample(&p->sample, heaviest, s->features, lg_dense(s->shift, 1, s->used));
-    s->y_shift = lg_element(p->y, lg_sample_row(&p->sample, heaviest), 0);
+    for (int64_t k = 0; k < s->outputs; k++) {
+        s->y_shift[k] = lg_element(p->y, lg_sample_row(&p->sample, heaviest), k);
+    }
 }
 
-/* So far the last term is y. */
+static const double *last_form(const summing *s, int64_t output) {
+    return lg_column(s->forms, s->forms.cols - s->outputs + output);
+}
+
+/* So far the last terms are y. */
 static void fill_forms(const summing *s, const double *intercepts, lg_matrix table) {
     const double unit = s->request->unit;
     for (int64_t j = 0; j < s->used; j++) {
@@ -49,12 +56,14 @@ static void fill_forms(const summing *s, const double *intercepts, lg_matrix tab
         }
     }
     for (int64_t model = 0; model < table.rows; model++) {
-        long double error = (long double)s->y_shift - intercepts[model];
+        long double error = (long double)s->y_shift[model % s->outputs] - intercepts[model];
         for (int64_t j = 0; j < s->used; j++) {
             error -= (long double)lg_column(table, j)[model] * s->shift[j];
         }
         lg_column(s->forms, model)[s->used] = unit * (double)error;
-        lg_column(s->forms, model)[s->used + 1] = 1;
+        for (int64_t k = 0; k < s->outputs; k++) {
+            lg_column(s->forms, model)[s->used + 1 + k] = k == model % s->outputs;
+        }
     }
 }
 
@@ -63,20 +72,31 @@ LG_VECTORISED static void fill_panel(const void *context, int64_t first, int64_t
     (void)first_col;
     const summing *s = context;
     const lg_prediction *p = s->request;
-    const double *last = lg_column(s->forms, s->forms.cols - 1);
-    double *restrict roots = lg_column(panel, s->used), *restrict errors = roots + panel.ld;
+    double *restrict roots = lg_column(panel, s->used);
     for (int64_t i = 0; i < panel.rows; i++) {
-        const double y = lg_element(p->y, lg_sample_row(&p->sample, first + i), 0);
         roots[i] = sqrt(weight_at(p, first + i) / p->mass);
-        errors[i] = roots[i] * (p->unit * (y - s->y_shift) + last[s->used]);
+    }
+    for (int64_t k = 0; k < s->outputs; k++) {
+        double *restrict errors = lg_column(panel, s->used + 1 + k);
+        const double shift = s->y_shift[k], constant = last_form(s, k)[s->used];
+        for (int64_t i = 0; i < panel.rows; i++) {
+            const double y = lg_element(p->y, lg_sample_row(&p->sample, first + i), k);
+            errors[i] = roots[i] * (p->unit * (y - shift) + constant);
+        }
     }
     lg_read_sample(&p->sample, first, s->features, lg_columns(panel, 0, s->used));
     for (int64_t j = 0; j < s->used; j++) {
-        const double shift = s->shift[j], scale = s->scale[j], factor = last[j];
+        const double shift = s->shift[j], scale = s->scale[j];
         double *restrict column = lg_column(panel, j);
         for (int64_t i = 0; i < panel.rows; i++) {
             column[i] = (column[i] - shift) * scale * roots[i];
-            errors[i] += factor * column[i];
+        }
+        for (int64_t k = 0; k < s->outputs; k++) {
+            double *restrict errors = lg_column(panel, s->used + 1 + k);
+            const double factor = last_form(s, k)[j];
+            for (int64_t i = 0; i < panel.rows; i++) {
+                errors[i] += factor * column[i];
+            }
         }
     }
 }
@@ -85,8 +105,9 @@ LG_VECTORISED static void fill_panel(const void *context, int64_t first, int64_t
 static bool evaluate_forms(const summing *s, lg_matrix gram, double *products, double *squares) {
     const int terms = (int)s->terms, models = (int)s->forms.cols;
     for (int64_t model = 0; model < models; model++) {
+        const double *last = last_form(s, model % s->outputs);
         for (int64_t j = 0; j <= s->used; j++) {
-            lg_column(s->forms, model)[j] -= lg_column(s->forms, models - 1)[j];
+            lg_column(s->forms, model)[j] -= last[j];
         }
     }
     cblas_dsymm(CblasColMajor, CblasLeft, CblasUpper, terms, models, 1, gram.data, terms,
@@ -96,21 +117,26 @@ static bool evaluate_forms(const summing *s, lg_matrix gram, double *products, d
         norms[j] = sqrt(lg_column(gram, j)[j]);
     }
     bool is_exact = true;
-    for (int64_t model = 0; is_exact && model < models; model++) {
-        const double *form = lg_column(s->forms, model);
-        double size = 0;
-        for (int64_t j = 0; j < terms; j++) {
-            size += fabs(form[j]) * norms[j];
+    for (int64_t i = 0; is_exact && i < models / s->outputs; i++) {
+        double bound = squares[i] = 0;
+        for (int64_t model = i * s->outputs; model < (i + 1) * s->outputs; model++) {
+            const double *form = lg_column(s->forms, model);
+            double size = 0;
+            for (int64_t j = 0; j < terms; j++) {
+                size += fabs(form[j]) * norms[j];
+            }
+            bound += size * size;
+            squares[i] += cblas_ddot(terms, form, 1, products + model * terms, 1);
         }
-        squares[model] = cblas_ddot(terms, form, 1, products + model * terms, 1);
-        is_exact = size * size <= MOST_CANCELLED * squares[model] && isfinite(squares[model]);
+        is_exact = bound <= MOST_CANCELLED * squares[i] && isfinite(squares[i]);
     }
     return is_exact;
 }
 
 bool lg_squares_by_gram(const lg_prediction *request, int64_t first, const int32_t *features,
                         lg_matrix table, double *squares) {
-    const int64_t rows = request->sample.count, terms = table.cols + 2, models = table.rows;
+    const int64_t rows = request->sample.count, outputs = lg_outputs_of(request->solutions);
+    const int64_t terms = table.cols + 1 + outputs, models = table.rows;
     if (lg_needs_fits(request) || rows < lg_imax(FEWEST_ROWS, ROWS_PER_TERM * terms) ||
         models < MODELS_PER_TERM * terms) {
         return false;
@@ -118,7 +144,7 @@ bool lg_squares_by_gram(const lg_prediction *request, int64_t first, const int32
     const double work = (double)rows * (double)terms * (double)(terms + 24);
     const int team = (int)lg_imin(lg_imin(lg_team(request->config->threads, work), LG_BLAS_CALLERS),
                                   lg_imax(1, rows / LG_PANEL_DEPTH));
-    summing s = {request, features, table.cols, .terms = terms};
+    summing s = {request, features, table.cols, outputs, .terms = terms};
     lg_gram_sum sum = {lg_dense(NULL, terms, terms), rows, fill_panel, &s, team,
                        .spare_bytes = INFINITY};
     double *room = lg_allocate(request->config->error,
@@ -127,6 +153,7 @@ bool lg_squares_by_gram(const lg_prediction *request, int64_t first, const int32
         return false;
     }
     s.shift = room + lg_gram_room(&sum);
+    s.y_shift = s.shift + s.used;
     s.scale = s.shift + terms;
     s.forms = lg_dense(s.scale + terms, terms, models);
     sum.sums.data = lg_column(s.forms, models);

@@ -1,6 +1,5 @@
 #include "selection/subsample.h"
 
-#include "selection/outcomes.h"
 #include "selection/prediction.h"
 
 #include <stdlib.h>
@@ -45,19 +44,6 @@ bool lg_stage_subsample(lg_subsample *part, const lassogrid_matrix *x, const las
 void lg_end_subsample(lg_subsample *part) {
     lg_close_problem(&part->problem);
     free(part->weights);
-}
-
-bool lg_blame(lassogrid_error *error, const char *format, ...) {
-    const lassogrid_error cause = *error;
-    if (cause.status == LASSOGRID_INVALID) {
-        va_list arguments;
-        va_start(arguments, format);
-        const int length = vsnprintf(error->message, sizeof error->message, format, arguments);
-        va_end(arguments);
-        (void)snprintf(error->message + length, sizeof error->message - (size_t)length, ", %.400s",
-                       cause.message);
-    }
-    return false;
 }
 
 static bool find_classes(lg_units *units, lg_call *call, int64_t target, const char *purpose) {

@@ -2,6 +2,7 @@
 #ifndef LG_SUBSAMPLE_H
 #define LG_SUBSAMPLE_H
 
+#include "selection/outcomes.h"
 #include "selection/partition.h"
 #include "tasks/workers.h"
 
@@ -27,10 +28,5 @@ void lg_end_subsample(lg_subsample *part);
  * that cannot be split, with a message that `purpose` begins. Free the units in any case. */
 bool lg_find_units_to_split(lg_units *units, lg_call *call, const int64_t *groups,
                             const char *purpose);
-
-/* Begins a refusal's message with where it arose, and returns false. Other failures stay as they
- * are. */
-__attribute__((format(printf, 2, 3))) bool lg_blame(lassogrid_error *error, const char *format,
-                                                    ...);
 
 #endif

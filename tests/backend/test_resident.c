@@ -191,6 +191,39 @@ Test(resident, each_family_is_validated_and_scored_where_it_lies) {
     }
 }
 
+/* The card sums a few targets' errors itself, and hands back the fits of many. */
+Test(resident, joint_targets_are_scored_where_they_lie) {
+    enum { ROWS = 20, MODELS = 4, MOST = 1100 };
+    const problem p = with_weights(random_problem(ROWS, 2, MODELS, LASSOGRID_SOLVER_AUTO));
+    static int64_t start[MODELS * MOST + 1];
+    static int32_t features[MODELS * MOST];
+    static double values[MODELS * MOST + 1];
+    for (int32_t at = 0; at < MODELS * MOST; at++) {
+        start[at + 1] = at + 1;
+        features[at] = at % 2;
+        values[at] = sin(at);
+    }
+    for (int64_t targets = 3; targets <= MOST; targets += MOST - 3) {
+        const lassogrid_solutions path = {.n_lambdas = MODELS,
+                                          .n_features = 2,
+                                          .intercept = values + 1,
+                                          .coef_start = start,
+                                          .coef_feature = features,
+                                          .coef_value = values,
+                                          .n_outputs = targets};
+        problem both[] = {p, p};
+        both[0].y = lg_view_of(random_pair(ROWS, targets).host);
+        both[1] = on_card(both[0], BY_ROWS);
+        double scores[2][2 * MODELS];
+        for (int k = 0; k < 2; k++) {
+            cr_assert_eq(lassogrid_score(&path, &both[k].x, &both[k].y, p.options.weights, 1,
+                                         scores[k], scores[k] + MODELS, &failure),
+                         0, "%s", failure.message);
+        }
+        assert_all_close(scores[1], scores[0], 2 * MODELS, 1e-10, "a score");
+    }
+}
+
 static void assert_refused(const char *reason) {
     cr_assert_eq(failure.status, LASSOGRID_INVALID, "%s", failure.message);
     cr_assert_not_null(strstr(failure.message, reason), "%s", failure.message);

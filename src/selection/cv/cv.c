@@ -102,7 +102,7 @@ static bool can_foresee_grids(const batch *b) {
     bool can = lg_processes(&v->call->job) > 1;
     for (const search *s = b->searches; s < b->searches + b->count; s++) {
         can = can && s->options.max_nonzeros >= v->call->x.cols * lg_held_outputs(v->held) &&
-              (s->options.lambdas || (v->is_gaussian && s->options.l1_ratio > 0));
+              (s->options.lambdas || (!lg_is_curved(&s->options) && s->options.l1_ratio > 0));
     }
     return can;
 }
@@ -223,7 +223,8 @@ static lg_growth plan_growth(search *s) {
     validator *v = s->validator;
     const lassogrid_solutions *path = &s->curve->path->view;
     const lg_growth growth = lg_plan_growth(&s->grid_search, s->options.relax);
-    if (!lg_holds_squares(v->held)) { /* there is no outlook for these */
+    if (!lg_holds_squares(v->held) ||
+        lg_is_curved(&s->options)) { /* there is no outlook for these */
         return growth.end == LG_SMALL_END && is_saturated(v, path)
                    ? (lg_growth){.end = LG_NEITHER_END}
                    : growth;
@@ -242,7 +243,9 @@ static bool judge_curve(search *s, lg_errors *errors) {
     lassogrid_error *error = &v->call->job.error;
     lassogrid_curve *curve = s->curve;
     const lassogrid_solutions *path = &curve->path->view;
-    if (!lg_check_packet(&(lg_packet){.error = error}, path->n_lambdas == s->count) ||
+    if (!lg_check_packet(&(lg_packet){.error = error},
+                         path->n_lambdas == s->count &&
+                             lg_outputs_of(path) == lg_held_outputs(v->held)) ||
         (v->held->folds == 0 &&
          !lg_find_validation_errors(v->held, path, errors->mean, errors->se))) {
         return false;

@@ -8,7 +8,8 @@
 /* Of all the targets together, in a call with a ledger: its keys have room for no more. */
 enum { LG_MOST_SAVED_CURVES = 1 << 20 };
 
-/* The call's y is that target's column. NULL on failure, and in any process but the lead. */
+/* The call's y is that target's column, or the joint targets. NULL on failure, and in any process
+ * but the lead. */
 lassogrid_validation *lg_cross_validate(lg_held_out *held, int64_t target);
 
 /* Turns a finished result's errors into its measure, and b + Xw into means. The offset is that of

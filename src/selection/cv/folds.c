@@ -116,17 +116,18 @@ static lassogrid_options options_of_held_rows(const lg_held_out *held) {
 
 bool lg_aim_held_out(lg_held_out *held) {
     lassogrid_error *error = &held->call->job.error;
-    const lassogrid_matrix *y = held->folds > 0 ? held->call->y : &held->validation_y;
+    const lg_range first = {0, lg_held_targets(held)};
+    const lassogrid_matrix fitted = lg_targets_of(held->call->y, first);
+    const lassogrid_matrix y = held->folds > 0 ? fitted : lg_targets_of(&held->validation_y, first);
     if (lg_holds_squares(held)) {
-        held->unit = lg_error_unit(held->call->y);
-        held->unit = held->folds > 0 ? held->unit : lg_min(held->unit, lg_error_unit(y));
+        held->unit = lg_error_unit(&fitted);
+        held->unit = held->folds > 0 ? held->unit : lg_min(held->unit, lg_error_unit(&y));
         return true;
     }
     const lassogrid_options options = options_of_held_rows(held);
-    const lassogrid_matrix first = lg_targets_of(y, (lg_range){0, 1});
     held->unit = 1;
     free(held->outcomes.y);
-    return lg_read_outcomes(&held->outcomes, &options, &first, error) &&
+    return lg_read_outcomes(&held->outcomes, &options, &y, error) &&
            (!lg_counts_pairs(held->resampling->measure) || check_pairs(held, error));
 }
 

@@ -112,7 +112,8 @@ static bool serialise_fold(void *context, int64_t task, lg_packet *packet) {
                serialise_by_row(held, fold_of(b, task), errors->predictions, errors->count, packet);
     }
     return !has[1] || (lg_serialise_result(packet, &kept->path, held->call->x.cols) &&
-                       lg_check_packet(packet, kept->path->count == errors->count));
+                       lg_check_packet(packet, kept->path->count == errors->count &&
+                                                   kept->path->outputs == lg_held_outputs(held)));
 }
 
 static void measure_fold(const batch *b, lg_worker *worker, int64_t task, lassogrid_result *path) {

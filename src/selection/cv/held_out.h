@@ -35,8 +35,13 @@ static inline bool lg_holds_squares(const lg_held_out *held) {
     return lg_is_squared_error(held->call->options.family, held->resampling->measure);
 }
 
+/* The columns of y that one model is scored on. */
+static inline int64_t lg_held_targets(const lg_held_out *held) {
+    return held->call->options.joint ? held->call->y->cols : 1;
+}
+
 static inline int64_t lg_held_outputs(const lg_held_out *held) {
-    return lg_imax(held->outcomes.outputs, 1);
+    return lg_imax(held->outcomes.outputs, lg_held_targets(held));
 }
 
 /* A fold's rows, or the validation data. */

@@ -9,6 +9,7 @@ static const double LEAST_PROBABILITY = 1e-5;
 /* In η. Classes of equal size have intercepts that are equal only to rounding. */
 static const double TIED = 1e-12;
 static const double LARGEST_LOSS = 1e150; /* it can be squared */
+_Static_assert(LASSOGRID_MAX_CLASSES <= LG_MOST_FITS, "the arrays of fits must hold one λ");
 
 typedef struct {
     lassogrid_measure measure;
@@ -109,12 +110,7 @@ LG_INLINE void multinomial_losses(row_of_fits r, int64_t classes, double *restri
     }
 }
 
-LG_VECTORISED static void find_losses(const lg_assessment *a, int64_t row, const double *fits,
-                                      int64_t count, double *restrict losses) {
-    static const double NO_OFFSET[LASSOGRID_MAX_CLASSES];
-    const lg_outcomes *o = a->outcomes;
-    const double *offset = o->options.offset ? o->options.offset + row * o->outputs : NO_OFFSET;
-    const row_of_fits r = {a->measure, a->clips, o->y[row], offset, fits, count};
+LG_INLINE void target_losses(row_of_fits r, const lg_outcomes *o, double *restrict losses) {
     switch (o->options.family) {
     case LASSOGRID_BINOMIAL:
         binomial_losses(r, losses);
@@ -126,9 +122,33 @@ LG_VECTORISED static void find_losses(const lg_assessment *a, int64_t row, const
         multinomial_losses(r, o->outputs, losses);
         break;
     default:
-        for (int64_t i = 0; i < count; i++) {
-            losses[i] = fabs(r.y - fits[i]);
+        for (int64_t i = 0; i < r.count; i++) {
+            losses[i] = fabs(r.y - r.fits[i]);
         }
+    }
+}
+
+/* Joint targets' losses add up, but the share that is misclassified is their mean. */
+LG_VECTORISED static void find_losses(const lg_assessment *a, int64_t row, const double *fits,
+                                      int64_t count, double *restrict losses) {
+    static const double NO_OFFSET[LASSOGRID_MAX_CLASSES];
+    const lg_outcomes *o = a->outcomes;
+    const int64_t targets = o->targets, offsets = o->outputs / targets;
+    const double *offset = o->options.offset ? o->options.offset + row * offsets : NO_OFFSET;
+    double own_fits[LG_MOST_FITS], own_losses[LG_MOST_FITS];
+    row_of_fits r = {a->measure, a->clips, 0, offset, targets > 1 ? own_fits : fits, count};
+    for (int64_t t = 0; t < targets; t++) {
+        for (int64_t i = 0; i < (targets > 1 ? count : 0); i++) {
+            own_fits[i] = fits[i * targets + t];
+        }
+        r.y = o->y[t * o->rows + row];
+        target_losses(r, o, t > 0 ? own_losses : losses);
+        for (int64_t i = 0; i < (t > 0 ? count : 0); i++) {
+            losses[i] += own_losses[i];
+        }
+    }
+    for (int64_t i = 0; targets > 1 && a->measure == LASSOGRID_MEASURE_ERROR && i < count; i++) {
+        losses[i] /= (double)targets;
     }
 }
 

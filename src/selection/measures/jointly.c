@@ -25,12 +25,13 @@ typedef struct {
 typedef struct {
     const lg_assessment *request;
     lg_matrix values;
-    lg_pairs pairs;
+    int64_t targets;
+    lg_pairs *pairs;       /* one for each target */
     weighting *weightings; /* one for each column of the values */
     workspace *workspaces;
     int team;
-    int64_t first; /* of the models whose η are there */
-    lg_matrix eta;
+    lg_range models; /* whose η are there */
+    lg_matrix eta;   /* a model's targets are side by side */
 } assessor;
 
 static bool open_weighting(weighting *w, const lg_assessment *a, const int32_t *part,
@@ -72,8 +73,11 @@ static bool open_assessor(assessor *r, const int32_t *part, lg_range omitted) {
         }
     }
     r->eta.data = lg_allocate(error, r->eta.ld * r->eta.cols, sizeof(double));
-    return r->eta.data && (!lg_counts_pairs(a->measure) ||
-                           lg_open_pairs(&r->pairs, a->outcomes, &a->fits.sample, error));
+    for (int64_t t = 0; lg_counts_pairs(a->measure) && t < r->targets; t++) {
+        const lg_outcomes own = lg_one_target_of(a->outcomes, t);
+        lg_open_pairs(&r->pairs[t], &own, &a->fits.sample, error);
+    }
+    return error->status == LASSOGRID_OK;
 }
 
 static void close_assessor(const assessor *r) {
@@ -85,28 +89,33 @@ static void close_assessor(const assessor *r) {
         lg_close_ranking(&r->workspaces[i].ranking);
         free(r->workspaces[i].room);
     }
-    lg_close_pairs(&r->pairs);
+    for (int64_t t = 0; t < r->targets; t++) {
+        lg_close_pairs(&r->pairs[t]);
+    }
     free(r->eta.data);
 }
 
-static void assess_model(const assessor *r, const workspace *w, int64_t model, double *eta) {
+/* Takes one more target into the model's mean. */
+static void assess_target(const assessor *r, const workspace *w, int64_t model, int64_t target) {
     const lg_assessment *a = r->request;
+    double *eta = lg_column(r->eta, (model - r->models.first) * r->targets + target);
     const double *offset = a->outcomes->options.offset;
     for (int64_t place = 0; offset && place < r->eta.rows; place++) {
         eta[place] += offset[lg_sample_row(&a->fits.sample, place)];
     }
     if (lg_counts_pairs(a->measure)) {
         lg_rank(&w->ranking, eta, r->eta.rows,
-                a->fits.solutions->intercept[a->fits.models.first + model]);
+                a->fits.solutions->intercept[(a->fits.models.first + model) * r->targets + target]);
     }
     for (int64_t j = 0; j < r->values.cols; j++) {
         const weighting *v = &r->weightings[j];
         lg_risks risks;
-        lg_column(r->values, j)[model] =
-            lg_counts_pairs(a->measure)
-                ? lg_share_in_order(&r->pairs, &w->ranking, v->weights)
-                : 2 * lg_max(0, lg_find_risks(&risks, &v->sets, eta, w->room,
-                                              w->room + lg_risks_room(&v->sets)));
+        const double value = lg_counts_pairs(a->measure)
+                                 ? lg_share_in_order(&r->pairs[target], &w->ranking, v->weights)
+                                 : 2 * lg_max(0, lg_find_risks(&risks, &v->sets, eta, w->room,
+                                                               w->room + lg_risks_room(&v->sets)));
+        double *mean = lg_column(r->values, j) + model;
+        *mean = target > 0 ? *mean + (value - *mean) / (double)(target + 1) : value;
     }
 }
 
@@ -115,12 +124,16 @@ static bool is_repeat(const assessor *r, int64_t model) {
     return model > 0 && lg_repeats_the_last(p->solutions, p->models.first + model);
 }
 
+/* Target by target, so that each ranking is much like the last. */
 static void assess_part(void *job, int part, int parts) {
     const assessor *r = job;
-    const lg_range mine = lg_share(r->eta.cols, 1, part, parts);
-    for (int64_t i = mine.first; i < mine.first + mine.count; i++) {
-        if (!is_repeat(r, r->first + i)) {
-            assess_model(r, &r->workspaces[part], r->first + i, lg_column(r->eta, i));
+    const lg_range mine = lg_share(r->models.count, 1, part, parts);
+    const int64_t first = r->models.first + mine.first;
+    for (int64_t target = 0; target < r->targets; target++) {
+        for (int64_t model = first; model < first + mine.count; model++) {
+            if (!is_repeat(r, model)) {
+                assess_target(r, &r->workspaces[part], model, target);
+            }
         }
     }
 }
@@ -129,10 +142,10 @@ static bool assess_models(assessor *r) {
     lg_prediction p = r->request->fits;
     const lg_range all = p.models;
     p.predictions = NULL;
-    for (; r->first < all.count; r->first += r->eta.cols) {
-        r->eta.cols = lg_imin(r->eta.cols, all.count - r->first);
-        p.models = (lg_range){all.first + r->first, r->eta.cols};
-        p.by_place = r->eta;
+    p.by_place = r->eta;
+    for (int64_t first = 0; first < all.count; first += r->models.count) {
+        r->models = (lg_range){first, lg_imin(r->eta.cols / r->targets, all.count - first)};
+        p.models = (lg_range){all.first + first, r->models.count};
         if (!lg_predict(&p)) {
             return false;
         }
@@ -149,22 +162,24 @@ static bool assess_models(assessor *r) {
 bool lg_assess_jointly(const lg_assessment *a, const int32_t *part, lg_range omitted,
                        lg_matrix values) {
     const lg_backend_config *config = a->fits.config;
-    const int64_t rows = a->fits.sample.count;
+    const int64_t rows = a->fits.sample.count, targets = a->outcomes->targets;
     const double columns = lg_traits_of(a->fits.sample.x).entries / (double)rows;
     const int64_t worth = (int64_t)lg_min(WORTH_A_READING, columns / COLUMNS_PER_MODEL);
-    const int64_t at_once =
-        lg_imin(values.rows, lg_imax(lg_imax(CACHED_VALUES / rows, worth), config->threads));
-    const double flops = FLOPS_PER_ROW * (double)(rows * at_once * values.cols);
-    assessor r = {a, values, .team = (int)lg_imin(lg_team(config->threads, flops), at_once),
-                  .eta = {NULL, rows, at_once, lg_round_up(rows, 8) | 8}};
-    const size_t bytes =
-        (size_t)values.cols * sizeof(weighting) + (size_t)r.team * sizeof(workspace);
+    const int64_t at_once = lg_imin(
+        values.rows, lg_imax(lg_imax(CACHED_VALUES / rows, worth) / targets, config->threads));
+    const double flops = FLOPS_PER_ROW * (double)(rows * at_once * targets * values.cols);
+    assessor r = {a, values, targets,
+                  .team = (int)lg_imin(lg_team(config->threads, flops), at_once),
+                  .eta = {NULL, rows, at_once * targets, lg_round_up(rows, 8) | 8}};
+    const size_t bytes = (size_t)values.cols * sizeof(weighting) +
+                         (size_t)r.team * sizeof(workspace) + (size_t)targets * sizeof(lg_pairs);
     r.weightings = lg_allocate(config->error, 1, bytes);
     if (!r.weightings) {
         return false;
     }
     memset(r.weightings, 0, bytes);
     r.workspaces = (workspace *)(r.weightings + values.cols);
+    r.pairs = (lg_pairs *)(r.workspaces + r.team);
     const bool done = open_assessor(&r, part, omitted) && assess_models(&r);
     close_assessor(&r);
     free(r.weightings);

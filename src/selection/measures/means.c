@@ -29,10 +29,11 @@ LG_VECTORISED static void convert_part(void *job, int part, int parts) {
     const lg_range mine = lg_share(c.rows, 1, part, parts);
     const int64_t outputs = c.link.outputs, width = c.models * outputs, count = mine.count * width;
     double *eta = c.values + mine.first * width;
+    const int64_t offsets = lg_offsets_per_row(c.link.family, outputs);
     for (int64_t i = 0; c.link.offset && i < mine.count; i++) {
-        for (int64_t k = 0; k < outputs; k++) {
-            const double offset = c.link.offset[(mine.first + i) * outputs + k];
-            for (int64_t at = i * width + k; at < (i + 1) * width; at += outputs) {
+        for (int64_t k = 0; k < offsets; k++) {
+            const double offset = c.link.offset[(mine.first + i) * offsets + k];
+            for (int64_t at = i * width + k; at < (i + 1) * width; at += offsets) {
                 eta[at] += offset;
             }
         }

@@ -4,6 +4,11 @@
 
 #include "base/team.h"
 
+/* Joint targets share one. */
+static inline int64_t lg_offsets_per_row(lassogrid_family family, int64_t outputs) {
+    return family == LASSOGRID_MULTINOMIAL ? outputs : 1;
+}
+
 typedef struct {
     lassogrid_family family;
     int64_t outputs;

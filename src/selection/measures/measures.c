@@ -36,12 +36,15 @@ bool lg_check_measure(lassogrid_family family, lassogrid_measure measure, lassog
                    name, lassogrid_family_name(family), others);
 }
 
-bool lg_check_outputs(const lassogrid_solutions *solutions, lassogrid_family family,
+bool lg_check_outputs(const lassogrid_solutions *solutions, const lassogrid_options *options,
                       lassogrid_error *error) {
     const int64_t outputs = lg_outputs_of(solutions);
-    return (outputs > 1) == (family == LASSOGRID_MULTINOMIAL) ||
-           lg_fail(error, LASSOGRID_INVALID, "family is %s, but the solutions have %ld output%s",
-                   lassogrid_family_name(family), outputs, outputs > 1 ? "s" : "");
+    const bool has_classes = options->family == LASSOGRID_MULTINOMIAL;
+    const bool may_be_joint = !has_classes && options->family != LASSOGRID_COX;
+    return (outputs > 1) == has_classes || (may_be_joint && options->joint) ||
+           lg_fail(error, LASSOGRID_INVALID, "family is %s, but the solutions have %ld output%s%s",
+                   lassogrid_family_name(options->family), outputs, outputs > 1 ? "s" : "",
+                   may_be_joint ? "; set joint if they are targets" : "");
 }
 
 bool lg_assess(const lg_assessment *a, double *values) {
@@ -71,7 +74,8 @@ static double variance_of_y(const lg_outcomes *o, double mass, double unit) {
 }
 
 static bool score_squares(const lg_assessment *a, double *mse, double *r2) {
-    const lassogrid_matrix y = lg_view_of(lg_dense(a->outcomes->y, a->outcomes->rows, 1));
+    const lassogrid_matrix y =
+        lg_view_of(lg_dense(a->outcomes->y, a->outcomes->rows, a->outcomes->targets));
     lg_prediction p = a->fits;
     p.y = &y;
     p.weights = a->outcomes->options.weights;
@@ -81,7 +85,11 @@ static bool score_squares(const lg_assessment *a, double *mse, double *r2) {
     if (!lg_predict(&p)) {
         return false;
     }
-    const double variance = variance_of_y(a->outcomes, p.mass, p.unit);
+    double variance = 0;
+    for (int64_t t = 0; t < y.cols; t++) {
+        const lg_outcomes own = lg_one_target_of(a->outcomes, t);
+        variance += variance_of_y(&own, p.mass, p.unit);
+    }
     for (int64_t i = 0; i < p.models.count; i++) {
         if (r2) {
             r2[i] = variance > 0 ? 1 - mse[i] / variance : mse[i] == 0;

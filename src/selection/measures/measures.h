@@ -8,8 +8,8 @@
 
 bool lg_check_measure(lassogrid_family family, lassogrid_measure measure, lassogrid_error *error);
 
-/* Only the multinomial has several. */
-bool lg_check_outputs(const lassogrid_solutions *solutions, lassogrid_family family,
+/* Only the multinomial and joint targets have several. */
+bool lg_check_outputs(const lassogrid_solutions *solutions, const lassogrid_options *options,
                       lassogrid_error *error);
 
 static inline bool lg_is_squared_error(lassogrid_family family, lassogrid_measure measure) {
@@ -35,7 +35,7 @@ typedef struct {
     bool clips; /* the probabilities in a deviance */
 } lg_assessment;
 
-/* Writes each model's measure. */
+/* Writes each model's measure. Joint targets' are summed, but error and AUC are averaged. */
 bool lg_assess(const lg_assessment *assessment, double *values);
 
 /* As lassogrid_assess, for a sample of all rows. This takes the squared error too. */

@@ -98,6 +98,10 @@ bool lg_find_null_deviance(const lg_outcomes *outcomes, bool intercept, double *
     if (outcomes->options.family == LASSOGRID_COX) {
         return find_cox_deviance(outcomes, deviance, error);
     }
-    *deviance = fit_intercepts(outcomes, intercept ? MOST_STEPS : 0);
+    *deviance = 0;
+    for (int64_t t = 0; t < outcomes->targets; t++) {
+        const lg_outcomes own = lg_one_target_of(outcomes, t);
+        *deviance += fit_intercepts(&own, intercept ? MOST_STEPS : 0);
+    }
     return true;
 }

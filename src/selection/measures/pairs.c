@@ -237,7 +237,8 @@ double lg_share_in_order(const lg_pairs *pairs, const lg_ranking *ranking, const
                         : area_under_curve(pairs, ranking->sorted, weights);
 }
 
-bool lg_check_pairs(const lg_outcomes *outcomes, const lg_sample *sample, lassogrid_error *error) {
+static bool check_target(const lg_outcomes *outcomes, const lg_sample *sample,
+                         lassogrid_error *error) {
     lg_pairs pairs;
     lg_ranking ranking;
     lg_open_ranking(&ranking, sample->count, error);
@@ -258,4 +259,14 @@ bool lg_check_pairs(const lg_outcomes *outcomes, const lg_sample *sample, lassog
     lg_close_pairs(&pairs);
     lg_close_ranking(&ranking);
     return error->status == LASSOGRID_OK;
+}
+
+bool lg_check_pairs(const lg_outcomes *outcomes, const lg_sample *sample, lassogrid_error *error) {
+    for (int64_t t = 0; t < outcomes->targets; t++) {
+        const lg_outcomes own = lg_one_target_of(outcomes, t);
+        if (!check_target(&own, sample, error)) {
+            return outcomes->targets > 1 && lg_blame(error, "in column %ld of y", t);
+        }
+    }
+    return true;
 }

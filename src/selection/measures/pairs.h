@@ -19,7 +19,7 @@ typedef struct {
     int64_t step_count;
 } lg_pairs;
 
-/* Close it whether or not this worked. */
+/* For one target. Close it whether or not this worked. */
 bool lg_open_pairs(lg_pairs *pairs, const lg_outcomes *outcomes, const lg_sample *sample,
                    lassogrid_error *error);
 void lg_close_pairs(const lg_pairs *pairs);
@@ -46,7 +46,7 @@ void lg_rank(const lg_ranking *ranking, const double *eta, int64_t count, double
 /* Weights are by place. NaN if no pair has any. */
 double lg_share_in_order(const lg_pairs *pairs, const lg_ranking *ranking, const double *weights);
 
-/* Refuses a sample that has no such pair. */
+/* Refuses a sample that has no such pair, for any of the targets. */
 bool lg_check_pairs(const lg_outcomes *outcomes, const lg_sample *sample, lassogrid_error *error);
 
 #endif

@@ -9,6 +9,7 @@
 #include "solvers/path/target.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Half of the rows often have a larger λmax than all do, and may pass the cap before the grid has
  * begun. So every resample is led in along hidden λ, from this multiple of λmax. */
@@ -26,7 +27,10 @@ typedef struct {
      * indicators are without a rare third level, would otherwise split their vote by their order.
      */
     double *merit;
-    int64_t entrants, unpenalised, outputs;
+    lg_groups groups;
+    int64_t entrants;      /* groups */
+    int64_t most_features; /* that so many and the unpenalised ones can have */
+    int64_t outputs;
     int64_t at_once; /* halves to a pass over X, or 0 where each is swept on X */
     lg_halving halving;
     lg_tally tally;
@@ -39,27 +43,44 @@ static bool is_unpenalised(const lassogrid_options *options, int64_t feature) {
     return options->penalty_factor && options->penalty_factor[feature] == 0;
 }
 
+/* The groups that have a feature which is penalised, and can enter. */
+static int64_t count_candidates(const lg_groups *groups, const lg_problem *whole) {
+    int64_t count = 0;
+    for (int64_t group = 0; group < groups->count; group++) {
+        bool has_one = false;
+        for (int64_t at = groups->start[group]; at < groups->start[group + 1]; at++) {
+            const double penalty = whole->penalty[groups->features[at]];
+            has_one = has_one || (penalty > 0 && penalty < LG_EXCLUDED);
+        }
+        count += has_one;
+    }
+    return count;
+}
+
 /* Meinshausen and Bühlmann (2010) bound the expected false selections by q²/((2·threshold − 1)·p).
  * With q = 1 no two features can both pass a threshold above a half, whatever p is. */
 static bool find_cap(selector *r, const lg_problem *whole) {
     const lassogrid_resampling *resampling = r->resampling;
     const double rounding = 1 + 1e-9; /* 2·0.6 − 1 is a little under 0.2 */
-    int64_t candidates = 0;
+    const int64_t candidates = count_candidates(&r->groups, whole);
     for (int64_t j = 0; j < whole->cols; j++) {
-        r->merit[j] = fabs(whole->linear[j]);
-        r->unpenalised += is_unpenalised(&r->options, j);
-        candidates += whole->penalty[j] > 0 && whole->penalty[j] < LG_EXCLUDED;
+        r->merit[j] = fabs(whole->linears[j]);
+        for (int64_t t = 1; t < whole->targets->cols; t++) {
+            r->merit[j] = hypot(r->merit[j], whole->linears[t * whole->cols + j]);
+        }
+        r->most_features += is_unpenalised(&r->options, j);
     }
     const double p = (double)lg_imax(candidates, 1), room = (2 * resampling->threshold - 1) * p;
     const double q = lg_min(floor(sqrt(resampling->false_selections * room * rounding)), p);
     if (q < 1 && resampling->false_selections < 1) {
         return lg_fail(&r->call->job.error, LASSOGRID_INVALID,
-                       "with %ld features and a threshold of %g, false_selections of %g lets none "
+                       "with %ld %s and a threshold of %g, false_selections of %g lets none "
                        "enter; it must be at least %.3g",
-                       candidates, resampling->threshold, resampling->false_selections,
-                       lg_min(1, 1.01 / room));
+                       candidates, r->options.feature_groups ? "feature groups" : "features",
+                       resampling->threshold, resampling->false_selections, lg_min(1, 1.01 / room));
     }
     r->entrants = lg_imin((int64_t)lg_max(q, 1), r->options.max_nonzeros);
+    r->most_features += r->entrants * r->groups.largest;
     return true;
 }
 
@@ -85,18 +106,18 @@ static bool has_fine_grid(const selector *r) {
 }
 
 static bool plan_halves(selector *r, lg_problem *whole) {
-    const int64_t features = r->entrants + r->unpenalised;
-    const bool suits =
-        is_gaussian(r) && r->options.solver == LASSOGRID_SOLVER_AUTO && has_fine_grid(r);
+    const int64_t features = r->most_features;
+    const bool suits = !lg_is_curved(&r->options) && r->options.solver == LASSOGRID_SOLVER_AUTO &&
+                       has_fine_grid(r);
     r->at_once = suits ? lg_halves_at_once(whole->backend, &r->call->x, features) : 0;
     return r->at_once == 0 || ((lg_has_ridge(whole) || lg_exclude_twins(whole, INFINITY)) &&
                                lg_open_halving(&r->halving, whole, features));
 }
 
-/* The other families' is known only from a path, here of one λ. */
+/* A curved path's is known only by solving it, here at one λ. */
 static bool find_lambda_max(selector *r, lg_problem *whole, double *lambda_max) {
     r->outputs = 1;
-    if (is_gaussian(r)) {
+    if (!lg_is_curved(&r->options)) {
         lg_start start;
         const bool found = lg_find_start(whole, &start);
         *lambda_max = found ? start.point.lambda * whole->lambda_unit : 0;
@@ -122,7 +143,7 @@ static bool plan(selector *r) {
     lg_problem whole;
     double lambda_max = 0;
     const bool done = lg_stage_problem(&whole, r->call->backend, &r->call->x, r->call->y,
-                                       is_gaussian(r) ? &r->options : &top, false) &&
+                                       lg_is_curved(&top) ? &top : &r->options, false) &&
                       find_lambda_max(r, &whole, &lambda_max) && find_cap(r, &whole) &&
                       fill_grid(r, lambda_max) && plan_halves(r, &whole);
     lg_close_problem(&whole);
@@ -142,13 +163,16 @@ typedef struct {
 /* Leaves the rows that are within the cap in s->entrants. */
 static lassogrid_result *solve_to_cap(resampler *s, lg_problem *problem, bool is_forecast) {
     const selector *r = s->selector;
-    s->entrants = (lg_entrants){s->entrants.is_free, r->entrants, 0};
+    s->entrants = (lg_entrants){r->groups.of, s->entrants.is_free, r->entrants, 0};
+    memset(s->entrants.is_free, 0, (size_t)r->groups.count * sizeof(bool));
     for (int64_t j = 0; j < r->call->x.cols; j++) {
-        s->entrants.is_free[j] = is_unpenalised(&r->options, j);
+        if (is_unpenalised(&r->options, j)) {
+            s->entrants.is_free[r->groups.of[j]] = true;
+        }
     }
     lg_request request = lg_request_of(problem);
     request.is_forecast = is_forecast;
-    request.max_nonzeros = (r->entrants + r->unpenalised) * r->outputs;
+    request.max_nonzeros = r->most_features * r->outputs;
     request.is_enough = lg_has_too_many;
     request.context = &s->entrants;
     lassogrid_result *path = lg_solve_target(s->worker->job, request, NULL);
@@ -162,7 +186,7 @@ static lassogrid_result *solve_on_data(resampler *s, int64_t resample) {
     const selector *r = s->selector;
     /* A path that stops at its cap is shallow, wherever the grid ends. */
     lg_job_size size = r->call->size;
-    size.depth = 4 * r->entrants < size.cols ? 1 : size.depth;
+    size.depth = 4 * r->entrants < r->groups.count ? 1 : size.depth;
     const bool form_gram = is_gaussian(r) && lg_gram_up_front(&s->worker->backend->rates, &size);
     lg_subsample half;
     lassogrid_result *path = NULL;
@@ -394,6 +418,18 @@ static bool resample_all(selector *r) {
     return lg_run_round(r->call, &round, resample_in_worker);
 }
 
+/* An excluded feature is not selected with the rest of its group. */
+static bool find_groups(selector *r) {
+    const double *factors = r->options.penalty_factor;
+    const int64_t cols = r->call->x.cols;
+    const bool found =
+        lg_find_groups(&r->groups, r->options.feature_groups, cols, &r->call->job.error);
+    for (int64_t j = 0; found && factors && j < cols; j++) {
+        r->groups.of[j] = isinf(factors[j]) ? -1 : r->groups.of[j];
+    }
+    return found;
+}
+
 lassogrid_frequencies *lg_select_stable(lg_call *call, const lassogrid_resampling *resampling,
                                         const lg_units *units) {
     lassogrid_error *error = &call->job.error;
@@ -403,8 +439,10 @@ lassogrid_frequencies *lg_select_stable(lg_call *call, const lassogrid_resamplin
     r.merit = r.grid ? r.grid + HIDDEN + count : NULL;
     r.options.relax = false; /* it selects nothing else */
     call->progress.total = (HIDDEN + count) * resampling->resamples;
-    const bool is_counted = lg_open_tally(&r.tally, count, HIDDEN, call->x.cols, error) && r.grid &&
-                            plan(&r) && resample_all(&r) && lg_leads(&call->job);
+    const bool is_counted =
+        r.grid && find_groups(&r) &&
+        lg_open_tally(&r.tally, count, HIDDEN, call->x.cols, r.groups.of, error) && plan(&r) &&
+        resample_all(&r) && lg_leads(&call->job);
     lassogrid_frequencies *frequencies =
         is_counted ? lg_read_tally(&r.tally, r.grid + HIDDEN, resampling, error) : NULL;
     if (frequencies) {
@@ -413,6 +451,7 @@ lassogrid_frequencies *lg_select_stable(lg_call *call, const lassogrid_resamplin
     }
     lg_close_halving(&r.halving);
     lg_close_tally(&r.tally);
+    lg_free_groups(&r.groups);
     free(r.grid);
     return frequencies;
 }

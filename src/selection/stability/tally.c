@@ -4,9 +4,9 @@
 #include <string.h>
 
 /* Any output's coefficient counts. */
-static int32_t feature_at(const lassogrid_result *path, int64_t at) {
-    return path->outputs > 1 ? (int32_t)(path->coef_feature[at] % path->view.n_features)
-                             : path->coef_feature[at];
+static int32_t group_at(const int32_t *group_of, const lassogrid_result *path, int64_t at) {
+    const int32_t place = path->coef_feature[at];
+    return group_of[path->outputs > 1 ? place % (int32_t)path->view.n_features : place];
 }
 
 bool lg_has_too_many(const lassogrid_result *path, void *context) {
@@ -14,7 +14,7 @@ bool lg_has_too_many(const lassogrid_result *path, void *context) {
     while (e->room >= 0 && e->admitted < path->count) {
         const int64_t end = path->coef_start[e->admitted + 1];
         for (int64_t at = path->coef_start[e->admitted]; at < end; at++) {
-            bool *is_free = &e->is_free[feature_at(path, at)];
+            bool *is_free = &e->is_free[group_at(e->group_of, path, at)];
             if (!*is_free) {
                 *is_free = true;
                 e->room--;
@@ -26,8 +26,12 @@ bool lg_has_too_many(const lassogrid_result *path, void *context) {
 }
 
 bool lg_open_tally(lg_tally *tally, int64_t rows, int64_t hidden, int64_t cols,
-                   lassogrid_error *error) {
-    *tally = (lg_tally){rows, cols, hidden, lg_allocate(error, cols, sizeof(int32_t *)),
+                   const int32_t *group_of, lassogrid_error *error) {
+    *tally = (lg_tally){rows,
+                        cols,
+                        hidden,
+                        group_of,
+                        lg_allocate(error, cols, sizeof(int32_t *)),
                         PTHREAD_MUTEX_INITIALIZER};
     for (int64_t j = 0; tally->changes && j < cols; j++) {
         tally->changes[j] = NULL;
@@ -44,11 +48,11 @@ void lg_close_tally(lg_tally *tally) {
 }
 
 typedef struct {
-    int32_t feature, row, step;
+    int32_t group, row, step;
 } change;
 
 static void note(lg_tally *tally, change c, lassogrid_error *error) {
-    int32_t **changes = &tally->changes[c.feature];
+    int32_t **changes = &tally->changes[c.group];
     if (!*changes) {
         *changes = lg_allocate(error, tally->rows, sizeof **changes);
         if (!*changes) {
@@ -61,7 +65,7 @@ static void note(lg_tally *tally, change c, lassogrid_error *error) {
 
 enum { OUT, IN, STAYING };
 
-/* Writes who is in only one of this row and the one before. `states` is by feature. */
+/* Writes who is in only one of this row and the one before. `states` is by group. */
 static void compare_rows(const lg_tally *tally, const lassogrid_result *path, int64_t row,
                          uint8_t *states, lg_packet *packet) {
     const int64_t middle = path->coef_start[row], end = path->coef_start[row + 1];
@@ -73,21 +77,21 @@ static void compare_rows(const lg_tally *tally, const lassogrid_result *path, in
     }
     const int32_t counted = (int32_t)lg_imax(row - tally->hidden, 0);
     for (int64_t at = middle; at < end; at++) {
-        change c = {feature_at(path, at), counted, 1};
-        if (states[c.feature] == OUT) {
+        change c = {group_at(tally->group_of, path, at), counted, 1};
+        if (states[c.group] == OUT) {
             lg_serialise_one(packet, &c);
         }
-        states[c.feature] = STAYING;
+        states[c.group] = STAYING;
     }
     for (int64_t at = old; at < middle; at++) {
-        change c = {feature_at(path, at), counted, -1};
-        if (states[c.feature] == IN) {
+        change c = {group_at(tally->group_of, path, at), counted, -1};
+        if (states[c.group] == IN) {
             lg_serialise_one(packet, &c);
-            states[c.feature] = OUT;
+            states[c.group] = OUT;
         }
     }
     for (int64_t at = middle; at < end; at++) {
-        states[feature_at(path, at)] = IN;
+        states[group_at(tally->group_of, path, at)] = IN;
     }
 }
 
@@ -107,7 +111,7 @@ bool lg_write_changes(const lg_tally *tally, const lassogrid_result *path, int64
 bool lg_add_to_tally(lg_tally *tally, lg_packet *packet) {
     pthread_mutex_lock(&tally->lock);
     for (change c; packet->at < packet->size && lg_serialise_one(packet, &c) &&
-                   lg_check_packet(packet, (uint32_t)c.feature < tally->cols &&
+                   lg_check_packet(packet, (uint32_t)c.group < tally->cols &&
                                                (uint32_t)c.row < tally->rows);) {
         note(tally, c, packet->error);
     }
@@ -124,7 +128,7 @@ typedef struct {
 static int64_t count_entries(const lg_tally *tally, counter *counters, int64_t *seen) {
     int64_t entries = 0;
     for (int32_t j = 0; j < tally->cols; j++) {
-        const int32_t *changes = tally->changes[j];
+        const int32_t *changes = tally->group_of[j] < 0 ? NULL : tally->changes[tally->group_of[j]];
         for (int64_t row = 0, count = 0; changes && row < tally->rows; row++) {
             count += changes[row];
             entries += count > 0;
