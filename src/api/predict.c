@@ -100,7 +100,7 @@ static bool check_targets(application *a, const lassogrid_matrix *y) {
     return outputs == 1 || a->options.family == LASSOGRID_MULTINOMIAL
                ? lg_check_one_target(y, &a->failure)
                : y->cols == outputs ||
-                     REFUSE("y has %ld column%s, but the solutions have %ld joint targets", y->cols,
+                     REFUSE("y has %ld column%s, but the solutions have %ld outputs", y->cols,
                             y->cols > 1 ? "s" : "", outputs);
 }
 
@@ -178,8 +178,7 @@ lassogrid_status lassogrid_assess(const lassogrid_solutions *solutions, const la
 lassogrid_status lassogrid_score(const lassogrid_solutions *solutions, const lassogrid_matrix *x,
                                  const lassogrid_matrix *y, const double *weights, int threads,
                                  double *mse, double *r2, lassogrid_error *error) {
-    const lassogrid_options options = {
-        .weights = weights, .threads = threads, .joint = y && y->cols > 1};
+    const lassogrid_options options = {.weights = weights, .threads = threads, .joint = true};
     lassogrid_error failure = {0};
     return lg_check_given(mse, "mse", &failure) && lg_check_given(r2, "r2", &failure)
                ? lassogrid_assess(solutions, x, y, &options, LASSOGRID_MEASURE_MSE, mse, r2, error)

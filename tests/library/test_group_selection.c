@@ -196,6 +196,33 @@ static const lassogrid_solutions *path_of(const lassogrid_curve *curve) {
     return lassogrid_result_solutions(curve->path);
 }
 
+/* cvm and cvsd of glmnet 5.0's mgaussian, with these weights, offset, folds and λ, and thresh =
+ * 1e-20. */
+Test(group_selection, curves_are_those_of_cv_glmnet) {
+    enum { ROWS = 150 };
+    static const double MEAN[2][3] = {{0.975341167, 0.842402062, 0.875707117},
+                                      {1.37597934, 1.29156304, 1.32033695}};
+    static const double SE[2][3] = {{0.070680403, 0.070020113, 0.088298729},
+                                    {0.05758851, 0.066262536, 0.078181819}};
+    int64_t labels[ROWS];
+    for (int64_t i = 0; i < ROWS; i++) {
+        labels[i] = i % 4;
+    }
+    test_case c = draw_case(LASSOGRID_GAUSSIAN, WEIGHTED | OFFSET, ROWS, 8, 3, 1);
+    set_grid(&c.p, VALUES(0.3, 0.05, 0.005), 3);
+    for (int k = 0; k < 2; k++) {
+        lassogrid_resampling r = in_folds(0, k ? LASSOGRID_MEASURE_MAE : LASSOGRID_MEASURE_MSE);
+        r.fold_labels = labels;
+        lassogrid_validation *v = validate(&c.p, r);
+        for (int i = 0; i < 3; i++) {
+            ASSERT_NEAR(v->curves->mean[i], MEAN[k][i], 1e-6);
+            ASSERT_NEAR(v->curves->se[i], SE[k][i], 1e-6);
+        }
+        lassogrid_validation_free(v);
+    }
+    free_case(&c);
+}
+
 /* On a copy of the rows that have another label. */
 static lassogrid_result *solve_without(const problem *p, const int32_t *labels, int32_t label,
                                        const double *grid, int64_t count) {
@@ -537,7 +564,7 @@ Test(group_selection, what_has_no_meaning_is_refused_by_name) {
     ASSERT_REFUSED(lassogrid_criteria(&p->x, &p->y, o, &s, out, out, out, &e), e,
                    "AIC and BIC cannot be used with joint");
     ASSERT_REFUSED(lassogrid_assess(&s, &p->x, &one.y, o, r.measure, out, NULL, &e), e,
-                   "y has 1 column, but the solutions have 2 joint targets");
+                   "y has 1 column, but the solutions have 2 outputs");
     memset(c.y + 32, 0, 28 * sizeof *c.y);
     c.y[30] = c.y[31] = 1;
     ASSERT_REFUSED(lassogrid_cv(&p->x, &p->y, o, &r, &v, &e), e,

@@ -1,6 +1,7 @@
 /* Each loop runs over the models, for one row. */
 #include "families/binomial.h"
 #include "families/poisson.h"
+#include "selection/measures/means.h"
 #include "selection/measures/measures.h"
 
 /* glmnet's. Without it, one row that is confidently wrong, or of a class that its fold never saw,
@@ -110,16 +111,13 @@ LG_INLINE void multinomial_losses(row_of_fits r, int64_t classes, double *restri
     }
 }
 
-LG_INLINE void target_losses(row_of_fits r, const lg_outcomes *o, double *restrict losses) {
-    switch (o->options.family) {
+LG_INLINE void target_losses(row_of_fits r, lassogrid_family family, double *restrict losses) {
+    switch (family) {
     case LASSOGRID_BINOMIAL:
         binomial_losses(r, losses);
         break;
     case LASSOGRID_POISSON:
         poisson_losses(r, losses);
-        break;
-    case LASSOGRID_MULTINOMIAL:
-        multinomial_losses(r, o->outputs, losses);
         break;
     default:
         for (int64_t i = 0; i < r.count; i++) {
@@ -128,27 +126,37 @@ LG_INLINE void target_losses(row_of_fits r, const lg_outcomes *o, double *restri
     }
 }
 
-/* Joint targets' losses add up, but the share that is misclassified is their mean. */
+/* They add up, but the share that is misclassified is their mean. */
+LG_INLINE void joint_losses(row_of_fits r, const lg_outcomes *o, int64_t row,
+                            double *restrict losses) {
+    const double share = r.measure == LASSOGRID_MEASURE_ERROR ? 1 / (double)o->targets : 1;
+    double fits[LG_MOST_FITS], own[LG_MOST_FITS];
+    for (int64_t t = 0; t < o->targets; t++) {
+        for (int64_t i = 0; i < r.count; i++) {
+            fits[i] = r.fits[i * o->targets + t];
+        }
+        const double y = o->y[t * o->rows + row];
+        target_losses((row_of_fits){r.measure, r.clips, y, r.offset, fits, r.count},
+                      o->options.family, own);
+        for (int64_t i = 0; i < r.count; i++) {
+            losses[i] = (t > 0 ? losses[i] : 0) + share * own[i];
+        }
+    }
+}
+
 LG_VECTORISED static void find_losses(const lg_assessment *a, int64_t row, const double *fits,
                                       int64_t count, double *restrict losses) {
     static const double NO_OFFSET[LASSOGRID_MAX_CLASSES];
     const lg_outcomes *o = a->outcomes;
-    const int64_t targets = o->targets, offsets = o->outputs / targets;
+    const int64_t offsets = lg_offsets_per_row(o->options.family, o->outputs);
     const double *offset = o->options.offset ? o->options.offset + row * offsets : NO_OFFSET;
-    double own_fits[LG_MOST_FITS], own_losses[LG_MOST_FITS];
-    row_of_fits r = {a->measure, a->clips, 0, offset, targets > 1 ? own_fits : fits, count};
-    for (int64_t t = 0; t < targets; t++) {
-        for (int64_t i = 0; i < (targets > 1 ? count : 0); i++) {
-            own_fits[i] = fits[i * targets + t];
-        }
-        r.y = o->y[t * o->rows + row];
-        target_losses(r, o, t > 0 ? own_losses : losses);
-        for (int64_t i = 0; i < (t > 0 ? count : 0); i++) {
-            losses[i] += own_losses[i];
-        }
-    }
-    for (int64_t i = 0; targets > 1 && a->measure == LASSOGRID_MEASURE_ERROR && i < count; i++) {
-        losses[i] /= (double)targets;
+    const row_of_fits r = {a->measure, a->clips, o->y[row], offset, fits, count};
+    if (o->options.family == LASSOGRID_MULTINOMIAL) {
+        multinomial_losses(r, o->outputs, losses);
+    } else if (o->targets > 1) {
+        joint_losses(r, o, row, losses);
+    } else {
+        target_losses(r, o->options.family, losses);
     }
 }
 
