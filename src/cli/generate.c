@@ -17,13 +17,15 @@ static const lg_option FAMILY_OPTIONS[] = {
      .choices = lg_family_names,
      .help = "y is a number (default), 0 or 1, a count, one of four\nclasses, or a time with a "
              "column named event"},
+    {"joint", NULL, LG_OPTION_ON, FIELD(simulation.joint),
+     .help = "the targets, 10 by default, share their features"},
     {0},
 };
 
 static const lg_option OUTPUT_OPTIONS[] = {
     {"out", "FILE", LG_OPTION_TEXT, FIELD(output.path),
      .help = "NAME.csv, NAME.npz, or NAME.npy with y in NAME.y.npy\n(default: CSV on standard "
-             "output)"},
+             "output); any groups'\nlabels go in NAME.groups.txt"},
     {"force", NULL, LG_OPTION_ON, FIELD(output.force), .help = "replace the file if it exists"},
     {"threads", "N", LG_OPTION_COUNT, FIELD(threads), .high = LASSOGRID_MAX_THREADS,
      .help = "CPU threads; the data does not depend on them"},
@@ -55,6 +57,12 @@ static bool generate(const generate_settings *settings, lassogrid_error *error) 
         fprintf(stderr, "Wrote %s: %lld × %lld features, of which %s depends on %lld.\n",
                 output->path, (long long)simulation->rows, (long long)simulation->columns, subject,
                 (long long)simulation->nonzeros);
+        if (simulation->group_size) {
+            fprintf(stderr,
+                    "To fit their %lld groups, add --feature-groups @%.*s" LG_GROUPS_ENDING "\n",
+                    (long long)data.encodings.grouping.count,
+                    (int)(strrchr(output->path, '.') - output->path), output->path);
+        }
     }
     lg_dataset_free(&data);
     return ok;

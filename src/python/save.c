@@ -5,7 +5,7 @@
 typedef struct {
     const lassogrid_matrix *x, *y; /* of X only the shape and layout; y may be NULL */
     lg_strings targets, features;
-    const char *encodings; /* as JSON, in an object like summary.json */
+    const char *encodings; /* and feature_groups, as JSON in an object like summary.json */
     int64_t file_rows;
     bool *dropped;
     int64_t *labels;

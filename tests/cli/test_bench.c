@@ -8,7 +8,7 @@
 #define TINY "--rows 30 --columns 8 --min-ratio 0.1 "
 
 /* Cells of runs.csv. */
-enum { SECONDS = 5, SLOWEST = 6, GAP = 16, OVER_PLAIN = 19, OVER_CPU = 20, THREADS = 31 };
+enum { SECONDS = 5, SLOWEST = 6, GAP = 16, OVER_PLAIN = 19, OVER_CPU = 20, THREADS = 33 };
 
 SCRATCH_SUITE(bench);
 

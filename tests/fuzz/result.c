@@ -18,11 +18,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     lg_saved_result result;
     if (lg_result_read(".", &result, &error) && result.kind != LG_SAVED_STABILITY) {
         const double one = 1;
-        double predictions[LASSOGRID_MAX_CLASSES];
+        static double predictions[LASSOGRID_MAX_OUTPUTS];
         const lassogrid_matrix ones = {&one, .rows = 1, .cols = result.features.count};
         for (int64_t row = 0; row < result.models.n_lambdas; row++) {
             lassogrid_predict(&result.models, row, &ones, 1, predictions, NULL);
-            lg_count_selected(&result.models, row);
+            lg_count_selected_groups(&result.models, &result.encodings.grouping, row);
         }
     }
     lg_saved_result_free(&result);

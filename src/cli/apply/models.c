@@ -3,6 +3,8 @@
 #include "io/common/numbers.h"
 #include "io/result/gather.h"
 
+#include <stdlib.h>
+
 static bool check_has_models(const lg_saved_result *result, lassogrid_error *error) {
     return result->kind != LG_SAVED_STABILITY ||
            lg_refuse(error,
@@ -76,19 +78,22 @@ static void warn_if_uncertain(const lg_chosen_models *chosen) {
 lg_exit lg_read_models(const char *path, const char *at, bool every, lg_chosen_models *chosen,
                        lassogrid_error *error) {
     lg_saved_result *result = &chosen->result;
-    if (!lg_result_read(path, result, error) || !check_has_models(result, error)) {
+    *chosen = (lg_chosen_models){0};
+    if (!lg_result_read(path, result, error) || !check_has_models(result, error) ||
+        !(chosen->room = lg_allocate_zeroed(1, lg_outputs_of(&result->models) + 1,
+                                            sizeof *chosen->room, error))) {
         return LG_EXIT_FAILED;
     }
     if (result->is_best_mix) {
         lg_note("using %s, the l1-ratio with the least error", result->path.text);
     }
     const bool by_target = result->kind == LG_SAVED_KEPT || result->kind == LG_SAVED_FOLDERS;
-    chosen->first = 0;
+    chosen->separate = by_target ? result->targets.count : 1;
     if (every && !at && !by_target) {
         chosen->count = result->models.n_lambdas;
         return LG_EXIT_DONE;
     }
-    chosen->count = result->targets.count;
+    chosen->count = chosen->separate;
     const lg_exit status = by_target ? choose_for_each(result, at, error)
                                      : choose_one(result, at, &chosen->first, error);
     if (status == LG_EXIT_DONE) {
@@ -97,17 +102,22 @@ lg_exit lg_read_models(const char *path, const char *at, bool every, lg_chosen_m
     return status;
 }
 
-lassogrid_solutions lg_one_model(const lassogrid_solutions *models, int64_t row,
-                                 lg_model_room *room) {
+void lg_chosen_models_free(lg_chosen_models *chosen) {
+    lg_saved_result_free(&chosen->result);
+    free(chosen->room);
+}
+
+lassogrid_solutions lg_one_model(const lg_chosen_models *chosen, int64_t row) {
+    const lassogrid_solutions *models = &chosen->result.models;
     const int64_t outputs = lg_outputs_of(models), *start = models->coef_start + row * outputs;
     for (int64_t k = 0; k <= outputs; k++) {
-        room->start[k] = start[k] - start[0];
+        chosen->room[k] = start[k] - start[0];
     }
     return (lassogrid_solutions){.n_lambdas = 1,
                                  .n_features = models->n_features,
                                  .n_outputs = outputs,
                                  .intercept = models->intercept + row * outputs,
-                                 .coef_start = room->start,
+                                 .coef_start = chosen->room,
                                  .coef_feature = models->coef_feature + start[0],
                                  .coef_value = models->coef_value + start[0]};
 }

@@ -15,6 +15,7 @@ bool lg_read_new_data(const lg_saved_result *result, lg_new_data *rows, lassogri
     rows->options = lassogrid_default_options();
     rows->options.threads = request->threads;
     rows->options.ties = result->ties;
+    rows->options.joint = result->is_joint;
     lg_describe_rows(&rows->data, &result->encodings.response, &rows->options);
     return ok;
 }
@@ -48,7 +49,7 @@ lg_exit lg_run_applying(const lg_command *command, lg_application *apply, bool e
         status = lg_read_models(operands[0], given.at, every, &chosen, error);
         status = status == LG_EXIT_DONE ? apply(&given, &chosen, &rows, error) : status;
         lg_new_data_free(&rows);
-        lg_saved_result_free(&chosen.result);
+        lg_chosen_models_free(&chosen);
     }
     lg_free_problem_settings(&given.problem);
     lg_free_options(command->groups, &given);

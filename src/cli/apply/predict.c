@@ -20,14 +20,14 @@ typedef struct {
 
 static int64_t count_columns(const predicting *p) {
     return p->baseline.n_times                      ? p->baseline.n_times
-           : p->settings->output == LG_OUTPUT_CLASS ? p->chosen->count
+           : p->settings->output == LG_OUTPUT_CLASS ? p->chosen->result.targets.count
                                                     : p->values;
 }
 
 static void print_header(const predicting *p) {
     const lg_dataset *data = &p->rows->data;
     const lg_strings *names =
-        p->chosen->count > 1 ? &p->chosen->result.targets : &p->response->classes;
+        p->chosen->result.targets.count > 1 ? &p->chosen->result.targets : &p->response->classes;
     lg_write_text_cell(stdout, data->id_name ? data->id_name : "row");
     for (int64_t k = 0; k < count_columns(p); k++) {
         putchar(',');
@@ -141,7 +141,7 @@ static lg_exit predict(const lg_applying_settings *settings, const lg_chosen_mod
                        lg_new_data *rows, lassogrid_error *error) {
     const lg_response *response = &chosen->result.encodings.response;
     predicting p = {settings, chosen, response, rows,
-                    .values = chosen->count * lg_count_outputs(response)};
+                    .values = chosen->result.targets.count * lg_count_outputs(response)};
     const bool survives = settings->times.count > 0;
     if (!check_options(settings, response->family, error)) {
         return LG_EXIT_USAGE;

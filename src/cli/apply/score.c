@@ -35,15 +35,13 @@ typedef struct {
 
 static double *values_of(const scoring *s, int k) { return s->values + k * s->chosen->count; }
 
-/* All of a lone target's chosen models, or one of several targets' own. */
+/* All the chosen models of one path, or one of separate targets' own. */
 static bool score_target(scoring *s, int k, int64_t target, lassogrid_error *error) {
     const lg_saved_result *result = &s->chosen->result;
-    const lassogrid_matrix y = lg_matrix_column(&s->rows->y.view, target);
-    lg_model_room room;
-    const lassogrid_solutions models =
-        s->chosen->count == result->targets.count
-            ? lg_one_model(&result->models, s->chosen->first + target, &room)
-            : result->models;
+    const lassogrid_matrix y = lg_targets_of(&s->rows->y.view, &s->rows->options, target);
+    const lassogrid_solutions models = s->chosen->count == s->chosen->separate
+                                           ? lg_one_model(s->chosen, s->chosen->first + target)
+                                           : result->models;
     lassogrid_error cause = {0};
     const lassogrid_status status = lassogrid_assess(
         &models, &s->rows->data.x.view, &y, &s->rows->options, s->list.measures[k],
@@ -57,7 +55,7 @@ static bool score_target(scoring *s, int k, int64_t target, lassogrid_error *err
 
 static void print_scores(const scoring *s) {
     const lg_saved_result *result = &s->chosen->result;
-    const bool many = result->targets.count > 1;
+    const bool many = s->chosen->separate > 1;
     printf("%s%s,%s,r2", many ? "target," : "", result->key,
            s->is_rmse ? "rmse" : lg_measure_names[s->list.measures[0]]);
     for (int k = 1; k < s->list.count; k++) {
@@ -93,7 +91,7 @@ static lg_exit score(const lg_applying_settings *settings, const lg_chosen_model
     ok = ok && lg_read_new_data(result, rows, error) &&
          (s.values = lg_allocate_zeroed(s.list.count + 1, chosen->count, sizeof(double), error));
     for (int k = 0; k < s.list.count; k++) {
-        for (int64_t target = 0; ok && !s.absent[k] && target < result->targets.count; target++) {
+        for (int64_t target = 0; ok && !s.absent[k] && target < chosen->separate; target++) {
             ok = score_target(&s, k, target, error);
         }
     }
@@ -138,7 +136,8 @@ const lg_command lg_score_command = {
         "Prints CSV with each model's RMSE and R² on DATA, which is read as for predict\n"
         "and also holds the target. R² is against the mean of that target. Other families\n"
         "get their deviance, the share of it that is explained, and their error rate, AUC,\n"
-        "mean absolute error or concordance. Several targets get a row each, for one model.\n",
+        "mean absolute error or concordance. Several targets get a row each, for one model.\n"
+        "Joint targets are scored together, by the sum of their deviances.\n",
     .examples = "  lassogrid cv train.csv --target price --out result\n"
                 "  lassogrid score result test.csv --at min\n",
     .groups = GROUPS,

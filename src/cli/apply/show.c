@@ -38,18 +38,49 @@ static void scatter(const lassogrid_solutions *models, int64_t row, bool clear,
     }
 }
 
-static void print_one(const lg_saved_result *result, int64_t row, const bool *shown,
-                      double *coefficients) {
-    const lassogrid_solutions *models = &result->models;
-    scatter(models, row, false, coefficients);
-    printf("feature,coefficient,standardized\n(intercept),%s,\n",
-           lg_exact(models->intercept[row]).text);
-    for (int64_t j = 0; j < models->n_features; j++) {
-        if (shown[j]) {
-            lg_write_text_cell(stdout, result->features.items[j]);
-            printf(",%s,%s\n", lg_exact(coefficients[j]).text,
-                   lg_exact(coefficients[j] * models->feature_sd[j]).text);
+/* Begins a line of a vector's table. */
+static void print_owner(const vectors *v, int64_t row) {
+    if (v->count > 1) {
+        lg_write_text_cell(stdout, v->names->items[row - v->first]);
+        putchar(',');
+    }
+}
+
+static void print_features(const vectors *v, int64_t row, bool nonzero,
+                           const double *coefficients) {
+    const lg_saved_result *result = v->result;
+    const lg_grouping *grouping = &result->encodings.grouping;
+    print_owner(v, row);
+    printf("(intercept),%s,%s\n", lg_exact(result->models.intercept[row]).text,
+           grouping->count ? "," : "");
+    for (int64_t j = 0; j < result->models.n_features; j++) {
+        if (nonzero && coefficients[j] == 0) {
+            continue;
         }
+        print_owner(v, row);
+        lg_write_text_cell(stdout, result->features.items[j]);
+        printf(",%s,%s", lg_exact(coefficients[j]).text,
+               lg_exact(coefficients[j] * result->models.feature_sd[j]).text);
+        if (grouping->count) {
+            putchar(',');
+            lg_write_text_cell(stdout, lg_group_name(grouping, &result->features, j));
+        }
+        putchar('\n');
+    }
+}
+
+/* A line for each coefficient. */
+static void print_long(const vectors *v, bool nonzero, double *coefficients) {
+    const lassogrid_solutions *models = &v->result->models;
+    if (v->count > 1) {
+        printf("%s,", v->kind);
+    }
+    printf("feature,coefficient,standardized%s\n",
+           v->result->encodings.grouping.count ? ",group" : "");
+    for (int64_t row = v->first; row < v->first + v->count; row++) {
+        scatter(models, row, false, coefficients);
+        print_features(v, row, nonzero, coefficients);
+        scatter(models, row, true, coefficients);
     }
 }
 
@@ -59,7 +90,8 @@ static void print_cell(double value) {
     fwrite_unlocked(cell, 1, (size_t)(end - cell), stdout);
 }
 
-static void print_each(const vectors *v, const bool *shown, double *coefficients) {
+/* A line for each vector. */
+static void print_wide(const vectors *v, const bool *shown, double *coefficients) {
     const lg_saved_result *result = v->result;
     const lassogrid_solutions *models = &result->models;
     printf("%s,(intercept)", v->kind);
@@ -90,17 +122,15 @@ static bool print_vectors(const vectors *v, bool nonzero, lassogrid_error *error
     bool *shown =
         coefficients ? lg_allocate_zeroed(1, models->n_features, sizeof *shown, error) : NULL;
     const bool ok = shown != NULL;
-    if (ok) {
+    if (ok && (v->count == 1 || v->result->encodings.grouping.count)) {
+        print_long(v, nonzero, coefficients);
+    } else if (ok) {
         const int64_t *start = models->coef_start + v->first;
         memset(shown, !nonzero, (size_t)models->n_features);
         for (int64_t k = start[0]; k < start[v->count]; k++) {
             shown[models->coef_feature[k]] |= models->coef_value[k] != 0;
         }
-        if (v->count == 1) {
-            print_one(v->result, v->first, shown, coefficients);
-        } else {
-            print_each(v, shown, coefficients);
-        }
+        print_wide(v, shown, coefficients);
     }
     free(shown);
     free(coefficients);
@@ -126,7 +156,8 @@ static bool show(const show_settings *settings, const lg_chosen_models *chosen,
     const lg_saved_result *result = &chosen->result;
     const lg_response *response = &result->encodings.response;
     const int64_t outputs = lg_count_outputs(response);
-    vectors v = {result, "target", &result->targets, chosen->first, chosen->count};
+    const int64_t targets = result->targets.count;
+    vectors v = {result, "target", &result->targets, chosen->first * targets, targets};
     if (!narrow(&v, settings->target, error)) {
         return false;
     }
@@ -151,7 +182,7 @@ static lg_exit run(const lg_command *command, char **arguments, lassogrid_error 
     if (status == LG_EXIT_DONE) {
         status = lg_exit_for(show(&settings, &chosen, error));
     }
-    lg_saved_result_free(&chosen.result);
+    lg_chosen_models_free(&chosen);
     return status;
 }
 
@@ -164,7 +195,7 @@ const lg_command lg_show_command = {
         "CSV: feature,coefficient,standardized. A coefficient is in the data's own\n"
         "units; standardized is that times the feature's standard deviation.\n"
         "Several targets, or the multinomial's classes, get a row each, with a column for\n"
-        "each feature.\n",
+        "each feature. After --feature-groups, each coefficient has a row, with its group.\n",
     .examples = "  lassogrid cv data.csv --target y --out result\n"
                 "  lassogrid show result --at 1se --nonzero\n",
     .groups = GROUPS,

@@ -95,8 +95,7 @@ bool lg_find_baseline(const lg_applying_settings *settings, const lg_chosen_mode
                       const lg_new_data *rows, lg_baseline *baseline, lassogrid_error *error) {
     const lg_numbers *times = &settings->times;
     *baseline = (lg_baseline){.n_times = times->count};
-    lg_model_room room;
-    lassogrid_solutions model = lg_one_model(&chosen->result.models, chosen->first, &room);
+    lassogrid_solutions model = lg_one_model(chosen, chosen->first);
     lg_new_data training = {0};
     const lg_strings *strata = &training.data.stratum_names;
     bool ok = ask_for_training(settings, &chosen->result, &training.request, error) &&

@@ -13,6 +13,8 @@ typedef struct {
     lassogrid_error *error;
 } call;
 
+static int64_t count_results(const call *c) { return lg_count_results(c->bench->data, c->options); }
+
 static bool stop_clock(const call *c, lassogrid_status status) {
     c->run->seconds = lg_seconds() - c->began;
     return status == LASSOGRID_OK;
@@ -45,10 +47,10 @@ static void forget_phases(lassogrid_report *report) {
 
 static bool call_path(const call *c, bool plain) {
     lassogrid_result **results =
-        lg_allocate_zeroed(1, c->y->cols, sizeof(lassogrid_result *), c->error);
+        lg_allocate_zeroed(1, count_results(c), sizeof(lassogrid_result *), c->error);
     const bool done = results && stop_clock(c, (plain ? lassogrid_plain_path : lassogrid_path)(
                                                    c->x, c->y, c->options, results, c->error));
-    for (int64_t target = 0; done && target < c->y->cols; target++) {
+    for (int64_t target = 0; done && target < count_results(c); target++) {
         add_result(c->run, results[target]);
         lassogrid_result_free(results[target]);
     }
@@ -58,11 +60,11 @@ static bool call_path(const call *c, bool plain) {
 
 static bool call_cv(const call *c) {
     lassogrid_validation **results =
-        lg_allocate_zeroed(1, c->y->cols, sizeof(lassogrid_validation *), c->error);
+        lg_allocate_zeroed(1, count_results(c), sizeof(lassogrid_validation *), c->error);
     const bool done =
         results && stop_clock(c, lassogrid_cv(c->x, c->y, c->options, &c->bench->resampling,
                                               results, c->error));
-    for (int64_t target = 0; done && target < c->y->cols; target++) {
+    for (int64_t target = 0; done && target < count_results(c); target++) {
         add_result(c->run, results[target]->curves->path);
         c->run->report.unconverged += results[target]->curves->unconverged;
         lassogrid_validation_free(results[target]);
@@ -86,8 +88,8 @@ static bool call_keep(const call *c) {
 
 static bool call_stability(const call *c) {
     bool done = true;
-    for (int64_t target = 0; done && target < c->y->cols; target++) {
-        const lassogrid_matrix y = lg_matrix_column(c->y, target);
+    for (int64_t target = 0; done && target < count_results(c); target++) {
+        const lassogrid_matrix y = lg_targets_of(c->y, c->options, target);
         lassogrid_frequencies *frequencies = NULL;
         done = stop_clock(c, lassogrid_stability(c->x, &y, c->options, &c->bench->resampling,
                                                  &frequencies, c->error));

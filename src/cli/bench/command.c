@@ -130,7 +130,8 @@ static bool plan(const bench_settings *s, lg_bench *bench, lassogrid_error *erro
                         .repeats = s->repeats,
                         .quiet = s->quiet};
     const lassogrid_family family = s->problem.options.family;
-    const bool has_fista = family == LASSOGRID_GAUSSIAN;
+    const bool has_fista = family == LASSOGRID_GAUSSIAN && !lg_grouping_option(&s->problem) &&
+                           !s->simulation.group_size;
     if (!has_fista && only == LASSOGRID_SOLVER_FISTA) {
         return lg_refuse(error, "--solver fista is for --family gaussian, not %s",
                          lg_family_names[family]);
@@ -146,7 +147,7 @@ static bool choose_data(bench_settings *s, lassogrid_error *error) {
     const lg_simulation *w = &s->simulation;
     if (request->path) {
         return !(s->workload_name || w->rows || w->columns || w->nonzeros || w->targets ||
-                 w->seed || w->correlation != LG_CORRELATION_UNSET) ||
+                 w->seed || w->group_size || w->correlation != LG_CORRELATION_UNSET) ||
                lg_refuse(error, "give DATA or a workload, not both");
     }
     if (request->target || request->y_path || request->weights || request->weights_path ||
@@ -159,8 +160,13 @@ static bool choose_data(bench_settings *s, lassogrid_error *error) {
             return lg_refuse(error, "--%s needs DATA", lg_side_names[side]);
         }
     }
+    if (w->group_size && s->problem.group_items.count) {
+        return lg_refuse(error, "give --group-size or --feature-groups, not both");
+    }
     s->simulation.family = request->family;
-    return lg_complete_simulation(&s->simulation, s->workload_name, error);
+    s->simulation.joint = s->problem.options.joint;
+    return lg_check_beside_groups(&s->problem, w->group_size ? "--group-size" : NULL, error) &&
+           lg_complete_simulation(&s->simulation, s->workload_name, error);
 }
 
 __attribute__((format(printf, 2, 3))) static void add_to_title(lg_bench *bench, const char *format,
@@ -173,11 +179,18 @@ __attribute__((format(printf, 2, 3))) static void add_to_title(lg_bench *bench, 
 }
 
 static void name_job(lg_bench *bench) {
+    const long long groups = bench->data->encodings.grouping.count;
+    if (groups) {
+        add_to_title(bench, " in %lld group%s", groups, lg_plural(groups));
+    }
     if (bench->data->target.count > 1) {
         add_to_title(bench, ", %lld targets", (long long)bench->data->target.count);
     }
     if (bench->options.family != LASSOGRID_GAUSSIAN) {
         add_to_title(bench, "; %s", lg_family_names[bench->options.family]);
+    }
+    if (bench->options.joint) {
+        add_to_title(bench, "; joint");
     }
     if (bench->options.l1_ratio < 1) {
         add_to_title(bench, "; l1-ratio %g", bench->options.l1_ratio);

@@ -52,6 +52,9 @@ static void write_job(FILE *stream, const lg_bench *bench) {
     write_number(stream,
                  bench->job == LG_JOB_STABILITY ? (double)bench->resampling.resamples : NAN);
     fprintf(stream, ",%s", lg_family_names[bench->options.family]);
+    const int64_t groups = bench->data->encodings.grouping.count;
+    write_number(stream, groups ? (double)groups : NAN);
+    fprintf(stream, ",%d", bench->options.joint);
 }
 
 void lg_bench_write_runs(FILE *stream, const lg_bench *bench) {
@@ -61,7 +64,7 @@ void lg_bench_write_runs(FILE *stream, const lg_bench *bench) {
     }
     fputs(",transfer_seconds,largest_gap,gflops,gemm_share,speed_up_over_plain,speed_up_over_cpu,"
           "auto_picks,auto_slowdown,auto_slowdown_cold,job,keep,targets,l1_ratio,folds,resamples,"
-          "family,threads,name,libraries\n",
+          "family,feature_groups,joint,threads,name,libraries\n",
           stream);
     for (lg_bench_cursor at = {0}; lg_bench_next(bench, &at);) {
         const lassogrid_device_info *info = &bench->devices[at.device].info;

@@ -132,7 +132,8 @@ static bool measure_rates(const lg_bench *bench, lg_bench_device *device, lassog
 /* Finds where the first target's automatic grids end. This pass also checks the data and the
  * options, and pages the data in. */
 static bool find_last_lambda(const lg_bench *bench, double *lambda, lassogrid_error *error) {
-    const lassogrid_matrix *x = &bench->data->x.view, y = lg_matrix_column(&bench->data->y.view, 0);
+    const lassogrid_matrix *x = &bench->data->x.view,
+                           y = lg_targets_of(&bench->data->y.view, &bench->options, 0);
     lassogrid_options options = bench->options;
     const bool scout = options.l1_ratio == 0 || options.max_nonzeros < x->cols;
     options.lambdas = options.radii = NULL;

@@ -196,6 +196,19 @@ static void add_response(lg_fingerprint *print, const lg_problem_statement *stat
     }
 }
 
+/* The labels count too, since the result has them. */
+static void add_grouping(lg_fingerprint *print, const lg_problem_statement *statement) {
+    const lg_grouping *grouping = &statement->data->encodings.grouping;
+    if (grouping->count) {
+        lg_add_hash(print, "--feature-groups",
+                    hash_labels(grouping->label, statement->data->features.count) +
+                        3 * hash_names(&grouping->labels));
+    }
+    if (statement->options->joint) {
+        add(print, "--joint on\n");
+    }
+}
+
 lg_fingerprint lg_fingerprint_settings(const lg_problem_statement *statement) {
     const lg_dataset *data = statement->data, *validation = statement->validation;
     const lassogrid_matrix *x = &data->x.view;
@@ -211,6 +224,7 @@ lg_fingerprint lg_fingerprint_settings(const lg_problem_statement *statement) {
                                  3 * hash_all(statement, &validation->y) +
                                  (uint64_t)validation->x.view.rows
                            : 0);
+    add_grouping(&print, statement);
     add_options(&print, statement->options, x);
     add_resampling(&print, statement->resampling, x->rows);
     if (statement->keep) {

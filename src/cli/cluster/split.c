@@ -27,7 +27,7 @@ static costs costs_of(const lg_problem_statement *s) {
     const double threads = lg_file_threads(s->options->threads);
     const double pass = 8 * rows * cols / (BYTES * sqrt(threads));
     const double gram = rows * side * side / (FLOPS * threads);
-    const double targets = (double)s->data->target.count;
+    const double targets = (double)lg_count_results(s->data, s->options);
     if (strcmp(s->command, "stability") == 0) {
         const double halves = targets * (double)s->resampling->resamples;
         /* Halves of tall data share their passes, but only over an X that is whole. */

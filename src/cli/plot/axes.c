@@ -181,14 +181,17 @@ static void draw_ticks(const lg_axes *axes, const char *y_label) {
 
 static void draw_counts(const lg_axes *axes) {
     static const char STYLE[] = "text-anchor=\"middle\" font-size=\"11\" fill=\"#555\"";
-    lg_svg_text(axes->stream, LG_PLOT_LEFT - 46, LG_PLOT_TOP - 8, STYLE, "features");
+    const lg_grouping *grouping = &axes->result->encodings.grouping;
+    lg_svg_text(axes->stream, LG_PLOT_LEFT - 46, LG_PLOT_TOP - 8, STYLE, "%ss",
+                lg_unit_name(grouping));
     double next = INFINITY;
     for (int k = axes->count; k-- > 0;) {
         const double x = lg_axes_x(axes, axes->rows[k]);
         if (k == 0 ? x <= next + 0.5 * COUNT_SPACING
                    : x <= next && x >= LG_PLOT_LEFT + 0.5 * COUNT_SPACING) {
             lg_svg_text(axes->stream, x, LG_PLOT_TOP - 8, STYLE, "%lld",
-                        (long long)lg_count_selected(&axes->result->models, axes->rows[k]));
+                        (long long)lg_count_selected_groups(&axes->result->models, grouping,
+                                                            axes->rows[k]));
             next = x - COUNT_SPACING;
         }
     }
@@ -199,15 +202,16 @@ static void draw_choices(const lg_axes *axes) {
     enum { Y = 72, SPACING = 330 };
     static const char *const DASHES[] = {"7 4", "2 3"};
     const lg_saved_result *result = axes->result;
+    const lg_grouping *grouping = &result->encodings.grouping;
     const lg_choice first = result->choices[LG_AT_MIN] >= 0 ? LG_AT_MIN : LG_AT_AIC;
     fputs("<g stroke-width=\"1.3\">\n", axes->stream);
     for (int k = 0; k < 2 && result->choices[first + k] >= 0; k++) {
         const int64_t row = result->choices[first + k];
-        const long long selected = lg_count_selected(&result->models, row);
+        const long long selected = lg_count_selected_groups(&result->models, grouping, row);
         const double x = lg_axes_x(axes, row), key_x = LG_PLOT_LEFT + k * SPACING;
         char label[LABEL_SIZE];
-        const int used = snprintf(label, sizeof label, "%s: %lld feature%s",
-                                  lg_choice_names[first + k], selected, lg_plural(selected));
+        const int used = snprintf(label, sizeof label, "%s: %lld %s%s", lg_choice_names[first + k],
+                                  selected, lg_unit_name(grouping), lg_plural(selected));
         if (result->kind != LG_SAVED_SUBSETS) {
             (void)snprintf(label + used, sizeof label - (size_t)used, ", at %s %.4g",
                            is_by_lambda(result) ? "λ =" : "radius", axes->keys[row]);
@@ -225,9 +229,12 @@ void lg_draw_axes(const lg_axes *axes, const char *title, const char *remark, co
     const bool has_positive = response->family == LASSOGRID_BINOMIAL && response->classes.count;
     char heading[LABEL_SIZE + LG_SHORT_NAME_SIZE], name[LG_SHORT_NAME_SIZE],
         positive[LG_SHORT_NAME_SIZE];
-    const int used = snprintf(heading, sizeof heading, "%s for %s%s%s", title,
-                              lg_shorten(result->targets.items[0], name), has_positive ? " = " : "",
-                              has_positive ? lg_shorten(response->classes.items[1], positive) : "");
+    (void)snprintf(name, sizeof name, "%lld joint targets", (long long)result->targets.count);
+    const int used =
+        snprintf(heading, sizeof heading, "%s for %s%s%s", title,
+                 lg_outputs_are_targets(result) ? name : lg_shorten(result->targets.items[0], name),
+                 has_positive ? " = " : "",
+                 has_positive ? lg_shorten(response->classes.items[1], positive) : "");
     if (result->kind != LG_SAVED_SUBSETS && result->l1_ratio != 1) {
         (void)snprintf(heading + used, sizeof heading - (size_t)used, ", with l1_ratio %g",
                        result->l1_ratio);

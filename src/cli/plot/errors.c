@@ -50,8 +50,11 @@ bool lg_plot_cv(FILE *stream, const lg_saved_result *result, lassogrid_error *er
     const bool is_squared = result->encodings.response.family == LASSOGRID_GAUSSIAN &&
                             result->measure == LASSOGRID_MEASURE_DEVIANCE;
     char label[REMARK_SIZE];
-    (void)snprintf(label, sizeof label, "%s%s",
+    (void)snprintf(label, sizeof label, "%s%s%s",
                    TITLES[is_squared ? LASSOGRID_MEASURE_MSE : result->measure],
+                   !lg_outputs_are_targets(result)             ? ""
+                   : result->measure < LASSOGRID_MEASURE_ERROR ? ", summed over targets"
+                                                               : ", averaged over targets",
                    axes.y.log ? ", on a log scale" : "");
     lg_draw_axes(&axes,
                  result->measure < LASSOGRID_MEASURE_AUC ? "Held-out error" : "Held-out ranking",

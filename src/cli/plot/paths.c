@@ -1,7 +1,8 @@
 /* Plots of a line for each feature: its coefficient, or how often it is selected. The multinomial
  * has one for each feature and class. Those pairs stand for the features here, class after class.
- */
+ * Coefficients that enter together have one line, which is their first feature's. */
 #include "cli/plot/axes.h"
+#include "cli/plot/merge.h"
 #include "io/result/tables.h"
 
 #include <math.h>
@@ -24,7 +25,8 @@ static const char UNNAMED[] = "#bbb", UNSELECTED[] = "#555";
 
 typedef struct {
     lg_axes axes;
-    int64_t present; /* features that are not 0 throughout */
+    lassogrid_solutions models; /* the result's, or their groups' */
+    int64_t present;            /* features that are not 0 throughout */
     int lines, named, coloured;
     int64_t features[MOST_LINES];
     double values[MOST_LINES][LG_MOST_DRAWN];
@@ -61,7 +63,7 @@ static bool next_entry(entry *e) {
 /* `line_of` has each feature's line plus 1, or 0. */
 static void fill_lines(picture *p, const double *line_of) {
     for (int k = 0; k < p->axes.count; k++) {
-        for (entry e = {&p->axes.result->models, .row = p->axes.rows[k]}; next_entry(&e);) {
+        for (entry e = {&p->models, .row = p->axes.rows[k]}; next_entry(&e);) {
             const int line = (int)line_of[e.feature];
             if (line > 0) {
                 p->values[line - 1][k] = e.value;
@@ -77,7 +79,7 @@ static void fill_lines(picture *p, const double *line_of) {
 
 /* Gives lines to the features with the highest scores, which it overwrites. */
 static bool choose_lines(picture *p, double *scores, lassogrid_error *error) {
-    const int64_t features = count_features(&p->axes.result->models);
+    const int64_t features = count_features(&p->models);
     lg_sorted_value *sorted = lg_sort_falling(scores, features, error);
     if (!sorted) {
         return false;
@@ -120,12 +122,14 @@ static void spread(double *places, int count) {
     }
 }
 
-static void draw_name(const lg_axes *axes, double x, double y, const char *style, int64_t feature) {
+static void draw_name(const picture *p, double x, double y, const char *style, int64_t feature) {
+    const lg_axes *axes = &p->axes;
     const lg_saved_result *result = axes->result;
     const int64_t features = result->models.n_features;
-    const char *name = result->features.items[feature % features];
+    const char *name =
+        lg_group_name(&result->encodings.grouping, &result->features, feature % features);
     char rooms[2][LG_SHORT_NAME_SIZE], pair[2 * LG_SHORT_NAME_SIZE + 2];
-    if (lg_outputs_of(&result->models) > 1) {
+    if (lg_outputs_of(&p->models) > 1) {
         const char *label = result->encodings.response.classes.items[feature / features];
         (void)snprintf(pair, sizeof pair, "%s: %s", lg_shorten(label, rooms[0]),
                        lg_shorten(name, rooms[1]));
@@ -156,7 +160,7 @@ static bool draw_names(const picture *p, lassogrid_error *error) {
         (void)snprintf(style, sizeof style, "fill=\"%s\"", colour_of(p, line));
         lg_svg_line(axes->stream, x + 2, lg_place(&axes->y, order[k].value), x + 22, places[k],
                     colour_of(p, line), "1 2");
-        draw_name(axes, x + 26, places[k] + 4, style, p->features[line]);
+        draw_name(p, x + 26, places[k] + 4, style, p->features[line]);
     }
     fputs("</g>\n", axes->stream);
     free(order);
@@ -184,9 +188,15 @@ static void mention_band(const picture *p, char remark[REMARK_SIZE]) {
     }
 }
 
+/* Groups, or without them features. */
+static long long count_units(const lg_saved_result *result) {
+    const int64_t groups = result->encodings.grouping.count;
+    return groups ? groups : result->models.n_features;
+}
+
 static bool draw_paths(picture *p, FILE *stream, const lg_saved_result *result, double *scores,
                        lassogrid_error *error) {
-    const lassogrid_solutions *models = &result->models;
+    const lassogrid_solutions *models = &p->models;
     lg_axes *axes = &p->axes;
     if (!lg_open_axes(axes, stream, result, RIGHT, 0, error)) {
         return false;
@@ -204,15 +214,19 @@ static bool draw_paths(picture *p, FILE *stream, const lg_saved_result *result, 
     const double margin = 0.04 * (p->most - p->least);
     axes->y =
         lg_make_scale(p->least - margin, p->most + margin, LG_PLOT_BOTTOM, LG_PLOT_TOP, false);
+    const bool by_class = lg_outputs_of(models) > 1;
     char remark[REMARK_SIZE];
-    (void)snprintf(remark, sizeof remark, "%lld of %lld %s enter%s", (long long)p->present,
-                   (long long)count_features(models),
-                   lg_outputs_of(models) > 1 ? "pairs of class and feature" : "features",
+    (void)snprintf(remark, sizeof remark, "%lld of %lld %s%s%s enter%s", (long long)p->present,
+                   count_units(result) * lg_outputs_of(models),
+                   by_class ? "pairs of class and " : "", lg_unit_name(&result->encodings.grouping),
+                   by_class ? "" : "s",
                    p->present == p->named ? ""
                    : chosen >= 0          ? "; the largest at min are named"
                                           : "; the largest on average are named");
     mention_band(p, remark);
-    lg_draw_axes(axes, "Coefficient paths", remark, "Coefficient × feature's standard deviation");
+    lg_draw_axes(axes, "Coefficient paths", remark,
+                 lg_has_merged_lines(result) ? "Norm of the standardised coefficients"
+                                             : "Coefficient × feature's standard deviation");
     return draw_lines(p, error);
 }
 
@@ -240,7 +254,7 @@ static double last_lambda_of_note(const lg_saved_result *result) {
 
 static bool draw_stability(picture *p, FILE *stream, const lg_saved_result *result, double *scores,
                            lassogrid_error *error) {
-    const lassogrid_solutions *models = &result->models;
+    const lassogrid_solutions *models = &p->models;
     lg_axes *axes = &p->axes;
     for (int64_t at = 0; at < models->coef_start[models->n_lambdas]; at++) {
         double *score = &scores[models->coef_feature[at]];
@@ -256,13 +270,15 @@ static bool draw_stability(picture *p, FILE *stream, const lg_saved_result *resu
     }
     p->coloured = (int)lg_imin(p->named, selected);
     axes->y = lg_make_scale(-0.02, 1.02, LG_PLOT_BOTTOM, LG_PLOT_TOP, false);
-    char remark[REMARK_SIZE];
+    const char *unit = lg_unit_name(&result->encodings.grouping);
+    char remark[REMARK_SIZE], label[REMARK_SIZE];
+    (void)snprintf(label, sizeof label, "Share of half-samples that select the %s", unit);
     (void)snprintf(remark, sizeof remark,
-                   "%lld of %lld features reach %g, over %lld halves that each let in up to %lld",
-                   (long long)selected, (long long)models->n_features, result->threshold,
+                   "%lld of %lld %ss reach %g, over %lld halves that each let in up to %lld",
+                   (long long)selected, count_units(result), unit, result->threshold,
                    (long long)result->resamples, (long long)result->entrants);
     mention_band(p, remark);
-    lg_draw_axes(axes, "Stability paths", remark, "Share of half-samples that select the feature");
+    lg_draw_axes(axes, "Stability paths", remark, label);
     const double y = lg_place(&axes->y, result->threshold);
     lg_svg_line(stream, LG_PLOT_LEFT, y, RIGHT, y, "#333", "7 4");
     return draw_lines(p, error);
@@ -272,11 +288,21 @@ typedef bool (*drawing)(picture *, FILE *, const lg_saved_result *, double *, la
 
 static bool plot(drawing draw, FILE *stream, const lg_saved_result *result,
                  lassogrid_error *error) {
-    picture *p = lg_allocate_zeroed(1, 1, sizeof *p, error);
-    double *scores = lg_allocate_zeroed(1, count_features(&result->models), sizeof *scores, error);
-    const bool ok = p && scores && draw(p, stream, result, scores, error);
+    const bool merges = lg_has_merged_lines(result);
+    lassogrid_solutions merged = {0};
+    const lassogrid_solutions *models = merges ? &merged : &result->models;
+    picture *p = !merges || lg_merge_groups(result, &merged, error)
+                     ? lg_allocate_zeroed(1, 1, sizeof *p, error)
+                     : NULL;
+    double *scores =
+        p ? lg_allocate_zeroed(1, count_features(models), sizeof *scores, error) : NULL;
+    if (p) {
+        p->models = *models;
+    }
+    const bool ok = scores && draw(p, stream, result, scores, error);
     free(scores);
     free(p);
+    lg_free_merged(&merged);
     return ok;
 }
 

@@ -33,6 +33,18 @@ static bool is_numbered(const char *at, const char *word, int64_t count, int64_t
            (*number = strtoll(at + strlen(word), rest, 10)) < count;
 }
 
+static bool rename_pair(rewriting *r) {
+    static const char TOGETHER[] = " are in one group";
+    const lg_strings *features = &r->data->features;
+    int64_t j = 0, k = 0;
+    char *rest = NULL;
+    return is_numbered(r->at, "columns ", features->count, &j, &rest) &&
+           is_numbered(rest, " and ", features->count, &k, &rest) && starts_with(rest, TOGETHER) &&
+           replace(r, rest + strlen(TOGETHER), "'%.80s' and '%.80s' are in the group '%.80s'",
+                   features->items[j], features->items[k],
+                   lg_group_name(&r->data->encodings.grouping, features, j));
+}
+
 static bool rename_number(rewriting *r) {
     const lg_dataset *data = r->data;
     int64_t k = 0;
@@ -40,6 +52,10 @@ static bool rename_number(rewriting *r) {
     if (is_numbered(r->at, "column ", data->features.count, &k, &rest) &&
         starts_with(rest, " of X")) {
         return replace(r, rest + strlen(" of X"), "column '%.80s'", data->features.items[k]);
+    }
+    if (is_numbered(r->at, "column ", data->target.count, &k, &rest) &&
+        starts_with(rest, " of y")) {
+        return replace(r, rest + strlen(" of y"), "the target '%.80s'", data->target.items[k]);
     }
     if (is_numbered(r->at, "class ", r->classes->count, &k, &rest)) {
         return replace(r, rest, "class '%.80s'", r->classes->items[k]);
@@ -72,9 +88,9 @@ bool lg_explain_failure(const lg_data_request *request, const lg_dataset *data,
     const lg_strings *starts = &r.data->encodings.response.sources[LG_START].columns;
     while (*r.at) {
         const bool begins_word = r.at == cause->message || r.at[-1] == ' ';
-        if (!begins_word ||
-            !(rename_number(&r) || rename_column(&r, "y", "target", &r.data->target) ||
-              rename_column(&r, "start", "start", starts))) {
+        if (!begins_word || !(rename_number(&r) || rename_pair(&r) ||
+                              rename_column(&r, "y", "target", &r.data->target) ||
+                              rename_column(&r, "start", "start", starts))) {
             replace(&r, r.at + 1, "%c", *r.at);
         }
     }

@@ -4,8 +4,8 @@
 
 #include "io/dataset/dataset.h"
 
-/* Records a failure of the library, with what it cannot know: the file, the names of columns and
- * classes, and the file's own rows. `validation` may be NULL. Returns false. */
+/* Records a failure of the library, with what it cannot know: the file, the names of columns,
+ * groups and classes, and the file's own rows. `validation` may be NULL. Returns false. */
 bool lg_explain_failure(const lg_data_request *request, const lg_dataset *data,
                         const lg_dataset *validation, const lassogrid_error *cause,
                         lassogrid_error *error);

@@ -1,25 +1,14 @@
 #include "cli/problem/per_feature.h"
 
+#include "cli/problem/feature_names.h"
+
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* A name may itself hold an equals sign. */
-static const char *name_end(const char *item) { return strrchr(item, '='); }
 
 static double value_of(const char *item) {
-    const char *start = name_end(item) ? name_end(item) + 1 : item;
-    start += strspn(start, " \t");
     double value = 0;
-    return lg_cell_value(lg_cell_of(start), '.', &value) == LG_CELL_NUMBER ? value : NAN;
-}
-
-static int64_t count_bare(const lg_strings *items) {
-    int64_t bare = 0;
-    for (int64_t k = 0; k < items->count; k++) {
-        bare += !name_end(items->items[k]);
-    }
-    return bare;
+    return lg_cell_value(lg_cell_of(lg_item_value(item)), '.', &value) == LG_CELL_NUMBER ? value
+                                                                                         : NAN;
 }
 
 bool lg_check_feature_values(const lg_feature_rule *rule, const lg_strings *items,
@@ -32,78 +21,80 @@ bool lg_check_feature_values(const lg_feature_rule *rule, const lg_strings *item
                              rule->option, items->items[k], (long long)k + 1, rule->rule);
         }
     }
-    const int64_t bare = count_bare(items);
-    return bare <= 1 || bare == items->count ||
-           lg_refuse(error, "--%s: beside NAME=V, only one value may have no name, but %lld do",
-                     rule->option, (long long)bare);
+    return lg_check_bare_items(rule->option, items, error);
 }
 
-static void set_value(const lg_dataset *data, int64_t j, double value, double *values) {
-    if (j < data->features.count) {
-        values[j] = value;
-        return;
+/* A name that a group shares with a feature is clear only if that is one of its own. */
+static bool check_one_meaning(const lg_feature_names *names, const char *name, int64_t first,
+                              int64_t label, lassogrid_error *error) {
+    const lg_grouping *grouping = &names->data->encodings.grouping;
+    for (int64_t k = first; k >= 0; k = lg_find_name_again(&names->index, name, k)) {
+        const lg_named_features named = lg_features_at(names, k);
+        if (named.count > 0 && grouping->label[named.first] != label) {
+            return lg_refuse(error,
+                             "--%s: '%.100s' names both a group and a feature outside it; give the "
+                             "group another label",
+                             names->option, name);
+        }
     }
-    const lg_encoding *encoding = &data->encodings.items[j - data->features.count];
-    for (int64_t k = 0; k < lg_count_indicators(encoding); k++) {
-        values[encoding->first_feature + k] = value;
-    }
+    return true;
 }
 
-static bool set_named(const lg_feature_rule *rule, const char *item, const lg_name_index *index,
-                      const lg_dataset *data, double *values, lassogrid_error *error) {
-    size_t length = (size_t)(name_end(item) - item);
-    while (length > 0 && strchr(" \t", item[length - 1])) {
-        length--;
-    }
-    char *name = strndup(item, length);
-    if (!name) {
-        return lg_out_of_memory(error);
-    }
-    const int64_t first = lg_find_name(index, name);
-    for (int64_t j = first; j >= 0; j = lg_find_name_again(index, name, j)) {
-        set_value(data, j, value_of(item), values);
-    }
-    if (first < 0) {
-        const char *closest = lg_closest_name(index->names, name);
-        lg_record_failure(error, LASSOGRID_INVALID,
-                          "--%s: there is no feature named '%.100s%s%.100s'%s", rule->option, name,
-                          closest ? "'; did you mean '" : "", closest ? closest : "",
-                          closest ? "?" : "");
+/* `named` has a value for each feature, and then one for each group's label. */
+static bool set_named(const lg_feature_names *names, const char *item, double *named,
+                      lassogrid_error *error) {
+    char *name = lg_item_name(item, error);
+    const int64_t first = name ? lg_find_feature_name(names, name, error) : -1;
+    bool ok = first >= 0;
+    for (int64_t k = first; ok && k >= 0; k = lg_find_name_again(&names->index, name, k)) {
+        const lg_named_features found = lg_features_at(names, k);
+        for (int64_t j = found.first; j < found.first + found.count; j++) {
+            named[j] = value_of(item);
+        }
+        if (found.label >= 0) {
+            named[names->data->features.count + found.label] = value_of(item);
+            ok = check_one_meaning(names, name, first, found.label, error);
+        }
     }
     free(name);
-    return first >= 0;
+    return ok;
 }
 
 static bool set_all_named(const lg_feature_rule *rule, const lg_strings *items,
                           const lg_dataset *data, double *values, lassogrid_error *error) {
-    lg_strings names = {0};
-    lg_name_index index = {0};
-    /* The features, then the text columns. */
-    bool ok = lg_strings_extend(&names, &data->features, error);
-    for (int64_t k = 0; ok && k < data->encodings.count; k++) {
-        ok = lg_strings_take(&names, strdup(data->encodings.items[k].column), error);
+    const lg_grouping *grouping = &data->encodings.grouping;
+    const int64_t features = data->features.count, count = features + grouping->labels.count;
+    lg_feature_names names;
+    double *named = lg_allocate_zeroed(1, count, sizeof *named, error);
+    bool ok = lg_open_feature_names(&names, rule->option, data, error) && named;
+    for (int64_t k = 0; ok && k < count; k++) {
+        named[k] = NAN;
     }
-    ok = ok && lg_index_names(&index, &names, error);
     for (int64_t k = 0; ok && k < items->count; k++) {
-        ok = !name_end(items->items[k]) ||
-             set_named(rule, items->items[k], &index, data, values, error);
+        ok = !lg_item_has_name(items->items[k]) || set_named(&names, items->items[k], named, error);
     }
-    lg_name_index_free(&index);
-    lg_strings_free(&names);
+    for (int64_t j = 0; ok && j < features; j++) {
+        const bool inherits = isnan(named[j]) && grouping->count && grouping->label[j] >= 0;
+        const double value = named[inherits ? features + grouping->label[j] : j];
+        values[j] = isnan(value) ? values[j] : value;
+    }
+    lg_close_feature_names(&names);
+    free(named);
     return ok;
 }
 
 bool lg_resolve_feature_values(const lg_feature_rule *rule, const lg_strings *items,
                                const lg_dataset *data, double **values, lassogrid_error *error) {
     const lg_strings *features = &data->features;
-    const int64_t bare = count_bare(items);
+    const int64_t bare = lg_count_bare_items(items);
     if (bare > 1 && bare != features->count) {
-        return lg_refuse(error, "--%s has %lld values, but there are %lld features", rule->option,
-                         (long long)bare, (long long)features->count);
+        return lg_refuse(error, "--%s has %lld values, but there are %lld features%s", rule->option,
+                         (long long)bare, (long long)features->count,
+                         data->encodings.grouping.count ? "; a group takes one as LABEL=V" : "");
     }
     double rest = rule->usual;
     for (int64_t k = 0; k < items->count; k++) {
-        rest = name_end(items->items[k]) ? rest : value_of(items->items[k]);
+        rest = lg_item_has_name(items->items[k]) ? rest : value_of(items->items[k]);
     }
     if (!(*values = lg_allocate_zeroed(1, features->count, sizeof **values, error))) {
         return false;

@@ -16,8 +16,8 @@ typedef struct {
 bool lg_check_feature_values(const lg_feature_rule *rule, const lg_strings *items,
                              lassogrid_error *error);
 
-/* Sets *values to one for each feature. A text column's name covers its indicators. The caller
- * frees them, even after a failure. */
+/* Sets *values to one for each feature. A text column's name covers its indicators, and a
+ * group's those of its features that are not named. The caller frees them, even after a failure. */
 bool lg_resolve_feature_values(const lg_feature_rule *rule, const lg_strings *items,
                                const lg_dataset *data, double **values, lassogrid_error *error);
 

@@ -1,6 +1,7 @@
 #include "cli/problem/settings.h"
 
 #include "cli/common/command.h"
+#include "cli/problem/feature_groups.h"
 #include "cli/problem/per_feature.h"
 #include "io/dataset/sides.h"
 #include "io/dataset/targets.h"
@@ -75,8 +76,14 @@ const lg_option lg_model_options[] = {
     {"no-intercept", NULL, LG_OPTION_OFF, FIELD(options.intercept), .help = "fit no intercept"},
     {"no-standardize", NULL, LG_OPTION_OFF, FIELD(options.standardize),
      .help = "penalise coefficients in the data's own units, not\nper standard deviation"},
+    {"feature-groups", "VALUES", LG_OPTION_NAMES, FIELD(group_items),
+     .help = "a label for each feature: those that share one enter\nor leave together; columns "
+             "groups each text\ncolumn's indicators"},
+    {"joint", NULL, LG_OPTION_ON, FIELD(options.joint),
+     .help = "all targets, or all classes, share their features"},
     {"penalty-factor", "VALUES", LG_OPTION_NAMES, FIELD(feature_items[LG_PENALTY_FACTOR]),
-     .help = "multiplies a feature's penalty (default 1); 0 leaves\nit unpenalised and inf "
+     .help = "multiplies a feature's or a group's penalty (default\n1); 0 leaves it unpenalised "
+             "and inf "
              "excludes it"},
     {"lower", "VALUES", LG_OPTION_NAMES, FIELD(feature_items[LG_LOWER]),
      .help = "bounds of at most 0 on coefficients (default -inf)"},
@@ -263,10 +270,25 @@ static bool finish_family(lg_problem_settings *settings, lassogrid_error *error)
     for (lg_side side = LG_EVENT; ok && side < LG_SIDES; side++) {
         ok = check_owner(lg_side_names[side], settings->sides[side], LASSOGRID_COX, family, error);
     }
+    ok = ok &&
+         (family != LASSOGRID_COX || !settings->options.joint ||
+          lg_refuse(error,
+                    "--joint is for several targets or classes, and --family cox has neither"));
     /* Left out by mistake, the events would be a feature and no row censored. */
     return ok && (family != LASSOGRID_COX || settings->sides[LG_EVENT] || !settings->request.path ||
                   lg_refuse(error, "--family cox needs --event COLUMN, with 1 for an event and 0 "
                                    "for a censored time; the target is the time"));
+}
+
+bool lg_check_beside_groups(const lg_problem_settings *settings, const char *option,
+                            lassogrid_error *error) {
+    const char *other = settings->feature_items[LG_LOWER].count              ? "--lower"
+                        : settings->feature_items[LG_UPPER].count            ? "--upper"
+                        : settings->radii.count                              ? "--radii"
+                        : settings->keep_text                                ? "--keep"
+                        : settings->options.solver == LASSOGRID_SOLVER_FISTA ? "--solver fista"
+                                                                             : NULL;
+    return !option || !other || lg_refuse(error, "%s cannot go with %s", other, option);
 }
 
 bool lg_finish_problem_settings(lg_problem_settings *settings, lassogrid_error *error) {
@@ -278,13 +300,15 @@ bool lg_finish_problem_settings(lg_problem_settings *settings, lassogrid_error *
     }
     options->threads = (int)settings->threads;
     ok = ok && (!settings->memory || parse_memory(settings->memory, &options->memory, error));
-    return ok && finish_mixes(settings, error) && finish_grid(settings, error) &&
+    return ok && lg_check_beside_groups(settings, lg_grouping_option(settings), error) &&
+           finish_mixes(settings, error) && finish_grid(settings, error) &&
            (settings->has_model || finish_family(settings, error)) &&
            finish_request(settings, error);
 }
 
-bool lg_bind_data(lg_problem_settings *settings, const lg_dataset *data, lassogrid_error *error) {
-    bool ok = true;
+bool lg_bind_data(lg_problem_settings *settings, lg_dataset *data, lassogrid_error *error) {
+    bool ok =
+        !settings->group_items.count || lg_group_features(&settings->group_items, data, error);
     for (int k = 0; ok && k < LG_FEATURE_OPTIONS; k++) {
         ok = !settings->feature_items[k].count ||
              lg_resolve_feature_values(&FEATURE_RULES[k], &settings->feature_items[k], data,
@@ -292,6 +316,11 @@ bool lg_bind_data(lg_problem_settings *settings, const lg_dataset *data, lassogr
     }
     lassogrid_options *options = &settings->options;
     lg_describe_rows(data, &data->encodings.response, options);
+    if (options->joint && data->target.count == 1 && options->family != LASSOGRID_MULTINOMIAL) {
+        lg_note("--joint changes nothing, since '%s' is the only target", data->target.items[0]);
+        options->joint = false;
+    }
+    options->feature_groups = data->encodings.grouping.head;
     options->penalty_factor = settings->feature_values[LG_PENALTY_FACTOR];
     options->lower = settings->feature_values[LG_LOWER];
     options->upper = settings->feature_values[LG_UPPER];

@@ -18,7 +18,7 @@ typedef struct {
     const char *sides[LG_SIDES];
     int ties;       /* −1 unless given */
     bool has_model; /* which settles the family */
-    lg_strings feature_items[LG_FEATURE_OPTIONS];
+    lg_strings feature_items[LG_FEATURE_OPTIONS], group_items;
 
     const char *keep_text; /* NULL to keep whole paths; otherwise lg_finish_keep sets the rest */
     lassogrid_choice keep;
@@ -52,9 +52,20 @@ lg_problem_settings lg_default_problem_settings(void);
 /* After parsing: refuses options that conflict, and completes `request` and `options`. */
 bool lg_finish_problem_settings(lg_problem_settings *settings, lassogrid_error *error);
 
-/* Gives `options` the values for each row and each feature, and refuses a target that is among
- * the features. `data` must outlive their use. */
-bool lg_bind_data(lg_problem_settings *settings, const lg_dataset *data, lassogrid_error *error);
+/* "--feature-groups" or "--joint" if that was given, or else NULL. */
+static inline const char *lg_grouping_option(const lg_problem_settings *settings) {
+    return settings->group_items.count ? "--feature-groups"
+           : settings->options.joint   ? "--joint"
+                                       : NULL;
+}
+
+/* Refuses the options that `option`, which makes groups, cannot go with. */
+bool lg_check_beside_groups(const lg_problem_settings *settings, const char *option,
+                            lassogrid_error *error);
+
+/* Groups the data's features, gives `options` the values for each row and each feature, and refuses
+ * a target that is among the features. `data` must outlive their use. */
+bool lg_bind_data(lg_problem_settings *settings, lg_dataset *data, lassogrid_error *error);
 
 /* Frees what those two allocated. */
 void lg_free_problem_settings(lg_problem_settings *settings);

@@ -11,7 +11,7 @@ static const double NOISE_SHARE = 1.0 / 3;
 enum { ROWS_AT_ONCE = 16 };
 
 /* The other families, as the benchmarks have them. The slopes are of η in the standardised y. */
-enum { CLASSES = 4, SHARED_NONZEROS = 30 };
+enum { CLASSES = 4, SHARED_NONZEROS = 30, JOINT_TARGETS = 10 };
 static const double CLASS_SLOPE = 3, COUNT_SLOPE = 0.7, HAZARD_SLOPE = 1.5;
 static const double LARGEST_FOR_COUNTS = 4, CENSORING_MEAN = 2, TICKS = 200;
 
@@ -43,12 +43,29 @@ const lg_option lg_simulation_options[] = {
      .help = "how many of them y depends on"},
     {"targets", "K", LG_OPTION_COUNT, FIELD(targets), .low = 1, .high = LASSOGRID_MAX_TARGETS,
      .help = "how many targets, each with its own coefficients"},
+    {"group-size", "N", LG_OPTION_COUNT, FIELD(group_size), .low = 1,
+     .high = LASSOGRID_MAX_DIMENSION,
+     .help = "each run of N columns is a group, and y depends on\nwhole groups"},
     {"correlation", "decay|equal|none", LG_OPTION_CHOICE, FIELD(correlation),
      .choices = CORRELATION_NAMES, .help = "between columns: 0.5^distance, 0.5 for all, or 0"},
     {"seed", "N", LG_OPTION_COUNT, FIELD(seed), .high = 1e15,
      .help = "the same seed gives the same data (default 0)"},
     {0},
 };
+
+static bool shares_features(const lg_simulation *simulation) {
+    return simulation->joint || simulation->family == LASSOGRID_MULTINOMIAL;
+}
+
+/* Up, unless the last group would be a short one. */
+static bool round_to_groups(lg_simulation *simulation, lassogrid_error *error) {
+    const int64_t size = lg_imax(simulation->group_size, 1);
+    simulation->nonzeros =
+        size * lg_imin((simulation->nonzeros + size - 1) / size, simulation->columns / size);
+    return size <= simulation->columns ||
+           lg_refuse(error, "--group-size %lld is more than the %lld columns", (long long)size,
+                     (long long)simulation->columns);
+}
 
 bool lg_complete_simulation(lg_simulation *simulation, const char *name, lassogrid_error *error) {
     size_t k = 0;
@@ -61,11 +78,14 @@ bool lg_complete_simulation(lg_simulation *simulation, const char *name, lassogr
     const lg_simulation *base = &NAMED[k].simulation;
     simulation->rows = simulation->rows ? simulation->rows : base->rows;
     simulation->columns = simulation->columns ? simulation->columns : base->columns;
-    simulation->targets = simulation->targets ? simulation->targets : base->targets;
+    if (!simulation->targets) {
+        const bool needs_more =
+            simulation->joint && base->targets == 1 && simulation->family < LASSOGRID_MULTINOMIAL;
+        simulation->targets = needs_more ? JOINT_TARGETS : base->targets;
+    }
     if (!simulation->nonzeros) {
-        simulation->nonzeros =
-            lg_imin(simulation->family == LASSOGRID_MULTINOMIAL ? SHARED_NONZEROS : base->nonzeros,
-                    simulation->columns);
+        simulation->nonzeros = lg_imin(
+            shares_features(simulation) ? SHARED_NONZEROS : base->nonzeros, simulation->columns);
     }
     if (simulation->correlation == LG_CORRELATION_UNSET) {
         simulation->correlation = base->correlation;
@@ -74,9 +94,10 @@ bool lg_complete_simulation(lg_simulation *simulation, const char *name, lassogr
         return lg_refuse(error, "--family %s has one target, not %lld",
                          lg_family_names[simulation->family], (long long)simulation->targets);
     }
-    return simulation->nonzeros <= simulation->columns ||
-           lg_refuse(error, "--nonzeros %lld is more than the %lld columns",
-                     (long long)simulation->nonzeros, (long long)simulation->columns);
+    return simulation->nonzeros <= simulation->columns
+               ? round_to_groups(simulation, error)
+               : lg_refuse(error, "--nonzeros %lld is more than the %lld columns",
+                           (long long)simulation->nonzeros, (long long)simulation->columns);
 }
 
 /* Steele, Lea and Flood's SplitMix64. */
@@ -130,13 +151,16 @@ typedef struct {
     double coefficient;
 } term;
 
-/* Selection sampling: each column is taken with the chance that leaves exactly enough. */
+/* Selection sampling: each group is taken with the chance that leaves exactly enough. */
 static void choose_terms(const lg_simulation *simulation, uint64_t *state, term *terms) {
-    for (int64_t j = 0, k = 0; k < simulation->nonzeros; j++) {
-        if (uniform(state) * (double)(simulation->columns - j) <
-            (double)(simulation->nonzeros - k)) {
-            terms[k].column = j;
-            fill_normal(state, &terms[k++].coefficient, 1);
+    const int64_t size = lg_imax(simulation->group_size, 1), groups = simulation->columns / size;
+    for (int64_t g = 0, k = 0, wanted = simulation->nonzeros / size; wanted > 0; g++) {
+        if (uniform(state) * (double)(groups - g) < (double)wanted) {
+            for (int64_t j = g * size; j < (g + 1) * size; j++) {
+                terms[k].column = j;
+                fill_normal(state, &terms[k++].coefficient, 1);
+            }
+            wanted--;
         }
     }
 }
@@ -206,7 +230,7 @@ static void fill(const lg_simulation *simulation, int threads, term *terms, uint
         }
 #pragma omp for
         for (int64_t k = 0; k < simulation->nonzeros; k++) {
-            for (int64_t t = 1; simulation->family == LASSOGRID_MULTINOMIAL && t < CLASSES; t++) {
+            for (int64_t t = 1; shares_features(simulation) && t < simulation->targets; t++) {
                 terms[t * simulation->nonzeros + k].column = terms[k].column;
             }
         }
@@ -272,6 +296,23 @@ static void draw_responses(const lg_simulation *simulation, double *y, double *e
     }
 }
 
+/* They are labelled g1, g2 and so on. */
+static bool group_runs(const lg_simulation *simulation, lg_grouping *grouping,
+                       lassogrid_error *error) {
+    const char **labels = lg_allocate_zeroed(1, simulation->columns, sizeof *labels, error);
+    lg_strings names = {0};
+    bool ok = labels != NULL;
+    for (int64_t j = 0; ok && j < simulation->columns; j++) {
+        ok = j % simulation->group_size ||
+             lg_strings_add(&names, error, "g%lld", (long long)names.count + 1);
+        labels[j] = ok ? names.items[names.count - 1] : NULL;
+    }
+    ok = ok && lg_make_grouping(labels, simulation->columns, grouping, error);
+    lg_strings_free(&names);
+    free(labels);
+    return ok;
+}
+
 bool lg_simulate(const lg_simulation *simulation, int threads, lg_dataset *data,
                  lassogrid_error *error) {
     const lassogrid_family family = simulation->family;
@@ -286,7 +327,8 @@ bool lg_simulate(const lg_simulation *simulation, int threads, lg_dataset *data,
                          .y = lg_hold_doubles(y, rows, simulation->targets),
                          .encodings.response.family = family};
     bool ok = streams && lg_name_targets(&data->target, "y", simulation->targets, error) &&
-              lg_add_default_names(&data->features, columns, error);
+              lg_add_default_names(&data->features, columns, error) &&
+              (!simulation->group_size || group_runs(simulation, &data->encodings.grouping, error));
     double *events = NULL;
     if (ok && family == LASSOGRID_COX) {
         ok = (events = lg_allocate_zeroed(rows, 1, sizeof *events, error)) != NULL;

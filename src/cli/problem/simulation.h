@@ -20,6 +20,8 @@ typedef struct {
     lg_correlation correlation;
     int64_t targets; /* each with coefficients and noise of its own */
     lassogrid_family family;
+    int64_t group_size; /* y depends on whole runs of this many columns, which are the groups */
+    bool joint;         /* the targets depend on the same features */
 } lg_simulation;
 
 #define LG_UNSET_SIMULATION ((lg_simulation){.correlation = LG_CORRELATION_UNSET})

@@ -56,7 +56,11 @@ static bool judge_part(const lg_result_part *part, const lassogrid_options *give
 bool lg_find_criteria(lg_outcome *outcome, const lassogrid_options *options, bool wanted,
                       lassogrid_error *error) {
     const int64_t parts = lg_count_parts(outcome);
-    const char *skipped = wanted ? NULL : why_not_unasked(outcome);
+    const char *skipped =
+        options->feature_groups || options->joint
+            ? "AIC and BIC are not offered with --feature-groups or --joint; choose by cv instead"
+        : wanted ? NULL
+                 : why_not_unasked(outcome);
     outcome->criteria = lg_allocate_zeroed(1, parts, sizeof(lg_criteria), error);
     bool ok = outcome->criteria != NULL;
     for (int64_t k = 0; ok && k < parts; k++) {
@@ -78,8 +82,8 @@ bool lg_find_criteria(lg_outcome *outcome, const lassogrid_options *options, boo
 static void print_choice(const lg_result_part *part, lg_choice choice, const char *name) {
     const lassogrid_solutions models = lg_part_models(part);
     const int64_t row = lg_chosen_row(part, choice);
-    const int64_t selected = lg_count_selected(&models, row);
-    fprintf(stderr, "%s %lld feature%s", name, (long long)selected, lg_plural(selected));
+    fprintf(stderr, "%s ", name);
+    lg_print_selected(part, row);
     if (models.lambdas) {
         fprintf(stderr, " (%s %.4g)", models.radii ? "radius" : "lambda",
                 (models.radii ? models.radii : models.lambdas)[row]);

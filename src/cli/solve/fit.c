@@ -49,7 +49,7 @@ typedef struct {
 
 static totals add_up(const lg_outcome *outcome) {
     totals all = {.smallest_lambda = INFINITY};
-    for (int64_t target = 0; target < outcome->data->target.count; target++) {
+    for (int64_t target = 0; target < lg_count_separate(outcome); target++) {
         const lassogrid_solutions *solutions = lassogrid_result_solutions(outcome->fits[target]);
         all.solved += solutions->n_lambdas;
         const lassogrid_report *report = lassogrid_result_report(outcome->fits[target]);
@@ -73,20 +73,18 @@ static void print_path_end(const lg_outcome *outcome, int64_t target) {
         smallest = solutions->lambdas[i] < solutions->lambdas[smallest] ? i : smallest;
     }
     lg_name_part(&part);
-    const int64_t selected = lg_count_selected(solutions, smallest);
-    fprintf(stderr, "The %s selects %lld feature%s, ",
-            solutions->radii ? "largest radius" : "smallest lambda", (long long)selected,
-            lg_plural(selected));
+    fprintf(stderr, "The %s selects ", solutions->radii ? "largest radius" : "smallest lambda");
+    lg_print_selected(&part, smallest);
     if (part.options.family == LASSOGRID_GAUSSIAN) {
-        fprintf(stderr, "with R² %.4f.\n", solutions->r2[smallest]);
+        fprintf(stderr, ", with R² %.4f.\n", solutions->r2[smallest]);
     } else {
-        fprintf(stderr, "and explains %.2f%% of the deviance.\n", 100 * solutions->r2[smallest]);
+        fprintf(stderr, ", and explains %.2f%% of the deviance.\n", 100 * solutions->r2[smallest]);
     }
 }
 
 static void summarise(const lg_outcome *outcome) {
     const lassogrid_report *report = lassogrid_result_report(outcome->fits[0]);
-    const int64_t targets = outcome->data->target.count;
+    const int64_t targets = lg_count_separate(outcome);
     const int64_t asked = targets * outcome->options->n_lambdas;
     const totals all = add_up(outcome);
     fprintf(stderr, "Solved %lld lambda%s, from %.4g to %.4g, in %.3g s on %s (%s, %d thread%s).\n",
@@ -137,6 +135,8 @@ const lg_command lg_fit_command = {
                 "  lassogrid fit X.npy --y y.npy --names @genes.txt --n-lambdas 4096 --out result\n"
                 "  lassogrid fit data.npz --l1-ratio 0.5 --lambdas 1,0.1,0.01\n"
                 "  lassogrid fit trial.csv --family cox --target days --event died --out result\n"
+                "  lassogrid fit data.csv --feature-groups columns,age=age,age2=age --out result\n"
+                "  lassogrid fit data.csv --target height,weight --joint --out result\n"
                 "  lassogrid fit atoms.npy --y signals.npy --keep 0.1 --out codes\n"
                 "  lassogrid fit data.csv --weights count --penalty-factor age=0 --lower 0\n",
     .groups = GROUPS,

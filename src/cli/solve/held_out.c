@@ -75,11 +75,11 @@ bool lg_prepare_resampling(lg_solving_settings *settings, lg_outcome *outcome,
 
 static lassogrid_status solve(const lg_solving_call *call, lassogrid_error *error) {
     const lg_outcome *outcome = call->outcome;
-    const int64_t count = call->y->cols;
+    const int64_t count = call->options->joint ? 1 : call->y->cols;
     lassogrid_resampling resampling = *outcome->resampling;
     lassogrid_matrix held_y;
     if (resampling.validation_y && count == 1) {
-        held_y = lg_matrix_column(resampling.validation_y, call->target);
+        held_y = lg_targets_of(resampling.validation_y, call->options, call->target);
         resampling.validation_y = &held_y;
     }
     lassogrid_validation **found =
@@ -105,6 +105,10 @@ static void print_choice(const lg_result_part *part, lg_choice choice) {
     fprintf(stderr, "  %-6s %11.4g %9lld", lg_choice_names[choice],
             (path->radii ? path->radii : path->lambdas)[row],
             (long long)lg_count_selected(path, row));
+    if (lg_grouping_of(part)->count) {
+        fprintf(stderr, " %7lld",
+                (long long)lg_count_selected_groups(path, lg_grouping_of(part), row));
+    }
     if (is_squared_error(part)) {
         fprintf(stderr, " %11.5g", sqrt(part->curve->mean[row]));
     }
@@ -125,9 +129,9 @@ static void print_curve(const lg_result_part *part) {
                 (long long)curve->decades_added, lg_plural(curve->decades_added));
     }
     const bool best = validation->n_curves > 1 && curve == &validation->curves[validation->best];
-    fprintf(stderr, "%s.\n  choice %11s  features %11s ± se\n",
+    fprintf(stderr, "%s.\n  choice %11s  features%s %11s ± se\n",
             best ? "; this l1-ratio has the least error" : "",
-            part->path->radii ? "radius" : "lambda",
+            part->path->radii ? "radius" : "lambda", lg_grouping_of(part)->count ? "  groups" : "",
             is_squared_error(part) ? "       RMSE         MSE"
                                    : lg_measure_names[part->outcome->resampling->measure]);
     print_choice(part, LG_AT_MIN);

@@ -3,11 +3,21 @@
 void lg_name_part(const lg_result_part *part) {
     const lg_strings *targets = &part->outcome->data->target;
     const bool mixes = lg_count_mixes(part->outcome) > 1;
-    if (targets->count > 1) {
+    if (lg_count_separate(part->outcome) > 1) {
         fprintf(stderr, "%s%s ", targets->items[part->target], mixes ? "," : ":");
     }
     if (mixes) {
         fprintf(stderr, "l1-ratio %g: ", part->options.l1_ratio);
+    }
+}
+
+void lg_print_selected(const lg_result_part *part, int64_t row) {
+    const lassogrid_solutions models = lg_part_models(part);
+    const long long features = lg_count_selected(&models, row);
+    fprintf(stderr, "%lld feature%s", features, lg_plural(features));
+    if (lg_grouping_of(part)->count) {
+        const long long groups = lg_count_selected_groups(&models, lg_grouping_of(part), row);
+        fprintf(stderr, " in %lld group%s", groups, lg_plural(groups));
     }
 }
 

@@ -10,6 +10,9 @@ enum { LG_PARTS_LISTED = 10 };
 /* Begins a line on standard error with the part's target and l1_ratio, if there are several. */
 void lg_name_part(const lg_result_part *part);
 
+/* Such as "5 features in 2 groups", on standard error. */
+void lg_print_selected(const lg_result_part *part, int64_t row);
+
 /* A line on what was held out, and on how long the job took and where. */
 void lg_print_work(const lg_result_part *part);
 

@@ -112,7 +112,7 @@ static path_size sample_paths(const lg_outcome *outcome) {
 
 bool lg_check_room(const char *out, const lg_outcome *outcome, lassogrid_error *error) {
     const lassogrid_options *options = outcome->options;
-    const int64_t targets = outcome->data->target.count, features = outcome->data->features.count;
+    const int64_t targets = lg_count_separate(outcome), features = outcome->data->features.count;
     if (targets == 1) {
         return true;
     }

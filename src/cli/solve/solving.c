@@ -42,17 +42,17 @@ static bool solve_targets(const lg_solving_settings *settings, const lg_cluster_
                           lg_outcome *outcome, const lassogrid_options *options,
                           lassogrid_error *error) {
     const lg_dataset *data = outcome->data;
-    const int64_t targets = data->target.count, fewest = settings->steps->fewest_together;
-    const int64_t joint_call = fewest > 1 ? targets : 0;
+    const int64_t targets = lg_count_separate(outcome), fewest = settings->steps->fewest_together;
+    const int64_t call_of_all = fewest > 1 ? targets : 0;
     const bool together = fewest > 0 && targets >= fewest &&
-                          (job->resumed_call < 0 || job->resumed_call == joint_call);
+                          (job->resumed_call < 0 || job->resumed_call == call_of_all);
     bool ok = settings->problem.keep_text ||
               (outcome->results = lg_allocate_zeroed(1, targets, sizeof *outcome->results, error));
     for (int64_t target = 0; ok && target < (together ? 1 : targets); target++) {
         const lassogrid_matrix y =
-            together ? data->y.view : lg_matrix_column(&data->y.view, target);
+            together ? data->y.view : lg_targets_of(&data->y.view, options, target);
         const lg_solving_call call = {settings, outcome, &data->x.view, &y, options, target};
-        lg_turn_to_call(options, together ? joint_call : target);
+        lg_turn_to_call(options, together ? call_of_all : target);
         ok = settings->steps->solve(&call, error) == LASSOGRID_OK;
     }
     return ok;
@@ -60,7 +60,8 @@ static bool solve_targets(const lg_solving_settings *settings, const lg_cluster_
 
 static bool explain_failure(const lg_solving_settings *settings, const lg_outcome *outcome,
                             const lassogrid_error *cause, lassogrid_error *error) {
-    const bool may_keep = settings->steps->has_paths && outcome->data->target.count > 1;
+    const bool may_keep = settings->steps->has_paths && outcome->data->target.count > 1 &&
+                          !lg_grouping_option(&settings->problem);
     return may_keep && cause->status == LASSOGRID_NO_MEMORY
                ? lg_fail(error, cause->status, "%.480s; see --keep", cause->message)
                : lg_explain_failure(outcome->request, outcome->data,
@@ -131,8 +132,9 @@ static bool warn_of_separation(const lg_outcome *outcome) {
     if (separated > 0) {
         lg_warn("separation leaves %lld lambda%s with no finite answer, and with converged = 0: "
                 "unpenalised features predict some rows perfectly, so their coefficients grow "
-                "without limit; give them a penalty or bounds",
-                separated, lg_plural(separated));
+                "without limit; give them a penalty%s",
+                separated, lg_plural(separated),
+                outcome->options->feature_groups || outcome->options->joint ? "" : " or bounds");
     }
     return separated > 0;
 }
@@ -140,13 +142,18 @@ static bool warn_of_separation(const lg_outcome *outcome) {
 static void print_data(const lg_outcome *outcome) {
     const lassogrid_matrix *x = &outcome->data->x.view;
     const lg_strings *targets = &outcome->data->target;
-    fprintf(stderr, "Read %lld row%s and %lld %sfeature%s in %.3g s; ", (long long)x->rows,
-            lg_plural(x->rows), (long long)x->cols, x->layout == LASSOGRID_DENSE ? "" : "sparse ",
-            lg_plural(x->cols), outcome->read_seconds);
+    fprintf(stderr, "Read %lld row%s and %lld %sfeature%s", (long long)x->rows, lg_plural(x->rows),
+            (long long)x->cols, x->layout == LASSOGRID_DENSE ? "" : "sparse ", lg_plural(x->cols));
+    const long long groups = outcome->data->encodings.grouping.count;
+    if (groups) {
+        fprintf(stderr, " (%lld group%s)", groups, lg_plural(groups));
+    }
+    fprintf(stderr, " in %.3g s; ", outcome->read_seconds);
     if (targets->count == 1) {
         fprintf(stderr, "the target is %s.\n", targets->items[0]);
     } else {
-        fprintf(stderr, "there are %lld targets.\n", (long long)targets->count);
+        fprintf(stderr, "there are %lld %stargets.\n", (long long)targets->count,
+                outcome->options->joint ? "joint " : "");
     }
 }
 
@@ -156,7 +163,7 @@ static lg_exit deliver(const lg_solving_settings *settings, const lg_outcome *ou
     lg_set_stop_mode(out ? LG_STOP_TIDILY : LG_STOP_AT_ONCE);
     if (!lg_not_stopped(&lg_stop_signal, error) ||
         !(out ? lg_result_write(outcome, out, settings->job.force, &lg_stop_signal, error)
-              : lg_write_joint_table(stdout, outcome, error))) {
+              : lg_write_all_parts(stdout, outcome, error))) {
         return LG_EXIT_FAILED;
     }
     fflush(stdout);
@@ -168,10 +175,10 @@ static lg_exit deliver(const lg_solving_settings *settings, const lg_outcome *ou
     }
     if (!settings->job.quiet && out) {
         fprintf(stderr, "Wrote %s%s.\n", out,
-                outcome->kept                     ? ""
-                : outcome->data->target.count > 1 ? ", with a subfolder for each target"
-                : lg_count_mixes(outcome) > 1     ? ", with a subfolder for each l1-ratio"
-                                                  : "");
+                outcome->kept                    ? ""
+                : lg_count_separate(outcome) > 1 ? ", with a subfolder for each target"
+                : lg_count_mixes(outcome) > 1    ? ", with a subfolder for each l1-ratio"
+                                                 : "");
     }
     const bool is_separated = warn_of_separation(outcome);
     const lg_exit status = settings->steps->judge(outcome);
@@ -218,8 +225,12 @@ static lg_exit run_job(const char *name, lg_solving_settings *settings, lg_clust
     return status;
 }
 
-static bool finish_keep(lg_solving_settings *settings, lassogrid_error *error) {
+static bool finish_choice(lg_solving_settings *settings, lassogrid_error *error) {
     lg_problem_settings *problem = &settings->problem;
+    if (settings->criteria && lg_grouping_option(problem)) {
+        return lg_refuse(error, "--criteria cannot go with %s; choose by cv instead",
+                         lg_grouping_option(problem));
+    }
     return lg_finish_keep(problem, settings->holds_rows_out, error) &&
            (!settings->criteria || !problem->keep_text || lg_keeps_by_criterion(problem->keep) ||
             lg_refuse(error,
@@ -237,7 +248,7 @@ lg_exit lg_run_solving(const lg_command *command, const lg_solving_steps *steps,
     lg_exit status = LG_EXIT_USAGE;
     if (lg_parse_arguments(command->groups, arguments, &settings, path, 1, error) &&
         (!check || check(&settings, error)) &&
-        lg_finish_problem_settings(&settings.problem, error) && finish_keep(&settings, error)) {
+        lg_finish_problem_settings(&settings.problem, error) && finish_choice(&settings, error)) {
         status =
             *path ? LG_EXIT_DONE : lg_wrong_usage(error, "%s needs a data file", command->name);
     }

@@ -44,21 +44,25 @@ static lassogrid_status solve(const lg_solving_call *call, lassogrid_error *erro
 
 static void print_selection(const lg_result_part *part) {
     const lassogrid_frequencies *f = part->frequencies;
+    const lg_grouping *grouping = lg_grouping_of(part);
+    int64_t count = 0;
+    lg_sorted_value *sorted = lg_list_stable(part, &count, &(lassogrid_error){0});
+    if (!sorted) {
+        return;
+    }
     lg_name_part(part);
-    fprintf(stderr, "With at most %lld feature%s let into each, %lld reach%s a frequency of %g%s\n",
-            (long long)f->entrants, lg_plural(f->entrants), (long long)f->n_selected,
-            f->n_selected == 1 ? "es" : "", part->outcome->resampling->threshold,
-            f->n_selected ? ":" : ".");
-    lassogrid_error ignored = {0};
-    lg_sorted_value *sorted = lg_sort_falling(f->max_frequency, f->n_features, &ignored);
-    for (int64_t k = 0; sorted && k < lg_imin(f->n_selected, FEATURES_LISTED); k++) {
+    fprintf(stderr, "With at most %lld %s%s let into each, %lld reach%s a frequency of %g%s\n",
+            (long long)f->entrants, lg_unit_name(grouping), lg_plural(f->entrants),
+            (long long)count, count == 1 ? "es" : "", part->outcome->resampling->threshold,
+            count ? ":" : ".");
+    for (int64_t k = 0; k < lg_imin(count, FEATURES_LISTED); k++) {
         fprintf(stderr, "  %.2f  %s\n", sorted[k].value,
-                part->outcome->data->features.items[sorted[k].index]);
+                lg_group_name(grouping, &part->outcome->data->features, sorted[k].index));
     }
-    if (f->n_selected > FEATURES_LISTED) {
-        fprintf(stderr, "  ... and %lld more.\n", (long long)(f->n_selected - FEATURES_LISTED));
+    if (count > FEATURES_LISTED) {
+        fprintf(stderr, "  ... and %lld more.\n", (long long)(count - FEATURES_LISTED));
     }
-    if (f->n_selected >= f->entrants && f->n_selected < f->n_features) {
+    if (count >= f->entrants && f->n_selected < f->n_features) {
         fputs("That fills the cap; a larger --false-selections lets more in.\n", stderr);
     }
     free(sorted);
@@ -76,7 +80,7 @@ static void summarise(const lg_outcome *outcome) {
 
 static lg_exit judge(const lg_outcome *outcome) {
     int64_t unconverged = 0;
-    for (int64_t target = 0; target < outcome->data->target.count; target++) {
+    for (int64_t target = 0; target < lg_count_separate(outcome); target++) {
         unconverged += outcome->results[target].frequencies->unconverged;
     }
     if (unconverged == 0) {

@@ -56,6 +56,17 @@ typedef struct {
     lg_strings notes; /* what the reader decided, for the user to see */
 } lg_dataset;
 
+/* Joint targets are the outputs of one result. */
+static inline int64_t lg_count_results(const lg_dataset *data, const lassogrid_options *options) {
+    return options->joint ? 1 : data->target.count;
+}
+
+/* The columns of y that one of those is for. */
+static inline lassogrid_matrix lg_targets_of(const lassogrid_matrix *y,
+                                             const lassogrid_options *options, int64_t result) {
+    return options->joint ? *y : lg_matrix_column(y, result);
+}
+
 /* On success X has rows and columns, y as many rows, and any weights, classes, offsets and events
  * are valid. The request's paths must outlive the dataset. Free it even after a failure. */
 bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid_error *error);
@@ -77,8 +88,10 @@ typedef struct {
 /* Whether lg_dataset_write would accept this output. */
 bool lg_data_output_check(const lg_data_output *output, lassogrid_error *error);
 
+#define LG_GROUPS_ENDING ".groups.txt"
+
 /* Writes by the path's ending: .csv, .npz, or NAME.npy with y in NAME.y.npy and any events in
- * NAME.event.npy. Each file is whole or absent. */
+ * NAME.event.npy. Any groups' labels go in NAME.groups.txt. Each file is whole or absent. */
 bool lg_dataset_write(const lg_dataset *data, const lg_data_output *output, lassogrid_error *error);
 
 #endif

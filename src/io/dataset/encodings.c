@@ -11,6 +11,7 @@ void lg_encodings_free(lg_encodings *encodings) {
     }
     free(encodings->items);
     lg_response_free(&encodings->response);
+    lg_grouping_free(&encodings->grouping);
     *encodings = (lg_encodings){0};
 }
 
@@ -65,7 +66,8 @@ bool lg_read_encodings(const char *folder, const json_t *summary, int64_t featur
              encoding->first_feature <= features - lg_count_indicators(encoding);
         taken = ok ? encoding->first_feature + lg_count_indicators(encoding) : 0;
     }
-    return ok ? lg_read_response(folder, summary, &encodings->response, error)
+    return ok ? lg_read_response(folder, summary, &encodings->response, error) &&
+                    lg_read_grouping(folder, summary, features, &encodings->grouping, error)
               : lg_refuse(error, "%s is damaged: its encodings do not fit its features", folder);
 }
 

@@ -3,6 +3,7 @@
 #define LG_IO_DATASET_ENCODINGS_H
 
 #include "io/array/sparse_text.h"
+#include "io/dataset/grouping.h"
 #include "io/dataset/response.h"
 
 /* A text column. Each level has an indicator named column=level, but for any reference. */
@@ -24,6 +25,7 @@ typedef struct {
     int64_t numbered_columns; /* how many columns the file had, if they had no names */
     lg_index_base index_base; /* of a LIBSVM file */
     lg_response response;
+    lg_grouping grouping;
 } lg_encodings;
 
 struct json_t;
@@ -33,8 +35,8 @@ void lg_encodings_free(lg_encodings *encodings);
 /* An object of the keys that go in summary.json for X, or NULL when out of memory. */
 struct json_t *lg_describe_encodings(const lg_encodings *encodings);
 
-/* Reads those keys back, with the response's, and checks them against the number of features. Free
- * the encodings even after a failure. */
+/* Reads those keys back, with the response's and the grouping's, and checks them against the
+ * number of features. Free the encodings even after a failure. */
 bool lg_read_encodings(const char *folder, const struct json_t *summary, int64_t features,
                        lg_encodings *encodings, lassogrid_error *error);
 

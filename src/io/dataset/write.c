@@ -151,14 +151,11 @@ static bool write_files(const lg_draft *x, const lg_npz_entry *arrays, int count
     return ok;
 }
 
-bool lg_dataset_write(const lg_dataset *data, const lg_data_output *output,
-                      lassogrid_error *error) {
+static bool write_values(const lg_dataset *data, const lg_data_output *output,
+                         lassogrid_error *error) {
     const char *path = output->path;
-    if (!path) {
-        return write_csv(stdout, data, output, error) && lg_not_stopped(output->stop, error);
-    }
     lg_draft draft;
-    if (!lg_data_output_check(output, error) || !lg_draft_begin(&draft, path, error)) {
+    if (!lg_draft_begin(&draft, path, error)) {
         return false;
     }
     const lg_npz_entry arrays[] = {{"X", array_of(&data->x.view, 2)},
@@ -172,4 +169,31 @@ bool lg_dataset_write(const lg_dataset *data, const lg_data_output *output,
                              ? lg_npz_write(draft.partial.text, arrays, count, output->stop, error)
                              : write_csv(draft.stream, data, output, error);
     return lg_draft_end(&draft, written && lg_not_stopped(output->stop, error), error);
+}
+
+static bool write_with_groups(const lg_dataset *data, const lg_data_output *output,
+                              lassogrid_error *error) {
+    lg_pathname path;
+    lg_draft draft;
+    if (!lg_make_pathname(&path, error, "%.*s" LG_GROUPS_ENDING,
+                          (int)(strrchr(output->path, '.') - output->path), output->path) ||
+        !check_free(path.text, output->force, error) || !lg_draft_begin(&draft, path.text, error)) {
+        return false;
+    }
+    for (int64_t j = 0; j < data->features.count; j++) {
+        lg_write_text_cell(draft.stream,
+                           lg_group_name(&data->encodings.grouping, &data->features, j));
+        fputc('\n', draft.stream);
+    }
+    return lg_draft_end(&draft, is_flushed(&draft, error) && write_values(data, output, error),
+                        error);
+}
+
+bool lg_dataset_write(const lg_dataset *data, const lg_data_output *output,
+                      lassogrid_error *error) {
+    if (!output->path) {
+        return write_csv(stdout, data, output, error) && lg_not_stopped(output->stop, error);
+    }
+    return lg_data_output_check(output, error) &&
+           (data->encodings.grouping.count ? write_with_groups : write_values)(data, output, error);
 }

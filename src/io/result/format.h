@@ -10,7 +10,7 @@
 enum {
     LG_PATH_FORMAT = 1,
     LG_KEPT_FORMAT = 2,
-    LG_FAMILY_FORMAT = 3, /* another family, an offset or another measure */
+    LG_FAMILY_FORMAT = 3, /* another family or measure, an offset, groups or joint */
     LG_LATEST_FORMAT = LG_FAMILY_FORMAT
 };
 

@@ -39,7 +39,7 @@ static void adopt(lg_saved_result *all, lg_saved_result *first) {
 static bool check_belongs(const lg_saved_result *all, const lg_saved_result *one, int64_t target,
                           lassogrid_error *error) {
     bool belongs =
-        one->kind != LG_SAVED_FOLDERS && one->kind != LG_SAVED_KEPT &&
+        one->kind != LG_SAVED_FOLDERS && one->kind != LG_SAVED_KEPT && !one->is_joint &&
         one->encodings.response.family < LASSOGRID_MULTINOMIAL &&
         strcmp(one->targets.items[0], all->targets.items[target]) == 0 &&
         (target == 0 || (one->kind == all->kind && strcmp(one->key, all->key) == 0 &&

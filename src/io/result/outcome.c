@@ -3,10 +3,20 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { WINDOW = 1 << 18 }; /* features that are marked at a time, with a bit each */
+
 const char *const lg_choice_names[LG_CHOICES] = {"min", "1se", "aic", "bic"};
 
 static bool compares_mixes(const lg_outcome *outcome) {
     return outcome->resampling && outcome->resampling->l1_ratios;
+}
+
+int64_t lg_count_separate(const lg_outcome *outcome) {
+    return lg_count_results(outcome->data, outcome->options);
+}
+
+bool lg_has_joint_targets(const lg_outcome *outcome) {
+    return lg_count_separate(outcome) < outcome->data->target.count;
 }
 
 int64_t lg_count_mixes(const lg_outcome *outcome) {
@@ -14,7 +24,7 @@ int64_t lg_count_mixes(const lg_outcome *outcome) {
 }
 
 int64_t lg_count_parts(const lg_outcome *outcome) {
-    return outcome->kept ? 1 : outcome->data->target.count * lg_count_mixes(outcome);
+    return outcome->kept ? 1 : lg_count_separate(outcome) * lg_count_mixes(outcome);
 }
 
 lg_result_part lg_outcome_part(const lg_outcome *outcome, int64_t index) {
@@ -73,25 +83,30 @@ lassogrid_solutions lg_part_models(const lg_result_part *part) {
                                       .feature_sd = s->feature_sd};
 }
 
-/* Merges the outputs' rising lists. */
-int64_t lg_count_selected(const lassogrid_solutions *models, int64_t row) {
+int64_t lg_count_selected_groups(const lassogrid_solutions *models, const lg_grouping *grouping,
+                                 int64_t row) {
     const int64_t outputs = lg_outputs_of(models), *start = models->coef_start + row * outputs;
-    if (outputs == 1) {
+    if (outputs == 1 && !grouping->count) {
         return start[1] - start[0];
     }
-    int64_t next[LASSOGRID_MAX_CLASSES];
-    memcpy(next, start, (size_t)outputs * sizeof *next);
-    for (int64_t count = 0, counted = -1;; count++) {
-        int64_t least = INT64_MAX;
-        for (int64_t k = 0; k < outputs; k++) {
-            next[k] += next[k] < start[k + 1] && models->coef_feature[next[k]] == counted;
-            least = next[k] < start[k + 1] ? lg_imin(least, models->coef_feature[next[k]]) : least;
+    uint8_t marks[WINDOW / 8];
+    int64_t count = 0;
+    for (int64_t first = 0; first < models->n_features; first += WINDOW) {
+        const int64_t width = lg_imin(WINDOW, models->n_features - first);
+        memset(marks, 0, (size_t)(width + 7) / 8);
+        for (int64_t at = start[0]; at < start[outputs]; at++) {
+            const int64_t k = lg_head_of(grouping, models->coef_feature[at]) - first;
+            if (k >= 0 && k < width) {
+                count += !(marks[k / 8] >> k % 8 & 1);
+                marks[k / 8] |= (uint8_t)(1 << k % 8);
+            }
         }
-        if (least == INT64_MAX) {
-            return count;
-        }
-        counted = least;
     }
+    return count;
+}
+
+int64_t lg_count_selected(const lassogrid_solutions *models, int64_t row) {
+    return lg_count_selected_groups(models, &(lg_grouping){0}, row);
 }
 
 int64_t lg_count_unproven(const lassogrid_subsets *subsets) {
@@ -124,7 +139,7 @@ int64_t lg_chosen_row(const lg_result_part *part, lg_choice choice) {
 }
 
 void lg_outcome_free(const lg_outcome *outcome) {
-    for (int64_t target = 0; outcome->results && target < outcome->data->target.count; target++) {
+    for (int64_t target = 0; outcome->results && target < lg_count_separate(outcome); target++) {
         lassogrid_result_free(outcome->fits ? outcome->fits[target] : NULL);
         lassogrid_subsets_free(outcome->results[target].subsets);
         lassogrid_validation_free(outcome->results[target].validation);

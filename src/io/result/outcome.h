@@ -25,7 +25,7 @@ typedef struct {
     const lassogrid_resampling *resampling; /* with validations or frequencies */
     const char *held_out_by; /* the column or file of groups, fold labels or validation data */
 
-    lg_target_result *results; /* one for each target */
+    lg_target_result *results; /* one for each target, or one for all joint ones */
     lassogrid_result **fits;   /* likewise, where those hold nothing; or NULL */
     /* In place of both: one model for each target, which together are the only part. */
     const lassogrid_models *kept;
@@ -46,8 +46,8 @@ typedef struct {
     const int32_t *fold; /* each row's; NULL with validation data */
 } lg_held_rows;
 
-/* What one folder holds: one target at one l1_ratio, or the kept models. Those are a `path` with a
- * row for each target. What does not apply is NULL. */
+/* What one folder holds: one target or all joint ones at one l1_ratio, or the kept models.
+ * Those are a `path` with a row for each target. What does not apply is NULL. */
 typedef struct {
     const lg_outcome *outcome;
     int64_t target;
@@ -64,6 +64,14 @@ typedef struct {
     const lg_criteria *criteria;
 } lg_result_part;
 
+/* The targets that have results of their own, or 1 if they are joint. */
+int64_t lg_count_separate(const lg_outcome *outcome);
+bool lg_has_joint_targets(const lg_outcome *outcome);
+
+static inline const lg_grouping *lg_grouping_of(const lg_result_part *part) {
+    return &part->outcome->data->encodings.grouping;
+}
+
 /* Parts are numbered by target, and then by l1_ratio. */
 int64_t lg_count_mixes(const lg_outcome *outcome);
 int64_t lg_count_parts(const lg_outcome *outcome);
@@ -76,8 +84,10 @@ static inline int64_t lg_outputs_of(const lassogrid_solutions *models) {
     return lg_imax(models->n_outputs, 1);
 }
 
-/* The features that any output of a model has. */
+/* The features that any output of a model has, and their groups. */
 int64_t lg_count_selected(const lassogrid_solutions *models, int64_t row);
+int64_t lg_count_selected_groups(const lassogrid_solutions *models, const lg_grouping *grouping,
+                                 int64_t row);
 
 int64_t lg_count_unproven(const lassogrid_subsets *subsets);
 

@@ -82,7 +82,8 @@ static bool read_names(const lg_saved_result *result, const json_t *summary, con
 
 static bool read_targets(lg_saved_result *result, const json_t *summary, lassogrid_error *error) {
     const char *one = json_string_value(member(summary, "data", "target"));
-    const bool is_listed = result->kind == LG_SAVED_KEPT || result->kind == LG_SAVED_FOLDERS;
+    const bool is_listed = result->kind == LG_SAVED_KEPT || result->kind == LG_SAVED_FOLDERS ||
+                           (result->is_joint && !one);
     return (is_listed ? read_names(result, summary, "targets", &result->targets, error)
                       : !one || lg_strings_take(&result->targets, strdup(one), error)) &&
            (result->targets.count > 0 ||
@@ -109,10 +110,12 @@ static bool read_problem(lg_saved_result *result, const json_t *summary, lassogr
     data->rows = json_integer_value(json_object_get(about, "rows"));
     data->dropped_rows = json_integer_value(json_object_get(about, "dropped_rows"));
     const bool has_families = result->kind == LG_SAVED_PATH || result->kind == LG_SAVED_STABILITY;
+    const lassogrid_family family = result->encodings.response.family;
     return ((ties >= 0 && measure >= 0 &&
-             (has_families || result->encodings.response.family == LASSOGRID_GAUSSIAN)) ||
+             (has_families || (family == LASSOGRID_GAUSSIAN && !result->is_joint)) &&
+             (family < LASSOGRID_MULTINOMIAL || !lg_outputs_are_targets(result))) ||
             fail_damaged(result->path.text, LG_SUMMARY_FILE,
-                         "its family, ties or measure cannot be", error)) &&
+                         "its family, ties, measure or joint cannot be", error)) &&
            lg_json_copy_text(json_object_get(about, "file"), &data->file, error) &&
            lg_json_copy_text(json_object_get(about, "y_file"), &data->y_file, error) &&
            lg_json_copy_text(json_object_get(about, "weights"), &data->weights, error) &&
@@ -130,6 +133,7 @@ static bool read_summary(lg_saved_result *result, const json_t *summary, lassogr
     result->key = strcmp(grid, "radii") == 0   ? "radius"
                   : strcmp(grid, "sizes") == 0 ? "size"
                                                : "lambda";
+    result->is_joint = json_is_true(member(summary, "settings", "joint"));
     result->l1_ratio = json_number_value(member(summary, "settings", "l1_ratio"));
     result->folds = json_integer_value(member(summary, "validation", "folds"));
     result->resamples = json_integer_value(member(summary, "stability", "resamples"));
@@ -149,7 +153,9 @@ static bool read_summary(lg_saved_result *result, const json_t *summary, lassogr
 }
 
 static int64_t count_outputs(const lg_saved_result *result) {
-    return result->kind == LG_SAVED_PATH ? lg_count_outputs(&result->encodings.response) : 1;
+    return result->kind != LG_SAVED_PATH    ? 1
+           : lg_outputs_are_targets(result) ? result->targets.count
+                                            : lg_count_outputs(&result->encodings.response);
 }
 
 static const char *table_of(const lg_saved_result *result) {

@@ -52,6 +52,7 @@ typedef struct {
     lg_strings features;
     lg_encodings encodings;
     lg_strings targets, folders;
+    bool is_joint;               /* its outputs, which may be the targets, share their features */
     char *keep;                  /* the name of the choice that was kept, or NULL */
     const char *key;             /* what the grid is of: "lambda", "radius" or "size" */
     int64_t choices[LG_CHOICES]; /* rows, or −1 */
@@ -71,6 +72,15 @@ typedef struct {
     lassogrid_solutions models;
     lg_file bytes[LG_SAVED_ARRAYS];
 } lg_saved_result;
+
+static inline bool lg_outputs_are_targets(const lg_saved_result *result) {
+    return result->is_joint && result->targets.count > 1;
+}
+
+/* Of a model that has several outputs. */
+static inline const lg_strings *lg_output_names(const lg_saved_result *result) {
+    return lg_outputs_are_targets(result) ? &result->targets : &result->encodings.response.classes;
+}
 
 /* Free the result even after a failure. */
 bool lg_result_read(const char *path, lg_saved_result *result, lassogrid_error *error);

@@ -1,7 +1,9 @@
 /* json_pack passes on a NULL part as a failure, and releases the other parts. */
 #include "io/result/summary.h"
+#include "io/result/tables.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 const char *const lg_loss_names[] = {"mean", "sum", NULL};
 const char *const lg_solver_names[] = {"auto", "fista", NULL};
@@ -39,6 +41,10 @@ static json_t *per_feature(const double *values, int64_t count) {
     return described;
 }
 
+static bool lists_targets(const lg_outcome *outcome) {
+    return outcome->kept || lg_has_joint_targets(outcome);
+}
+
 static json_t *describe_data(const lg_result_part *part) {
     const lg_outcome *outcome = part->outcome;
     const lg_data_request *request = outcome->request;
@@ -47,7 +53,7 @@ static json_t *describe_data(const lg_result_part *part) {
     return json_pack("{s:s?, s:s?, s:s?, s:s?, s:s?, s:o, s:I, s:I, s:I, s:b}",
                      "file", lg_printable(request->path),
                      "y_file", lg_printable(request->y_path),
-                     "target", part->kept ? NULL : outcome->data->target.items[part->target],
+                     "target", lists_targets(outcome) ? NULL : outcome->data->target.items[part->target],
                      "weights", lg_printable(request->weights),
                      "weights_file", lg_printable(request->weights_path),
                      "ignore", lg_json_strings(&request->ignore),
@@ -102,26 +108,41 @@ static const char *intercept_in_words(const lassogrid_options *options) {
                                                                   : "no intercept";
 }
 
-static json_t *describe_fit_objective(const lassogrid_options *options) {
+static const char *terms_in_words(const lg_result_part *part) {
+    static const char *const TERMS[2][2] = {
+        {"absolute coefficients", "features' Euclidean norms over all outputs"},
+        {"groups' Euclidean norms", "groups' Euclidean norms over all outputs"}};
+    return TERMS[lg_grouping_of(part)->count > 0][part->options.joint];
+}
+
+static json_t *describe_fit_objective(const lg_result_part *part) {
+    const lassogrid_options *options = &part->options;
     const double alpha = options->l1_ratio;
     const char *half = options->loss == LASSOGRID_LOSS_MEAN ? "half " : "";
-    char norm[160] = "the sum of the absolute coefficients";
+    const char *terms = terms_in_words(part);
+    char norm[200];
     if (alpha == 0) {
         (void)snprintf(norm, sizeof norm, "%sthe sum of the squared coefficients", half);
     } else if (isnan(alpha)) {
         (void)snprintf(norm, sizeof norm,
-                       "a mix, by each target's l1_ratio, of the sum of the absolute coefficients "
-                       "and %sthe sum of their squares",
-                       half);
+                       "a mix, by each target's l1_ratio, of the sum of the %s and %sthe sum of "
+                       "their squares",
+                       terms, half);
     } else if (alpha < 1) {
-        (void)snprintf(norm, sizeof norm,
-                       "a mix of %.15g of the sum of the absolute coefficients and %.15g of %sthe "
-                       "sum of their squares",
-                       alpha, 1 - alpha, half);
+        (void)snprintf(
+            norm, sizeof norm,
+            "a mix of %.15g of the sum of the %s and %.15g of %sthe sum of their squares", alpha,
+            terms, 1 - alpha, half);
+    } else {
+        (void)snprintf(norm, sizeof norm, "the sum of the %s", terms);
     }
     return json_sprintf(
-        "%s, %s %s%s%s%s; %s%s", loss_in_words(options),
+        "%s%s, %s %s%s%s%s%s; %s%s", loss_in_words(options),
+        lg_has_joint_targets(part->outcome) ? ", summed over the targets" : "",
         options->radii ? "with the radius as a limit on" : "plus lambda times", norm,
+        lg_grouping_of(part)->count
+            ? ", each term multiplied by the square root of its group's size"
+            : "",
         options->standardize ? ", each coefficient multiplied by its column's standard deviation"
                              : "",
         options->penalty_factor ? ", each term multiplied by its penalty factor" : "",
@@ -157,8 +178,10 @@ static json_t *describe_problem(const lg_result_part *part) {
         settings =
             lg_json_merge(settings, json_pack("{s:s}", "ties", lg_ties_names[part->options.ties]));
     }
-    return json_pack("{s:o, s:o}", "settings", settings, "objective",
-                     describe_fit_objective(&part->options));
+    if (part->options.joint) {
+        settings = lg_json_merge(settings, json_pack("{s:b}", "joint", true));
+    }
+    return json_pack("{s:o, s:o}", "settings", settings, "objective", describe_fit_objective(part));
 }
 
 static json_t *describe_report(const lg_outcome *outcome, const lassogrid_report *report) {
@@ -213,11 +236,23 @@ static json_t *describe_mixes(const lassogrid_resampling *resampling) {
 
 static json_t *describe_kept(const lg_result_part *part) {
     const lg_outcome *outcome = part->outcome;
-    json_t *described = json_pack("{s:s, s:o}", "keep", lg_keep_names[outcome->keep], "targets",
-                                  lg_json_strings(&outcome->data->target));
+    json_t *described = json_pack("{s:s}", "keep", lg_keep_names[outcome->keep]);
     return isnan(part->options.l1_ratio)
                ? lg_json_merge(describe_mixes(outcome->resampling), described)
                : described;
+}
+
+static json_t *describe_stable_groups(const lg_result_part *part) {
+    int64_t count = 0;
+    lg_sorted_value *stable = lg_list_stable(part, &count, &(lassogrid_error){0});
+    json_t *names = stable ? json_array() : NULL;
+    for (int64_t k = 0; names && k < count; k++) {
+        names = lg_json_append(
+            names, json_string(lg_group_name(lg_grouping_of(part), &part->outcome->data->features,
+                                             stable[k].index)));
+    }
+    free(stable);
+    return json_pack("{s:o}", "selected_groups", names);
 }
 
 static json_t *describe_frequencies(const lg_result_part *part) {
@@ -230,16 +265,19 @@ static json_t *describe_frequencies(const lg_result_part *part) {
             lg_json_append(selected, json_string(outcome->data->features.items[f->selected[k]]));
     }
     // clang-format off
+    json_t *described = json_pack(
+        "{s:I, s:I, s:f, s:o, s:s?, s:I, s:o}",
+        "resamples", (json_int_t)resampling->resamples,
+        "seed", (json_int_t)resampling->seed,
+        "threshold", resampling->threshold,
+        "false_selections", real_or_word(resampling->false_selections),
+        "groups", lg_printable(outcome->held_out_by),
+        "entrants", (json_int_t)f->entrants,
+        "selected", selected);
     return json_pack(
-        "{s:{s:I, s:I, s:f, s:o, s:s?, s:I, s:o}, s:I, s:{s:f, s:f}}",
-        "stability",
-            "resamples", (json_int_t)resampling->resamples,
-            "seed", (json_int_t)resampling->seed,
-            "threshold", resampling->threshold,
-            "false_selections", real_or_word(resampling->false_selections),
-            "groups", lg_printable(outcome->held_out_by),
-            "entrants", (json_int_t)f->entrants,
-            "selected", selected,
+        "{s:o, s:I, s:{s:f, s:f}}",
+        "stability", lg_grouping_of(part)->count
+                         ? lg_json_merge(described, describe_stable_groups(part)) : described,
         "unconverged", (json_int_t)f->unconverged,
         "seconds", "read", outcome->read_seconds, "solve", outcome->solve_seconds);
     // clang-format on
@@ -300,7 +338,10 @@ static int format_of(const lg_outcome *outcome) {
         options->family == LASSOGRID_GAUSSIAN && !options->offset &&
         !outcome->data->encodings.response.has[LG_OFFSET] &&
         (!outcome->resampling || outcome->resampling->measure <= LASSOGRID_MEASURE_MSE);
-    return !is_squared_error ? LG_FAMILY_FORMAT : outcome->kept ? LG_KEPT_FORMAT : LG_PATH_FORMAT;
+    const bool has_norms = options->joint || outcome->data->encodings.grouping.count;
+    return !is_squared_error || has_norms ? LG_FAMILY_FORMAT
+           : outcome->kept                ? LG_KEPT_FORMAT
+                                          : LG_PATH_FORMAT;
 }
 
 static json_t *describe_program(const lg_outcome *outcome) {
@@ -328,9 +369,16 @@ json_t *lg_describe_part(const lg_result_part *part) {
     summary = lg_json_merge(summary, part->kept          ? describe_kept(part)
                                      : part->frequencies ? describe_frequencies(part)
                                                          : describe_choices(part));
-    summary = lg_json_merge(
-        summary, json_pack("{s:o}", "features", lg_json_strings(&outcome->data->features)));
-    return lg_json_merge(summary, lg_describe_encodings(&outcome->data->encodings));
+    const lg_dataset *data = outcome->data;
+    if (lists_targets(outcome)) {
+        summary =
+            lg_json_merge(summary, json_pack("{s:o}", "targets", lg_json_strings(&data->target)));
+    }
+    summary =
+        lg_json_merge(summary, json_pack("{s:o}", "features", lg_json_strings(&data->features)));
+    summary =
+        lg_json_merge(summary, lg_describe_grouping(lg_grouping_of(part), data->features.count));
+    return lg_json_merge(summary, lg_describe_encodings(&data->encodings));
 }
 
 json_t *lg_describe_mixes(const lg_outcome *outcome, int64_t target, const lg_strings *folders) {

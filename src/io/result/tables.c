@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_COLUMNS = 24 };
+enum { MOST_COLUMNS = 25 };
 
 static char *add_real(char *at, double value) {
     at = lg_format_double(at, value);
@@ -63,10 +63,10 @@ static char *add_frequencies(char *at, const lg_result_part *part, bool count_st
                         : add_real(at, selections / (double)resampling->resamples);
 }
 
-/* A column of path.csv. For the last three kinds, the values are the models. */
+/* A column of path.csv. For the last four kinds, the values are the models. */
 typedef struct {
     const char *name;
-    enum { REAL, COUNT, FLAG, EMPTY, NONZEROS, MEAN_NONZEROS, STABLE } kind;
+    enum { REAL, COUNT, FLAG, EMPTY, NONZEROS, GROUPS, MEAN_NONZEROS, STABLE } kind;
     const void *values; /* NULL if the part has no such column */
 } column;
 
@@ -83,6 +83,8 @@ static char *add_cell(char *at, const lg_result_part *part, const column *c, int
         return stpcpy(at, ",");
     case NONZEROS:
         return add_count(at, lg_count_selected(c->values, i));
+    case GROUPS:
+        return add_count(at, lg_count_selected_groups(c->values, lg_grouping_of(part), i));
     default:
         return add_frequencies(at, part, c->kind == STABLE, i);
     }
@@ -101,6 +103,7 @@ static void write_path(FILE *stream, const lg_result_part *part, table_form form
         {"size", COUNT, s.sizes},
         {"intercept", REAL, lg_outputs_of(&m) == 1 ? m.intercept : NULL},
         {"nonzeros", NONZEROS, selections ? NULL : &m},
+        {"groups", GROUPS, selections || !lg_grouping_of(part)->count ? NULL : &m},
         {"l1_norm", REAL, m.l1_norm},
         {"rss", REAL, s.rss},
         {"r2", REAL, m.r2},
@@ -145,28 +148,42 @@ bool lg_write_path_table(FILE *stream, const lg_result_part *part, lassogrid_err
     return true;
 }
 
-static void write_predicted_names(FILE *stream, const lg_result_part *part, lg_choice choice) {
-    const lg_strings *classes = &part->outcome->data->encodings.response.classes;
+/* One column `stem`, or for several names a column STEM_NAME for each. */
+static void write_headings(FILE *stream, const char *stem, const lg_strings *names, int64_t count) {
     char prefix[sizeof "predicted_min_"];
-    const int64_t outputs = lg_outputs_of(part->path);
-    (void)snprintf(prefix, sizeof prefix, "predicted_%s%s", lg_choice_names[choice],
-                   outputs > 1 ? "_" : "");
-    for (int64_t k = 0; k < outputs; k++) {
+    (void)snprintf(prefix, sizeof prefix, "%s%s", stem, count > 1 ? "_" : "");
+    for (int64_t k = 0; k < count; k++) {
         fputc(',', stream);
-        lg_write_prefixed_cell(stream, prefix, outputs > 1 ? classes->items[k] : "");
+        lg_write_prefixed_cell(stream, prefix, count > 1 ? names->items[k] : "");
     }
+}
+
+static int64_t count_observed(const lg_outcome *outcome) {
+    const lg_dataset *data = outcome->data;
+    return !data->y.view.data ? 0 : lg_has_joint_targets(outcome) ? data->target.count : 1;
+}
+
+static void write_predicted_names(FILE *stream, const lg_result_part *part) {
+    const lg_dataset *data = part->outcome->data;
+    const lg_strings *names =
+        lg_has_joint_targets(part->outcome) ? &data->target : &data->encodings.response.classes;
+    write_headings(stream, "observed", &data->target, count_observed(part->outcome));
+    write_headings(stream, "predicted_min", names, lg_outputs_of(part->path));
+    write_headings(stream, "predicted_1se", names, lg_outputs_of(part->path));
 }
 
 static void write_predictions(FILE *stream, const lg_result_part *part, int64_t i) {
     const lg_dataset *data = part->outcome->data;
     const lg_strings *classes = &data->encodings.response.classes;
-    const int64_t outputs = lg_outputs_of(part->path);
-    if (data->y.view.data && classes->count) {
-        fputc(',', stream);
-        lg_write_text_cell(
-            stream, classes->items[(int64_t)lg_matrix_element(&data->y.view, i, part->target)]);
-    } else if (data->y.view.data) {
-        lg_write_next_number(stream, lg_matrix_element(&data->y.view, i, part->target));
+    const int64_t outputs = lg_outputs_of(part->path), targets = count_observed(part->outcome);
+    for (int64_t k = 0; k < targets; k++) {
+        const double observed = lg_matrix_element(&data->y.view, i, part->target + k);
+        if (classes->count) {
+            fputc(',', stream);
+            lg_write_text_cell(stream, classes->items[(int64_t)observed]);
+        } else {
+            lg_write_next_number(stream, observed);
+        }
     }
     for (int64_t k = 0; k < 2 * outputs; k++) {
         const double *values =
@@ -178,10 +195,9 @@ static void write_predictions(FILE *stream, const lg_result_part *part, int64_t 
 bool lg_write_folds_table(FILE *stream, const lg_result_part *part, lassogrid_error *error) {
     (void)error;
     const lg_dataset *data = part->outcome->data;
-    fputs(part->curve && data->y.view.data ? "row,fold,observed" : "row,fold", stream);
+    fputs("row,fold", stream);
     if (part->curve) {
-        write_predicted_names(stream, part, LG_AT_MIN);
-        write_predicted_names(stream, part, LG_AT_1SE);
+        write_predicted_names(stream, part);
     }
     fputc('\n', stream);
     for (int64_t i = 0, row = 0; i < part->held.rows; i++, row++) {
@@ -220,21 +236,49 @@ lg_sorted_value *lg_sort_falling(const double *values, int64_t count, lassogrid_
     return sorted;
 }
 
+lg_sorted_value *lg_list_stable(const lg_result_part *part, int64_t *count,
+                                lassogrid_error *error) {
+    const lassogrid_frequencies *f = part->frequencies;
+    lg_sorted_value *sorted = lg_sort_falling(f->max_frequency, f->n_features, error);
+    bool *listed = sorted ? lg_allocate_zeroed(1, f->n_features, sizeof *listed, error) : NULL;
+    *count = 0;
+    if (!listed) {
+        free(sorted);
+        return NULL;
+    }
+    for (int64_t k = 0; k < f->n_selected; k++) {
+        const int64_t head = lg_head_of(lg_grouping_of(part), sorted[k].index);
+        if (!listed[head]) {
+            listed[head] = true;
+            sorted[(*count)++] = (lg_sorted_value){sorted[k].value, head};
+        }
+    }
+    free(listed);
+    return sorted;
+}
+
 static bool write_stability(FILE *stream, const lg_result_part *part, table_form form, bool header,
                             lassogrid_error *error) {
     const lassogrid_frequencies *f = part->frequencies;
+    const lg_strings *features = &part->outcome->data->features;
+    const lg_grouping *grouping = lg_grouping_of(part);
     lg_sorted_value *sorted = lg_sort_falling(f->max_frequency, f->n_features, error);
     if (!sorted) {
         return false;
     }
     if (header) {
         write_label_names(stream, form);
-        fputs("feature,frequency,selected\n", stream);
+        fprintf(stream, "feature,frequency,selected%s\n", grouping->count ? ",group" : "");
     }
     for (int64_t k = 0; k < f->n_features; k++) {
         write_labels(stream, part, form, k);
-        lg_write_text_cell(stream, part->outcome->data->features.items[sorted[k].index]);
-        fprintf(stream, ",%s,%d\n", lg_exact(sorted[k].value).text, k < f->n_selected);
+        lg_write_text_cell(stream, features->items[sorted[k].index]);
+        fprintf(stream, ",%s,%d", lg_exact(sorted[k].value).text, k < f->n_selected);
+        if (grouping->count) {
+            fputc(',', stream);
+            lg_write_text_cell(stream, lg_group_name(grouping, features, sorted[k].index));
+        }
+        fputc('\n', stream);
     }
     free(sorted);
     return true;
@@ -244,9 +288,9 @@ bool lg_write_stability_table(FILE *stream, const lg_result_part *part, lassogri
     return write_stability(stream, part, (table_form){0}, true, error);
 }
 
-bool lg_write_joint_table(FILE *stream, const lg_outcome *outcome, lassogrid_error *error) {
-    table_form form = {outcome->data->target.count > 1 || outcome->kept,
-                       lg_count_mixes(outcome) > 1, false};
+bool lg_write_all_parts(FILE *stream, const lg_outcome *outcome, lassogrid_error *error) {
+    table_form form = {lg_count_separate(outcome) > 1 || outcome->kept, lg_count_mixes(outcome) > 1,
+                       false};
     const int64_t parts = lg_count_parts(outcome);
     for (int64_t k = 0; outcome->criteria && k < parts; k++) {
         form.criteria |= outcome->criteria[k].aic != NULL;

@@ -10,7 +10,7 @@ lg_table_writer lg_write_path_table, lg_write_folds_table, lg_write_stability_ta
 
 /* All parts' path.csv, targets.csv or stability.csv as one table. Where there are several targets
  * or l1_ratios, the first columns name them. */
-bool lg_write_joint_table(FILE *stream, const lg_outcome *outcome, lassogrid_error *error);
+bool lg_write_all_parts(FILE *stream, const lg_outcome *outcome, lassogrid_error *error);
 
 typedef struct {
     double value;
@@ -19,5 +19,9 @@ typedef struct {
 
 /* The values from the largest, and equal ones in their order. The caller frees the list. */
 lg_sorted_value *lg_sort_falling(const double *values, int64_t count, lassogrid_error *error);
+
+/* The selected groups, or without groups the features, from the most frequent. An index is that of
+ * a group's first feature. The caller frees the list. */
+lg_sorted_value *lg_list_stable(const lg_result_part *part, int64_t *count, lassogrid_error *error);
 
 #endif

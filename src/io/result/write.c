@@ -157,7 +157,7 @@ static bool write_targets(const lg_folder *folder, const void *context, lassogri
     const writer *w = context;
     const lg_strings *targets = &w->outcome->data->target;
     const char *draft = folder->draft.text;
-    if (targets->count == 1 || w->outcome->kept) {
+    if (lg_count_separate(w->outcome) == 1 || w->outcome->kept) {
         return write_target(w, draft, 0);
     }
     lg_strings folders = {0};

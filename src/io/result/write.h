@@ -5,7 +5,7 @@
 #include "io/result/format.h"
 #include "io/result/outcome.h"
 
-/* Writes the whole folder, or nothing if that fails or *stop becomes non-zero. Several targets or
+/* Writes the whole folder, or nothing if that fails or *stop becomes non-zero. Separate targets or
  * l1_ratios get a subfolder each, unless the models are kept ones. X's values are not read, and y's
  * may be absent. A result that has a checkpoint is on the disk when this returns, so that the
  * checkpoint can go. */
