@@ -9,7 +9,7 @@
 
 #define OPTION "feature-groups"
 
-enum { MOST_CELLS = 3 }; /* a row's number, its name and its label */
+enum { MOST_CELLS = 32 }; /* columns of a table that are looked at */
 
 typedef struct {
     lg_feature_names names;
@@ -55,25 +55,23 @@ static bool label_named(labelling *l, const char *name, lg_cell cell) {
 
 typedef struct {
     lg_cell cells[MOST_CELLS];
-    int64_t count; /* up to the last that is not empty */
+    int filled; /* how many are not empty */
 } table_row;
 
+static bool is_empty(lg_cell cell) { return cell.start == cell.end; }
+
 static table_row split_line(const char *line, char separator) {
-    table_row row = {.cells = {lg_cell_of(""), lg_cell_of(""), lg_cell_of("")}};
+    table_row row = {.filled = 0};
     lg_cursor cursor = {line, line + strlen(line), separator};
-    for (int64_t k = 0, more = true; more; k++) {
-        lg_cell cell;
-        more = lg_read_cell(&cursor, &cell);
-        row.count = cell.start < cell.end ? k + 1 : row.count;
-        if (k < MOST_CELLS) {
-            row.cells[k] = cell;
-        }
+    for (int k = 0; k < MOST_CELLS; k++) {
+        lg_read_cell(&cursor, &row.cells[k]);
+        row.filled += !is_empty(row.cells[k]);
     }
     return row;
 }
 
 static bool is_name(const labelling *l, lg_cell cell) {
-    char *name = lg_cell_text(cell);
+    char *name = is_empty(cell) ? NULL : lg_cell_text(cell);
     const bool found = name && lg_find_name(&l->names.index, name) >= 0;
     free(name);
     return found;
@@ -95,35 +93,57 @@ static char find_separator(const labelling *l, const lg_strings *lines) {
     return 0;
 }
 
-/* R and pandas write the rows' numbers in a first column with no heading. */
-static table_row drop_row_number(const labelling *l, table_row row) {
-    double number = 0;
-    const lg_cell first = row.cells[0];
-    const bool is_numbered = first.start == first.end || lg_cell_number(first, '.', &number);
-    return row.count > 1 && is_numbered && !is_name(l, first) &&
-                   (row.count == MOST_CELLS || is_name(l, row.cells[1]))
-               ? (table_row){{row.cells[1], row.cells[2]}, row.count - 1}
-               : row;
+typedef struct {
+    int name, label;
+} table_columns;
+
+/* The names are in the column that has the most. The labels are in the only other one, but for R's
+ * and pandas' row numbers, which have no heading; or else under the heading "group". */
+static bool find_columns(const labelling *l, const lg_strings *lines, char separator,
+                         table_columns *found) {
+    static const char *const HEADINGS[] = {"group", "groups", "label", NULL};
+    int64_t names[MOST_CELLS] = {0};
+    bool used[MOST_CELLS] = {false};
+    table_row first = {.filled = 0};
+    *found = (table_columns){0, -1};
+    for (int64_t i = 0; i < lines->count; i++) {
+        const table_row row = split_line(lines->items[i], separator);
+        for (int k = 0; row.filled > 1 && *lines->items[i] != '#' && k < MOST_CELLS; k++) {
+            used[k] |= !is_empty(row.cells[k]);
+            names[k] += is_name(l, row.cells[k]);
+        }
+        first = first.filled > 1 || *lines->items[i] == '#' ? first : row;
+    }
+    for (int k = 0; k < MOST_CELLS; k++) {
+        found->name = names[k] > names[found->name] ? k : found->name;
+    }
+    int others = 0;
+    for (int k = is_empty(first.cells[0]); k < MOST_CELLS; k++) {
+        if (used[k] && k != found->name) {
+            found->label = k;
+            others++;
+            if (lg_cell_is_one_of(first.cells[k], HEADINGS)) {
+                return true;
+            }
+        }
+    }
+    return others == 1 || lg_refuse(l->error, "--" OPTION ": a table must have two columns, the "
+                                              "features and their labels, or one headed 'group'");
 }
 
 static bool read_table(labelling *l, const lg_strings *lines, char separator) {
-    bool ok = true, has_begun = false;
-    for (int64_t k = 0; ok && k < lines->count; k++) {
-        const char *line = lines->items[k];
-        const table_row row = drop_row_number(l, split_line(line, separator));
-        const bool is_known = is_name(l, row.cells[0]);
-        if (row.count == 0 || (!is_known && (*line == '#' || (!has_begun && row.count == 1)))) {
-            continue;
-        }
-        if (row.count > 2) {
-            return lg_refuse(l->error,
-                             "--" OPTION ": a table must have two columns, the feature and its "
-                             "group, but '%.100s' has %lld",
-                             line, (long long)row.count);
+    table_columns at;
+    bool ok = find_columns(l, lines, separator, &at), has_begun = false;
+    for (int64_t i = 0; ok && i < lines->count; i++) {
+        const char *line = lines->items[i];
+        const table_row row = split_line(line, separator);
+        const bool is_known = is_name(l, row.cells[at.name]);
+        if (!is_known && (*line == '#' || row.filled <= !has_begun)) {
+            continue; /* a comment, a title or an empty row */
         }
         if (has_begun || is_known) {
-            char *name = lg_cell_text(row.cells[0]);
-            ok = name ? label_named(l, name, row.cells[1]) : lg_out_of_memory(l->error);
+            char *name = lg_cell_text(row.cells[at.name]);
+            ok = name ? label_named(l, name, row.cells[at.label]) : lg_out_of_memory(l->error);
             free(name);
         } else {
             lg_note("--" OPTION ": '%.100s' names no feature, so it is taken as the header", line);
