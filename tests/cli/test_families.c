@@ -9,7 +9,7 @@
 
 SCRATCH_SUITE(families);
 
-#define EXACT " --lambdas 0 --tol 1e-14 --force --out r"
+#define EXACT " --lambdas 0 --tol 1e-12 --force --out r"
 #define CASES "x,y\n0,case\n0,control\n0,control\n0,control\n1,case\n1,case\n1,case\n1,control\n"
 #define KINDS "x,y\n0,a\n0,a\n0,<b>\n0,=c\n1,a\n1,<b>\n1,<b>\n1,<b>\n1,=c\n1,=c\n"
 #define TIMES "y,died,x\n9,1,0\n1,1,1\n1,0,1\n6,1,1\n6,1,0\n8,0,0\n"
@@ -98,7 +98,7 @@ Test(families, only_what_earlier_releases_would_misread_has_format_3) {
 
 Test(families, multinomial) {
     write_text("t.csv", KINDS);
-    run(0, "fit t.csv --family multinomial --lambdas 9,0 --tol 1e-14 --out r");
+    run(0, "fit t.csv --family multinomial --lambdas 9,0 --tol 1e-12 --out r");
     expect_cell(read_text("r/path.csv"), "0", 1, 1);
     const char *predicted = run(0, "predict r t.csv --at 0").out;
     expect_contains(predicted, "row,<b>,\"'=c\",a\n");

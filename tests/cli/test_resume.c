@@ -203,6 +203,12 @@ Test(resume, format_1_of_many_targets_is_taken_up_whole) {
                     "(--keep min only here)");
 }
 
+/* Lets so many batches be saved, and tears the next one's record after its heading. Only a batch
+ * takes a write of this size. */
+static bool until_batch(long call, const uint64_t *arguments, void *batches) {
+    return call != SYS_pwrite64 || arguments[2] < 2000 || (*(int *)batches)-- > 0;
+}
+
 Test(resume, many_targets_go_on_after_a_kill) {
     const char *const jobs[] = {"cv --keep 1se --folds 3", "cv --folds 3"};
     for (int k = 0; k < 2; k++) {
@@ -211,11 +217,10 @@ Test(resume, many_targets_go_on_after_a_kill) {
                       k ? 600 : 3000);
         run_formatted(0, "%s x.npz --n-lambdas 5 --force --out whole", jobs[k]);
         (void)snprintf(line, sizeof line, "%s x.npz --n-lambdas 5 --threads 1" RESUMING, jobs[k]);
-        const pid_t child = start_and_let_save(line);
-        kill(child, SIGKILL);
-        cr_assert(waitpid(child, NULL, 0) == child);
+        cr_assert(trace(line, until_batch, &(int){0}).status == -1);
+        cr_assert(trace(line, until_batch, &(int){1}).status == -1);
         const char *err = run(0, line).err;
-        cr_expect(strstr(err, "Going on from") || strstr(err, "complete already"), "%s", err);
+        cr_expect(pieces_taken_up(err) == 1, "%s", err);
         expect_same_result("r", "whole");
         cr_assert(rename("r", k ? "second" : "first") == 0);
     }
