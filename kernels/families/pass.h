@@ -9,6 +9,7 @@
 #define LG_PASS_H
 
 #include "families/binomial.h"
+#include "families/gaussian.h"
 #include "families/poisson.h"
 #include "lassogrid.h"
 
@@ -22,7 +23,8 @@ enum { LG_RUN = 256 };
 #endif
 
 /* These are followed by an offset for each output, and then by each one's D: for the multinomial,
- * its probability. The inverse of a root of 0 is 0. */
+ * its probability. Last come the y and the constant of each joint target after the first. The
+ * inverse of a root of 0 is 0. */
 enum { LG_ROW_ROOT, LG_ROW_INVERSE, LG_ROW_Y, LG_ROW_CONSTANT, LG_ROW_FIELDS };
 
 typedef struct {
@@ -40,6 +42,17 @@ LG_INLINE const double *lg_row_offsets(const lg_loss_rows *rows, int64_t output)
 }
 LG_INLINE const double *lg_row_curvatures(const lg_loss_rows *rows, int64_t output) {
     return lg_row_field(rows, LG_ROW_FIELDS + rows->outputs + output);
+}
+
+/* The field of a target's y; its constant follows. */
+LG_INLINE int64_t lg_target_field(const lg_loss_rows *rows, int64_t output) {
+    return output == 0 ? (int64_t)LG_ROW_Y : LG_ROW_FIELDS + 2 * (rows->outputs + output - 1);
+}
+
+LG_INLINE lg_row_fit lg_single_fit(lassogrid_family family, double y, double constant, double eta) {
+    return family == LASSOGRID_BINOMIAL  ? lg_binomial_fit(y, constant, eta)
+           : family == LASSOGRID_POISSON ? lg_poisson_fit(y, constant, eta)
+                                         : lg_gaussian_fit(y, eta);
 }
 
 typedef struct {
@@ -72,30 +85,33 @@ LG_INLINE void lg_add_pass_sums(lg_pass_sums *to, lg_pass_sums from) {
 }
 
 LG_INLINE lg_pass_sums lg_weigh_singles(const lg_loss_rows *rows, lg_pass_column c, int64_t first,
-                                        int64_t count, bool is_binomial, bool has_next) {
-    const double *roots = lg_row_field(rows, LG_ROW_ROOT), *y = lg_row_field(rows, LG_ROW_Y);
+                                        int64_t count, lassogrid_family family, bool has_next) {
+    const double *roots = lg_row_field(rows, LG_ROW_ROOT);
     const double *inverses = lg_row_field(rows, LG_ROW_INVERSE);
-    const double *constants = lg_row_field(rows, LG_ROW_CONSTANT);
-    const double *offsets = lg_row_offsets(rows, 0), *curvatures = lg_row_curvatures(rows, 0);
     double loss = 0, gap = 0, stray = 0, squares = 0, distance = 0;
-    LG_SUMMING
-    for (int64_t i = first; i < first + count; i++) {
-        const double root = roots[i], eta = offsets[i] + c.fit[i] * inverses[i];
-        const double bent = curvatures[i] * c.fit[i], theta = lg_mixed(c.response, i) - bent;
-        const double apart = theta - lg_mixed(c.reference, i);
-        const lg_row_fit fit = is_binomial ? lg_binomial_fit(y[i], constants[i], eta)
-                                           : lg_poisson_fit(y[i], constants[i], eta);
-        const double shift = fit.miss - theta * inverses[i];
-        const lg_row_dual dual =
-            is_binomial ? lg_binomial_dual(eta, shift) : lg_poisson_dual(eta, shift);
-        loss += root * root * fit.loss;
-        gap += root * root * dual.gap;
-        stray += root * root * dual.stray * dual.stray;
-        squares += theta * theta;
-        distance += apart * apart;
-        c.fit[i] = theta;
-        if (has_next) {
-            c.next[i] = root * fit.miss + bent;
+    for (int64_t k = 0, at = 0; k < rows->outputs; k++, at += rows->rows) {
+        const double *y = lg_row_field(rows, lg_target_field(rows, k)), *constants = y + rows->ld;
+        const double *offsets = lg_row_offsets(rows, k), *curvatures = lg_row_curvatures(rows, k);
+        LG_SUMMING
+        for (int64_t i = first; i < first + count; i++) {
+            const double root = roots[i], eta = offsets[i] + c.fit[at + i] * inverses[i];
+            const double bent = curvatures[i] * c.fit[at + i];
+            const double theta = lg_mixed(c.response, at + i) - bent;
+            const double apart = theta - lg_mixed(c.reference, at + i);
+            const lg_row_fit fit = lg_single_fit(family, y[i], constants[i], eta);
+            const double shift = fit.miss - theta * inverses[i];
+            const lg_row_dual dual = family == LASSOGRID_BINOMIAL  ? lg_binomial_dual(eta, shift)
+                                     : family == LASSOGRID_POISSON ? lg_poisson_dual(eta, shift)
+                                                                   : lg_gaussian_dual(shift);
+            loss += root * root * fit.loss;
+            gap += root * root * dual.gap;
+            stray += root * root * dual.stray * dual.stray;
+            squares += theta * theta;
+            distance += apart * apart;
+            c.fit[at + i] = theta;
+            if (has_next) {
+                c.next[at + i] = root * fit.miss + bent;
+            }
         }
     }
     const lg_pass_sums sums = {loss, gap, stray, squares, distance};

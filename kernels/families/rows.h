@@ -8,8 +8,10 @@ LG_INLINE lg_pass_sums lg_weigh_rows(const lg_loss_rows *rows, lg_pass_column c,
                                      int64_t count, bool has_next) {
     return rows->family == LASSOGRID_MULTINOMIAL ? lg_weigh_classes(rows, c, first, count, has_next)
            : rows->family == LASSOGRID_BINOMIAL
-               ? lg_weigh_singles(rows, c, first, count, true, has_next)
-               : lg_weigh_singles(rows, c, first, count, false, has_next);
+               ? lg_weigh_singles(rows, c, first, count, LASSOGRID_BINOMIAL, has_next)
+           : rows->family == LASSOGRID_POISSON
+               ? lg_weigh_singles(rows, c, first, count, LASSOGRID_POISSON, has_next)
+               : lg_weigh_singles(rows, c, first, count, LASSOGRID_GAUSSIAN, has_next);
 }
 
 LG_INLINE void lg_bend_rows(const lg_loss_rows *rows, double *column, int64_t first,

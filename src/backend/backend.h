@@ -275,7 +275,7 @@ lg_rates lg_cpu_rates(int threads);
 lg_backend *lg_cpu_open(const lg_backend_config *config);
 
 /* The CUDA module's exports. They refuse a library built with another LG_BACKEND_ABI. */
-enum { LG_BACKEND_ABI = 9 };
+enum { LG_BACKEND_ABI = 10 };
 #define LG_CUDA_MODULE "liblassogrid_cuda.so"
 #define LG_CUDA_DRIVER "libcuda.so.1"
 typedef lg_backend *lg_module_entry(int abi, const lg_backend_config *config);

@@ -24,6 +24,22 @@ lg_record_failure(lassogrid_error *error, lassogrid_status status, const char *f
 /* The same as an expression that is false, for `return lg_fail(...)`. */
 #define lg_fail(...) (lg_record_failure(__VA_ARGS__), false)
 
+/* Begins a refusal's message with where it arose, and returns false. Other failures stay as they
+ * are. */
+__attribute__((format(printf, 2, 3))) static inline bool lg_blame(lassogrid_error *error,
+                                                                  const char *format, ...) {
+    const lassogrid_error cause = *error;
+    if (cause.status == LASSOGRID_INVALID) {
+        va_list arguments;
+        va_start(arguments, format);
+        const int length = vsnprintf(error->message, sizeof error->message, format, arguments);
+        va_end(arguments);
+        (void)snprintf(error->message + length, sizeof error->message - (size_t)length, ", %.400s",
+                       cause.message);
+    }
+    return false;
+}
+
 /* Ends a public call, whose caller may not want the error. */
 static inline lassogrid_status lg_hand_back(const lassogrid_error *failure,
                                             lassogrid_error *error) {

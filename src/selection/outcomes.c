@@ -5,19 +5,6 @@
 
 #include <stdlib.h>
 
-bool lg_blame(lassogrid_error *error, const char *format, ...) {
-    const lassogrid_error cause = *error;
-    if (cause.status == LASSOGRID_INVALID) {
-        va_list arguments;
-        va_start(arguments, format);
-        const int length = vsnprintf(error->message, sizeof error->message, format, arguments);
-        va_end(arguments);
-        (void)snprintf(error->message + length, sizeof error->message - (size_t)length, ", %.400s",
-                       cause.message);
-    }
-    return false;
-}
-
 bool lg_check_offset(const double *offset, int64_t rows, int64_t outputs, lassogrid_error *error) {
     const lassogrid_matrix m = {offset, LASSOGRID_FLOAT64, rows, outputs, outputs, .col_stride = 1};
     return !offset || lg_check_finite(&m, "the offset", error);

@@ -42,9 +42,4 @@ int32_t *lg_list_classes(const lg_outcomes *outcomes, lassogrid_error *error);
 /* Refuses a class with one row, or a single event. `purpose` begins the message. */
 bool lg_check_members(const lg_outcomes *outcomes, const char *purpose, lassogrid_error *error);
 
-/* Begins a refusal's message with where it arose, and returns false. Other failures stay as they
- * are. */
-__attribute__((format(printf, 2, 3))) bool lg_blame(lassogrid_error *error, const char *format,
-                                                    ...);
-
 #endif

@@ -93,7 +93,7 @@ static bool damp(lg_newton *n, lg_points *point, lg_matrix old, double objective
 static bool measure_step(lg_newton *n, const lg_points *point, lg_matrix old, double *length,
                          double *curvature) {
     lg_backend *backend = n->pool.backend;
-    const lg_matrix step = lg_device_room(&n->pool, &n->weight_room, old.rows, 1);
+    const lg_matrix step = lg_slot_room(&n->pool, &n->weight_room, &n->set, 1);
     const lg_matrix fits = lg_fit_room(&n->pool, &n->gradient_room, &n->loss, 2);
     const lg_matrix fit = lg_columns(fits, 0, 1), bent = lg_columns(fits, 1, 1);
     const lg_matrix products = lg_device_room(&n->pool, &n->references.near_room, 1, 2);

@@ -75,7 +75,7 @@ static void find_face(const descent *d, column *c) {
     bool has_kinks = false;
     c->size = 0;
     for (int64_t i = 0; i < d->rows; i++) {
-        const lg_penalty p = model->penalties[i];
+        const lg_penalty p = model->q.penalties[i];
         const lg_interval slopes = lg_slopes(p, c->w[i]);
         const double g = c->gradient[i];
         const double left = g - lg_max(c->lambda * slopes.low, lg_min(c->lambda * slopes.high, g));
@@ -92,7 +92,7 @@ static void find_face(const descent *d, column *c) {
         c->direction[i] = left * c->inverse[i];
         c->size += left * c->direction[i];
         size += left * alone;
-        loose += p.l1 + p.l2 > 0 ? 0 : left * left * model->set->curvature / model->least_pivot;
+        loose += p.l1 + p.l2 > 0 ? 0 : left * left * model->set->curvature / model->q.least_pivot;
         fenchel += p.l2 > 0 ? left * left / (2 * c->lambda * p.l2) : p.l1 > 0 ? LG_HUGE : 0;
         ratio = p.l1 > 0   ? lg_max(ratio, fabs(left) / (c->lambda * p.l1))
                 : p.l2 > 0 ? LG_HUGE
@@ -102,15 +102,16 @@ static void find_face(const descent *d, column *c) {
     /* As the certificate has it, but for the rows' part. */
     const lg_problem *problem = model->set->problem;
     const double first_order =
-        (ratio + sqrt(loose) / (c->lambda * problem->min_penalty)) * model->objective;
+        (ratio + sqrt(loose) / (c->lambda * problem->min_penalty)) * model->aim.objective;
     fenchel = 2 * (fenchel +
                    loose * problem->stiffness * (double)model->set->loss->rows.outputs / c->lambda);
-    const double missed = model->is_rough ? size : lg_min(fenchel, first_order);
-    const double excess = missed / (model->goal * model->objective);
+    const double missed = model->aim.is_rough ? size : lg_min(fenchel, first_order);
+    const double excess = missed / (model->aim.goal * model->aim.objective);
     const double needed =
-        0.25 / (model->is_rough || fenchel < first_order ? excess : excess * excess);
+        0.25 / (model->aim.is_rough || fenchel < first_order ? excess : excess * excess);
     c->enough = c->size * lg_max(needed, has_kinks ? FORCING : 0);
-    c->idle = size < 0.5 * c->best || c->gain > DBL_EPSILON * model->objective ? 0 : c->idle + 1;
+    c->idle =
+        size < 0.5 * c->best || c->gain > DBL_EPSILON * model->aim.objective ? 0 : c->idle + 1;
     c->best = lg_min(c->best, size);
     c->gain = 0;
     c->is_done = c->is_done || !(excess > 1) || c->idle >= MOST_IDLE;
@@ -145,7 +146,7 @@ LG_VECTORISED static void conjugate(const descent *d, column *state) {
 /* Leaves the weights to try in `left`, and the way to them in `direction`. */
 static void propose(const descent *d, column *c) {
     for (int64_t i = 0; i < d->rows; i++) {
-        const lg_interval piece = lg_smooth_interval(d->model->penalties[i], c->side[i]);
+        const lg_interval piece = lg_smooth_interval(d->model->q.penalties[i], c->side[i]);
         c->left[i] = lg_max(piece.low, lg_min(piece.high, c->w[i] + c->length * c->step[i]));
         c->direction[i] = c->left[i] - c->w[i];
     }
@@ -154,7 +155,7 @@ static void propose(const descent *d, column *c) {
 static void accept_if_lower(const descent *d, column *c) {
     double rise = 0;
     for (int64_t i = 0; i < d->rows; i++) {
-        const double slope = c->lambda * d->model->penalties[i].l1 * c->side[i] - c->gradient[i];
+        const double slope = c->lambda * d->model->q.penalties[i].l1 * c->side[i] - c->gradient[i];
         rise += c->direction[i] * (slope + 0.5 * c->bent[i]);
     }
     c->is_busy = !(rise <= 0);
@@ -223,8 +224,8 @@ static void descend(descent *d, const double *lambdas, lg_matrix linear, lg_matr
                      .best = INFINITY,
                      .is_busy = true};
         for (int64_t i = 0; i < d->rows; i++) {
-            d->columns[j].added[i] = d->model->shifts[i] + (lambdas[j] - d->model->ridge_lambda) *
-                                                               d->model->penalties[i].l2;
+            d->columns[j].added[i] = d->model->q.shifts[i] + (lambdas[j] - d->model->ridge_lambda) *
+                                                                 d->model->q.penalties[i].l2;
         }
     }
     if (!bend_busy(d)) {
@@ -234,7 +235,7 @@ static void descend(descent *d, const double *lambdas, lg_matrix linear, lg_matr
         const column *c = &d->columns[j];
         for (int64_t i = 0; i < d->rows; i++) {
             /* The rest of the shift holds a weight where it is, so it adds no gradient yet. */
-            const double holding = c->added[i] - c->lambda * d->model->penalties[i].l2;
+            const double holding = c->added[i] - c->lambda * d->model->q.penalties[i].l2;
             c->gradient[i] = lg_column(linear, j)[i] - c->bent[i] + holding * c->w[i];
         }
     }

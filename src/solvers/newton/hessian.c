@@ -3,6 +3,7 @@
  * sparse X. */
 #include "backend/gram.h"
 #include "problem/columns.h"
+#include "problem/products.h"
 #include "solvers/newton/variables.h"
 
 /* A panel of bent columns has about this many, or this many bytes; on a card, so many times more.
@@ -135,14 +136,16 @@ static void sum_gram(lg_variables *set, const weighted *m, lg_matrix last) {
     }
 }
 
-/* diag(p) − p·pᵀ makes it each output's own Gram matrix, less one of all the members. */
-static void extend_for_classes(lg_variables *set, int64_t known) {
+/* It is each output's own Gram matrix. For classes, diag(p) − p·pᵀ takes off one of all the
+ * members. */
+static void extend_for_outputs(lg_variables *set, int64_t known) {
     const lg_matrix h = set->hessian;
+    const bool couples = set->loss->rows.family == LASSOGRID_MULTINOMIAL;
     const weighted all = pick_members(set, -1, false);
-    sum_gram(set, &all, lg_columns(h, known, h.cols - known));
+    sum_gram(set, &all, lg_columns(h, known, couples ? h.cols - known : 0));
     for (int64_t j = known; j < h.cols; j++) {
         for (int64_t i = 0; i <= j; i++) {
-            lg_column(h, j)[i] = -lg_column(h, j)[i];
+            lg_column(h, j)[i] = couples ? -lg_column(h, j)[i] : 0;
         }
     }
     for (int64_t k = 0; k < set->loss->rows.outputs && lg_healthy(set->pool.backend); k++) {
@@ -177,7 +180,7 @@ static bool find_diagonal(lg_variables *set) {
         return false;
     }
     set->curvature = DBL_MIN;
-    for (int64_t i = 0; i < set->count; i++) {
+    for (int64_t i = 0; i < lg_count_units(set); i++) {
         set->diagonal[i] = i < h.cols ? set->diagonal[i] : set->loss->mean_curvature;
         set->curvature = lg_max(set->curvature, set->diagonal[i]);
     }
@@ -186,9 +189,12 @@ static bool find_diagonal(lg_variables *set) {
 
 void lg_negated_bends(lg_variables *set, lg_matrix w, lg_matrix out) {
     lg_backend *backend = set->pool.backend;
-    if (lg_has_whole_hessian(set)) {
+    const int64_t by_hessian = set->hessian.cols * set->count;
+    const int64_t by_columns = 9 * set->columns * set->loss->length / 4;
+    if (lg_has_whole_hessian(set) && (by_hessian <= by_columns || !lg_keeps_columns(set))) {
         lg_clear(backend, out);
-        backend->ops->subtract_product(backend, out, set->hessian, NULL, w);
+        backend->ops->subtract_product(backend, lg_by_unit(set, out), set->hessian, NULL,
+                                       lg_by_unit(set, w));
         return;
     }
     const lg_matrix fits = lg_fit_room(&set->pool, &set->panel_room, set->loss, w.cols);
@@ -199,7 +205,7 @@ void lg_negated_bends(lg_variables *set, lg_matrix w, lg_matrix out) {
 
 bool lg_extend_hessian(lg_variables *set, int64_t count) {
     lg_backend *backend = set->pool.backend;
-    const int64_t known = set->hessian.cols, all = set->total + set->intercepts;
+    const int64_t known = set->hessian.cols, all = set->total / set->width + set->intercepts;
     if (known >= count) {
         return find_diagonal(set);
     }
@@ -212,10 +218,15 @@ bool lg_extend_hessian(lg_variables *set, int64_t count) {
     const bool is_at_hand =
         !backend->rates.has_own_memory &&
         (lg_keeps_columns(set) || (traits.has_cheap_blocks && !traits.is_serial));
-    if (family == LASSOGRID_MULTINOMIAL && is_at_hand) {
-        extend_for_classes(set, known);
-    } else if (family != LASSOGRID_MULTINOMIAL && family != LASSOGRID_COX &&
-               (is_at_hand || !traits.has_cheap_blocks)) {
+    const bool is_single = set->loss->rows.outputs == 1 && family != LASSOGRID_COX;
+    if (family == LASSOGRID_GAUSSIAN && set->problem->has_gram) {
+        lg_fill_gram(set->problem, set->feature, set->hessian);
+    } else if (family == LASSOGRID_GAUSSIAN) {
+        set->problem->design->ops->extend_gram(set->problem->design, set->feature, known,
+                                               set->hessian);
+    } else if (set->loss->rows.outputs > 1 && is_at_hand) {
+        extend_for_outputs(set, known);
+    } else if (is_single && (is_at_hand || !traits.has_cheap_blocks)) {
         extend_for_rows(set, known);
     } else {
         extend_by_products(set, known);

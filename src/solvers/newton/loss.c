@@ -32,25 +32,38 @@ static bool number_outputs(lg_loss *loss, const lg_problem *problem, const doubl
     return present > 1 || REFUSE("y has only one class, so there is nothing to tell apart");
 }
 
-static void fill_fields(const lg_loss *loss, const lg_problem *problem, const double *y) {
-    const lassogrid_family family = problem->options->family;
-    const double *offset = problem->options->offset, per_row = 1 / sqrt((double)problem->rows);
+static void fill_roots(const lg_loss *loss, const lg_problem *problem) {
+    const double per_row = 1 / sqrt((double)problem->rows);
     for (int64_t i = 0; i < problem->rows; i++) {
         const double root = lg_root_weight(problem, i) * per_row;
         field_of(loss, LG_ROW_ROOT)[i] = root;
         field_of(loss, LG_ROW_INVERSE)[i] = root > 0 ? 1 / root : 0;
-        field_of(loss, LG_ROW_Y)[i] =
-            family == LASSOGRID_MULTINOMIAL ? loss->output_of[(int64_t)y[i]] : y[i];
-        field_of(loss, LG_ROW_CONSTANT)[i] =
-            family == LASSOGRID_BINOMIAL  ? lg_binomial_constant(y[i])
-            : family == LASSOGRID_POISSON ? lg_poisson_constant(y[i])
-                                          : 0;
     }
-    for (int64_t k = 0; k < loss->classes; k++) {
+}
+
+static double *target_of(const lg_loss *loss, int64_t target) {
+    return field_of(loss, lg_target_field(&loss->host_rows, target));
+}
+
+static void fill_target(const lg_loss *loss, int64_t target, const double *y) {
+    const lassogrid_family family = loss->host_rows.family;
+    double *values = target_of(loss, target), *constants = values + loss->host_rows.ld;
+    for (int64_t i = 0; i < loss->host_rows.rows; i++) {
+        values[i] = family == LASSOGRID_MULTINOMIAL ? loss->output_of[(int64_t)y[i]] : y[i];
+        constants[i] = family == LASSOGRID_BINOMIAL  ? lg_binomial_constant(y[i])
+                       : family == LASSOGRID_POISSON ? lg_poisson_constant(y[i])
+                                                     : 0;
+    }
+}
+
+/* Classes have an offset each, and joint targets share one. */
+static void fill_offsets(const lg_loss *loss, const lg_problem *problem) {
+    const double *offset = problem->options->offset;
+    const int64_t each = loss->host_rows.family == LASSOGRID_MULTINOMIAL ? loss->classes : 1;
+    for (int64_t k = 0; offset && k < loss->classes; k++) {
         double *offsets = field_of(loss, LG_ROW_FIELDS + loss->output_of[k]);
         for (int64_t i = 0; loss->output_of[k] >= 0 && i < problem->rows; i++) {
-            const bool counts = offset && lg_root_weight(problem, i) > 0;
-            offsets[i] = counts ? offset[i * loss->classes + k] : 0;
+            offsets[i] = lg_root_weight(problem, i) > 0 ? offset[i * each + k % each] : 0;
         }
     }
 }
@@ -58,7 +71,7 @@ static void fill_fields(const lg_loss *loss, const lg_problem *problem, const do
 /* The best intercept if there is no offset, and otherwise a start for it. */
 static bool find_base(lg_loss *loss, const lg_problem *problem, int64_t output) {
     const lassogrid_family family = problem->options->family;
-    const double *y = field_of(loss, LG_ROW_Y);
+    const double *y = target_of(loss, family == LASSOGRID_MULTINOMIAL ? 0 : output);
     double *offsets = field_of(loss, LG_ROW_FIELDS + output), *base = &loss->base[output];
     double mean = 0, rest = 0, centre = 0, exposure = 0;
     for (int64_t i = 0; i < problem->rows; i++) {
@@ -85,54 +98,119 @@ static bool find_base(lg_loss *loss, const lg_problem *problem, int64_t output) 
     return true;
 }
 
+static int64_t count_fields(const lg_loss *loss) {
+    const lg_loss_rows *rows = &loss->host_rows;
+    return LG_ROW_FIELDS + 2 * rows->outputs +
+           (rows->family == LASSOGRID_MULTINOMIAL ? 0 : 2 * (rows->outputs - 1));
+}
+
+/* y is the first target's. */
 static bool open_rows(lg_loss *loss, const lg_problem *problem, const double *y) {
-    const lassogrid_options *options = problem->options;
+    const lassogrid_family family = problem->options->family;
     const int64_t rows = problem->rows;
-    loss->host_rows = (lg_loss_rows){options->family, rows, 1, .ld = rows};
+    loss->host_rows = (lg_loss_rows){family, rows, loss->classes, .ld = rows};
     loss->base = lg_host_room(&loss->pool, &loss->class_room, 2 * loss->classes, sizeof(double));
     if (!loss->base) {
         return false;
     }
     loss->output_of = (int32_t *)(loss->base + loss->classes);
-    loss->base[0] = loss->output_of[0] = 0;
-    if (options->family == LASSOGRID_MULTINOMIAL && !number_outputs(loss, problem, y)) {
+    for (int32_t k = 0; k < loss->classes; k++) {
+        loss->base[k] = 0;
+        loss->output_of[k] = k;
+    }
+    if (family == LASSOGRID_MULTINOMIAL && !number_outputs(loss, problem, y)) {
         return false;
     }
-    const int64_t outputs = loss->host_rows.outputs;
-    loss->length = rows * outputs;
+    loss->length = rows * loss->host_rows.outputs;
+    double *fields = lg_host_room(&loss->pool, &loss->host_room, rows * count_fields(loss), 8);
+    if (!fields) {
+        return false;
+    }
     loss->host_rows.fields =
-        lg_host_room(&loss->pool, &loss->host_room, rows * (LG_ROW_FIELDS + 2 * outputs), 8);
-    if (!loss->host_rows.fields) {
+        memset(fields, 0, (size_t)(rows * count_fields(loss)) * sizeof *fields);
+    loss->rows = loss->host_rows;
+    fill_roots(loss, problem);
+    fill_offsets(loss, problem);
+    return true;
+}
+
+/* Joint targets keep their sizes, so they share one unit. It ends with the first staged again. */
+static bool open_gaussian(lg_loss *loss, lg_problem *problem, int64_t targets) {
+    lg_backend *backend = loss->pool.backend;
+    const int64_t rows = problem->rows;
+    loss->classes = targets;
+    double *responses = lg_host_room(&loss->pool, &loss->scratch_room, rows * targets, 8), norm = 0;
+    if (!responses || !open_rows(loss, problem, NULL)) {
         return false;
     }
-    fill_fields(loss, problem, y);
+    for (int64_t k = targets - 1; k >= 0 && (targets == 1 || lg_stage_target(problem, k)); k--) {
+        for (int64_t i = 0; i < rows; i++) {
+            responses[k * rows + i] = problem->y[i] * problem->y_norm;
+        }
+        loss->base[k] = problem->y_centre;
+        norm = hypot(norm, problem->y_norm / sqrt((double)targets));
+    }
+    problem->y_norm = norm > 0 ? norm : 1;
+    for (int64_t k = 0; k < targets && lg_healthy(backend); k++) {
+        for (int64_t i = 0; i < rows; i++) {
+            const double response = responses[k * rows + i] /= problem->y_norm;
+            target_of(loss, k)[i] = response * field_of(loss, LG_ROW_INVERSE)[i];
+            field_of(loss, LG_ROW_FIELDS + targets + k)[i] = 1;
+        }
+    }
+    loss->mean_curvature = 1;
+    loss->response = lg_fit_room(&loss->pool, &loss->response_room, loss, 1);
+    backend->ops->upload(backend, loss->response, responses);
+    return lg_healthy(backend);
+}
+
+static bool open_target(lg_loss *loss, const lg_problem *problem, int64_t target, int64_t targets) {
+    const lassogrid_options *options = problem->options;
+    lassogrid_error *error = loss->pool.backend->config.error;
+    double *y = lg_host_room(&loss->pool, &loss->scratch_room, problem->rows, sizeof *y);
+    if (!y || !lg_read_finite(problem->targets, "y", problem->target + target,
+                              problem->targets->cols > 1, y, error)) {
+        return false;
+    }
+    const int64_t classes = lg_check_response(options, y, problem->rows, error);
+    loss->classes = classes * targets;
+    if (classes == 0 || (target == 0 && !open_rows(loss, problem, y))) {
+        return false;
+    }
+    fill_target(loss, target, y);
     if (options->family == LASSOGRID_COX) {
-        return lg_find_risk_sets(&loss->sets, options, y, rows, 1 / problem->mass,
-                                 loss->pool.backend->config.error) &&
+        return lg_find_risk_sets(&loss->sets, options, y, problem->rows, 1 / problem->mass,
+                                 error) &&
                (loss->sets.terms > 0 || REFUSE("there is no event: every time in y is censored"));
     }
-    for (int64_t output = 0; output < outputs && find_base(loss, problem, output); output++) {
+    for (int64_t k = 0; k < loss->rows.outputs / targets && find_base(loss, problem, target + k);
+         k++) {
     }
     return lg_healthy(loss->pool.backend);
 }
 
-bool lg_open_loss(lg_loss *loss, const lg_problem *problem) {
+static bool open_family(lg_loss *loss, lg_problem *problem, int64_t targets) {
+    problem->y_norm = sqrt((double)problem->rows);
+    for (int64_t target = 0; target < targets; target++) {
+        if (!open_target(loss, problem, target, targets)) {
+            return targets > 1 &&
+                   lg_blame(loss->pool.backend->config.error, "in column %ld of y", target);
+        }
+    }
+    return true;
+}
+
+bool lg_open_loss(lg_loss *loss, lg_problem *problem) {
     lg_backend *backend = loss->pool.backend;
-    double *y = lg_host_room(&loss->pool, &loss->scratch_room, problem->rows, sizeof *y);
-    if (!y || !lg_read_finite(problem->targets, "y", problem->target, problem->targets->cols > 1, y,
-                              backend->config.error)) {
+    const int64_t targets = problem->options->joint ? problem->targets->cols : 1;
+    if (!(problem->options->family == LASSOGRID_GAUSSIAN ? open_gaussian(loss, problem, targets)
+                                                         : open_family(loss, problem, targets))) {
         return false;
     }
-    loss->classes = lg_check_response(problem->options, y, problem->rows, backend->config.error);
-    if (loss->classes == 0 || !open_rows(loss, problem, y)) {
-        return false;
-    }
-    loss->rows = loss->host_rows;
     if (backend->rates.has_own_memory) {
-        const int64_t fixed = LG_ROW_FIELDS + loss->rows.outputs;
-        const lg_matrix fields = lg_device_room(&loss->pool, &loss->field_room, problem->rows,
-                                                fixed + loss->rows.outputs);
-        backend->ops->upload(backend, lg_columns(fields, 0, fixed), loss->host_rows.fields);
+        const lg_matrix fields =
+            lg_device_room(&loss->pool, &loss->field_room, problem->rows, count_fields(loss));
+        backend->ops->upload(backend, fields, loss->host_rows.fields);
         loss->rows.fields = fields.data;
         loss->rows.ld = fields.ld;
     }
@@ -190,7 +268,7 @@ void lg_freeze_loss(lg_loss *loss, lg_matrix fit) {
 void lg_bend_loss(lg_loss *loss, lg_matrix m) {
     if (loss->rows.family == LASSOGRID_COX) {
         lg_bend_cox(loss, m);
-    } else {
+    } else if (!lg_is_quadratic(loss)) {
         loss->pool.backend->ops->bend(loss->pool.backend, &loss->rows, m);
     }
 }

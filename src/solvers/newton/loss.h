@@ -14,19 +14,26 @@ typedef struct {
     /* With intercepts, a class of no weight has no finite one, and is not among the outputs. */
     int64_t classes;
     int32_t *output_of; /* by class, or −1 */
-    double *base;       /* by output: the part of the intercept that is in its offsets */
+    double *base;       /* by output: the part of the intercept that is no variable */
+
+    /* The squared loss's response never changes. Its η is in units of y's spread. */
+    lg_matrix response;
 
     double mean_curvature; /* of D */
 
     lg_risk_sets sets; /* Cox's */
     lg_risks frozen;
 
-    lg_buffer field_room, host_room, class_room, frozen_room, scratch_room, views[4];
+    lg_buffer field_room, host_room, class_room, response_room, frozen_room, scratch_room, views[4];
 } lg_loss;
 
-/* Refuses a y that has no model. */
-bool lg_open_loss(lg_loss *loss, const lg_problem *problem);
+/* Refuses a y that has no model. Sets the problem's y_norm for the units of η. */
+bool lg_open_loss(lg_loss *loss, lg_problem *problem);
 void lg_close_loss(lg_loss *loss);
+
+static inline bool lg_is_quadratic(const lg_loss *loss) {
+    return loss->rows.family == LASSOGRID_GAUSSIAN;
+}
 
 /* Room for fits and the like. Their columns lie end to end, so that they are also a matrix with a
  * column for each of them and each output. */

@@ -1,4 +1,5 @@
-/* Paths for every family but the Gaussian. docs/method.md explains the method. */
+/* Paths that are curved: those of groups, and of every family but the Gaussian. docs/method.md
+ * explains the method. */
 #ifndef LG_NEWTON_H
 #define LG_NEWTON_H
 

@@ -11,7 +11,8 @@ static const double DAMPING = 1e-8;
 
 lg_role lg_role_of(const lg_newton *n, int64_t variable) {
     const lg_penalty p = lg_penalty_of_variable(&n->set, variable);
-    const bool is_last = n->loss.rows.outputs > 1 && variable >= n->set.total - n->problem->cols;
+    const bool is_last =
+        n->loss.rows.family == LASSOGRID_MULTINOMIAL && variable >= n->set.total - n->problem->cols;
     return p.l1 >= LG_EXCLUDED                           ? LG_HELD
            : p.l1 + p.l2 > 0                             ? LG_PENALISED
            : is_last && isinf(p.lower) && isinf(p.upper) ? LG_HELD
@@ -21,9 +22,10 @@ lg_role lg_role_of(const lg_newton *n, int64_t variable) {
 void lg_admit_all(lg_newton *n, lg_role role) {
     for (int64_t v = 0; v < n->set.total; v++) {
         if (n->set.slot[v] < 0 && lg_role_of(n, v) == role) {
-            lg_add_variable(&n->set, v);
+            (role == LG_PENALISED ? lg_add_group : lg_add_variable)(&n->set, v);
         }
     }
+    lg_order_slots(&n->set);
 }
 
 static bool open_places(lg_newton *n) {
@@ -46,7 +48,7 @@ static double find_top(const lg_newton *n) {
         const lg_penalty p = lg_penalty_of_variable(&n->set, v);
         const double pull = lg_pull(p, n->references.gradients.data[v]);
         if (p.l1 + p.l2 > 0 && p.l1 < LG_EXCLUDED) {
-            top = lg_max(top, pull / (p.l1 > 0 ? p.l1 : p.l2));
+            top = lg_max(top, p.l1 > 0 ? n->references.tightness[v] : pull / p.l2);
             strongest = lg_max(strongest, pull);
         }
     }
@@ -90,10 +92,7 @@ bool lg_open_newton(lg_newton **newton, lg_job *job, const lg_request *request,
                      .loss = {.pool = pool},
                      .set = {.pool = pool, problem, &n->loss},
                      .model = {.pool = pool, &n->set}};
-    /* η is then in its own units, and λ in the user's for the mean loss. */
-    problem->y_norm = sqrt((double)problem->rows);
-    problem->y_centre = 0;
-    return lg_restage_options(problem) && lg_open_loss(&n->loss, problem) &&
+    return lg_open_loss(&n->loss, problem) && lg_restage_options(problem) &&
            lg_open_variables(&n->set) && lg_set_outputs(result, n->loss.classes, &job->error) &&
            open_places(n) && find_start(n, lambda_max);
 }
@@ -101,7 +100,7 @@ bool lg_open_newton(lg_newton **newton, lg_job *job, const lg_request *request,
 void lg_close_newton(lg_newton *n) {
     if (n) {
         lg_release_pool(&n->model.pool);
-        lg_release_pool(&n->set.pool);
+        lg_close_variables(&n->set);
         lg_close_loss(&n->loss);
         lg_release_pool(&n->pool);
         free(n);
@@ -123,7 +122,7 @@ static bool walk(lg_newton *n, lassogrid_result *result, const double *lambdas, 
     /* A twin's error adds to the gap in proportion to the residual over the penalty. */
     const double resolution = 0.1 * n->request->tol * lambdas[count - 1] * problem->min_penalty /
                               sqrt(n->start.standing.sums.squares);
-    if (!lg_has_ridge(problem) && !lg_exclude_twins(problem, resolution)) {
+    if (!lg_has_ridge(problem) && !n->set.has_groups && !lg_exclude_twins(problem, resolution)) {
         return false;
     }
     for (int64_t v = 0; v < n->set.total; v++) {
@@ -193,6 +192,7 @@ static bool refit(lg_newton *n, const lassogrid_result *result, int64_t row) {
             lg_add_variable(&n->set, v);
         }
     }
+    lg_order_slots(&n->set);
     return lg_solve_one(n, 0) && lg_list_members(n);
 }
 

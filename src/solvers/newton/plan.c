@@ -2,7 +2,8 @@
 #include "solvers/newton/plan.h"
 
 static const double FIRST_SPAN = 0.4, LEAST_SPAN = 0.02, MOST_SPAN = 2.5, LONGEST_STRIDE = 0.5;
-static const double AIM = 0.1; /* the blends' gap, over tol */
+static const double GROUP_STRIDE = 1.3; /* over ⁴√tol: it keeps blends near enough to be polished */
+static const double AIM = 0.1;          /* the blends' gap, over tol */
 /* A variable joins if it is forecast to come within this share of its penalty, for each unit of
  * span. */
 static const double MARGIN = 0.05;
@@ -16,13 +17,16 @@ lg_plan lg_first_plan(double tol) {
 /* Anchors are on the grid, unless it is too coarse. */
 static void place_anchors(lg_plan *p, const lg_newton *n, const double *grid, int64_t count) {
     const double end = n->now.lambda * exp(-p->span), longest = lg_min(LONGEST_STRIDE, p->span);
+    const double stride =
+        lg_min(lg_min(p->stride, longest),
+               n->set.has_groups ? GROUP_STRIDE * pow(n->request->tol, 0.25) : INFINITY);
     p->lambdas[0] = n->now.lambda;
     p->targets[0] = LG_LOOSE;
     p->count = 1;
     for (int64_t at = 0; p->count < LG_MOST_ANCHORS && at < count; p->count++) {
         const double last = p->lambdas[p->count - 1], fall = log(last / grid[at]);
         const double strides = ceil(fall / longest - 1e-9);
-        const double reach = lg_min(grid[at], last * exp(-lg_min(p->stride, longest)));
+        const double reach = lg_min(grid[at], last * exp(-stride));
         const int64_t first = at;
         while (strides <= 1 && at < count && grid[at] >= reach) {
             at++;
@@ -38,36 +42,40 @@ static void place_anchors(lg_plan *p, const lg_newton *n, const double *grid, in
 
 /* Each variable's pull over its penalty, here or at the window's end. Counts those that will enter.
  */
-LG_VECTORISED static int64_t forecast(const lg_plan *plan, const lg_newton *n,
-                                      double *restrict tightness) {
-    const lg_problem *problem = n->problem;
-    const double *lower = problem->lower, *upper = problem->upper, *penalty = problem->penalty;
+LG_VECTORISED static int64_t forecast(const lg_plan *plan, lg_newton *n, double *tightness) {
     const double top = plan->lambdas[0], end = plan->lambdas[plan->count - 1];
-    const double per_top = 1 / top, per_end = 1 / end;
+    memset(tightness, 0, (size_t)n->set.total * sizeof *tightness);
+    lg_tighten(n, n->now.gradient, n->now.slope, 0, 1 / top, tightness);
+    lg_tighten(n, n->now.gradient, n->now.slope, top - end, 1 / end, tightness);
     int64_t entrants = 0;
-    for (int64_t first = 0; first < n->set.total; first += problem->cols) {
-        const double *g = n->now.gradient + first, *slope = n->now.slope + first;
-        for (int64_t j = 0; j < problem->cols; j++) {
-            const lg_penalty p = {.lower = lower ? lower[j] : -1, upper ? upper[j] : 1};
-            const double pull = lg_max(lg_pull(p, g[j]) * per_top,
-                                       lg_pull(p, g[j] + (top - end) * slope[j]) * per_end);
-            tightness[first + j] = penalty[j] > 0 ? pull / penalty[j] : 0;
-            entrants += (int)(tightness[first + j] > 1) & (int)(n->now.w[first + j] == 0);
-        }
+    for (int64_t v = 0; v < n->set.total; v++) {
+        entrants += (int)(tightness[v] > 1) & (int)(n->now.w[v] == 0);
     }
     return entrants;
 }
 
 /* The homotopy's work grows as their square, and that of a window's passes with the rows. */
 static int64_t most_entrants(const lg_newton *n) {
-    return 24 + lg_imin(n->set.count / 2, lg_imin(48 + n->loss.length / 100, 256));
+    return 24 + lg_imin(lg_count_members(n) / 2, lg_imin(48 + n->loss.length / 100, 256));
 }
 
+/* The squared loss's Hessian lasts, so it is given up only for many, and if it costs little. */
 static void drop_idle(lg_newton *n, const double *tightness, double likely) {
-    for (int64_t i = n->set.intercepts; i < n->set.count; i++) {
-        const int32_t v = n->set.variable[i];
-        n->marks[v] =
-            n->now.w[v] != 0 || tightness[v] > likely || lg_penalty_of_variable(&n->set, v).l1 == 0;
+    const lg_variables *set = &n->set;
+    int64_t idle = 0;
+    for (int64_t i = set->intercepts; i < set->count; i++) {
+        const int32_t v = set->variable[i], leader = lg_leader_of(set, v);
+        n->marks[v] = n->now.w[leader] != 0 || tightness[leader] > likely ||
+                      lg_penalty_of_variable(set, v).l1 == 0;
+        idle += !n->marks[v];
+    }
+    if (lg_is_quadratic(&n->loss) &&
+        (8 * idle <= set->count || n->problem->rows > 4 * set->count)) {
+        return;
+    }
+    for (int64_t i = set->intercepts; i < set->count; i++) {
+        const int32_t v = set->variable[i];
+        n->now.w[v] = n->marks[v] ? n->now.w[v] : 0;
         n->now.rate[v] = n->marks[v] ? n->now.rate[v] : 0;
     }
     lg_thin_variables(&n->set, n->marks);
@@ -102,7 +110,8 @@ bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t cou
 static bool wants_curvature(const lg_plan *plan, const lg_newton *n) {
     const double size = (double)n->set.count, small = 100;
     const double factors = 4 * size * size / (double)n->loss.length;
-    return !lg_has_whole_hessian(&n->set) || plan->wasted + factors >= 0.4 * (size - small);
+    return lg_is_quadratic(&n->loss) || !lg_has_whole_hessian(&n->set) ||
+           plan->wasted + factors >= 0.4 * (size - small);
 }
 
 void lg_learn_from_window(lg_plan *plan, const lg_newton *n) {

@@ -10,15 +10,19 @@ static const double ABSENT = 100;
 bool lg_list_members(lg_newton *n) {
     const int64_t cols = n->problem->cols, outputs = n->loss.rows.outputs;
     const int32_t *slots = n->set.slot;
-    n->listed = lg_host_room(&n->pool, &n->listed_room, cols + 1, sizeof *n->listed);
+    n->norm_units = lg_host_room(&n->pool, &n->listed_room, cols + 1, 8 + sizeof *n->listed);
+    n->listed = n->norm_units ? (int32_t *)(n->norm_units + cols + 1) : NULL;
     int64_t count = 0;
     for (int32_t j = 0; n->listed && j < cols; j++) {
         bool is_member = slots[j] >= 0;
-        for (int64_t k = 1; k < outputs; k++) {
+        for (int64_t k = 1; k < outputs / n->set.width; k++) {
             is_member |= slots[k * cols + j] >= 0;
         }
         n->listed[count] = j;
         count += is_member;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        n->norm_units[i] = lg_norm_unit(n->problem, n->listed[i]);
     }
     n->listed_count = count;
     return n->listed != NULL;
@@ -51,34 +55,74 @@ static void centre_outputs(double *w, int64_t outputs, lg_penalty p, double *sor
     }
 }
 
-/* Outputs × listed features, in the user's units. */
+/* A group's norms are least, and stay equal, about the mean of its outputs: if it has them all, or
+ * there are two. Otherwise only a group of one has ties that are mended. */
+static void centre_feature(const lg_newton *n, int32_t j, double *values, int64_t members,
+                           double *room) {
+    const lg_variables *set = &n->set;
+    const int64_t outputs = n->loss.rows.outputs;
+    lg_penalty p = lg_penalty_of_variable(set, j);
+    const bool is_free = p.l1 + p.l2 == 0 || (n->model.is_unpenalised && !n->is_refitting);
+    const bool is_even =
+        n->model.is_unpenalised || (set->has_groups && (set->shared > 1 || outputs == 2));
+    const bool is_alone = !set->has_groups || lg_group_size(&set->groups, set->groups.of[j]) == 1;
+    p.l1 = is_even ? 0 : p.l1;
+    p.l2 = is_even ? 0 : p.l2;
+    if (is_free || ((members == outputs || !n->is_refitting) && (is_even || is_alone))) {
+        centre_outputs(values, outputs, p, room);
+    }
+}
+
+/* Listed features × outputs, staged. */
 static lg_matrix tabulate(lg_newton *n, const double *w) {
-    const int64_t outputs = n->loss.rows.outputs, cols = n->problem->cols;
-    double *room = lg_host_room(&n->pool, &n->table_room, outputs * (n->listed_count + 1), 8);
-    const lg_matrix table = lg_dense(room, outputs, n->listed_count);
-    for (int64_t i = 0; room && i < n->listed_count; i++) {
-        const int32_t j = n->listed[i];
-        double *values = lg_column(table, i);
+    const int64_t outputs = n->loss.rows.outputs, cols = n->problem->cols, count = n->listed_count;
+    double *room = lg_host_room(&n->pool, &n->table_room, outputs * (count + 2), 8);
+    const lg_matrix table = lg_dense(room, count, outputs);
+    for (int64_t k = 0; room && k < outputs; k++) {
+        const bool is_run = n->set.width > 1;
+        const int32_t *slots = n->set.slot + (is_run ? 0 : k * cols);
+        const double *own = w + (is_run ? k * count : 0);
+        for (int64_t i = 0; i < count; i++) {
+            const int32_t j = n->listed[i];
+            lg_column(table, k)[i] = slots[j] < 0 ? 0 : own[slots[j]];
+        }
+    }
+    for (int64_t i = 0; room && n->loss.rows.family == LASSOGRID_MULTINOMIAL && i < count; i++) {
+        double *values = room + outputs * count;
         int64_t members = 0;
         for (int64_t k = 0; k < outputs; k++) {
-            const int32_t slot = n->set.slot[k * cols + j];
-            values[k] = slot < 0 ? 0 : w[slot];
-            members += slot >= 0;
+            values[k] = lg_column(table, k)[i];
+            members += n->set.slot[k * cols + n->listed[i]] >= 0;
         }
-        if (outputs > 1) {
-            lg_penalty p = lg_penalty_of_variable(&n->set, j);
-            const bool is_free = p.l1 + p.l2 == 0 || (n->model.is_unpenalised && !n->is_refitting);
-            p.l1 = n->model.is_unpenalised ? 0 : p.l1;
-            p.l2 = n->model.is_unpenalised ? 0 : p.l2;
-            if (is_free || members == outputs || !n->is_refitting) {
-                centre_outputs(values, outputs, p, lg_column(table, table.cols));
-            }
-        }
+        centre_feature(n, n->listed[i], values, members, values + outputs);
         for (int64_t k = 0; k < outputs; k++) {
-            values[k] *= n->problem->weight_unit[j];
+            lg_column(table, k)[i] = values[k];
         }
     }
     return table;
+}
+
+/* Σ f√|g|·‖dw‖, of a table in the user's units. */
+static double sum_group_norms(lg_newton *n, lg_matrix table) {
+    const lg_variables *set = &n->set;
+    double *sums = lg_host_room(&n->pool, &n->sum_room, set->groups.count + table.rows, 8),
+           norm = 0;
+    for (int64_t first = 0; sums && first < table.cols; first += set->shared) {
+        double *squares = memset(sums + set->groups.count, 0, (size_t)table.rows * sizeof *sums);
+        for (int64_t k = first; k < first + set->shared; k++) {
+            for (int64_t i = 0; i < table.rows; i++) {
+                squares[i] += pow(lg_column(table, k)[i] * n->norm_units[i], 2);
+            }
+        }
+        for (int pass = 0; pass < 3; pass++) {
+            for (int64_t i = 0; i < table.rows; i++) {
+                double *sum = &sums[set->groups.of[n->listed[i]]];
+                norm += pass == 2 ? sqrt(*sum) : 0;
+                *sum = pass == 1 ? *sum + squares[i] : 0;
+            }
+        }
+    }
+    return norm;
 }
 
 /* `intercepts` comes in with each class's sum of coefficient × centre. */
@@ -88,7 +132,7 @@ static void finish_intercepts(const lg_newton *n, const double *w, double *inter
     double mean = 0, at_centres = 0;
     for (int64_t label = 0; label < loss->classes; label++) {
         const int32_t k = loss->output_of[label];
-        if (k >= 0 && n->set.intercepts > 0) {
+        if (k >= 0 && (n->set.intercepts > 0 || lg_is_quadratic(loss))) {
             const double staged = loss->base[k] + (k < n->set.intercepts ? w[k] : 0);
             intercepts[label] = staged - intercepts[label];
             mean += intercepts[label] / outputs;
@@ -97,7 +141,8 @@ static void finish_intercepts(const lg_newton *n, const double *w, double *inter
             intercepts[label] = 0;
         }
     }
-    for (int64_t label = 0; loss->classes > 1 && label < loss->classes; label++) {
+    for (int64_t label = 0; loss->rows.family == LASSOGRID_MULTINOMIAL && label < loss->classes;
+         label++) {
         intercepts[label] =
             (loss->output_of[label] < 0 ? at_centres - ABSENT : intercepts[label]) - mean;
     }
@@ -117,26 +162,30 @@ bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
     for (int64_t label = 0; label < classes; label++) {
         const int32_t k = n->loss.output_of[label];
         double centred = 0;
-        for (int64_t i = 0; k >= 0 && i < table.cols; i++) {
+        for (int64_t i = 0; k >= 0 && i < table.rows; i++) {
             const int32_t j = n->listed[i];
-            const double value = lg_column(table, i)[k];
+            const double value = lg_column(table, k)[i] *= problem->weight_unit[j];
             result->coef_feature[at] = (int32_t)(label * problem->cols + j);
             result->coef_value[at] = value;
             at += value != 0;
             centred += value * problem->centre[j];
             terms += fabs(value * problem->centre[j]);
-            norm += fabs(value) * lg_norm_unit(problem, j);
+            norm += fabs(value) * n->norm_units[i];
         }
         intercepts[label] = centred;
+        terms += lg_is_quadratic(&n->loss)
+                     ? fabs(n->loss.base[label]) / sqrt((double)table.rows + 1)
+                     : 0;
     }
     finish_intercepts(n, w, intercepts);
     /* The intercept's rounding moves every η, at the optimum of the loss in that direction. */
-    const double slack = DBL_EPSILON * terms * sqrt((double)table.cols);
+    const double slack =
+        DBL_EPSILON * terms * sqrt((double)(table.rows * problem->rows)) / problem->y_norm;
     const double rounding = s->gap > 0 ? n->null_curvature * slack * slack / s->objective : 0;
     result->gap[row] = n->is_separated ? 1 : lg_min(1, s->gap + rounding);
     result->method[row] = (uint8_t)(n->is_separated ? LASSOGRID_METHOD_SEPARATED : s->method);
     result->converged[row] = result->gap[row] <= result->tol;
-    result->l1_norm[row] = norm;
+    result->l1_norm[row] = n->set.has_groups ? sum_group_norms(n, table) : norm;
     result->r2[row] = n->null_loss > 0 ? 1 - lg_max(0, s->sums.loss) / n->null_loss : 1;
     result->objective[row] = lg_max(0, s->objective) * problem->objective_unit;
     result->iterations[row] = s->steps;

@@ -22,24 +22,28 @@ static lg_matrix block_of(const lg_newton *n, lg_matrix m, int64_t output) {
     return lg_rows(m, output * n->problem->rows, n->problem->rows);
 }
 
-/* The references' gradients of one output. */
-LG_VECTORISED static void find_tightness(const lg_newton *n, int64_t first) {
-    const lg_references *r = &n->references;
-    const lg_problem *problem = n->problem;
+LG_VECTORISED static void tighten_output(const lg_problem *problem, const double *restrict g,
+                                         const double *restrict slope, double fall, double inverse,
+                                         double *restrict tightness) {
     const double *restrict lower = problem->lower, *restrict upper = problem->upper;
-    double *restrict tightness =
-        memset(r->tightness + first, 0, (size_t)problem->cols * sizeof(double));
-    for (int64_t a = 0; a < r->duals.cols; a++) {
-        const double *restrict g = lg_column(r->gradients, a) + first;
-        const double inverse = r->lambdas[a] > 0 ? 1 / r->lambdas[a] : 1;
-        for (int64_t j = 0; j < problem->cols; j++) {
-            const double pull =
-                lower ? lg_pull((lg_penalty){.lower = lower[j], upper[j]}, g[j]) : fabs(g[j]);
-            tightness[j] = lg_max(tightness[j], pull * inverse);
-        }
-    }
+    const double *restrict penalty = problem->penalty;
     for (int64_t j = 0; j < problem->cols; j++) {
-        tightness[j] = problem->penalty[j] > 0 ? tightness[j] / problem->penalty[j] : 0;
+        const double at = g[j] + fall * slope[j];
+        const double pull =
+            lower ? lg_pull((lg_penalty){.lower = lower[j], upper[j]}, at) : fabs(at);
+        tightness[j] = lg_max(tightness[j], penalty[j] > 0 ? pull * inverse / penalty[j] : 0);
+    }
+}
+
+void lg_tighten(lg_newton *n, const double *gradient, const double *slope, double fall,
+                double inverse, double *tightness) {
+    if (n->set.has_groups) {
+        lg_tighten_groups(n, gradient, slope, fall, inverse, tightness);
+        return;
+    }
+    for (int64_t first = 0; first < n->set.total; first += n->problem->cols) {
+        tighten_output(n->problem, gradient + first, slope + first, fall, inverse,
+                       tightness + first);
     }
 }
 
@@ -64,8 +68,12 @@ bool lg_refer_to(lg_newton *n, const lg_points *points) {
     design->ops->correlate(design, NULL, lg_by_output(&n->loss, r->duals),
                            lg_by_output(&n->loss, gradients));
     r->gradients = lg_host_view(&n->pool, &r->view_room, gradients);
-    for (int64_t k = 0; k < outputs && lg_poll(backend); k++) {
-        find_tightness(n, k * design->cols);
+    if (lg_poll(backend)) {
+        memset(r->tightness, 0, (size_t)total * sizeof(double));
+    }
+    for (int64_t i = 0; i < count && lg_healthy(backend); i++) {
+        const double *g = lg_column(r->gradients, i);
+        lg_tighten(n, g, g, 0, r->lambdas[i] > 0 ? 1 / r->lambdas[i] : 1, r->tightness);
     }
     return lg_healthy(backend);
 }
@@ -97,8 +105,9 @@ void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, 
         qsort(picks, (size_t)most, sizeof *picks, by_tightness);
     }
     for (int64_t i = 0; i < lg_imin(count, most); i++) {
-        lg_add_variable(&n->set, picks[i].variable);
+        lg_add_group(&n->set, picks[i].variable);
     }
+    lg_order_slots(&n->set);
 }
 
 /* Takes the points' own gradients of one output's variables that the margin does not clear. A
@@ -152,12 +161,12 @@ bool lg_admit_violators(lg_newton *n, const lg_points *points) {
         for (int64_t j = 0; j < points->count; j++) {
             margin = lg_max(margin, sqrt(points->standings[j].sums.distance) / points->lambdas[j]);
         }
-        for (int64_t k = 0; k < n->loss.rows.outputs; k++) {
-            found |= check_near(n, points, k, margin);
+        for (int64_t k = 0; k < n->loss.rows.outputs; k += n->set.shared) {
+            found |= (n->set.has_groups ? lg_check_near_groups : check_near)(n, points, k, margin);
         }
     }
     if (found) {
-        lg_admit_tightest(n, r->tightness, NEARLY, lg_imax(FEWEST_ADMITTED, n->set.count));
+        lg_admit_tightest(n, r->tightness, NEARLY, lg_imax(FEWEST_ADMITTED, lg_count_members(n)));
     }
     return found && lg_healthy(n->pool.backend);
 }

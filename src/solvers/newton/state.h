@@ -76,10 +76,11 @@ struct lg_newton {
     /* Rows take the members by rising feature; see rows.c. */
     int32_t *listed;
     int64_t listed_count;
-    bool *marks; /* by variable, for one step at a time */
+    double *norm_units; /* of those */
+    bool *marks;        /* by variable, for one step at a time */
 
     lg_buffer place_room, weight_room, gradient_room, measure_room, ends_room, table_room,
-        listed_room, grid_room, old_room;
+        listed_room, grid_room, old_room, cell_room, sum_room, gradient_view;
 };
 
 /* Whether a variable is penalised or not, or never moves. Of an unpenalised feature's outputs, the
@@ -90,6 +91,13 @@ void lg_admit_all(lg_newton *n, lg_role role);
 
 static inline int64_t lg_count_outside(const lg_newton *n) {
     return n->candidates - (n->set.count - n->set.intercepts);
+}
+
+/* About how many members there are, with a group as one. */
+static inline int64_t lg_count_members(const lg_newton *n) {
+    const lg_variables *set = &n->set;
+    return set->has_groups ? set->count * set->groups.count / (set->shared * n->problem->cols)
+                           : set->count;
 }
 
 /* ---- step.c ---- */
@@ -133,8 +141,19 @@ bool lg_refer_to(lg_newton *n, const lg_points *points);
  * them. Returns whether there were any. If there are no references, the points become them. */
 bool lg_admit_violators(lg_newton *n, const lg_points *points);
 
-/* Adds the outside variables whose tightness is over the threshold, or the tightest `most`. */
+/* Adds the outside variables, or groups, whose tightness is over the threshold, or the tightest
+ * `most`. */
 void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, int64_t most);
+
+/* Raises each variable's tightness to `inverse` × its pull over its l1 term, at the gradient + fall
+ * × slope. */
+void lg_tighten(lg_newton *n, const double *gradient, const double *slope, double fall,
+                double inverse, double *tightness);
+
+/* group_screen.c: that, and the check of the variables that the margin does not clear. */
+void lg_tighten_groups(lg_newton *n, const double *gradient, const double *slope, double fall,
+                       double inverse, double *tightness);
+bool lg_check_near_groups(lg_newton *n, const lg_points *points, int64_t output, double margin);
 
 /* How hard a gradient pulls a weight of 0 where its bounds let it go. */
 LG_INLINE double lg_pull(lg_penalty p, double gradient) {

@@ -9,8 +9,9 @@ static const double ROUNDING = 5e-16;
  * noise, or the columns differ after all. */
 static const double TIED = 10, MOST_TIED = 1e-13;
 static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a row */
-static const double INNER_SHARE = 0.1; /* of the gap that is wanted, for a model that is iterated */
-static const double EXACT = 1e-14;     /* an objective, over the null curvature */
+/* Of the gap that is wanted, for a model that is iterated. */
+static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25;
+static const double EXACT = 1e-14; /* an objective, over the null curvature */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     const int64_t rows = n->set.count;
@@ -45,15 +46,16 @@ bool lg_widen_points(lg_newton *n, lg_points *points) {
     points->w = lg_dense(lg_host_room(&n->pool, spare, size, 8), rows, points->count);
     points->linear =
         lg_dense(lg_host_room(&n->pool, &points->linear_room, size, 8), rows, points->count);
-    for (int64_t j = 0; points->w.data && j < points->count; j++) {
-        memcpy(lg_column(points->w, j), lg_column(old, j), (size_t)old.rows * sizeof(double));
-        memset(lg_column(points->w, j) + old.rows, 0, (size_t)(rows - old.rows) * sizeof(double));
+    const lg_matrix from = lg_by_unit(&n->set, old), to = lg_by_unit(&n->set, points->w);
+    for (int64_t j = 0; to.data && j < to.cols; j++) {
+        memcpy(lg_column(to, j), lg_column(from, j), (size_t)from.rows * sizeof(double));
+        memset(lg_column(to, j) + from.rows, 0, (size_t)(to.rows - from.rows) * sizeof(double));
     }
     return lg_healthy(n->pool.backend);
 }
 
 static void find_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
-    const lg_matrix negated = lg_device_room(&n->pool, &n->weight_room, w.rows, w.cols);
+    const lg_matrix negated = lg_slot_room(&n->pool, &n->weight_room, &n->set, w.cols);
     double *room = lg_host_room(&n->pool, &n->measure_room, w.rows * w.cols, sizeof *room);
     for (int64_t i = 0; room && i < w.rows * w.cols; i++) {
         room[i] = -w.data[i];
@@ -63,6 +65,9 @@ static void find_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
 }
 
 void lg_freeze_at(lg_newton *n, lg_matrix w) {
+    if (lg_is_quadratic(&n->loss)) {
+        return;
+    }
     const lg_matrix fit = lg_fit_room(&n->pool, &n->gradient_room, &n->loss, 1);
     lg_enter_phase(n->job, LASSOGRID_PHASE_GRAM);
     find_fits(n, w, fit);
@@ -70,7 +75,15 @@ void lg_freeze_at(lg_newton *n, lg_matrix w) {
     lg_freeze_loss(&n->loss, fit);
 }
 
-static double penalty_at(const lg_newton *n, const double *w) {
+static double *cell_room(lg_newton *n, int64_t parts) {
+    return lg_host_room(&n->pool, &n->cell_room, parts * LG_CELL_ROOM * lg_count_units(&n->set), 8);
+}
+
+static double penalty_at(lg_newton *n, const double *w) {
+    if (n->set.has_groups) {
+        double *room = cell_room(n, 1);
+        return room ? lg_group_penalty(&n->model.grouped.cells, w, room) : 0;
+    }
     double sum = 0;
     for (int64_t i = 0; i < n->set.count; i++) {
         const lg_penalty p = lg_penalty_of_variable(&n->set, n->set.variable[i]);
@@ -123,11 +136,25 @@ static double extrapolate(const lg_newton *n, const double *w, double *terms, co
     return t;
 }
 
+static bool repeat_linear_terms(lg_newton *n, lg_points *points) {
+    const lg_matrix linear = lg_slot_room(&n->pool, &n->gradient_room, &n->set, 1);
+    lg_correlate_members(&n->set, n->loss.response, linear);
+    const bool done = n->pool.backend->ops->download(n->pool.backend, points->linear.data, linear);
+    for (int64_t j = 1; done && j < points->count; j++) {
+        memcpy(lg_column(points->linear, j), points->linear.data,
+               (size_t)linear.rows * sizeof(double));
+    }
+    return done;
+}
+
 bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates) {
+    lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
+    if (lg_is_quadratic(&n->loss)) {
+        return repeat_linear_terms(n, points);
+    }
     const int64_t rows = n->set.count;
     const lg_matrix linear = lg_device_room(&n->pool, &n->gradient_room, rows, points->count);
     double *history = lg_host_room(&n->pool, &points->history_room, 2 * rows * points->count, 8);
-    lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
     lg_correlate_members(&n->set, points->responses, linear);
     const lg_matrix found = lg_host_view(&n->pool, &n->measure_room, linear);
     points->renewals = extrapolates ? points->renewals + 1 : 0;
@@ -151,7 +178,7 @@ bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates) {
 static double absolute_gap(const lg_newton *n, double lambda, const lg_standing *s, double fit_gap,
                            double stray) {
     const lg_model *model = &n->model;
-    const double norm = sqrt(s->sums.squares), scale = lg_model_scale(model);
+    const double norm = sqrt(s->sums.squares), scale = model->q.scale;
     const double by_hessian = ROUNDING * (norm + scale * (1 + s->measures.size));
     const double noise = (s->is_direct ? ROUNDING * norm : by_hessian) +
                          (lambda > 0 ? n->problem->twin_error * norm : 0);
@@ -162,9 +189,9 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
         sqrt((double)lg_imin(model->unpenalised, model->unpenalised - n->set.intercepts + 1));
     const double loose = sqrt(s->measures.loose),
                  excess = lg_max(0, loose - count * TIED * by_hessian);
-    const double spread = count > 0 ? sqrt(n->set.curvature / model->least_pivot) : 0;
+    const double spread = count > 0 ? sqrt(n->set.curvature / model->q.least_pivot) : 0;
     const double curved =
-        count > 0 ? 2 * pow(loose + count * (noise + stray), 2) / model->least_pivot : 0;
+        count > 0 ? 2 * pow(loose + count * (noise + stray), 2) / model->q.least_pivot : 0;
     const double error = noise + stray + spread * (excess + count * stray);
     if (model->has_dependents) { /* their curvature is unknown, so the weights' own size must serve
                                   */
@@ -175,11 +202,13 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
     }
     const lg_problem *problem = n->problem;
     const lg_measures *m = &s->measures;
+    const double width = n->set.has_groups ? sqrt((double)model->grouped.cells.largest) : 1;
     double gap = fit_gap;
     if (lambda > 0 && problem->options->l1_ratio > 0) {
         /* The dual objective is concave and not negative at 0, so shrinking costs at most a share.
          */
-        const double shrink = lambda / lg_max(lambda, m->ratio + error / problem->min_penalty);
+        const double shrink =
+            lambda / lg_max(lambda, m->ratio + error * width / problem->min_penalty);
         gap += (1 - shrink) * s->objective + lg_max(0, lambda * m->l1 - m->gain) + error * m->size;
     }
     if (lambda > 0 && lg_has_ridge(problem)) { /* which makes any dual point feasible */
@@ -198,7 +227,7 @@ void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
      */
     lg_standing best = *s;
     best.measures.fenchel = 0;
-    if (!lg_has_whole_hessian(&n->set)) {
+    if (!lg_has_whole_hessian(&n->set) || (n->set.has_groups && lambda > 0)) {
         best.measures.ratio = best.measures.loose = best.measures.l1 = best.measures.gain = 0;
     }
     const double floor = absolute_gap(n, lambda, &best, 0, 0);
@@ -207,12 +236,40 @@ void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
     s->floor = lg_is_sane(n, s) && s->objective > 0 ? lg_min(1, floor / s->objective) : 0;
 }
 
+typedef struct {
+    const lg_cells *cells;
+    const lg_points *points;
+    lg_matrix gradients;
+    double *room;
+    lg_measures *out;
+} measuring;
+
+static void measure_part(void *job, int part, int parts) {
+    const measuring *m = job;
+    const lg_range some = lg_share(m->points->count, 1, part, parts);
+    for (int64_t j = some.first; j < some.first + some.count; j++) {
+        m->out[j] = lg_measure_groups(m->cells, lg_column(m->points->w, j),
+                                      lg_column(m->gradients, j), m->points->lambdas[j],
+                                      m->room + part * LG_CELL_ROOM * m->cells->units)
+                        .measures;
+    }
+}
+
+static void measure_groups(lg_newton *n, const lg_points *points, lg_matrix gradients,
+                           lg_measures *out) {
+    const int team = lg_team(n->pool.backend->config.threads,
+                             LG_CELL_COST * (double)(gradients.rows * gradients.cols));
+    measuring job = {&n->model.grouped.cells, points,
+                     lg_host_view(&n->pool, &n->gradient_view, gradients), cell_room(n, team), out};
+    lg_run(lg_healthy(n->pool.backend) ? team : 0, measure_part, &job);
+}
+
 /* Returns whether rounding keeps some gap above tol. */
 static bool judge_points(lg_newton *n, lg_points *points, bool directly) {
     lg_backend *backend = n->pool.backend;
-    const int64_t rows = n->set.count, count = points->count;
-    const lg_matrix w = lg_device_room(&n->pool, &n->weight_room, rows, count);
-    const lg_matrix both = lg_device_room(&n->pool, &n->gradient_room, rows, 2 * count);
+    const int64_t count = points->count;
+    const lg_matrix w = lg_slot_room(&n->pool, &n->weight_room, &n->set, count);
+    const lg_matrix both = lg_slot_room(&n->pool, &n->gradient_room, &n->set, 2 * count);
     const lg_matrix gradients = lg_columns(both, 0, count), bends = lg_columns(both, count, count);
     lg_measures *measures = lg_host_room(&n->pool, &n->measure_room, count,
                                          sizeof(lg_measures) + sizeof(lg_comparison));
@@ -231,7 +288,11 @@ static bool judge_points(lg_newton *n, lg_points *points, bool directly) {
         lg_negated_bends(&n->set, w, bends);
         backend->ops->add(backend, gradients, bends);
     }
-    backend->ops->measure(backend, w, gradients, 0, n->model.terms, comparisons, measures);
+    if (n->set.has_groups) {
+        measure_groups(n, points, gradients, measures);
+    } else {
+        backend->ops->measure(backend, w, gradients, 0, n->model.terms, comparisons, measures);
+    }
     bool is_limited = false;
     for (int64_t j = 0; lg_healthy(backend) && j < count; j++) {
         lg_standing *s = &points->standings[j];
@@ -252,25 +313,28 @@ static lg_allowance allowance_for(const lg_newton *n, const lg_points *points, b
 
 bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool certifies) {
     const lg_references *r = &n->references;
+    const bool is_fixed = lg_is_quadratic(&n->loss);
     lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
     const double known = points->standings[points->count - 1].objective;
-    n->model.objective = lg_min(n->now.standing.objective, known > 0 ? known : INFINITY);
-    n->model.is_rough = points->target > n->request->tol;
-    n->model.goal = INNER_SHARE * lg_max(n->request->tol, points->target);
+    n->model.aim.objective = lg_min(n->now.standing.objective, known > 0 ? known : INFINITY);
+    n->model.aim.is_rough = points->target > n->request->tol || (n->set.has_groups && !certifies);
+    n->model.aim.goal =
+        (n->set.has_groups ? GROUP_SHARE : INNER_SHARE) * lg_max(n->request->tol, points->target);
     if (!lg_solve_model(&n->model, points->lambdas, points->linear, points->w)) {
         return false;
     }
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
     for (int32_t j = 0; j < points->count; j++) {
         lg_pass_blends *blends = &points->blends[j];
+        blends->response = is_fixed ? (lg_blend){0} : blends->response;
 
         blends->reference = r->duals.cols > 0
                                 ? lg_blend_at(r->lambdas, r->duals.cols, points->lambdas[j])
                                 : blends->response;
     }
     find_fits(n, points->w, points->duals);
-    const bool is_own = source == points;
-    const lg_matrix from = is_own ? points->both : source->responses;
+    const bool is_own = source == points && !is_fixed;
+    const lg_matrix from = is_fixed ? n->loss.response : is_own ? points->both : source->responses;
     points->responses =
         is_own ? lg_columns(from, half_of(points, false), points->count) : (lg_matrix){0};
     const lg_pass pass = {points->duals, points->responses, from,

@@ -26,19 +26,49 @@ static int64_t count_keepable(const lg_variables *set) {
                : 0;
 }
 
+static bool open_groups(lg_variables *set) {
+    const lg_problem *problem = set->problem;
+    const lg_groups *groups = &set->groups;
+    if (!lg_find_groups(&set->groups, problem->options->feature_groups, problem->cols,
+                        set->pool.backend->config.error)) {
+        return false;
+    }
+    set->leaders = lg_host_room(&set->pool, &set->leader_room, groups->count, sizeof(int32_t));
+    for (int64_t group = 0; set->leaders && group < groups->count; group++) {
+        int64_t at = groups->start[group];
+        while (at + 1 < groups->start[group + 1] &&
+               problem->penalty[groups->features[at]] >= LG_EXCLUDED) {
+            at++;
+        }
+        set->leaders[group] = groups->features[at];
+    }
+    return set->leaders != NULL;
+}
+
+void lg_close_variables(lg_variables *set) {
+    lg_free_groups(&set->groups);
+    lg_release_pool(&set->pool);
+}
+
 bool lg_open_variables(lg_variables *set) {
     const lassogrid_options *options = set->problem->options;
     const int64_t outputs = set->loss->rows.outputs, cols = set->problem->cols;
     const int64_t total = set->total = outputs * cols;
     if (set->loss->classes * cols > LASSOGRID_MAX_DIMENSION) {
         return lg_fail(set->pool.backend->config.error, LASSOGRID_INVALID,
-                       "there are %ld classes and %ld features; the limit on their product is %d",
+                       "there are %ld classes or joint targets and %ld features; the limit on "
+                       "their product is %d",
                        set->loss->classes, cols, LASSOGRID_MAX_DIMENSION);
     }
-    set->columns = set->roots = options->intercept && options->family != LASSOGRID_COX;
-    set->intercepts = set->roots * lg_imax(1, outputs - 1);
+    /* The squared loss needs no intercept once X and y are centred. */
+    set->columns = set->roots =
+        options->intercept && options->family != LASSOGRID_COX && !lg_is_quadratic(set->loss);
+    set->intercepts = set->roots * (outputs - (options->family == LASSOGRID_MULTINOMIAL));
+    set->width = lg_is_quadratic(set->loss) ? outputs : 1;
+    set->has_groups = lg_has_groups(options);
+    set->shared = options->joint ? outputs : 1;
     set->variable = lg_host_room(&set->pool, &set->list_room, 2 * (total + outputs + cols) + 1, 4);
-    if (!set->variable) {
+    if (!set->variable || (set->has_groups && !open_groups(set))) {
         return false;
     }
     set->slot = memset(set->variable + total + outputs, -1, (size_t)(total + outputs + cols) * 4);
@@ -66,6 +96,30 @@ void lg_add_variable(lg_variables *set, int64_t variable) {
     }
     set->slot[variable] = (int32_t)set->count;
     set->variable[set->count++] = (int32_t)variable;
+}
+
+void lg_add_group(lg_variables *set, int64_t leader) {
+    const int64_t cols = set->problem->cols, first = leader - leader % cols;
+    if (!set->has_groups) {
+        lg_add_variable(set, leader);
+        return;
+    }
+    const int32_t *start = set->groups.start + set->groups.of[leader % cols];
+    for (int64_t at = start[0]; at < start[1]; at++) {
+        const int32_t feature = set->groups.features[at];
+        for (int64_t k = 0; k < set->shared && set->problem->penalty[feature] < LG_EXCLUDED; k++) {
+            lg_add_variable(set, first + k * cols + feature);
+        }
+    }
+}
+
+void lg_order_slots(lg_variables *set) {
+    for (int32_t k = 0, slot = 0; set->width > 1 && k < set->width; k++, set->count = slot) {
+        for (int64_t column = 0; column < set->columns; column++, slot++) {
+            set->variable[slot] = k * (int32_t)set->problem->cols + set->feature[column];
+            set->slot[set->variable[slot]] = slot;
+        }
+    }
 }
 
 void lg_thin_variables(lg_variables *set, const bool *stays) {
@@ -141,14 +195,13 @@ bool lg_keeps_columns(lg_variables *set) {
 /* Products take all outputs at once, through a table with a row for each column of each output. */
 typedef struct {
     lg_matrix values;
-    const int32_t
-        *cells; /* each slot's row; NULL with one output, where the table is the operand */
+    const int32_t *cells; /* each slot's row; NULL where the operand is in that order already */
 } table;
 
 static table table_for(lg_variables *set, lg_matrix by_slot) {
     const int64_t outputs = set->loss->rows.outputs;
     int32_t *cells =
-        outputs > 1 ? lg_host_room(&set->pool, &set->cell_room, by_slot.rows, 4) : NULL;
+        outputs > set->width ? lg_host_room(&set->pool, &set->cell_room, by_slot.rows, 4) : NULL;
     int64_t columns = 0;
     for (int64_t slot = 0; cells && slot < by_slot.rows; slot++) {
         cells[slot] = lg_column_of(set, slot);

@@ -30,7 +30,8 @@ static void extrapolate(const lg_newton *n, double fall, double *w) {
         const int32_t v = n->set.variable[i];
         const lg_penalty p = lg_penalty_of_variable(&n->set, v);
         const double next = n->now.w[v] + fall * n->now.rate[v];
-        w[i] = p.l1 > 0 && next * n->now.w[v] <= 0 ? 0 : lg_max(p.lower, lg_min(p.upper, next));
+        const bool stops = n->set.has_groups ? n->now.w[v] == 0 : next * n->now.w[v] <= 0;
+        w[i] = p.l1 > 0 && stops ? 0 : lg_max(p.lower, lg_min(p.upper, next));
     }
 }
 
@@ -68,7 +69,7 @@ static bool open_window(walk *k) {
     /* Nearer the top, where too little ridge would overshoot. */
     n->model.ridge_lambda = plan->lambdas[0] * exp(-0.35 * lg_planned_span(plan));
     n->references.duals.cols = 0;
-    return prepare_model(n, BEYOND) && lg_linearise(n, anchors) &&
+    return prepare_model(n, BEYOND) && (lg_is_quadratic(&n->loss) || lg_linearise(n, anchors)) &&
            lg_find_linear_terms(n, anchors, false);
 }
 
@@ -76,9 +77,10 @@ static bool open_window(walk *k) {
 
 /* What further steps would remove of a gap, as far as it is known without a certificate. */
 static double excess_of(const lg_newton *n, const lg_standing *s, double lambda, bool certifies) {
+    const double lagged = n->set.has_groups ? 0 : s->measures.fenchel / lambda;
     return !lg_is_sane(n, s) ? INFINITY
            : certifies       ? s->gap - s->floor
-                             : (s->sums.gap + s->measures.fenchel / lambda) / s->objective;
+                             : (s->sums.gap + lagged) / s->objective;
 }
 
 static bool take_in_members(lg_newton *n, lg_points *points) {
@@ -163,7 +165,7 @@ static bool certify_blends(walk *k) {
         r.steps = are_good ? 0 : r.steps;
         k->plan.wasted += 4 * (double)points->count;
         if ((are_good && !take_in_members(n, points)) ||
-            (source != points && !lg_linearise(n, points))) {
+            (source != points && !lg_is_quadratic(&n->loss) && !lg_linearise(n, points))) {
             break;
         }
         lg_find_linear_terms(n, points, false);

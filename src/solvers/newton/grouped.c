@@ -1,0 +1,220 @@
+#include "solvers/newton/grouped.h"
+
+/* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
+enum { FEWEST_AT_ONCE = 8, COLUMNS_AT_ONCE = 32 };
+enum { MOST_ROUNDS = 400, MOST_IDLE = 5, ARRAYS = 6 + 2 * LG_MEMORY };
+static const double LEVEL = 2;      /* the error from which polishing is tried, over √goal */
+static const double PROGRESS = 0.6; /* of what is missed, that a step of polishing must reach */
+/* In log λ: how far from its own a resolvent or the directions will serve. */
+static const double RESOLVENT_REACH = 0.7, RADIAL_REACH = 0.2;
+
+bool lg_prepare_groups(lg_grouped *g, const lg_penalty *penalties) {
+    g->resolvent.lambda = g->radial.lambda = 0;
+    g->size = g->set->count;
+    return lg_find_cells(&g->cells, g->pool, g->set, penalties);
+}
+
+bool lg_list_busy(lg_grouped *g, bool (*test)(const lg_solution *s)) {
+    g->busy = 0;
+    for (lg_solution *s = g->solutions; s < g->solutions + g->count; s++) {
+        if (test(s)) {
+            s->place = g->busy;
+            g->listed[g->busy++] = s;
+        }
+    }
+    return g->busy > 0 && lg_poll(g->pool->backend);
+}
+
+typedef struct {
+    const lg_grouped *g;
+    void (*step)(const lg_grouped *g, lg_solution *s);
+} stepping;
+
+static void step_part(void *job, int part, int parts) {
+    const stepping *s = job;
+    const lg_range some = lg_share(s->g->busy, 1, part, parts);
+    for (int64_t j = some.first; j < some.first + some.count; j++) {
+        s->step(s->g, s->g->listed[j]);
+    }
+}
+
+void lg_for_busy(lg_grouped *g, void (*step)(const lg_grouped *g, lg_solution *s)) {
+    const int team =
+        lg_team(g->pool->backend->config.threads, LG_CELL_COST * (double)(g->size * g->busy));
+    lg_run((int)lg_imin(team, g->busy), step_part, &(stepping){g, step});
+}
+
+lg_matrix lg_operand(lg_grouped *g, int which, bool uploads) {
+    lg_backend *backend = g->pool->backend;
+    const lg_matrix host = lg_columns(which ? g->second : g->first, 0, g->busy);
+    if (!backend->rates.has_own_memory) {
+        return host;
+    }
+    const lg_matrix both = lg_slot_room(g->pool, &g->device_room, g->set, 2 * g->count);
+    const lg_matrix own = lg_columns(both, which * g->count, g->busy);
+    backend->ops->upload(backend, lg_columns(own, 0, uploads ? g->busy : 0), host.data);
+    return own;
+}
+
+bool lg_fetch_operand(lg_grouped *g, int which) {
+    lg_backend *backend = g->pool->backend;
+    return backend->rates.has_own_memory
+               ? backend->ops->download(backend, (which ? g->second : g->first).data,
+                                        lg_operand(g, which, false))
+               : lg_healthy(backend);
+}
+
+/* ---- Judging ---- */
+
+static void offer_weights(const lg_grouped *g, lg_solution *s) {
+    memcpy(lg_column(g->first, s->place), s->w, (size_t)g->size * sizeof *s->w);
+}
+
+/* As the certificate has it, but for the rows' part. */
+static void measure(const lg_grouped *g, lg_solution *s) {
+    const lg_problem *problem = g->set->problem;
+    const lg_group_measures all =
+        lg_measure_groups(&g->cells, s->w, s->gradient, s->lambda, s->room);
+    const lg_measures m = all.measures;
+    const double loose = m.loose * g->set->curvature / g->least_pivot;
+    const double slip = sqrt(loose * (double)g->cells.largest) / (s->lambda * problem->min_penalty);
+    const double by_kinks =
+        lg_max(0, m.ratio / s->lambda + slip - 1) +
+        (lg_max(0, s->lambda * m.l1 - m.gain) + sqrt(loose) * m.size) / g->aim.objective;
+    const double stiffness = problem->stiffness * (double)g->set->loss->rows.outputs;
+    const double by_ridge = 2 * (m.fenchel + loose * stiffness) / (s->lambda * g->aim.objective);
+    s->missed = lg_min(g->cells.has_kinks ? by_kinks : LG_HUGE,
+                       lg_has_ridge(problem) || !g->cells.has_kinks ? by_ridge : LG_HUGE) +
+                4 * loose / (g->set->curvature * g->aim.objective);
+    s->error = g->cells.has_kinks ? all.violation + sqrt(loose) / (s->lambda * problem->min_penalty)
+                                  : sqrt(s->missed);
+}
+
+LG_VECTORISED static void take_gradient(const lg_grouped *g, lg_solution *s) {
+    const double *bent = lg_column(g->second, s->place);
+#pragma omp simd
+    for (int64_t i = 0; i < g->size; i++) {
+        s->gradient[i] = s->linear[i] + bent[i];
+    }
+    for (int64_t i = 0; g->shifts && i < g->size; i++) {
+        s->gradient[i] -= g->shifts[i % g->cells.units] * (s->w[i] - s->held[i]);
+    }
+    measure(g, s);
+}
+
+static bool is_unfinished(const lg_solution *s) { return !s->is_done; }
+static bool is_polishing(const lg_solution *s) { return !s->is_done && s->is_polishing; }
+static bool is_splitting(const lg_solution *s) { return !s->is_done && !s->is_polishing; }
+
+static bool find_gradients(lg_grouped *g) {
+    if (!lg_list_busy(g, is_unfinished)) {
+        return false;
+    }
+    lg_for_busy(g, offer_weights);
+    lg_negated_bends(g->set, lg_operand(g, 0, true), lg_operand(g, 1, false));
+    if (!lg_fetch_operand(g, 1)) {
+        return false;
+    }
+    lg_for_busy(g, take_gradient);
+    return true;
+}
+
+/* Polishing goes on while it gains. If it falls short, the directions must be better. */
+static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
+    const double rough = sqrt(g->aim.goal);
+    const bool has_failed =
+        s->is_polishing && !(s->missed < (s->steps > 1 ? PROGRESS : 2) * s->last);
+    s->is_done = s->missed <= g->aim.goal || (g->aim.is_rough && s->error <= rough);
+    if (has_failed && !s->is_done && !(s->missed < s->accepted)) {
+        memcpy(s->w, s->base, (size_t)g->size * sizeof *s->w);
+        memcpy(s->gradient, s->images, (size_t)g->size * sizeof *s->w);
+        measure(g, s);
+    }
+    s->level = has_failed ? 0.3 * lg_min(s->level, s->error) : s->level;
+    const bool polishes = may_polish && !has_failed && (s->is_polishing || s->error <= s->level);
+    if (!polishes) {
+        s->idle = s->missed < 0.5 * s->best ? 0 : s->idle + 1;
+        s->best = s->idle == 0 ? s->missed : s->best;
+        s->is_done |= s->idle >= MOST_IDLE || !isfinite(s->error);
+        const double needed =
+            g->cells.has_kinks ? g->aim.goal / s->missed : sqrt(g->aim.goal / s->missed);
+        const double enough = g->aim.is_rough ? rough : may_polish ? lg_min(s->level, rough) : 0;
+        s->wanted = lg_max(needed, enough / s->error);
+    } else if (!s->is_polishing) {
+        s->steps = 0;
+        s->accepted = s->missed;
+    }
+    s->is_polishing = polishes;
+    s->last = s->missed;
+}
+
+/* ---- The solve ---- */
+
+static bool is_near(double lambda, double other, double reach) {
+    return other > 0 && fabs(log(lambda / other)) <= reach;
+}
+
+static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w) {
+    const int64_t size = lg_round_up(g->size, 8),
+                  each = ARRAYS * size + LG_CELL_ROOM * lg_round_up(g->cells.units, 8);
+    double *room = lg_host_room(g->pool, &g->array_room, each * w.cols, sizeof *room);
+    g->solutions = lg_host_room(g->pool, &g->solution_room, w.cols, sizeof(lg_solution));
+    g->count = room && g->solutions ? w.cols : 0;
+    g->first = lg_dense(room, g->size, g->count);
+    g->second = lg_dense(room + size * g->count, g->size, g->count);
+    for (int64_t j = 0; j < g->count; j++) {
+        double *own = room + 2 * size * g->count + j * (each - 2 * size);
+        g->solutions[j] = (lg_solution){lambdas[j],
+                                        lg_column(w, j),
+                                        lg_column(linear, j),
+                                        own,
+                                        own + size,
+                                        own + 2 * size,
+                                        own + (ARRAYS - 2) * size,
+                                        .level = LEVEL * sqrt(g->aim.goal),
+                                        .best = INFINITY,
+                                        .z = own + 3 * size,
+                                        own + 4 * size,
+                                        own + (4 + LG_MEMORY) * size};
+        memcpy(own + size, lg_column(w, j), g->shifts ? (size_t)g->size * sizeof *own : 0);
+    }
+}
+
+/* Of the call's solutions, those that have been opened. */
+static void iterate(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w) {
+    const bool may_polish = !g->aim.is_rough && lg_is_worth_polishing(g, w.cols);
+    const int64_t middle = w.cols / 2;
+    for (int round = 0; round < MOST_ROUNDS && find_gradients(g); round++) {
+        for (int64_t j = 0; j < g->busy; j++) {
+            decide(g, g->listed[j], may_polish);
+        }
+        if (lg_list_busy(g, is_splitting)) {
+            const lg_solution *s = g->listed[g->busy / 2];
+            if (is_near(s->lambda, g->resolvent.lambda, RESOLVENT_REACH) ||
+                lg_make_resolvent(g, s)) {
+                lg_split(g);
+            }
+        }
+        if (lg_list_busy(g, is_polishing) &&
+            (is_near(lambdas[middle], g->radial.lambda, RADIAL_REACH) ||
+             lg_make_radial(g, lambdas[middle], w, lg_column(linear, middle)))) {
+            lg_polish(g);
+        }
+    }
+}
+
+bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix linear,
+                     lg_matrix w) {
+    const int64_t most = g->pool->backend->rates.has_own_memory
+                             ? LG_MOST_COLUMNS
+                             : lg_imax(FEWEST_AT_ONCE, COLUMNS_AT_ONCE / g->cells.width);
+    g->aim = aim;
+    for (int64_t first = 0; g->size > 0 && first < w.cols && lg_healthy(g->pool->backend);
+         first += most) {
+        const int64_t count = lg_imin(most, w.cols - first);
+        open_solutions(g, lambdas + first, lg_columns(linear, first, count),
+                       lg_columns(w, first, count));
+        iterate(g, lambdas, linear, w);
+    }
+    return lg_healthy(g->pool->backend);
+}

@@ -1,0 +1,112 @@
+/* The quadratic model under the group penalty. docs/method.md explains the method.
+ *
+ * Douglas–Rachford *splitting* brings a solution near. What its certificate then lacks is of first
+ * order only in the groups' norms, and *polishing* solves for those exactly. */
+#ifndef LG_GROUPED_H
+#define LG_GROUPED_H
+
+#include "solvers/newton/cells.h"
+#include "solvers/newton/quadratic.h"
+
+/* How well a model that is iterated must be solved. */
+typedef struct {
+    double objective, goal; /* about the former, and the share of it that a solution may miss */
+    bool is_rough; /* that is judged by the step that is left, since it will not be certified */
+} lg_aim;
+
+/* How (H + Λ)⁻¹ is applied: by its own factor; by one of the rows, where those are fewer; or not at
+ * all, which makes the splitting a proximal gradient step. */
+typedef enum { LG_BY_MEMBERS, LG_BY_ROWS, LG_BY_STEPS } lg_resolvent_route;
+
+typedef struct {
+    double lambda; /* that it suits, or 0 if there is none */
+    lg_resolvent_route route;
+    double *by_cell;        /* Λ over a² */
+    double *metric, *roots; /* Λ and √Λ, by unit */
+    double *inverses;       /* of Λ and the shift */
+    double *reaches;        /* the relaxation of each unit's step */
+    int64_t patience;       /* iterations that cost about as much as making it again */
+    lg_matrix factor;
+    lg_buffer array_room, factor_room, host_room, fit_room;
+} lg_resolvent;
+
+typedef struct {
+    double lambda; /* of its directions, or 0 if it has none */
+    lg_quadratic q;
+    lg_buffer matrix_room, view_room, host_room, product_room, operand_room;
+} lg_radial;
+
+enum { LG_MEMORY = 5, LG_MOST_COLUMNS = 128 }; /* iterates that are blended; solutions in step */
+
+/* One λ. Its arrays are on the host, by slot. */
+typedef struct {
+    double lambda, *w;
+    const double *linear;
+    double *gradient; /* c − H·w, with the shifts */
+    double *held;     /* what the shifts hold w near */
+    double *base;     /* w, when the present splitting or polishing began */
+    double *room;     /* for cells.h */
+
+    double missed, error; /* the certificate's shortfall, and the gradient's */
+    double level;         /* the error from which polishing may succeed */
+    double best, last;    /* of what was missed: before idle rounds, and in the last one */
+    int idle;
+    bool is_done, is_polishing;
+    int64_t place; /* its column among the operands, while it is busy */
+
+    /* The splitting's variable, or polishing's directions; and the former's history. */
+    double *z, *images, *residuals;
+    double products[LG_MEMORY][LG_MEMORY], wanted, accepted;
+    int64_t known, steps;
+} lg_solution;
+
+typedef struct {
+    /* The caller's. */
+    lg_pool *pool;
+    lg_variables *set;
+    const double *shifts; /* by unit, or NULL: curvatures that hold the weights near their last */
+    double least_pivot;
+
+    lg_aim aim;
+    lg_cells cells;
+    lg_resolvent resolvent;
+    lg_radial radial;
+
+    int64_t size, count, busy;
+    lg_solution *solutions;
+    lg_solution *listed[LG_MOST_COLUMNS]; /* the busy ones */
+    lg_matrix first, second;              /* operands on the host, a column for each of those */
+    lg_buffer solution_room, array_room, device_room;
+} lg_grouped;
+
+/* Takes the set and its Hessian as they are now. */
+bool lg_prepare_groups(lg_grouped *g, const lg_penalty *penalties);
+/* All on the host. w comes in with a start. */
+bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix linear,
+                     lg_matrix w);
+
+/* ---- For its parts ---- */
+
+/* Makes those that pass the test the busy ones, and returns whether there are any. */
+bool lg_list_busy(lg_grouped *g, bool (*test)(const lg_solution *s));
+void lg_for_busy(lg_grouped *g, void (*step)(const lg_grouped *g, lg_solution *s));
+
+/* The busy columns of `first` (0) or `second` (1) on the device, with their values if `uploads`. */
+lg_matrix lg_operand(lg_grouped *g, int which, bool uploads);
+bool lg_fetch_operand(lg_grouped *g, int which);
+
+/* resolvent.c. Λ is about the penalty's curvature at this solution. */
+bool lg_make_resolvent(lg_grouped *g, const lg_solution *s);
+/* first = (H + Λ)⁻¹·first. By steps, `second` is an estimate of that, which this improves. */
+bool lg_apply_resolvent(lg_grouped *g);
+
+/* splitting.c. Iterates the busy ones until each error has shrunk by about its `wanted`. */
+bool lg_split(lg_grouped *g);
+
+/* radial.c. w is a whole call's solutions, whose signs the directions must serve. */
+bool lg_is_worth_polishing(const lg_grouped *g, int64_t solutions);
+bool lg_make_radial(lg_grouped *g, double lambda, lg_matrix w, const double *linear);
+/* One step for the busy ones, which have just been measured. */
+bool lg_polish(lg_grouped *g);
+
+#endif

@@ -1,0 +1,192 @@
+/* The splitting's metric Λ, and its solves with H + Λ. Across a group's direction the penalty has
+ * the curvature λ/‖v‖. A Λ equal to that solves those parts of a step at once. */
+#include "problem/columns.h"
+#include "solvers/newton/grouped.h"
+
+/* Over the loss's curvature: the most that Λ is, and the least by either factor. */
+static const double MOST = 1, LEAST_BY_MEMBERS = 1e-9, LEAST_BY_ROWS = 1e-4;
+static const double REACH = 1.7;        /* under the 2 at which it would no longer contract */
+static const double STEP_LENGTH = 1.45; /* times the estimate of 1/‖H‖; likewise */
+enum { POWER_STEPS = 12, LEAST_PATIENCE = 60, PATIENCE_BY_STEPS = 500 };
+
+static lg_resolvent_route choose_route(const lg_grouped *g) {
+    const double most_work = 3e4; /* a factor, in products */
+    const lg_variables *set = g->set;
+    lg_backend *backend = g->pool->backend;
+    const double rows = (double)set->problem->rows, units = (double)g->cells.units;
+    const double entries =
+        lg_traits_of(set->problem->x).entries * units / (double)set->problem->cols;
+    const bool has_rows =
+        set->loss->rows.family != LASSOGRID_COX && set->loss->rows.outputs == set->width &&
+        rows < units && rows * rows * rows < most_work * entries * (double)set->width &&
+        (rows < 1000 || 32 * rows * rows < (double)backend->ops->available(backend));
+    if (lg_has_whole_hessian(set)) {
+        return has_rows && 2 * rows * units + rows * rows < units * units ? LG_BY_ROWS
+                                                                          : LG_BY_MEMBERS;
+    }
+    return has_rows ? LG_BY_ROWS : LG_BY_STEPS;
+}
+
+static void spread_metric(const lg_grouped *g) {
+    const lg_resolvent *r = &g->resolvent;
+    for (int64_t i = 0; i < g->cells.count; i++) {
+        const lg_cell *cell = &g->cells.cells[i];
+        for (int64_t u = cell->first; u < cell->end; u++) {
+            r->metric[u] = r->by_cell[i] * g->cells.squares[u];
+            r->roots[u] = sqrt(r->metric[u]);
+            r->inverses[u] = 1 / (r->metric[u] + (g->shifts ? g->shifts[u] : 0));
+            r->reaches[u] = lg_is_free(cell) || r->route == LG_BY_STEPS ? 1 : REACH;
+        }
+    }
+}
+
+static bool factor(lg_grouped *g) {
+    lg_backend *backend = g->pool->backend;
+    int64_t good = 0;
+    return backend->ops->cholesky(backend, g->resolvent.factor, DBL_MIN, &good) &&
+           good == g->resolvent.factor.cols;
+}
+
+static bool factor_members(lg_grouped *g) {
+    lg_resolvent *r = &g->resolvent;
+    lg_backend *backend = g->pool->backend;
+    const int64_t units = g->cells.units;
+    const lg_matrix room = lg_device_room(g->pool, &r->factor_room, units, units + 1);
+    const lg_matrix added = lg_dense(lg_column(room, units), 1, units);
+    double *values = lg_host_room(g->pool, &r->host_room, units, sizeof *values);
+    for (int64_t u = 0; values && u < units; u++) {
+        values[u] = 1 / r->inverses[u];
+    }
+    r->factor = lg_columns(room, 0, units);
+    backend->ops->gather(backend, r->factor, g->set->hessian, NULL, NULL);
+    backend->ops->upload(backend, added, values);
+    backend->ops->add(backend, lg_diagonal_of(r->factor), added);
+    return factor(g);
+}
+
+/* D⁻¹ + Z·Λ⁻¹·Zᵀ, for Woodbury's identity. */
+static bool factor_rows(lg_grouped *g) {
+    lg_resolvent *r = &g->resolvent;
+    const lg_variables *set = g->set;
+    const int64_t rows = set->problem->rows, count = g->cells.units - set->roots;
+    double *room = lg_host_room(g->pool, &r->host_room, rows * rows + count, sizeof *room);
+    for (int64_t i = 0; room && i < count; i++) {
+        room[rows * rows + i] = sqrt(r->inverses[set->roots + i]);
+    }
+    const lg_matrix sums = lg_dense(room, rows, rows);
+    if (!room || !lg_row_gram((lg_selection){set->problem, set->feature + set->roots,
+                                             room + rows * rows, count},
+                              sums)) {
+        return false;
+    }
+    const double *roots = lg_roots_of(&set->loss->host_rows).data;
+    const double *curvatures = lg_row_curvatures(&set->loss->host_rows, 0);
+    for (int64_t j = 0; j < rows; j++) {
+        for (int64_t i = 0; set->roots > 0 && i <= j; i++) {
+            lg_column(sums, j)[i] += roots[i] * roots[j] * r->inverses[0];
+        }
+        lg_column(sums, j)[j] += 1 / lg_max(curvatures[j], 1 / LG_HUGE);
+    }
+    r->factor = lg_device_room(g->pool, &r->factor_room, rows, rows);
+    g->pool->backend->ops->upload(g->pool->backend, r->factor, room);
+    return factor(g);
+}
+
+/* The largest eigenvalue of H over Λ, by the power method. */
+static double find_norm(lg_grouped *g) {
+    const int64_t busy = g->busy, units = g->cells.units;
+    double *x = g->first.data, *bent = g->second.data, norm = 1;
+    g->busy = 1;
+    lg_fill_noise(bent, g->size, 1);
+    for (int step = 0; step <= POWER_STEPS; step++) {
+        double squares = DBL_MIN;
+        for (int64_t i = 0; i < g->size; i++) {
+            x[i] = bent[i] / g->resolvent.metric[i % units];
+            squares += x[i] * bent[i];
+        }
+        norm = sqrt(squares);
+        for (int64_t i = 0; i < g->size; i++) {
+            x[i] /= norm;
+        }
+        lg_negated_bends(g->set, lg_operand(g, 0, true), lg_operand(g, 1, false));
+        lg_fetch_operand(g, 1);
+    }
+    g->busy = busy;
+    return norm;
+}
+
+static void measure_steps(lg_grouped *g) {
+    lg_resolvent *r = &g->resolvent;
+    r->route = LG_BY_STEPS;
+    r->patience = PATIENCE_BY_STEPS;
+    for (int64_t i = 0; i < g->cells.count; i++) {
+        r->by_cell[i] = g->cells.cells[i].curvature;
+    }
+    spread_metric(g);
+    const double norm = lg_max(find_norm(g), 1e-6) / STEP_LENGTH;
+    for (int64_t i = 0; i < g->cells.count; i++) {
+        r->by_cell[i] *= norm;
+    }
+    spread_metric(g);
+}
+
+bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
+    lg_resolvent *r = &g->resolvent;
+    const int64_t units = g->cells.units;
+    r->by_cell = lg_host_room(g->pool, &r->array_room, 5 * units, sizeof(double));
+    if (!r->by_cell) {
+        return false;
+    }
+    r->metric = r->by_cell + units;
+    r->roots = r->metric + units;
+    r->inverses = r->roots + units;
+    r->reaches = r->inverses + units;
+    r->route = choose_route(g);
+    r->lambda = s->lambda;
+    r->patience = LEAST_PATIENCE + units / (3 * g->cells.width * g->busy);
+    lg_cell_norms(&g->cells, s->w, g->cells.squares, r->by_cell);
+    for (int64_t i = 0; i < g->cells.count; i++) {
+        const lg_cell *cell = &g->cells.cells[i];
+        const double own =
+            s->lambda * (cell->kink / lg_max(r->by_cell[i], 1 / LG_HUGE) + cell->ridge);
+        const double least = r->route == LG_BY_ROWS ? LEAST_BY_ROWS : LEAST_BY_MEMBERS;
+        r->by_cell[i] = lg_max(least * cell->curvature, lg_min(own, MOST * cell->curvature));
+    }
+    spread_metric(g);
+    if (r->route == LG_BY_STEPS || !(r->route == LG_BY_ROWS ? factor_rows(g) : factor_members(g))) {
+        measure_steps(g);
+    }
+    return lg_healthy(g->pool->backend);
+}
+
+static void solve(lg_backend *backend, lg_matrix factor, lg_matrix b) {
+    backend->ops->solve(backend, factor, true, b);
+    backend->ops->solve(backend, factor, false, b);
+}
+
+bool lg_apply_resolvent(lg_grouped *g) {
+    lg_resolvent *r = &g->resolvent;
+    lg_variables *set = g->set;
+    lg_backend *backend = g->pool->backend;
+    const lg_matrix side = lg_operand(g, 0, true),
+                    other = lg_operand(g, 1, r->route == LG_BY_STEPS);
+    const lg_matrix by_unit = lg_by_unit(set, side);
+    if (r->route == LG_BY_MEMBERS) {
+        solve(backend, r->factor, by_unit);
+    } else if (r->route == LG_BY_ROWS) {
+        const lg_matrix fits = lg_fit_room(g->pool, &r->fit_room, set->loss, g->busy);
+        backend->ops->scale(backend, by_unit, by_unit, r->inverses, NULL);
+        lg_negated_fits(set, side, fits);
+        solve(backend, r->factor, lg_by_output(set->loss, fits));
+        lg_correlate_members(set, fits, other);
+        backend->ops->scale(backend, lg_by_unit(set, other), lg_by_unit(set, other), r->inverses,
+                            NULL);
+        backend->ops->add(backend, side, other);
+    } else {
+        const lg_matrix bent = lg_slot_room(g->pool, &r->fit_room, set, g->busy);
+        lg_negated_bends(set, other, bent);
+        backend->ops->add(backend, side, bent);
+        backend->ops->scale(backend, by_unit, by_unit, r->inverses, NULL);
+    }
+    return lg_fetch_operand(g, 0);
+}

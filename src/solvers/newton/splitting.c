@@ -1,0 +1,171 @@
+/* Douglas–Rachford splitting in the metric Λ, with Anderson's extrapolation:
+ *
+ *     w = prox(z),   z += reach·((H + Λ)⁻¹(c + Λ(2w − z)) − w)
+ *
+ * It is written as a change from where it began, so that the factor's rounding is that change's. */
+#include "solvers/newton/grouped.h"
+
+/* The residual's norm stands in for the largest error of a gradient, with this margin. */
+static const double MARGIN = 0.7;
+static const double RISE = 2; /* of the squared residual, at which an extrapolation is dropped */
+static const double DAMPING = 1e-9; /* of the blend's equations, over their diagonal */
+
+static double *image_of(const lg_grouped *g, const lg_solution *s, int64_t age) {
+    return s->images + age * lg_round_up(g->size, 8);
+}
+
+static double *residual_of(const lg_grouped *g, const lg_solution *s, int64_t age) {
+    return s->residuals + age * lg_round_up(g->size, 8);
+}
+
+static void take_prox(const lg_grouped *g, lg_solution *s) {
+    double *factors = s->room;
+    lg_cell_norms(&g->cells, s->z, g->cells.squares, factors);
+    for (int64_t i = 0; i < g->cells.count; i++) {
+        const lg_cell *cell = &g->cells.cells[i];
+        const double metric = g->resolvent.by_cell[i], norm = factors[i];
+        const double left = metric * norm - s->lambda * cell->kink;
+        factors[i] = left > 0 ? left / (norm * (metric + s->lambda * cell->ridge)) : 0;
+    }
+    lg_scale_cells(&g->cells, s->z, factors, s->w);
+}
+
+/* A z whose prox is w, or nearly: it has the penalty's own slope, except where w is 0. */
+static void begin(const lg_grouped *g, lg_solution *s) {
+    double *norms = s->room, *factors = norms + g->cells.units;
+    lg_cell_norms(&g->cells, s->w, g->cells.squares, norms);
+    for (int64_t i = 0; i < g->cells.count; i++) {
+        const lg_cell *cell = &g->cells.cells[i];
+        const double slope = norms[i] > 0 ? cell->kink / norms[i] + cell->ridge : 0;
+        factors[i] = 1 + s->lambda * slope / g->resolvent.by_cell[i];
+        norms[i] = norms[i] == 0 ? cell->kink : 0;
+    }
+    lg_scale_cells(&g->cells, s->w, factors, s->z);
+    lg_scale_cells(&g->cells, s->gradient, norms, s->base);
+    for (int64_t at = 0; at < g->size; at += g->cells.units) {
+        for (int64_t u = 0; u < g->cells.units; u++) {
+            s->z[at + u] += s->base[at + u] * g->resolvent.inverses[u];
+        }
+    }
+    memcpy(s->base, s->w, (size_t)g->size * sizeof *s->w);
+    s->known = s->steps = 0;
+    take_prox(g, s);
+}
+
+LG_VECTORISED static void offer(const lg_grouped *g, lg_solution *s) {
+    const double *metric = g->resolvent.metric, *w = s->w, *base = s->base;
+    double *side = lg_column(g->first, s->place), *moved = lg_column(g->second, s->place);
+    for (int64_t at = 0; at < g->size; at += g->cells.units) {
+#pragma omp simd
+        for (int64_t i = at; i < at + g->cells.units; i++) {
+            side[i] = s->gradient[i] + metric[i - at] * ((w[i] - s->z[i]) + (w[i] - base[i]));
+        }
+    }
+    for (int64_t i = 0; g->resolvent.route == LG_BY_STEPS && i < g->size; i++) {
+        moved[i] = w[i] - base[i];
+    }
+}
+
+/* Adds this iterate to the history, over the oldest. */
+LG_VECTORISED static void remember(const lg_grouped *g, lg_solution *s, int64_t age) {
+    const lg_resolvent *r = &g->resolvent;
+    const double *solved = lg_column(g->first, s->place);
+    double *image = image_of(g, s, age), *residual = residual_of(g, s, age);
+    for (int64_t at = 0; at < g->size; at += g->cells.units) {
+#pragma omp simd
+        for (int64_t i = at; i < at + g->cells.units; i++) {
+            const double step = solved[i] - (s->w[i] - s->base[i]);
+            image[i] = s->z[i] + r->reaches[i - at] * step;
+            residual[i] = r->roots[i - at] * step;
+        }
+    }
+    for (int64_t other = 0; other < lg_imin(s->known + 1, LG_MEMORY); other++) {
+        const double *earlier = residual_of(g, s, other);
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = 0; i < g->size; i++) {
+            sum += residual[i] * earlier[i];
+        }
+        s->products[age][other] = s->products[other][age] = sum;
+    }
+}
+
+/* The shares, which add up to 1, of the blend with the least residual. */
+static bool find_shares(const lg_solution *s, int64_t count, double *shares) {
+    double m[LG_MEMORY][LG_MEMORY], total = 0;
+    memcpy(m, s->products, sizeof m);
+    for (int64_t i = 0; i < count; i++) {
+        m[i][i] *= 1 + DAMPING;
+        shares[i] = 1;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t j = 0; j < count; j++) {
+            const double factor = j == i ? 0 : m[j][i] / m[i][i];
+            for (int64_t k = i; k < count; k++) {
+                m[j][k] -= factor * m[i][k];
+            }
+            shares[j] -= factor * shares[i];
+        }
+    }
+    for (int64_t i = 0; i < count; i++) {
+        total += shares[i] /= m[i][i];
+    }
+    for (int64_t i = 0; i < count; i++) {
+        shares[i] /= total;
+    }
+    return isfinite(total) && total > 0;
+}
+
+/* As differences from one image, since the shares can be large. */
+LG_VECTORISED static void blend(const lg_grouped *g, lg_solution *s, int64_t age, int64_t count) {
+    double shares[LG_MEMORY] = {0};
+    const double *images[LG_MEMORY], *last = image_of(g, s, age);
+    const bool blends = count > 1 && find_shares(s, count, shares);
+    for (int64_t k = 0; k < LG_MEMORY; k++) {
+        images[k] = blends && k < count ? image_of(g, s, k) : last;
+        shares[k] = blends ? shares[k] : 0;
+    }
+#pragma omp simd
+    for (int64_t i = 0; i < g->size; i++) {
+        double change = 0;
+#pragma GCC unroll 8
+        for (int64_t k = 0; k < LG_MEMORY; k++) {
+            change += shares[k] * (images[k][i] - last[i]);
+        }
+        s->z[i] = last[i] + change;
+    }
+}
+
+static void advance(const lg_grouped *g, lg_solution *s) {
+    const int64_t age = s->known % LG_MEMORY;
+    remember(g, s, age);
+    const double squares = s->products[age][age];
+    s->wanted = s->steps++ == 0 ? squares * pow(MARGIN * s->wanted, 2) : s->wanted;
+    if (s->known > 1 && !(squares <= RISE * s->accepted)) {
+        blend(g, s, (s->known - 1) % LG_MEMORY, 1);
+        s->known = 0;
+    } else {
+        s->accepted = squares;
+        blend(g, s, age, lg_imin(++s->known, LG_MEMORY));
+    }
+    take_prox(g, s);
+}
+
+static bool goes_on(const lg_solution *s) {
+    return !s->is_done && !s->is_polishing && (s->steps == 0 || s->accepted > s->wanted);
+}
+
+bool lg_split(lg_grouped *g) {
+    lg_for_busy(g, begin);
+    for (int64_t step = 0; lg_list_busy(g, goes_on); step++) {
+        if (step == g->resolvent.patience) {
+            g->resolvent.lambda = 0;
+            break;
+        }
+        lg_for_busy(g, offer);
+        if (lg_apply_resolvent(g)) {
+            lg_for_busy(g, advance);
+        }
+    }
+    return lg_healthy(g->pool->backend);
+}
