@@ -30,10 +30,18 @@ double *lg_take_off_offset(const lassogrid_matrix *y, const double *offset,
 bool lg_read_outcomes(lg_outcomes *outcomes, const lassogrid_options *options,
                       const lassogrid_matrix *y, lassogrid_error *error) {
     const double *shift = options->family == LASSOGRID_GAUSSIAN ? options->offset : NULL;
-    *outcomes = (lg_outcomes){*options, lg_take_off_offset(y, shift, error), y->rows, 0};
+    *outcomes = (lg_outcomes){*options, lg_take_off_offset(y, shift, error), y->rows, 0, y->cols};
     outcomes->options.offset = shift ? NULL : options->offset;
-    outcomes->outputs = outcomes->y ? lg_check_response(options, outcomes->y, y->rows, error) : 0;
-    return outcomes->outputs > 0;
+    outcomes->options.joint = false;
+    for (int64_t t = 0; outcomes->y && t < y->cols; t++) {
+        const int64_t outputs =
+            lg_check_response(&outcomes->options, outcomes->y + t * y->rows, y->rows, error);
+        if (outputs == 0) {
+            return y->cols > 1 && lg_blame(error, "in column %ld of y", t);
+        }
+        outcomes->outputs += outputs;
+    }
+    return outcomes->y != NULL;
 }
 
 static int32_t class_of(const lg_outcomes *outcomes, int64_t row) {

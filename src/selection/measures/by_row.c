@@ -1,6 +1,7 @@
 /* Each loop runs over the models, for one row. */
 #include "families/binomial.h"
 #include "families/poisson.h"
+#include "selection/measures/means.h"
 #include "selection/measures/measures.h"
 
 /* glmnet's. Without it, one row that is confidently wrong, or of a class that its fold never saw,
@@ -9,6 +10,7 @@ static const double LEAST_PROBABILITY = 1e-5;
 /* In η. Classes of equal size have intercepts that are equal only to rounding. */
 static const double TIED = 1e-12;
 static const double LARGEST_LOSS = 1e150; /* it can be squared */
+_Static_assert(LASSOGRID_MAX_CLASSES <= LG_MOST_FITS, "the arrays of fits must hold one λ");
 
 typedef struct {
     lassogrid_measure measure;
@@ -109,26 +111,52 @@ LG_INLINE void multinomial_losses(row_of_fits r, int64_t classes, double *restri
     }
 }
 
-LG_VECTORISED static void find_losses(const lg_assessment *a, int64_t row, const double *fits,
-                                      int64_t count, double *restrict losses) {
-    static const double NO_OFFSET[LASSOGRID_MAX_CLASSES];
-    const lg_outcomes *o = a->outcomes;
-    const double *offset = o->options.offset ? o->options.offset + row * o->outputs : NO_OFFSET;
-    const row_of_fits r = {a->measure, a->clips, o->y[row], offset, fits, count};
-    switch (o->options.family) {
+LG_INLINE void target_losses(row_of_fits r, lassogrid_family family, double *restrict losses) {
+    switch (family) {
     case LASSOGRID_BINOMIAL:
         binomial_losses(r, losses);
         break;
     case LASSOGRID_POISSON:
         poisson_losses(r, losses);
         break;
-    case LASSOGRID_MULTINOMIAL:
-        multinomial_losses(r, o->outputs, losses);
-        break;
     default:
-        for (int64_t i = 0; i < count; i++) {
-            losses[i] = fabs(r.y - fits[i]);
+        for (int64_t i = 0; i < r.count; i++) {
+            losses[i] = fabs(r.y - r.fits[i]);
         }
+    }
+}
+
+/* They add up, but the share that is misclassified is their mean. */
+LG_INLINE void joint_losses(row_of_fits r, const lg_outcomes *o, int64_t row,
+                            double *restrict losses) {
+    const double share = r.measure == LASSOGRID_MEASURE_ERROR ? 1 / (double)o->targets : 1;
+    double fits[LG_MOST_FITS], own[LG_MOST_FITS];
+    for (int64_t t = 0; t < o->targets; t++) {
+        for (int64_t i = 0; i < r.count; i++) {
+            fits[i] = r.fits[i * o->targets + t];
+        }
+        const double y = o->y[t * o->rows + row];
+        target_losses((row_of_fits){r.measure, r.clips, y, r.offset, fits, r.count},
+                      o->options.family, own);
+        for (int64_t i = 0; i < r.count; i++) {
+            losses[i] = (t > 0 ? losses[i] : 0) + share * own[i];
+        }
+    }
+}
+
+LG_VECTORISED static void find_losses(const lg_assessment *a, int64_t row, const double *fits,
+                                      int64_t count, double *restrict losses) {
+    static const double NO_OFFSET[LASSOGRID_MAX_CLASSES];
+    const lg_outcomes *o = a->outcomes;
+    const int64_t offsets = lg_offsets_per_row(o->options.family, o->outputs);
+    const double *offset = o->options.offset ? o->options.offset + row * offsets : NO_OFFSET;
+    const row_of_fits r = {a->measure, a->clips, o->y[row], offset, fits, count};
+    if (o->options.family == LASSOGRID_MULTINOMIAL) {
+        multinomial_losses(r, o->outputs, losses);
+    } else if (o->targets > 1) {
+        joint_losses(r, o, row, losses);
+    } else {
+        target_losses(r, o->options.family, losses);
     }
 }
 
