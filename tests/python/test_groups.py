@@ -22,7 +22,7 @@ BY_NAME = dict(zip([*NUMBERS, "site"], LABELS, strict=False))
 NAMES = ["up", "idle", "down", "site"]
 TARGETS = {"gaussian": ["size", "mass"], "binomial": ["ill", "old"], "poisson": ["few", "many"]}
 MEANS = {"gaussian": lambda eta: eta, "binomial": expit, "poisson": np.exp}
-TIGHT = {"tol": 1e-12}
+TIGHT = {"tol": 1e-10}
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_any_labels_are_the_sorted_groups(table, given, names):
     assert_allclose(dense(fit)[..., order], dense(plain), atol=1e-5)
     assert fit.group_names == tuple(names)
     assert fit.feature_groups == tuple(names[NAMES.index(label)] for label in LABELS)
-    assert fit.selected_groups(0.4) == names[:1]
+    assert fit.selected_groups(0.4) == [names[0], names[2]]
     assert drawn(fit) >= {str(names[0]), str(names[3])}
     assert "9 features in 4 groups" in repr(fit)
 

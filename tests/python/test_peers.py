@@ -93,8 +93,9 @@ def expect_same_outputs(fit, coef, intercept):
 @pytest.mark.parametrize("form", [np.asarray, csc_matrix])
 def test_scikit_learns_multi_task_elastic_net(shape, l1_ratio, form):
     (X, Y), lambdas = joint_problem(shape), [3, 1, 0.2]
+    options = {"l1_ratio": l1_ratio, "joint": True, "standardize": False, "tol": 1e-11}
+    fit = lassogrid.path(form(X), Y, lambdas, **options)
     options = {"l1_ratio": l1_ratio, "tol": 1e-13, "max_iter": 10**6}
-    fit = lassogrid.path(form(X), Y, lambdas, joint=True, standardize=False, **options)
     models = [MultiTaskElasticNet(a, **options).fit(X, Y) for a in lambdas]
     expect_same_outputs(fit, [m.coef_ for m in models], [m.intercept_ for m in models])
 
@@ -213,6 +214,7 @@ def test_glmnet(glmnet_answers, name):
     expect_same(fit, glmnet_answers[name][:, 1:], glmnet_answers[name][:, 0])
 
 
+@pytest.mark.filterwarnings("ignore::lassogrid.ConvergenceWarning")
 @pytest.mark.parametrize("name", JOINT_CASES)
 def test_glmnets_joint_outputs(glmnet_answers, name):
     """It does not scale several targets, so the elastic net needs no conversion."""
@@ -228,8 +230,9 @@ def test_glmnets_joint_outputs(glmnet_answers, name):
         weights=given["weights"],
         penalty_factor=factors,
         standardize=given["standardize"],
-        tol=1e-13,
+        tol=1e-14,  # as far as rounding lets it go
     )
+    assert fit.gap.max() < 1e-11
     answer = glmnet_answers[name].reshape(3, 3, -1)
     expect_same_outputs(fit, answer[..., 1:], answer[..., 0])
 

@@ -118,7 +118,7 @@ def _prepare(self: Any, X: Any, y: Any, sample_weight: Any) -> tuple[_Problem, A
         raise ValueError(f"weights must be finite and at least 0, but row {row} has {weights[row]}")
     scaling = self.intercept_scaling if is_liblinear and self.fit_intercept else 0
     keywords |= _sklearn.steering(False, self.tol, self.verbose, getattr(self, "n_jobs", None))
-    keywords |= _sklearn.squared_tol(self.tol)
+    keywords["tol"] = _sklearn.squared_tol(self.tol)
     problem = _Problem(X, codes, len(classes), weights, scaling, keywords)
     if len(problem.present) < 2:
         raise ValueError("only one class has any weight, and at least 2 classes must")

@@ -67,15 +67,16 @@ def steering(
     return {"lower": 0 if positive else None, "tol": tol, "quiet": not verbose, "threads": threads}
 
 
-def squared_tol(tol: float) -> dict[str, Any]:
+def squared_tol(tol: float) -> float:
     """In place of `steering`'s, for a solver that stops at the gap and is not exact."""
-    return {"tol": float(np.clip(tol, *_ROOT_TOLS)) ** 2}
+    return float(np.clip(_arguments.real("tol", tol), *_ROOT_TOLS)) ** 2
 
 
 def joining(y: Any, tol: float) -> tuple[Any, dict[str, Any]]:
     """The y and the further keywords that make a multi-task model of its columns."""
     if y.shape[1] > 1:
-        return y, {"joint": True} | squared_tol(tol)
+        # A close fit has a small objective, of which rounding is a larger share.
+        return y, {"joint": True, "tol": max(squared_tol(tol), _LEAST_TOL)}
     return y.column(0) if isinstance(y, DeviceArray) else y[:, 0], {}
 
 
