@@ -396,7 +396,7 @@ Test(group_selection, the_grid_grows_while_the_error_falls) {
         c.y[i] += 1e4 * element(&c.p.x, i % ROWS, 2 * (i / ROWS));
     }
     c.p.options.min_ratio = 0;
-    c.p.options.tol = 1e-9;
+    c.p.options.tol = lassogrid_default_options().tol; /* rounding rules out a tight one here */
     lassogrid_validation *v = validate(&c.p, in_folds(3, LASSOGRID_MEASURE_DEVIANCE));
     const lassogrid_curve *curve = v->curves;
     cr_assert(curve->decades_added >= 2 && curve->try_min_ratio == 0 && curve->unconverged == 0);
