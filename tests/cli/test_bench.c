@@ -64,7 +64,9 @@ Test(bench, other_jobs_state_themselves_and_have_no_baseline) {
         {"--job cv --targets 9", ", 9 targets; 10-fold cv", "5,done,45,", ",cv,,9,1,10,,"},
         {"--job cv --targets 9 --keep 1se", "cv; keep 1se", "5,done,9,", ",cv,1se,9,1,10,,"},
         {"--targets 9 --keep bic", "9 targets; keep bic", "5,done,9,", ",fit,bic,9,1,,,"},
-        {"--family cox", "features; cox", "5,done,5,", ",fit,,1,1,,,cox,"},
+        {"--family cox", "features; cox", "5,done,5,", ",fit,,1,1,,,cox,,0,"},
+        {"--group-size 2", "8 features in 4 groups", "5,done,5,", ",fit,,1,1,,,gaussian,4,0,"},
+        {"--joint", "10 targets; joint", "5,done,5,", ",fit,,10,1,,,gaussian,,1,"},
         {"--job stability --resamples 4", "on 4 halves", "5,done,", ",stability,,1,1,,4,"},
     };
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {

@@ -38,6 +38,25 @@ Test(plot, paths_end_at_their_values_and_names) {
     expect_contains(svg, end);
 }
 
+static void expect_line_to(const char *name, const char *tick) {
+    run(0, "plot r");
+    const char *svg = read_plot("r/paths.svg");
+    cr_expect(fabs(place_of(svg, name, 'y') - place_of(svg, tick, 'y')) < 0.2);
+    cr_expect(!strstr(svg, ">v<"));
+}
+
+/* The standardised least-squares coefficients are −3 and 4. */
+Test(plot, what_enters_together_is_drawn_as_its_norm) {
+    write_text("t.csv", "u,v,y\n2,1,1\n2,-1,-7\n-2,1,7\n-2,-1,-1\n");
+    run(0, "fit t.csv --feature-groups <g>,<g> --lambdas 4,1,0 --out r");
+    expect_line_to(">&#60;g&#62;<", "\"end\">5<");
+    expect_contains(read_plot("r/paths.svg"), ">1 of 1 groups enter<");
+    write_text("t.csv", "u,p,q\n2,-3,4\n-2,3,-4\n");
+    run(0, "fit t.csv --target p,q --joint --lambdas 6,1,0 --force --out r");
+    expect_line_to(">u<", "\"end\">5<");
+    expect_contains(read_plot("r/paths.svg"), "for 2 joint targets<");
+}
+
 Test(plot, each_kind_of_result_has_its_own) {
     run(0, "generate --rows 60 --columns 30 --nonzeros 3 --out d.npz");
     run(0, "cv d.npz --out cv");

@@ -81,6 +81,22 @@ Test(resume, another_family_goes_on_only_with_its_own_settings) {
     expect_same_result("r", "whole");
 }
 
+Test(resume, groups_and_joint_targets_go_on_only_as_they_began) {
+#define TARGETS "cv x.npz --folds 60 --n-lambdas 20 --min-ratio 0.2 --tol 1e-13 --threads 1"
+#define GROUPS " --feature-groups @x.groups.txt"
+    run(0, "generate --rows 120 --columns 200 --joint --targets 3 --group-size 5 --out x.npz");
+    run(0, TARGETS GROUPS " --joint --out whole");
+    const pid_t child = start_and_let_save(TARGETS GROUPS " --joint" RESUMING);
+    kill(child, SIGTERM);
+    cr_assert(finish_program(child).status == 128 + SIGTERM);
+    expect_refusal(1, TARGETS GROUPS RESUMING, "--joint on only there");
+    expect_refusal(1, TARGETS " --joint" RESUMING, "--feature-groups only there");
+    expect_refusal(1, TARGETS " --feature-groups x1=a,x2=a --joint" RESUMING,
+                   "the values of --feature-groups differ");
+    cr_expect(pieces_taken_up(run(0, TARGETS GROUPS " --joint" RESUMING).err) > 0);
+    expect_same_result("r", "whole");
+}
+
 Test(resume, it_starts_afresh_and_knows_when_it_is_done) {
     run(0, "cv b.csv --lambdas 0.5 --resume --out r");
     expect_model("show r", 10, 2.5, 0.5);

@@ -72,6 +72,23 @@ Test(ranks, other_families_are_the_same_however_they_are_split) {
     }
 }
 
+Test(ranks, groups_and_joint_targets_are_the_same_however_they_are_split) {
+    const char *const jobs[] = {"fit --joint", "cv --folds 3 --feature-groups @x.groups.txt",
+                                "stability --resamples 6 --joint --feature-groups @x.groups.txt"};
+    run(0, "generate --rows 90 --columns 21 --nonzeros 6 --joint --targets 2 --group-size 3 --out "
+           "x.npy");
+    for (int k = 0; k < 3; k++) {
+        char command[160];
+        (void)snprintf(command, sizeof command,
+                       "%s x.npy --y x.y.npy --n-lambdas 20 --min-ratio 0.1 --tol 1e-13", jobs[k]);
+        run_on(0, command, "auto", "alone");
+        run_on(2, command, SPLITS[k == 0], "r");
+        expect_same_result("r", "alone");
+        run_on(2, command, SPLITS[2 + k % 2], "r");
+        expect_same_result("r", "alone");
+    }
+}
+
 Test(ranks, targets_and_mixes_are_shared) {
     const char *command = "cv t.csv --target y,x1 --l1-ratio 0,0.5,1 --n-lambdas 20 --relax";
     run(0, "generate --rows 60 --columns 12 --nonzeros 3 --out t.csv");
