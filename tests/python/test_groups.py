@@ -112,7 +112,7 @@ def test_joint_groups_meet_the_conditions_of_optimality(table, family, l1_ratio)
     ("given", "names"),
     [
         (LABELS, NAMES),
-        (LABELS[:7], NAMES),
+        (BY_NAME.values(), NAMES),
         (BY_NAME, NAMES),
         (pd.Series(BY_NAME)[::-1], NAMES),
         (pd.Series(LABELS, FEATURES, "category").sort_values(), NAMES),
@@ -164,11 +164,19 @@ def test_groups_of_one_and_one_joint_target_are_the_lasso(table):
     assert_allclose(plain.group_norms.toarray(), abs(dense(plain)[:, 0]) * X.std(ddof=0).to_numpy())
 
 
-@pytest.mark.parametrize("given", [{1: 0, 2: np.inf}, pd.Series({2: np.inf, 1: 0})])
+@pytest.mark.parametrize("given", [{1.0: 0, "2": np.inf}, pd.Series({2: np.inf, 1: 0})])
 def test_factors_by_a_groups_number(table, given):
     X, y, groups = matrix(table)[:, :6], table["size"], [0, 1, 2, 0, 1, 2]
     fit = lassogrid.path(X, y, [10, 0.01], feature_groups=groups, penalty_factor=given)
     assert [fit.selected_groups(at) for at in (10, 0.01)] == [[1], [0, 1]]
+
+
+def test_an_unpenalised_text_column_is_least_squares(table):
+    """Its indicators add up to the intercept."""
+    X, y = features(table), table["size"]
+    fit = lassogrid.path(X, y, n_lambdas=100, feature_groups=BY_NAME, penalty_factor={"site": 0})
+    assert fit.converged.all()
+    assert_allclose(fit.predict(X)[:, 0], y.groupby(table.site).transform("mean"), atol=1e-6)
 
 
 @pytest.mark.parametrize(("family", "target"), [("multinomial", "kind"), ("cox", "time")])
@@ -248,6 +256,7 @@ def test_joint_cv_is_a_fit_on_each_fold(table, family):
     pair = features(test), test[TARGETS[family][::-1]], {"offset": test["shift"]}
     for validation in test, pair:
         assert_allclose(joint(train, family, validation=validation, **TIGHT).mean, scores, 1e-5)
+    assert "joint targets, summed mean" in repr(found)
     legend = found.plot(Figure().subplots()).get_legend().get_texts()
     assert legend[-1].get_text().endswith(f" {len(found.selected_groups('1se'))} groups")
 
@@ -298,11 +307,13 @@ def test_a_folder_keeps_labels_as_text_and_targets_of_one_name(table, tmp_path):
     assert_array_equal(copy.predicted_min, fit.predicted_min)
 
 
-def test_targets_with_other_groups_are_not_saved_together(table, tmp_path):
+def test_results_that_differ_are_not_saved_together(table, tmp_path):
     X, y = features(table), table["size"]
     fits = [lassogrid.path(X, y, GRID, feature_groups=given) for given in (BY_NAME, "columns")]
     with pytest.raises(ValueError, match=r"target 1: .* feature_groups"):
         lassogrid.Results(fits).save(tmp_path / "r")
+    with pytest.raises(ValueError, match="one result of joint targets"):
+        lassogrid.Results([joint(table, "gaussian")] * 2).save(tmp_path / "r")
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,8 @@ class CrossValidation(Fit):
     @property
     def _measured(self) -> str:
         is_squared = (self.family, self.measure) == ("gaussian", "deviance")
-        return _MEASURES["mse" if is_squared else self.measure]
+        is_sum = self._origin.response.joint_targets and self.measure not in ("error", "auc")
+        return "summed " * bool(is_sum) + _MEASURES["mse" if is_squared else self.measure]
 
     @property
     def fold(self) -> NDArray[Any] | None:

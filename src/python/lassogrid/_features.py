@@ -108,9 +108,10 @@ class Features:
         """Each name, the features that it stands for, and its value."""
         places = self._places(groups)
         for name, value in values.items():
-            if str(name) not in places:
+            found = (groups or {}).get(name, places.get(str(name)))  # so that 1.0 finds 1
+            if found is None:
                 raise _unknown(option, str(name), list(places), bool(groups))
-            yield name, places[str(name)], value
+            yield name, found, value
 
     def each(
         self, option: str, values: Any, usual: float, groups: Members = None

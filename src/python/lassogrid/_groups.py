@@ -120,7 +120,7 @@ def _labels(given: Any, features: Features) -> list[Any]:
     given = features.by_name(_OPTION, to_host(_OPTION, given))
     if isinstance(given, Mapping):
         _check_hashable(given.values())
-        labels = [None] * features.count
+        labels: list[Any] = [None] * features.count
         for _, places, label in features.find(_OPTION, given):
             for j in places:
                 labels[j] = label
@@ -128,16 +128,17 @@ def _labels(given: Any, features: Features) -> list[Any]:
     if hasattr(given, "__array__"):
         given = plain(given)
         given = given.tolist() if given.dtype.kind in "biufOU" or not given.ndim else list(given)
-    if not isinstance(given, (list, tuple, range)):
+    if not isinstance(given, Iterable) or isinstance(given, (set, frozenset)):
         raise ValueError(f'{_OPTION} must be labels, a mapping or "columns", not {given!r}')
-    _check_hashable(given)
-    if len(given) == features.count:
-        return list(given)
+    labels = list(given)
+    _check_hashable(labels)
+    if len(labels) == features.count:
+        return labels
     widths = features.widths()
-    if len(given) == len(widths):
-        return [label for label, width in zip(given, widths, strict=True) for _ in range(width)]
+    if len(labels) == len(widths):
+        return [label for label, width in zip(labels, widths, strict=True) for _ in range(width)]
     columns = f", or for each of their {len(widths)} columns" * (len(widths) != features.count)
     raise ValueError(
         f"{_OPTION} must have a label for each of the {features.count} features{columns}, not "
-        f"{len(given)}"
+        f"{len(labels)}"
     )

@@ -98,6 +98,8 @@ class Result:
     @classmethod
     def _describe_all(cls, results: Sequence[Any]) -> _save.Draft:
         """Results of this kind, as the targets of one folder."""
+        if len(results) > 1 and results[0]._origin.response.joint_targets:
+            raise ValueError("a folder holds one result of joint targets; save each by itself")
         draft = _save.Draft(results[0]._origin, [result._origin.target for result in results])
         for result in results:
             result._describe(draft)
