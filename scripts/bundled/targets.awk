@@ -94,6 +94,8 @@ END {
     judge_job("tall, poisson", "poisson")
     judge_job("tall, multinomial", "multinomial")
     judge_job("tall, cox", "cox")
+    judge_job("tall, groups of five", "groups")
+    judge_job("tall, joint targets", "joint")
     judge_job("square, elastic net", "elastic-net", 4)
     judge_job("square, ridge", "ridge", 4)
     judge_job("gpu-targets, lasso cv", "lasso-targets", 10)

@@ -1,3 +1,5 @@
+#include "design/dense.h" /* before the fixture names its back end */
+
 #include "sweeps.h"
 
 #include <string.h>
@@ -61,6 +63,26 @@ problem with_family(problem p, lassogrid_family family) {
     }
     p.y.data = y;
     p.options.family = family;
+    return p;
+}
+
+problem with_groups(problem p) {
+    int64_t *labels = room(p.x.cols, sizeof *labels);
+    for (int64_t j = 0; j < p.x.cols; j++) {
+        labels[j] = j / 4;
+    }
+    p.options.feature_groups = labels;
+    return p;
+}
+
+problem with_joint_targets(problem p, int64_t targets) {
+    const lg_matrix y = zeros(p.y.rows, targets);
+    FOR_EACH_ELEMENT(i, k, y) {
+        AT(y, i, k) =
+            cos((double)k) * lg_element(&p.y, i, 0) + sin((double)k) * lg_element(&p.x, i, k);
+    }
+    p.y = lg_view_of(y);
+    p.options.joint = true;
     return p;
 }
 

@@ -20,6 +20,9 @@ problem with_factors(problem p); /* feature 1 is unpenalised, and feature 5 excl
 problem made_sparse(problem p, double density);
 /* Its y is noisier, and rounded to two or three values. */
 problem with_family(problem p, lassogrid_family family);
+problem with_groups(problem p); /* runs of four columns */
+/* Its y gains columns, each a mix of the first and a column of X. */
+problem with_joint_targets(problem p, int64_t targets);
 
 /* NULL, with the reason in `failure`, if the sweep fails. */
 lassogrid_result *try_sweep(const problem *p, const char *device);

@@ -272,6 +272,15 @@ Test(faults, each_call_of_a_binomial_path) {
     fail_each_in_a_family("FAIL_CALL", LASSOGRID_BINOMIAL);
 }
 
+static void fail_each_in_groups(const char *setting) {
+    problem p = with_joint_targets(with_groups(random_problem(24, 6, 2, LASSOGRID_SOLVER_AUTO)), 2);
+    p.options.min_ratio = 0.9;
+    fail_each_in_a_sweep(setting, p);
+}
+
+Test(faults, each_allocation_of_a_path_of_groups) { fail_each_in_groups("FAIL_ALLOCATION"); }
+Test(faults, each_call_of_a_path_of_groups) { fail_each_in_groups("FAIL_CALL"); }
+
 static bool validate_small_problem(void) {
     lassogrid_validation *validation = try_cv(&small_problem, 3);
     lassogrid_validation_free(validation);

@@ -18,9 +18,10 @@ static void assert_paths_agree(const lassogrid_result *actual, const lassogrid_r
     const lassogrid_solutions *b = lassogrid_result_solutions(expected);
     cr_assert_str_eq(lassogrid_result_report(actual)->device, "cuda:0");
     cr_assert_eq(lassogrid_result_report(actual)->unconverged, 0);
-    cr_assert_eq(a->coef_start[a->n_lambdas], b->coef_start[b->n_lambdas]);
-    assert_all_close(a->coef_value, b->coef_value, b->coef_start[b->n_lambdas], 1e-6, "a weight");
-    assert_all_close(a->intercept, b->intercept, b->n_lambdas, 1e-6, "an intercept");
+    const int64_t rows = b->n_lambdas * lg_imax(1, b->n_outputs);
+    cr_assert_eq(a->coef_start[rows], b->coef_start[rows]);
+    assert_all_close(a->coef_value, b->coef_value, b->coef_start[rows], 1e-6, "a weight");
+    assert_all_close(a->intercept, b->intercept, rows, 1e-6, "an intercept");
 }
 
 static void assert_sweeps_agree(const problem *there, const problem *here) {
@@ -75,6 +76,17 @@ Test(resident, the_other_families) {
         p.options.tol = 1e-11;
         const problem there = on_card(p, (order)(family % ORDERS));
         assert_sweeps_agree(&there, &p);
+    }
+}
+
+Test(resident, groups_and_joint_targets) {
+    problem p = with_weights(random_problem(50, 7, 3, LASSOGRID_SOLVER_AUTO));
+    p.options.min_ratio = 0.4;
+    p.options.tol = 1e-11;
+    const problem problems[] = {with_groups(p), with_joint_targets(p, 3)};
+    for (size_t k = 0; k < COUNT(problems); k++) {
+        const problem there = on_card(problems[k], k ? BY_ROWS : BY_COLUMNS);
+        assert_sweeps_agree(&there, &problems[k]);
     }
 }
 

@@ -1,7 +1,8 @@
 # Tests of the public interface. They run on the device named by LASSOGRID_TEST_DEVICE.
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-set(inside_tests test_workers.c test_routes.c test_selection_steps.c test_subset_steps.c test_teams.c)
+set(inside_tests test_conjugate.c test_workers.c test_routes.c test_selection_steps.c
+  test_subset_steps.c test_teams.c)
 foreach(name IN LISTS inside_tests ITEMS test_family_published.c)
   list(FILTER sources EXCLUDE REGEX /${name})
 endforeach()
@@ -29,12 +30,13 @@ if(TARGET lassogrid_shim)
 endif()
 
 # Tests that reach inside.
-add_executable(core_tests brute_force.c data.c measures.c referee.c selection.c ${inside_tests})
+add_executable(core_tests brute_force.c data.c descent.c family_fits.c fits.c losses.c measures.c
+  referee.c selection.c ${inside_tests})
 target_link_libraries(core_tests PRIVATE lassogrid_core PkgConfig::CRITERION)
 target_link_options(core_tests PRIVATE
   LINKER:--wrap=lg_cpu_open,--wrap=lg_iterate_on_data,--wrap=posix_memalign,--wrap=realloc
   LINKER:--wrap=openblas_get_parallel,--wrap=openblas_get_num_threads
-  LINKER:--wrap=openblas_set_num_threads)
+  LINKER:--wrap=openblas_set_num_threads,--wrap=lg_descend_model)
 set_target_properties(core_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_test(NAME library_core COMMAND core_tests)
 

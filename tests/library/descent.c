@@ -6,21 +6,36 @@ enum { MOST_STEPS = 80, MOST_HALVINGS = 70 };
 /* Of the Hessian's diagonal; it stands in for the curvature of dependent columns. */
 static const real DAMPING = 1e-14L;
 
+/* A block at 0 has no direction to turn from, so it takes this much of its curvature for turning.
+ */
+static const real RIGID = 1e8L;
+
+/* Coefficients that share a norm, ‖l1∘w‖. Away from 0 that is smooth. */
+typedef struct {
+    int64_t count;
+    real squares, stated; /* of l1∘w, and of norm∘w */
+    /* For a step. The pull is the squares of the loss's slopes over l1. */
+    real pull, curvature, radius, speed;
+} block;
+
 /* One coefficient, or an intercept. */
 typedef struct {
     const real *column;
     int64_t first; /* of its output's rows in η */
+    block *block;
     real l1, l2, lower, upper, norm, spread;
     real flat; /* a curvature that the rounding of its column hides, over DAMPING */
     real w, start;
     /* For a step: the objective's slope, and the part of the bounds in which it is smooth. */
     real slope, least, most, step;
+    real outward; /* the slope of a round block's norm */
 } variable;
 
 typedef struct {
     loss loss;
     int64_t count, length, moving_count;
     variable *variables, **moving;
+    block *blocks; /* each is at the place of its first variable */
     real *columns, *eta, *spare;
     real unit, objective, deviance;
 } descent;
@@ -33,8 +48,24 @@ static real dot(const real *a, const real *b, int64_t count) {
     return sum;
 }
 
+/* Whether its penalty has more than one dimension. Those have no bounds, unless they are held at 0.
+ */
+static bool is_round(const variable *v) { return v->block->count > 1 && v->l1 > 0 && v->upper > 0; }
+
+/* Returns the size of column j's group. */
+static int64_t find_group(const problem *p, int64_t j, int64_t *first) {
+    const int64_t *labels = p->options.feature_groups;
+    int64_t size = labels ? 0 : 1;
+    *first = j;
+    for (int64_t other = p->x.cols - 1; labels && other >= 0; other--) {
+        size += labels[other] == labels[j];
+        *first = labels[other] == labels[j] ? other : *first;
+    }
+    return size;
+}
+
 /* Centres column j where that changes nothing but the intercept, and returns its mean. */
-static real stage_column(const descent *d, int64_t j, double lambda, variable *v) {
+static real stage_column(const descent *d, int64_t j, int64_t size, double lambda, variable *v) {
     const problem *p = d->loss.p;
     const lassogrid_options *o = &p->options;
     const real *weights = d->loss.weights, first = element(&p->x, 0, j); /* row 0 has weight */
@@ -49,8 +80,9 @@ static real stage_column(const descent *d, int64_t j, double lambda, variable *v
         column[i] += kept - mean;
     }
     const real sd = o->standardize && variance > 0 ? sqrtl(variance) : 1;
-    const double given = option_at(o->penalty_factor, j, 1), factor = isinf(given) ? 0 : given;
-    const real per_unit = lambda * factor / d->unit;
+    const double given = option_at(o->penalty_factor, j, 1);
+    const real factor = isinf(given) ? 0 : given * sqrtl(size),
+               per_unit = lambda * factor / d->unit;
     *v = (variable){column,
                     .l1 = per_unit * o->l1_ratio * sd,
                     .l2 = per_unit * (1 - o->l1_ratio) * sd * sd *
@@ -71,6 +103,7 @@ static descent open_descent(const problem *p, int64_t outputs, double lambda,
     d.unit = p->options.loss == LASSOGRID_LOSS_SUM ? 2 * d.loss.mass : 1;
     d.variables = room_for(d.count, sizeof(variable));
     d.moving = room_for(d.count, sizeof(variable *));
+    d.blocks = room_for(d.count, sizeof(block));
     d.columns = room_for((cols + 1) * rows + 2 * d.length, sizeof(real));
     d.eta = d.columns + (cols + 1) * rows;
     d.spare = d.eta + d.length;
@@ -82,13 +115,17 @@ static descent open_descent(const problem *p, int64_t outputs, double lambda,
         variable *all = d.variables + k * (cols + 1), *intercept = all + cols;
         *intercept = (variable){d.columns + cols * rows,
                                 k * rows,
+                                &d.blocks[intercept - d.variables],
                                 .lower = -limit,
                                 limit,
                                 .spread = 1,
                                 .flat = 1e-4L * d.loss.scale,
                                 .w = s ? s->intercept[row * outputs + k] : 0};
         for (int64_t j = 0; j < cols; j++) {
-            const real centre = stage_column(&d, j, lambda, &all[j]);
+            int64_t first = 0;
+            const real centre = stage_column(&d, j, find_group(p, j, &first), lambda, &all[j]);
+            all[j].block = &d.blocks[(p->options.joint ? 0 : k) * (cols + 1) + first];
+            all[j].block->count++;
             all[j].first = k * rows;
             all[j].w = s ? coefficient(s, row * outputs + k, j) : 0;
             intercept->w += limit > 0 ? centre * all[j].w : 0;
@@ -101,37 +138,65 @@ static void close_descent(const descent *d) {
     close_loss(&d->loss);
     free(d->variables);
     free(d->moving);
+    free(d->blocks);
     free(d->columns);
 }
 
 static void evaluate(descent *d) {
     const int64_t rows = d->loss.rows;
     for (int64_t at = 0; at < d->length; at++) {
-        d->eta[at] =
-            option_at(d->loss.p->options.offset, at % rows * d->loss.outputs + at / rows, 0);
+        d->eta[at] = offset_at(d->loss.p, d->loss.outputs, at % rows, at / rows);
+    }
+    for (block *b = d->blocks; b < d->blocks + d->count; b++) {
+        b->squares = b->stated = 0;
     }
     d->objective = 0;
     for (const variable *v = d->variables; v < d->variables + d->count; v++) {
         for (int64_t i = 0; v->w != 0 && i < rows; i++) {
             d->eta[v->first + i] += v->w * v->column[i];
         }
-        d->objective += v->l1 * fabsl(v->w) + v->l2 * v->w * v->w / 2;
+        d->objective += v->l2 * v->w * v->w / 2;
+        v->block->squares += v->l1 * v->w * v->l1 * v->w;
+        v->block->stated += v->norm * v->w * v->norm * v->w;
+    }
+    for (const block *b = d->blocks; b < d->blocks + d->count; b++) {
+        d->objective += sqrtl(b->squares);
     }
     d->deviance = 2 * loss_at(&d->loss, d->eta);
     d->objective += d->deviance / 2;
+}
+
+/* Adds the norm's part to a slope, and finds where that is smooth. A round block leaves 0 against
+ * the slope, if that outweighs the norm. */
+static void add_norm(variable *v) {
+    if (is_round(v)) {
+        const block *b = v->block;
+        v->outward = b->squares > 0 ? v->l1 * v->l1 * v->w / sqrtl(b->squares)
+                                    : -v->slope / sqrtl(fmaxl(1, b->pull));
+        v->slope += v->outward;
+        v->most = b->squares > 0 || b->pull > 1 ? INFINITY : 0;
+        v->least = -v->most;
+        return;
+    }
+    const bool is_positive = v->w != 0 ? v->w > 0 : v->slope < 0;
+    v->slope += is_positive ? v->l1 : -v->l1;
+    v->least = (v->l1 > 0 && is_positive ? 0 : v->lower) - v->w;
+    v->most = (v->l1 > 0 && !is_positive ? 0 : v->upper) - v->w;
 }
 
 /* Lists the variables that are not held at 0 or a bound, and returns the largest slope. */
 static real find_slopes(descent *d) {
     real violation = 0;
     d->moving_count = 0;
+    for (block *b = d->blocks; b < d->blocks + d->count; b++) {
+        b->pull = b->curvature = 0;
+    }
     for (variable *v = d->variables; v < d->variables + d->count; v++) {
-        const real smooth =
-            dot(v->column, d->loss.gradient + v->first, d->loss.rows) + v->l2 * v->w;
-        const bool is_positive = v->w != 0 ? v->w > 0 : smooth < 0;
-        v->slope = smooth + (is_positive ? v->l1 : -v->l1);
-        v->least = (v->l1 > 0 && is_positive ? 0 : v->lower) - v->w;
-        v->most = (v->l1 > 0 && !is_positive ? 0 : v->upper) - v->w;
+        v->slope = dot(v->column, d->loss.gradient + v->first, d->loss.rows) + v->l2 * v->w;
+        v->block->pull += is_round(v) ? v->slope * v->slope / (v->l1 * v->l1) : 0;
+    }
+    for (variable *v = d->variables; v < d->variables + d->count; v++) {
+        add_norm(v);
         v->start = v->w;
         v->step = 0;
         if (v->spread > 0 && (v->slope > 0 ? v->least : v->most) != 0) {
@@ -155,8 +220,26 @@ static void fill_hessian(const descent *d, real *hessian) {
                 dot(d->moving[b]->column, d->spare + d->moving[b]->first, rows);
         }
         hessian[a * count + a] += v->l2 + DAMPING * (hessian[a * count + a] + v->flat);
+        if (is_round(v)) {
+            v->block->curvature += hessian[a * count + a] * powl(v->outward / (v->l1 * v->l1), 2);
+        }
     }
     free(u);
+}
+
+/* A norm curves only across its own direction, but for enough to outweigh the rounding of that. */
+static void add_turning(const descent *d, real *hessian) {
+    const int64_t count = d->moving_count;
+    for (int64_t a = 0; a < count; a++) {
+        const variable *v = d->moving[a];
+        const block *own = v->block;
+        const real stiffness = own->squares > 0 ? 1 / sqrtl(own->squares) : RIGID * own->curvature;
+        for (int64_t b = 0; is_round(v) && b < count; b++) {
+            const real across =
+                (a == b) * (1 + 1e-16L) * v->l1 * v->l1 - v->outward * d->moving[b]->outward;
+            hessian[a * count + b] += d->moving[b]->block == own ? stiffness * across : 0;
+        }
+    }
 }
 
 /* By Cholesky's method, on the listed rows and columns. The right-hand side becomes the answer. */
@@ -180,12 +263,40 @@ static void solve_listed(const real *hessian, int64_t size, const int64_t *list,
     }
 }
 
-/* Newton's step, solved again without each variable that reaches 0 or a bound on the way. */
-static void find_step(const descent *d) {
+/* How far along x each round block is from 0, and how fast it goes outward. */
+static void follow_blocks(const descent *d, const int64_t *list, int64_t count, const real *x) {
+    for (block *b = d->blocks; b < d->blocks + d->count; b++) {
+        b->radius = b->speed = 0;
+    }
+    for (int64_t a = 0; a < count; a++) {
+        const variable *v = d->moving[list[a]];
+        v->block->radius += v->outward * (v->w + v->step);
+        v->block->speed += v->outward * x[a];
+    }
+}
+
+/* The share of x at which a variable stops, and its step then. A round block passes 0 by, so one
+ * that is away from there stops only if it `snaps`. */
+static real find_stop(const variable *v, real x, bool snaps, real *edge) {
+    const block *b = v->block;
+    if (is_round(v)) {
+        *edge = -v->w;
+        return b->speed < 0 && (snaps || b->squares == 0) ? fmaxl(0, -b->radius / b->speed)
+                                                          : INFINITY;
+    }
+    *edge = x > 0 ? v->most : v->least;
+    return fabsl((*edge - v->step) / x);
+}
+
+/* Newton's step, solved again without each variable that reaches 0 or a bound on the way. Returns
+ * whether a block snapped to 0. */
+static bool find_step(const descent *d, bool snaps) {
     const int64_t size = d->moving_count;
     real *hessian = room_for(2 * size * size + size, sizeof *hessian), *x = hessian + size * size;
     int64_t *list = room_for(size, sizeof *list);
+    bool has_snapped = false;
     fill_hessian(d, hessian);
+    add_turning(d, hessian);
     for (int64_t a = 0; a < size; a++) {
         list[a] = a;
     }
@@ -197,16 +308,16 @@ static void find_step(const descent *d) {
             }
         }
         solve_listed(hessian, size, list, count, x + size, x);
-        real reach = 1;
+        follow_blocks(d, list, count, x);
+        real reach = 1, edge = 0;
         for (int64_t a = 0; a < count; a++) {
-            const variable *v = d->moving[list[a]];
-            reach = fminl(reach, fabsl(((x[a] > 0 ? v->most : v->least) - v->step) / x[a]));
+            reach = fminl(reach, find_stop(d->moving[list[a]], x[a], snaps, &edge));
         }
         int64_t kept = 0;
         for (int64_t a = 0; a < count; a++) {
             variable *v = d->moving[list[a]];
-            const real edge = x[a] > 0 ? v->most : v->least;
-            const bool stops = fabsl((edge - v->step) / x[a]) <= reach;
+            const bool stops = find_stop(v, x[a], snaps, &edge) <= reach;
+            has_snapped = has_snapped || (stops && is_round(v) && v->w != 0);
             v->step = stops ? edge : v->step + reach * x[a];
             list[kept] = list[a];
             kept += !stops;
@@ -215,6 +326,7 @@ static void find_step(const descent *d) {
     }
     free(list);
     free(hessian);
+    return has_snapped;
 }
 
 static void move(descent *d, real share) {
@@ -225,12 +337,11 @@ static void move(descent *d, real share) {
     evaluate(d);
 }
 
-/* Returns the gain. One that is expected to be under `least` is not looked for by halving. */
-static real take_step(descent *d, real least) {
+/* Returns whether all of it was taken. A gain that is expected to be under `least` is not looked
+ * for by halving. */
+static bool go_along_step(descent *d, real least) {
     const real before = d->objective;
     real expected = 0, share = 1;
-    find_slopes(d);
-    find_step(d);
     for (int64_t a = 0; a < d->moving_count; a++) {
         expected -= d->moving[a]->slope * d->moving[a]->step;
     }
@@ -238,6 +349,19 @@ static real take_step(descent *d, real least) {
     for (int halving = 1; share > 0 && !(d->objective <= before); halving++) {
         share = halving < MOST_HALVINGS && share * expected > least ? share / 2 : 0;
         move(d, share);
+    }
+    return share == 1;
+}
+
+/* Returns the gain. A step that snaps need not descend, but one that does not snap must. */
+static real take_step(descent *d, real least) {
+    const real before = d->objective;
+    for (int snaps = 1; snaps >= 0; snaps--) {
+        find_slopes(d);
+        const bool has_snapped = find_step(d, snaps);
+        if (go_along_step(d, least) || !has_snapped) {
+            break;
+        }
     }
     return before - d->objective;
 }
@@ -249,7 +373,7 @@ static finding descend(descent d) {
     finding f = {d.unit * first, d.deviance, .rounding = d.unit * rounding, .is_feasible = true};
     for (const variable *v = d.variables; v < d.variables + d.count; v++) {
         f.is_feasible = f.is_feasible && v->w >= v->lower && v->w <= v->upper;
-        f.l1_norm += v->norm * fabsl(v->w);
+        f.l1_norm += sqrtl(d.blocks[v - d.variables].stated);
     }
     for (int step = 0; f.is_feasible && step < MOST_STEPS; step++) {
         const real least = 1e-3L * (rounding + first - d.objective);

@@ -1,5 +1,5 @@
-/* The other families' referee. It descends from an answer to the optimum by Newton's method, in
- * extended precision and with nothing from the solver. X must be dense. */
+/* The referee of the other families, and of groups. It descends from an answer to the optimum by
+ * Newton's method, in extended precision and with nothing from the solver. X must be dense. */
 #ifndef LIBRARY_DESCENT_H
 #define LIBRARY_DESCENT_H
 

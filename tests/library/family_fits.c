@@ -6,9 +6,32 @@ drawn draw_family(lassogrid_family family, int extras, int64_t rows, int64_t col
     d.p.options.tol = TIGHT_TOL;
     d.p.options.n_lambdas = on_shim() ? 4 : 8;
     d.p.options.min_ratio = on_shim() ? 0.15 : 0.05;
-    (void)snprintf(d.label, sizeof d.label, "%s, %ld × %ld", lassogrid_family_name(family), rows,
+    (void)snprintf(d.label, sizeof d.label, "%s%s%s, %ld × %ld", extras & JOINTLY ? "joint " : "",
+                   lassogrid_family_name(family), extras & IN_GROUPS ? " in groups" : "", rows,
                    cols);
     return d;
+}
+
+drawn draw_model(int model, int extras, int64_t rows, int64_t cols) {
+    static const struct {
+        lassogrid_family family;
+        int extras;
+    } MODELS[MODEL_COUNT] = {{LASSOGRID_BINOMIAL, 0},
+                             {LASSOGRID_POISSON, 0},
+                             {LASSOGRID_MULTINOMIAL, 0},
+                             {LASSOGRID_COX, 0},
+                             {LASSOGRID_GAUSSIAN, IN_GROUPS},
+                             {LASSOGRID_GAUSSIAN, JOINTLY},
+                             {LASSOGRID_BINOMIAL, IN_GROUPS},
+                             {LASSOGRID_POISSON, IN_GROUPS | JOINTLY},
+                             {LASSOGRID_MULTINOMIAL, JOINTLY},
+                             {LASSOGRID_COX, IN_GROUPS},
+                             {LASSOGRID_GAUSSIAN, IN_GROUPS | JOINTLY},
+                             {LASSOGRID_BINOMIAL, JOINTLY},
+                             {LASSOGRID_POISSON, IN_GROUPS},
+                             {LASSOGRID_MULTINOMIAL, IN_GROUPS},
+                             {LASSOGRID_MULTINOMIAL, IN_GROUPS | JOINTLY}};
+    return draw_family(MODELS[model].family, MODELS[model].extras | extras, rows, cols);
 }
 
 void assert_same_model(const lassogrid_solutions *a, int64_t a_row, const lassogrid_solutions *b,
@@ -56,8 +79,9 @@ problem pick_rows(const problem *p, const int64_t *rows, int64_t count) {
     const lassogrid_options *o = &p->options;
     const int64_t cols = p->x.cols;
     const int64_t outputs = o->family == LASSOGRID_MULTINOMIAL ? SEEDED_CLASSES : 1;
-    double *x = room_for(count * (cols + 5 + outputs), sizeof *x), *y = x + count * cols;
-    double *weights = y + count, *event = weights + count, *start = event + count;
+    double *x = room_for(count * (cols + p->y.cols + 4 + outputs), sizeof *x),
+           *y = x + count * cols;
+    double *weights = y + count * p->y.cols, *event = weights + count, *start = event + count;
     double *offset = start + 2 * count;
     int64_t *strata = (int64_t *)(start + count);
     for (int64_t i = 0; i < count; i++) {
@@ -67,13 +91,16 @@ problem pick_rows(const problem *p, const int64_t *rows, int64_t count) {
         for (int64_t k = 0; k < outputs; k++) {
             offset[i * outputs + k] = option_at(o->offset, rows[i] * outputs + k, 0);
         }
-        y[i] = element(&p->y, rows[i], 0);
+        for (int64_t k = 0; k < p->y.cols; k++) {
+            y[k * count + i] = element(&p->y, rows[i], k);
+        }
         weights[i] = option_at(o->weights, rows[i], 1);
         event[i] = option_at(o->event, rows[i], 1);
         start[i] = option_at(o->start, rows[i], 0);
         strata[i] = o->strata ? o->strata[rows[i]] : 0;
     }
     problem picked = problem_of(x, y, count, cols);
+    picked.y.cols = p->y.cols;
     picked.options = *o;
     picked.options.weights = o->weights ? weights : NULL;
     picked.options.offset = o->offset ? offset : NULL;

@@ -1,4 +1,4 @@
-/* What the tests of the other families' paths share. */
+/* What the tests of the other families' paths, and of groups, share. */
 #ifndef LIBRARY_FAMILY_FITS_H
 #define LIBRARY_FAMILY_FITS_H
 
@@ -13,6 +13,15 @@ static const double TIGHT_TOL = 1e-11;
 
 /* A few λ at TIGHT_TOL, with measures.h's extras. Free it with free_drawn. */
 drawn draw_family(lassogrid_family family, int extras, int64_t rows, int64_t cols);
+
+/* Models are numbered: each family but the Gaussian as it is, and then those with groups, joint
+ * outputs or both. The shim gets the first few of those, which have every family. */
+enum { FIRST_GROUPED = 4, MODELS_ON_SHIM = 10, MODEL_COUNT = 15 };
+#define FOR_EACH_MODEL_FROM(model, first)                                                          \
+    for (int model = first; model < (on_shim() ? MODELS_ON_SHIM : MODEL_COUNT); model++)
+#define FOR_EACH_MODEL(model) FOR_EACH_MODEL_FROM(model, 0)
+#define FOR_EACH_GROUPED(model) FOR_EACH_MODEL_FROM(model, FIRST_GROUPED)
+drawn draw_model(int model, int extras, int64_t rows, int64_t cols);
 
 /* Asserts that both λ converged, to the same coefficients, and to intercepts that are `shift`
  * greater in b. */

@@ -15,7 +15,9 @@ loss open_loss(const problem *p, int64_t outputs) {
     }
     for (int64_t i = 0; i < rows; i++) {
         l.weights[i] = option_at(p->options.weights, i, 1) / l.mass;
-        l.scale += l.weights[i] * element(&p->y, i, 0);
+        for (int64_t k = 0; k < p->y.cols; k++) {
+            l.scale += l.weights[i] * element(&p->y, i, k) / (real)p->y.cols;
+        }
     }
     l.scale = p->options.family == LASSOGRID_POISSON ? fmaxl(1, l.scale) : 1;
     return l;
@@ -37,6 +39,23 @@ static real poisson_row(const loss *l, int64_t i, real y, real eta) {
     l->means[i] = expl(eta);
     l->gradient[i] = l->means[i] - y;
     return y > 0 ? y * (expm1l(excess) - excess) : l->means[i];
+}
+
+static real gaussian_row(const loss *l, int64_t i, real y, real eta) {
+    l->gradient[i] = eta - y;
+    return (eta - y) * (eta - y) / 2;
+}
+
+static real targets_row(const loss *l, int64_t i, const real *eta) {
+    const lassogrid_family family = l->p->options.family;
+    real sum = 0;
+    for (int64_t k = 0, at = i; k < l->outputs; k++, at += l->rows) {
+        sum +=
+            (family == LASSOGRID_BINOMIAL  ? binomial_row
+             : family == LASSOGRID_POISSON ? poisson_row
+                                           : gaussian_row)(l, at, element(&l->p->y, i, k), eta[at]);
+    }
+    return sum;
 }
 
 static real multinomial_row(const loss *l, int64_t i, int64_t label, const real *eta) {
@@ -109,9 +128,8 @@ real loss_at(const loss *l, const real *eta) {
         if (family == LASSOGRID_COX) {
             sum += has_event(l, i) ? cox_term(l, i, eta, &shift) : 0;
         } else if (l->weights[i] > 0) {
-            sum += l->weights[i] * (family == LASSOGRID_BINOMIAL  ? binomial_row(l, i, y, eta[i])
-                                    : family == LASSOGRID_POISSON ? poisson_row(l, i, y, eta[i])
-                                                                  : multinomial_row(l, i, y, eta));
+            sum += l->weights[i] * (family == LASSOGRID_MULTINOMIAL ? multinomial_row(l, i, y, eta)
+                                                                    : targets_row(l, i, eta));
             for (int64_t k = 0; k < l->outputs; k++) {
                 l->gradient[k * l->rows + i] *= l->weights[i];
             }
@@ -139,8 +157,11 @@ void curve(const loss *l, const real *u, real *product) {
         if (family == LASSOGRID_MULTINOMIAL) {
             add_covariance(l->weights[i], l->means + i, l->outputs, l->rows, u + i, product + i);
         } else if (family != LASSOGRID_COX) {
-            const real rest = family == LASSOGRID_BINOMIAL ? 1 - l->means[i] : 1;
-            product[i] = l->weights[i] * l->means[i] * rest * u[i];
+            for (int64_t at = i; at < l->outputs * l->rows; at += l->rows) {
+                const real rest = family == LASSOGRID_BINOMIAL ? 1 - l->means[at] : 1;
+                const real variance = family == LASSOGRID_GAUSSIAN ? 1 : l->means[at] * rest;
+                product[at] = l->weights[i] * variance * u[at];
+            }
         } else if (has_event(l, i)) {
             add_covariance(l->factors[i], l->means + i * l->rows, l->rows, 1, u, product);
         }

@@ -1,4 +1,4 @@
-/* The other families' losses by their definitions, in extended precision. */
+/* The families' losses by their definitions, in extended precision. */
 #ifndef LIBRARY_LOSSES_H
 #define LIBRARY_LOSSES_H
 
@@ -6,7 +6,8 @@
 
 typedef long double real;
 
-/* Half the weighted mean deviance. Vectors have the rows of one output after another. */
+/* Half the weighted mean deviance, summed over joint targets. Vectors have the rows of one output
+ * after another. */
 typedef struct {
     const problem *p;
     int64_t rows, outputs;

@@ -22,14 +22,24 @@ static double draw_outcome(lassogrid_family family, double signal, uint64_t *see
 
 void *draw_outcomes(problem *p, lassogrid_family family, int extras, uint64_t seed) {
     const int64_t rows = p->x.rows, outputs = family == LASSOGRID_MULTINOMIAL ? SEEDED_CLASSES : 1;
-    double *weights = room_for((4 + outputs) * rows, sizeof *weights), *y = (double *)p->y.data;
+    const int64_t cols = p->x.cols, targets = extras & JOINTLY && outputs == 1 ? SEEDED_CLASSES : 1;
+    double *weights = room_for((4 + outputs + targets) * rows + cols, sizeof *weights);
+    double *y = (double *)p->y.data;
     double *event = weights + rows, *start = event + rows, *offset = start + 2 * rows, squares = 0;
     int64_t *strata = (int64_t *)(start + rows);
     for (int64_t i = 0; i < rows; i++) {
         squares += y[i] * y[i] / (double)rows;
     }
+    double *joint = offset + outputs * rows;
+    int64_t *labels = (int64_t *)(joint + targets * rows);
+    uint64_t other_seed = ~seed;
     for (int64_t i = 0; i < rows; i++) {
-        y[i] = draw_outcome(family, y[i] / sqrt(squares), &seed);
+        const double signal = y[i] / sqrt(squares);
+        joint[i] = y[i] = draw_outcome(family, signal, &seed);
+        for (int64_t k = 1; k < targets; k++) {
+            const double own = 0.5 * element(&p->x, i, k % cols) + (k % 2 ? -0.6 : 0.3) * signal;
+            joint[k * rows + i] = draw_outcome(family, own, &other_seed);
+        }
         weights[i] = 0.25 + 3 * draw(&seed);
         event[i] = draw(&seed) < 0.7;
         start[i] = floor(y[i] * fmax(0, 2 * draw(&seed) - 1));
@@ -38,8 +48,16 @@ void *draw_outcomes(problem *p, lassogrid_family family, int extras, uint64_t se
             offset[i * outputs + k] = draw(&seed) - 0.3;
         }
     }
+    for (int64_t j = 0; j < cols; j++) {
+        labels[j] = 11 - 9 * (j / 7) - (j % 7 == 3 ? 5 : j % 7 % 2);
+    }
+    if (targets > 1) {
+        p->y = problem_of(joint, y, rows, targets).x;
+    }
     lassogrid_options *o = &p->options;
     o->family = family;
+    o->feature_groups = extras & IN_GROUPS ? labels : o->feature_groups;
+    o->joint = o->joint || extras & JOINTLY;
     o->weights = extras & WEIGHTED ? weights : NULL;
     o->offset = extras & OFFSET ? offset : NULL;
     if (family == LASSOGRID_COX) {
@@ -51,10 +69,15 @@ void *draw_outcomes(problem *p, lassogrid_family family, int extras, uint64_t se
     return weights;
 }
 
+double offset_at(const problem *p, int64_t outputs, int64_t row, int64_t output) {
+    const bool has_own = p->options.family == LASSOGRID_MULTINOMIAL;
+    return option_at(p->options.offset, has_own ? row * outputs + output : row, 0);
+}
+
 double eta_at(const problem *p, const lassogrid_solutions *s, int64_t lambda, int64_t row,
               int64_t output) {
     return predict_one(s, lambda * outputs_of(s) + output, &p->x, row) +
-           option_at(p->options.offset, row * outputs_of(s) + output, 0);
+           offset_at(p, outputs_of(s), row, output);
 }
 
 double mean_at(const problem *p, const lassogrid_solutions *s, int64_t lambda, int64_t row,

@@ -52,8 +52,8 @@ Test(family_cases, a_bound_gives_separable_rows_an_answer) {
 }
 
 Test(family_cases, a_coarse_grid_gives_the_answers_of_a_fine_one) {
-    FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, 0, 40, 15);
+    FOR_EACH_MODEL(model) {
+        drawn d = draw_model(model, 0, 40, 15);
         d.p.options.n_lambdas = on_shim() ? 21 : 201;
         d.p.options.min_ratio = 0.01;
         lassogrid_result *fine = solve(&d.p);
@@ -70,35 +70,37 @@ Test(family_cases, a_coarse_grid_gives_the_answers_of_a_fine_one) {
     }
 }
 
-/* Of y, or of its being this class. */
-static double weighted_mean(const problem *p, int label) {
+/* Of a target, or of y's being a class. */
+static double weighted_mean(const problem *p, int k) {
+    const bool is_class = p->options.family == LASSOGRID_MULTINOMIAL;
     double sum = 0, mass = 0;
     for (int64_t i = 0; i < p->x.rows; i++) {
-        const double y = element(&p->y, i, 0);
-        sum += p->options.weights[i] * (label < 0 ? y : y == label);
+        const double y = element(&p->y, i, is_class ? 0 : k);
+        sum += p->options.weights[i] * (is_class ? y == k : y);
         mass += p->options.weights[i];
     }
     return sum / mass;
 }
 
 static double null_intercept(const problem *p, int k) {
-    const double mean = weighted_mean(p, -1);
+    const double mean = weighted_mean(p, k);
     switch (p->options.family) {
+    case LASSOGRID_GAUSSIAN:
+        return mean;
     case LASSOGRID_BINOMIAL:
         return log(mean / (1 - mean));
     case LASSOGRID_POISSON:
         return log(mean);
     case LASSOGRID_MULTINOMIAL:
-        return log(weighted_mean(p, k)) -
-               log(weighted_mean(p, 0) * weighted_mean(p, 1) * weighted_mean(p, 2)) / 3;
+        return log(mean) - log(weighted_mean(p, 0) * weighted_mean(p, 1) * weighted_mean(p, 2)) / 3;
     default:
         return 0;
     }
 }
 
 Test(family_cases, lambda_max_is_the_last_with_the_null_model) {
-    FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, WEIGHTED, 50, 7);
+    FOR_EACH_MODEL(model) {
+        drawn d = draw_model(model, WEIGHTED, 50, 7);
         d.p.options.n_lambdas = 2;
         d.p.options.min_ratio = 0.9999;
         lassogrid_result *result = solve_optimally(&d.p, 2, d.label);
@@ -183,12 +185,12 @@ Test(family_cases, counts_in_the_millions_change_only_the_intercept_and_the_scal
 }
 
 Test(family_cases, a_far_out_row_overflows_nothing) {
-    for (int trial = 0; trial < (on_shim() ? 4 : 16); trial++) {
-        drawn d = draw_family(LASSOGRID_BINOMIAL + trial % 4, 0, 40, 4);
+    for (int trial = 0; trial < (on_shim() ? MODELS_ON_SHIM : 4 * MODEL_COUNT); trial++) {
+        drawn d = draw_model(trial % MODEL_COUNT, 0, 40, 4);
         for (int j = 0; j < 4; j++) {
-            ((double *)d.p.x.data)[j * 40 + 3] *= trial / 4 % 2 ? -1e4 : 1e4;
+            ((double *)d.p.x.data)[j * 40 + 3] *= trial / MODEL_COUNT % 2 ? -1e4 : 1e4;
         }
-        d.p.options.standardize = trial >= 8;
+        d.p.options.standardize = trial >= 2 * MODEL_COUNT;
         d.p.options.tol = 1e-6;
         set_grid(&d.p, VALUES(0.1, 0.01), 2);
         lassogrid_result_free(solve_optimally(&d.p, 2, d.label));
@@ -198,8 +200,9 @@ Test(family_cases, a_far_out_row_overflows_nothing) {
 
 /* For Cox and the multinomial, a constant offset cancels. */
 Test(family_cases, doubling_every_exposure_lowers_the_intercept_by_log_2) {
-    FOR_EACH_FAMILY(family) {
-        const drawn d = draw_family(family, OFFSET, 40, 6);
+    FOR_EACH_MODEL(model) {
+        const drawn d = draw_model(model, OFFSET, 40, 6);
+        const lassogrid_family family = d.p.options.family;
         double offset[40 * SEEDED_CLASSES];
         for (int i = 0; i < 40 * (family == LASSOGRID_MULTINOMIAL ? SEEDED_CLASSES : 1); i++) {
             offset[i] = d.p.options.offset[i] + log(2);
@@ -212,7 +215,8 @@ Test(family_cases, doubling_every_exposure_lowers_the_intercept_by_log_2) {
 }
 
 Test(family_cases, tied_times_give_one_answer_in_any_order_of_the_rows) {
-    const int extras[] = {WEIGHTED, BRESLOW | STRATA, WEIGHTED | OFFSET | STARTS | STRATA};
+    const int extras[] = {WEIGHTED, BRESLOW | STRATA, WEIGHTED | OFFSET | STARTS | STRATA,
+                          IN_GROUPS};
     int64_t rows[60];
     for (int i = 0; i < 60; i++) {
         rows[i] = (59 + 37 * i) % 60;

@@ -1,4 +1,4 @@
-/* The other families under each option, and with X held in each way. */
+/* The other families, and groups, under each option and with X held in each way. */
 #include "family_fits.h"
 #include "ranks.h"
 #include "stored.h"
@@ -8,15 +8,16 @@
 
 enum { MIB = 1 << 20, ALL_EXTRAS = WEIGHTED | OFFSET | STARTS | STRATA };
 
-/* Each family is tall or wide, and on the CPU both. */
-#define FOR_EACH_STORED(trial) for (int trial = 0; trial < (on_shim() ? 4 : 8); trial++)
+/* Each model is tall or wide, and on the CPU both. */
+#define FOR_EACH_STORED(trial)                                                                     \
+    for (int trial = 0; trial < (on_shim() ? MODELS_ON_SHIM : 2 * MODEL_COUNT); trial++)
 
 /* X has zeros, and values that a float holds. */
 static drawn stored_trial(int trial) {
-    const lassogrid_family family = LASSOGRID_BINOMIAL + trial % 4;
-    const bool is_wide = (trial + trial / 4) % 2;
+    const int model = trial % MODEL_COUNT;
+    const bool is_wide = (model + trial / MODEL_COUNT) % 2;
     const drawn d =
-        draw_family(family, is_wide ? 0 : ALL_EXTRAS, is_wide ? 20 : 50, is_wide ? 60 : 9);
+        draw_model(model, is_wide ? 0 : ALL_EXTRAS, is_wide ? 20 : 50, is_wide ? 60 : 9);
     thin_out(&d.p, 0.6, 1);
     for (int64_t i = 0; i < d.p.x.rows * d.p.x.cols; i++) {
         ((double *)d.p.x.data)[i] = round(1024 * ((const double *)d.p.x.data)[i]) / 1024;
@@ -96,8 +97,8 @@ Test(family_forms, split_x_gives_the_dense_answer, .timeout = 120) {
 
 /* Efron's ties count a row once, whatever its weight. */
 Test(family_forms, whole_weights_are_repeated_rows) {
-    FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, ALL_EXTRAS | BRESLOW, 40, 6);
+    FOR_EACH_MODEL(model) {
+        drawn d = draw_model(model, ALL_EXTRAS | BRESLOW, 40, 6);
         int64_t rows[3 * 40], count = 0;
         for (int i = 0; i < 40; i++) {
             ((double *)d.p.options.weights)[i] = (i + 1) % 4;
@@ -105,7 +106,7 @@ Test(family_forms, whole_weights_are_repeated_rows) {
                 rows[count++] = i;
             }
         }
-        d.p.options.loss = family % 2 ? LASSOGRID_LOSS_SUM : LASSOGRID_LOSS_MEAN;
+        d.p.options.loss = model % 2 ? LASSOGRID_LOSS_MEAN : LASSOGRID_LOSS_SUM;
         problem repeated = pick_rows(&d.p, rows, count);
         repeated.options.weights = NULL;
         assert_same_models(&d.p, &repeated, 0, d.label);
@@ -115,8 +116,8 @@ Test(family_forms, whole_weights_are_repeated_rows) {
 }
 
 Test(family_forms, lambda_0_and_ridge_are_optimal) {
-    FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, ALL_EXTRAS, 70, 5);
+    FOR_EACH_MODEL(model) {
+        drawn d = draw_model(model, ALL_EXTRAS, 70, 5);
         problem ridge = d.p;
         ridge.options.l1_ratio = 0;
         lassogrid_result *result = solve_optimally(&ridge, 3, d.label);
@@ -159,11 +160,12 @@ static void assert_refit(const drawn *d, const lassogrid_solutions *path,
 }
 
 Test(family_forms, relax_is_the_unpenalised_fit_on_each_support) {
-    for (int trial = 0; trial < (on_shim() ? 4 : 8); trial++) {
-        drawn d = draw_family(LASSOGRID_BINOMIAL + trial % 4, ALL_EXTRAS, 90, 6);
+    FOR_EACH_STORED(trial) {
+        const int model = trial % MODEL_COUNT;
+        drawn d = draw_model(model, ALL_EXTRAS, 90, 6);
         const double upper[] = {0.3, 0.3, 0.3, 0.1, 0, INFINITY};
-        d.p.options.upper = trial < 4 ? NULL : upper;
-        d.p.options.l1_ratio = trial < 4 ? 1 : 0.7;
+        d.p.options.upper = trial > model && model < FIRST_GROUPED ? upper : NULL;
+        d.p.options.l1_ratio = trial > model ? 0.7 : 1;
         lassogrid_result *path = solve(&d.p);
         d.p.options.relax = true;
         lassogrid_result *refits = solve(&d.p);
@@ -178,18 +180,20 @@ Test(family_forms, relax_is_the_unpenalised_fit_on_each_support) {
 }
 
 Test(family_forms, max_nonzeros_stops_before_the_first_lambda_with_more) {
-    FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, 0, 40, 30);
+    FOR_EACH_MODEL(model) {
+        drawn d = draw_model(model, 0, 40, 30);
+        const int64_t most = model < FIRST_GROUPED ? 4 : 13;
         d.p.options.n_lambdas = on_shim() ? 12 : 40;
         lassogrid_result *whole = solve(&d.p);
-        d.p.options.max_nonzeros = 4;
+        d.p.options.max_nonzeros = most;
         lassogrid_result *cut = solve(&d.p);
         const lassogrid_solutions *s = lassogrid_result_solutions(whole);
         const lassogrid_solutions *t = lassogrid_result_solutions(cut);
         cr_assert_lt(t->n_lambdas, s->n_lambdas, "%s", d.label);
         for (int64_t row = 0; row <= t->n_lambdas; row++) {
             const int64_t *start = s->coef_start + row * outputs_of(s);
-            cr_assert_eq(start[outputs_of(s)] - start[0] > 4, row == t->n_lambdas, "%s", d.label);
+            cr_assert_eq(start[outputs_of(s)] - start[0] > most, row == t->n_lambdas, "%s",
+                         d.label);
             if (row < t->n_lambdas) {
                 assert_same_model(s, row, t, row, 0, d.label);
             }
@@ -308,8 +312,8 @@ Test(family_forms, memory_does_not_grow_as_rows_times_lambdas) {
     if (on_cuda()) {
         cr_skip_test("it is of the host's memory");
     }
-    FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, 0, ROWS, 3);
+    for (int model = 0; model < FIRST_GROUPED + 4; model++) {
+        drawn d = draw_model(model, 0, ROWS, 3);
         d.p.options.tol = 1e-6;
         d.p.options.min_ratio = 0.7;
         const double few = peak_after(d.p, FEW), growth = peak_after(d.p, MANY) - few;

@@ -1,4 +1,5 @@
-/* R's answers for the other families, and known data that is hard, from LASSOGRID_DATA. */
+/* Answers of R and adelie for the other families and groups, and known data that is hard, from
+ * LASSOGRID_DATA. */
 #include "family_fits.h"
 #include "io/array/npz.h"
 
@@ -9,7 +10,7 @@ enum { MOST_COLS = 30, LONGEST_NAME = 32, MOST_TERMS = 32 };
 /* Arrays that the file lacks are NULL. */
 typedef struct {
     int64_t rows, cols;
-    double *x, *y, *offset, *event, *start, *strata, *train;
+    double *x, *y, *offset, *event, *start, *strata, *train, *low, *groups;
     char names[MOST_COLS][LONGEST_NAME];
 } data_set;
 
@@ -64,6 +65,8 @@ static data_set read_data_set(const char *name) {
     d.start = read_values(&npz, "start", &shape);
     d.strata = read_values(&npz, "strata", &shape);
     d.train = read_values(&npz, "train", &shape);
+    d.low = read_values(&npz, "low", &shape);
+    d.groups = read_values(&npz, "groups", &shape);
     read_names(&npz, &d);
     lg_npz_close(&npz);
     lg_file_close(&file);
@@ -71,7 +74,8 @@ static data_set read_data_set(const char *name) {
 }
 
 static void free_data_set(const data_set *d) {
-    double *const arrays[] = {d->x, d->y, d->offset, d->event, d->start, d->strata, d->train};
+    double *const arrays[] = {d->x,      d->y,     d->offset, d->event, d->start,
+                              d->strata, d->train, d->low,    d->groups};
     for (int i = 0; i < COUNT(arrays); i++) {
         free(arrays[i]);
     }
@@ -266,5 +270,70 @@ Test(family_published, wdbc_is_only_just_separable) {
     assert_optimal(&p, &penalised, 3, "wdbc");
     cr_assert(report->unconverged == 1 && report->solved_by[LASSOGRID_METHOD_SEPARATED] == 1);
     lassogrid_result_free(result);
+    free_data_set(&d);
+}
+
+/* From adelie 1.1.52's grpnet with tol 1e-24, on columns that were standardised by their 1/n
+ * deviations, and here in the data's units. They meet the optimum's conditions to 3e-12. */
+static const struct {
+    lassogrid_family family;
+    double l1_ratio, lambda, lambda_max, intercept, w[16];
+} ADELIE[] = {
+    {LASSOGRID_GAUSSIAN,
+     1,
+     0.06,
+     0.206495465,
+     3.030152664,
+     {0.111848502, 0.453172389, 0.265717453, 0.592487395, -0.147447864, 0.451568979, 0.155230847,
+      -0.0948971107, -0.165501636, -0.146518607, 0.0482318071, -0.244419598, -0.364267072, 0, 0,
+      0}},
+    {LASSOGRID_GAUSSIAN,
+     0.5,
+     0.04,
+     0.4129909299,
+     3.044772031,
+     {0.0826090958, 1.16039947, 0.678766535, 1.39303453, -0.101000697, 1.0219412, 0.238110095,
+      -0.135168635, -0.236178616, -0.24987101, 0.142236636, -0.442579624, -0.430777591, 0.048124698,
+      0.0117651889, -0.0750404086}},
+    {LASSOGRID_BINOMIAL,
+     1,
+     0.045,
+     0.09563922321,
+     -1.023529656,
+     {0, 0, 0, -0.836174329, 0.254869194, -0.51680218, -0.13515621, 0.106838093, 0.210631835,
+      0.809975339, 0.0254074357, 0.511869925, 0.311902955, 0, 0, 0}},
+    {LASSOGRID_BINOMIAL,
+     0.5,
+     0.02,
+     0.1912784464,
+     -1.19201006,
+     {-2.13183198, -1.53518077, -0.36210179, -4.35597362, -0.0706245724, -2.54147017, -0.465892928,
+      0.333591948, 0.521451561, 1.32548949, -0.107975927, 1.32885317, 0.575701064, -0.270356309,
+      -0.106387156, 0.32364564}},
+};
+
+Test(family_published, adelies_groups_on_birthwt) {
+    const data_set d = read_data_set("birthwt");
+    int64_t labels[16];
+    cr_assert_eq(d.cols, COUNT(labels));
+    for (int j = 0; j < COUNT(labels); j++) {
+        labels[j] = (int64_t)d.groups[j];
+    }
+    for (int m = 0; m < COUNT(ADELIE); m++) {
+        problem p = problem_in(&d, ADELIE[m].family);
+        p.y.data = ADELIE[m].family == LASSOGRID_BINOMIAL ? d.low : d.y;
+        p.options.feature_groups = labels;
+        p.options.l1_ratio = ADELIE[m].l1_ratio;
+        set_grid(&p, &ADELIE[m].lambda, 1);
+        lassogrid_result *result = solve_optimally(&p, 1, "birthwt");
+        const lassogrid_solutions *s = lassogrid_result_solutions(result);
+        ASSERT_NEAR(lassogrid_result_report(result)->lambda_max, ADELIE[m].lambda_max, 1e-9);
+        ASSERT_NEAR(s->intercept[0], ADELIE[m].intercept, 1e-6);
+        for (int j = 0; j < COUNT(labels); j++) {
+            const double w = ADELIE[m].w[j];
+            ASSERT_NEAR(coefficient(s, 0, j), w, w == 0 ? 0 : 1e-6 / s->feature_sd[j]);
+        }
+        lassogrid_result_free(result);
+    }
     free_data_set(&d);
 }

@@ -1,5 +1,6 @@
-/* The stress test's other families. No gap may be below the error that the referee finds.
- * LASSOGRID_STRESS=FIRST,COUNT chooses the seeds, and lists each case that does not converge. */
+/* The stress test's other families, and its groups. No gap may be below the error that the referee
+ * finds. LASSOGRID_STRESS=FIRST,COUNT chooses the seeds, and lists each case that does not
+ * converge. */
 #include "family_fits.h"
 
 enum { MOST_CLASSES = 7 };
@@ -8,7 +9,8 @@ typedef struct {
     problem p;
     data_kind kind;
     int64_t outputs;
-    double *options, *rows;
+    double *options, *rows, *targets;
+    int64_t *labels;
     uint64_t state;
     char label[400];
 } hard_case;
@@ -44,7 +46,8 @@ static double draw_count(hard_case *c, double mean) {
 /* The binomial is the first two classes. Each class has one of the first rows. */
 static void draw_classes(hard_case *c, double *y, double strength) {
     const problem *p = &c->p;
-    const bool is_binomial = c->outputs == 1, are_shares = is_binomial && happens(c, 0.1, "shares");
+    const bool is_binomial = p->options.family == LASSOGRID_BINOMIAL;
+    const bool are_shares = is_binomial && happens(c, 0.1, "shares");
     const int64_t classes = is_binomial ? 2 : c->outputs;
     const double rarity = happens(c, 0.25, "rare") ? 4 : 0;
     for (int64_t i = 0; i < p->x.rows; i++) {
@@ -89,14 +92,37 @@ static void draw_times(hard_case *c, double *y, double strength) {
     o->ties = happens(c, 0.5, "breslow") ? LASSOGRID_TIES_BRESLOW : LASSOGRID_TIES_EFRON;
 }
 
-/* Around the Gaussian's y. Where that is strong, it separates the rows. */
+/* Its scale is left near 1, which the referee's rounding assumes. */
+static void draw_values(hard_case *c, double *y, double strength) {
+    const double level = happens(c, 0.15, "level") ? 100 : 0;
+    for (int64_t i = 0; i < c->p.x.rows; i++) {
+        y[i] = level + (strength * y[i] + gumbel(c)) / (1 + strength);
+    }
+}
+
+/* Around the Gaussian's y. Where that is strong, it separates the rows. Each further joint target
+ * follows a column too, or is a copy of the first, or is constant. */
 static void draw_response(hard_case *c) {
     const lassogrid_family family = c->p.options.family;
-    double *y = (double *)c->p.y.data;
+    const int64_t rows = c->p.x.rows, targets = family == LASSOGRID_MULTINOMIAL ? 1 : c->outputs;
     const double strength = happens(c, 0.25, "strong") ? 30 : PICK(c, 0, 0.3, 1);
-    (family == LASSOGRID_COX       ? draw_times
-     : family == LASSOGRID_POISSON ? draw_counts
-                                   : draw_classes)(c, y, strength);
+    c->targets = room_for(targets * rows, sizeof *c->targets);
+    for (int64_t k = 0; k < targets; k++) {
+        double *y = c->targets + k * rows;
+        for (int64_t i = 0; i < rows; i++) {
+            y[i] = element(&c->p.y, i, 0) - (k > 0) * element(&c->p.x, i, k % c->p.x.cols);
+        }
+        (family == LASSOGRID_COX        ? draw_times
+         : family == LASSOGRID_POISSON  ? draw_counts
+         : family == LASSOGRID_GAUSSIAN ? draw_values
+                                        : draw_classes)(c, y, strength);
+        const bool is_copy = k > 0 && happens(c, 0.07, "copy");
+        const bool is_flat = k > 0 && family != LASSOGRID_BINOMIAL && happens(c, 0.05, "flat");
+        for (int64_t i = 0; i < rows; i++) {
+            y[i] = is_flat ? 2 : is_copy ? c->targets[i] : y[i];
+        }
+    }
+    c->p.y = problem_of(c->targets, NULL, rows, targets).x;
     for (int64_t i = 0; i < c->outputs * c->p.x.rows; i++) {
         c->rows[i] = gumbel(c);
     }
@@ -116,12 +142,60 @@ static void spoil_x(hard_case *c) {
     }
 }
 
+/* Runs, scattered groups, or one that is larger than n beside single columns. */
+static void draw_labels(hard_case *c, bool is_large) {
+    const int64_t rows = c->p.x.rows, cols = c->p.x.cols;
+    const int64_t size = (int64_t)PICK(c, 2, 3, 4, 4, 8, 20), count = 1 + cols / size;
+    const bool is_scattered = !is_large && happens(c, 0.5, "scattered");
+    c->labels = room_for(cols, sizeof *c->labels);
+    for (int64_t j = 0; j < cols; j++) {
+        c->labels[j] = is_large       ? (j <= rows + size ? -1 : j)
+                       : is_scattered ? 5 - (int64_t)(draw(&c->state) * (double)count)
+                                      : j / size;
+    }
+    c->p.options.feature_groups = c->labels;
+}
+
+/* Makes some columns constant, or a copy or the sum of earlier ones in their group. */
+static void add_dependents(hard_case *c) {
+    const int64_t rows = c->p.x.rows;
+    double *x = (double *)c->p.x.data;
+    for (int64_t j = 1; j < c->p.x.cols; j++) {
+        const double way = PICK(c, 0, 0, 0, 1, 2, 3);
+        for (int64_t i = 0; way > 0 && i < rows; i++) {
+            double *value = &x[j * rows + i];
+            *value = way == 1 ? 3 : 0;
+            for (int64_t other = 0; way > 1 && other < j; other++) {
+                if (c->labels[other] == c->labels[j]) {
+                    *value = x[other * rows + i] + (way == 3) * *value;
+                }
+            }
+        }
+    }
+}
+
+/* A group has no bounds, and one factor for the columns that it does not exclude. */
+static void suit_options_to_groups(hard_case *c) {
+    double *factors = c->options;
+    c->p.options.lower = c->p.options.upper = NULL;
+    for (int64_t j = 0; c->labels && j < c->p.x.cols; j++) {
+        for (int64_t other = 0; other < j; other++) {
+            if (c->labels[other] == c->labels[j] && isfinite(factors[other] + factors[j])) {
+                factors[j] = factors[other];
+            }
+        }
+    }
+}
+
 static void draw_options(hard_case *c) {
     lassogrid_options *o = &c->p.options, plain = *o;
     c->options = choose_options(&c->p, &c->state);
     *o = draw(&c->state) < 0.3 ? plain : *o;
     for (int64_t i = 0; o->weights && i < c->p.x.rows && i <= c->outputs; i++) {
         ((double *)o->weights)[i] = 1; /* which keeps every class */
+    }
+    if (o->feature_groups || o->joint) {
+        suit_options_to_groups(c);
     }
     o->n_lambdas = (int64_t)PICK(c, 1, 2, 5, 30, 200);
     o->min_ratio = happens(c, 0.15, "deep") ? 1e-5 : 0;
@@ -135,20 +209,36 @@ static void draw_options(hard_case *c) {
     tag(c, o->loss == LASSOGRID_LOSS_SUM, "sum");
 }
 
-static hard_case draw_case(uint64_t seed) {
+/* A grouped case has feature groups, joint outputs or both, and may be Gaussian. */
+static hard_case draw_case(uint64_t seed, bool is_grouped) {
     hard_case c = {.state = ~seed};
-    const lassogrid_family family = LASSOGRID_BINOMIAL + seed % 4;
-    const data_kind kind = c.kind = seed / 4 % KIND_COUNT;
-    c.outputs = family == LASSOGRID_MULTINOMIAL ? (int64_t)PICK(&c, 2, 3, 4, MOST_CLASSES) : 1;
-    const int64_t rows = (int64_t)(8 * pow(25, draw(&c.state)));
-    const int64_t cols = (int64_t)pow(160 / sqrt(c.outputs), draw(&c.state));
+    const uint64_t families = LASSOGRID_FAMILY_COUNT - !is_grouped;
+    const lassogrid_family family = !is_grouped + seed % families;
+    const data_kind kind = c.kind = seed / families % KIND_COUNT;
+    const bool is_joint = is_grouped && family != LASSOGRID_COX && draw(&c.state) < 0.55;
+    const bool has_labels = is_grouped && (!is_joint || draw(&c.state) < 0.4);
+    const bool is_large = has_labels && draw(&c.state) < 0.15;
+    c.outputs =
+        is_joint || family == LASSOGRID_MULTINOMIAL ? (int64_t)PICK(&c, 2, 3, 4, MOST_CLASSES) : 1;
+    const int64_t rows = (int64_t)(8 * pow(is_large ? 3 : 25, draw(&c.state)));
+    const int64_t cols = has_labels + is_large * rows +
+                         (int64_t)pow((is_large ? 40 : 160) / sqrt(c.outputs), draw(&c.state));
     c.p = random_problem(kind, rows, cols, seed);
     c.p.options.family = family;
+    c.p.options.joint = is_joint;
     c.rows = room_for((MOST_CLASSES + 3) * rows, sizeof *c.rows);
     (void)snprintf(c.label, sizeof c.label, "%lu: %s kind %d %ld×%ld×%ld", seed,
                    lassogrid_family_name(family), kind, rows, cols, c.outputs);
     if (happens(&c, 0.2, "zeros")) {
         thin_out(&c.p, 0.2, seed);
+    }
+    tag(&c, is_joint, "joint");
+    tag(&c, has_labels, is_large ? "large-group" : "groups");
+    if (has_labels) {
+        draw_labels(&c, is_large);
+    }
+    if (has_labels && happens(&c, 0.25, "dependent")) {
+        add_dependents(&c);
     }
     draw_response(&c);
     spoil_x(&c);
@@ -226,28 +316,31 @@ static const struct {
 } FORMS[] = {{"paths", 0.005}, {"λ = 0", 0.02}, {"λ = 0 with near twins", 1}};
 
 /* Every seed gives a path, and some λ = 0 too. */
-static void check_seed(tally tallies[FORM_COUNT], uint64_t seed, bool lists) {
-    hard_case c = draw_case(seed);
-    check_path(&tallies[PATHS], &c, &c.p, seed % 5 == 4, lists);
+static void check_seed(tally tallies[FORM_COUNT], uint64_t seed, bool is_grouped, bool lists) {
+    hard_case c = draw_case(seed, is_grouped);
+    const bool is_sparse = is_grouped ? seed % 4 == 3 : seed % 5 == 4; /* apart from the family */
+    check_path(&tallies[PATHS], &c, &c.p, is_sparse, lists);
     if (seed % 3 == 0 && c.p.x.cols < c.p.x.rows) {
         problem unpenalised = c.p;
         set_grid(&unpenalised, VALUES(0), 1);
         check_path(&tallies[c.kind == NEAR_TWINS ? UNPENALISED_TWINS : UNPENALISED], &c,
-                   &unpenalised, seed % 5 == 4, lists);
+                   &unpenalised, is_sparse, lists);
     }
     (void)fflush(stdout);
     free(c.options);
     free(c.rows);
+    free(c.targets);
+    free(c.labels);
     free_problem(&c.p);
 }
 
-Test(stress, no_gap_of_another_family_is_below_its_error) {
-    uint64_t first = 0, count = count_seeds(12, 84);
+static void check_seeds(uint64_t count, bool is_grouped) {
+    uint64_t first = 0;
     const char *range = getenv("LASSOGRID_STRESS");
     cr_assert(!range || sscanf(range, "%lu,%lu", &first, &count) == 2);
     tally tallies[FORM_COUNT] = {0};
     for (uint64_t seed = first; seed < first + count; seed++) {
-        check_seed(tallies, seed, range != NULL);
+        check_seed(tallies, seed, is_grouped, range != NULL);
     }
     for (int form = 0; form < FORM_COUNT; form++) {
         const tally *t = &tallies[form];
@@ -264,27 +357,35 @@ Test(stress, no_gap_of_another_family_is_below_its_error) {
     }
 }
 
+Test(stress, no_gap_of_another_family_is_below_its_error) {
+    check_seeds(count_seeds(12, 84), false);
+}
+
+Test(stress, no_gap_of_groups_is_below_its_error) { check_seeds(count_seeds(10, 70), true); }
+
 /* An answer for another λ is a known distance from the optimum. */
 Test(stress, the_referee_finds_the_whole_error) {
-    FOR_EACH_FAMILY(family) {
-        problem p = random_problem(CORRELATED, 30, 12, family);
-        void *outcomes = draw_outcomes(&p, family, WEIGHTED | OFFSET | STARTS, 1);
+    FOR_EACH_MODEL(model) {
+        const drawn d = draw_model(model, WEIGHTED | OFFSET | STARTS, 30, 12);
+        problem p = d.p;
         p.options.device = "cpu";
         p.options.tol = 1e-12;
-        set_grid(&p, VALUES(0.08, 0.0201, 0.02), 3);
+        set_grid(&p, VALUES(0.02, 0.0201, 0.08, 0.002, 100), 5);
         lassogrid_result *result = solve(&p);
         const lassogrid_solutions *s = lassogrid_result_solutions(result);
-        for (int64_t row = 0; row < 2; row++) {
+        for (int64_t row = 1; row < 5; row++) {
             const finding f = descend_from(&p, s, row, 0.02);
             cr_assert_gt(f.error, 1e-8);
-            ASSERT_NEAR(f.error, f.objective - s->objective[2], 1e-3 * f.error);
-            ASSERT_NEAR(f.deviance,
-                        measure_at(&p, p.options.weights, s, row, LASSOGRID_MEASURE_DEVIANCE, 0),
-                        1e-12);
+            ASSERT_NEAR(f.error, f.objective - s->objective[0], 1e-3 * f.error);
+            if (p.y.cols == 1) {
+                ASSERT_NEAR(
+                    f.deviance,
+                    measure_at(&p, p.options.weights, s, row, LASSOGRID_MEASURE_DEVIANCE, 0),
+                    1e-12);
+            }
         }
         cr_assert_not(runs_away(&p, outputs_of(s), 0.02));
         lassogrid_result_free(result);
-        free(outcomes);
-        free_problem(&p);
+        free_drawn(&d);
     }
 }

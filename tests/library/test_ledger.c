@@ -160,7 +160,7 @@ static void assert_same_path(const lassogrid_result *expected, const lassogrid_r
         ASSERT_NEAR(b->objective[i], a->objective[i],
                     (a->gap[i] + b->gap[i] + 1e-9) * a->objective[i]);
         if (outputs_of(a) > 1 && fmax(a->gap[i], b->gap[i]) <= TIGHT_TOL) {
-            assert_same_model(a, i, b, i, 0, "the classes");
+            assert_same_model(a, i, b, i, 0, "the outputs");
         }
     }
 }
@@ -182,10 +182,11 @@ static void assert_same_curves(const lassogrid_validation *a, const lassogrid_va
 
 static void assert_same_output(const call *a, const call *b) {
     cr_assert_eq(b->status, LASSOGRID_OK, "%s", b->error.message);
-    for (int64_t i = 0; a->kind == PATH && i < a->p.y.cols; i++) {
+    const int64_t results = a->p.options.joint ? 1 : a->p.y.cols;
+    for (int64_t i = 0; a->kind == PATH && i < results; i++) {
         assert_same_path(a->paths[i], b->paths[i]);
     }
-    for (int64_t i = 0; a->kind == CV && i < a->p.y.cols; i++) {
+    for (int64_t i = 0; a->kind == CV && i < results; i++) {
         assert_same_curves(a->validations[i], b->validations[i]);
     }
     if (a->kind == KEEP) {
@@ -315,12 +316,12 @@ Test(ledger, targets_and_stretches_of_any_grid) {
     free_problem(&p);
 }
 
-Test(ledger, another_familys_path_goes_on_from_any_row) {
-    FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, WEIGHTED | OFFSET | STARTS, 40, on_shim() ? 8 : 50);
+Test(ledger, a_path_of_another_family_or_of_groups_goes_on_from_any_row) {
+    FOR_EACH_MODEL(model) {
+        drawn d = draw_model(model, WEIGHTED | OFFSET | STARTS, 40, on_shim() ? 8 : 50);
         d.p.options.tol = 1e-6;
         d.p.options.n_lambdas = on_shim() ? 12 : 40;
-        d.p.options.l1_ratio = family == LASSOGRID_POISSON ? 0.5 : 1;
+        d.p.options.l1_ratio = model % 3 == 1 ? 0.5 : 1;
         call plain = call_of(PATH, d.p);
         make_call(&plain);
         book *b = new_book();
@@ -335,9 +336,9 @@ Test(ledger, another_familys_path_goes_on_from_any_row) {
     }
 }
 
-Test(ledger, stretches_of_another_familys_grid) {
-    FOR_EACH_FAMILY(family) {
-        const drawn d = draw_family(family, WEIGHTED | OFFSET | STRATA, 60, 5);
+Test(ledger, stretches_of_a_grid_of_another_family_or_of_groups) {
+    FOR_EACH_MODEL(model) {
+        const drawn d = draw_model(model, WEIGHTED | OFFSET | STRATA, 60, 5);
         call c = call_of(PATH, d.p);
         c.p.options.device = "cpu";
         c.ledger.stretches = 3;
