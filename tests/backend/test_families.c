@@ -1,4 +1,4 @@
-/* The rows' part of a pass for the other families, against their definitions. */
+/* The rows' part of a pass for each family and for joint targets, against their definitions. */
 #include "families/pass.h"
 #include "fixture.h"
 
@@ -15,6 +15,16 @@ enum { CLASSES = 3 };
 static const extent SIZES[] = {{5, 0}, {1, 1}, {33, 2}, {257, 3}, {200, 70}, {2100, 6}};
 
 typedef struct {
+    lassogrid_family family;
+    int64_t outputs;
+} kind;
+
+static const kind KINDS[] = {{LASSOGRID_BINOMIAL, 1},          {LASSOGRID_POISSON, 1},
+                             {LASSOGRID_MULTINOMIAL, CLASSES}, {LASSOGRID_GAUSSIAN, 1},
+                             {LASSOGRID_BINOMIAL, 2},          {LASSOGRID_POISSON, 3},
+                             {LASSOGRID_GAUSSIAN, 4}};
+
+typedef struct {
     lg_loss_rows host, device;
 } loss;
 
@@ -22,19 +32,32 @@ static double field(const loss *l, int64_t number, int64_t i) {
     return lg_row_field(&l->host, number)[i];
 }
 
+/* The outputs that share a y. */
+static int64_t width_of(const loss *l) {
+    return l->host.family == LASSOGRID_MULTINOMIAL ? CLASSES : 1;
+}
+
+static int64_t y_field(int64_t outputs, int64_t target) {
+    return target == 0 ? LG_ROW_Y : LG_ROW_FIELDS + 2 * outputs + 2 * (target - 1);
+}
+
 /* Some rows have no weight, and some classes are far out. */
-static loss random_loss(lassogrid_family family, int64_t rows) {
-    const int64_t outputs = family == LASSOGRID_MULTINOMIAL ? CLASSES : 1;
-    const pair fields = random_pair(rows, LG_ROW_FIELDS + 2 * outputs);
+static loss random_loss(kind of, int64_t rows) {
+    const lassogrid_family family = of.family;
+    const int64_t outputs = of.outputs, targets = family == LASSOGRID_MULTINOMIAL ? 1 : outputs;
+    const pair fields = random_pair(rows, LG_ROW_FIELDS + 2 * outputs + 2 * (targets - 1));
     const lg_matrix m = fields.host;
     for (int64_t i = 0; i < rows; i++) {
         const double root = AT(m, i, LG_ROW_ROOT) = i % 7 == 3 ? 0 : exp(noise()) / sqrt(rows);
-        const double y = AT(m, i, LG_ROW_Y) =
-            random_below(CLASSES) * (family == LASSOGRID_BINOMIAL ? 0.5 : 1);
         AT(m, i, LG_ROW_INVERSE) = root > 0 ? 1 / root : 0;
-        AT(m, i, LG_ROW_CONSTANT) =
-            family == LASSOGRID_BINOMIAL ? lg_binomial_constant(y) : lg_poisson_constant(y);
-        AT(m, i, LG_ROW_FIELDS) *= i % 50 == 9 && family != LASSOGRID_POISSON ? 900 : 3;
+        for (int64_t k = 0; k < targets; k++) {
+            const double y = AT(m, i, y_field(outputs, k)) =
+                random_below(CLASSES) * (family == LASSOGRID_BINOMIAL ? 0.5 : 1);
+            AT(m, i, y_field(outputs, k) + 1) =
+                family == LASSOGRID_BINOMIAL ? lg_binomial_constant(y) : lg_poisson_constant(y);
+        }
+        AT(m, i, LG_ROW_FIELDS) *=
+            i % 50 == 9 && family != LASSOGRID_POISSON && family != LASSOGRID_GAUSSIAN ? 900 : 3;
         double rest = 1;
         for (int64_t k = 0; k < outputs; k++) {
             rest -= AT(m, i, LG_ROW_FIELDS + outputs + k) =
@@ -51,16 +74,16 @@ static double bent(const loss *l, const double *u, int64_t at) {
     const int64_t rows = l->host.rows, outputs = l->host.outputs, i = at % rows;
     const double own = field(l, LG_ROW_FIELDS + outputs + at / rows, i);
     double sum = own * u[at];
-    for (int64_t k = 0; outputs > 1 && k < outputs; k++) {
+    for (int64_t k = 0; width_of(l) > 1 && k < outputs; k++) {
         sum -= own * field(l, LG_ROW_FIELDS + outputs + k, i) * u[k * rows + i];
     }
     return sum;
 }
 
 Test(families, bend) {
-    for (size_t trial = 0; trial < 3 * COUNT(SIZES); trial++) {
-        const extent e = SIZES[trial / 3];
-        const loss l = random_loss(LASSOGRID_BINOMIAL + trial % 3, e.rows);
+    for (size_t trial = 0; trial < COUNT(KINDS) * COUNT(SIZES); trial++) {
+        const extent e = SIZES[trial / COUNT(KINDS)];
+        const loss l = random_loss(KINDS[trial % COUNT(KINDS)], e.rows);
         const pair m = random_pair(e.rows * l.host.outputs, e.cols);
         const lg_matrix expected = zeros(m.host.rows, e.cols);
         FOR_EACH_ELEMENT(at, j, expected) {
@@ -71,21 +94,26 @@ Test(families, bend) {
     }
 }
 
-/* One row's means and what was seen. The binomial has its other class second. */
+/* For one row and target, the means and what was seen. The binomial has its other class second. */
 typedef struct {
     double means[CLASSES], seen[CLASSES], loss;
     int count;
 } row_fit;
 
-static row_fit fit_row(const loss *l, const double *u, int64_t i) {
+static row_fit fit_row(const loss *l, const double *u, int64_t i, int64_t target) {
     const lassogrid_family family = l->host.family;
-    const double y = field(l, LG_ROW_Y, i);
-    row_fit r = {.seen = {y, 1 - y}, .count = family == LASSOGRID_BINOMIAL ? 2 : l->host.outputs};
+    const double y = field(l, y_field(l->host.outputs, target), i);
+    row_fit r = {.seen = {y, 1 - y}, .count = family == LASSOGRID_BINOMIAL ? 2 : width_of(l)};
     real eta[CLASSES] = {0}, sum = 0;
-    for (int k = 0; k < l->host.outputs; k++) {
-        eta[k] =
-            field(l, LG_ROW_FIELDS + k, i) + u[k * l->host.rows + i] * field(l, LG_ROW_INVERSE, i);
+    for (int k = 0; k < width_of(l); k++) {
+        eta[k] = field(l, LG_ROW_FIELDS + target + k, i) +
+                 u[(target + k) * l->host.rows + i] * field(l, LG_ROW_INVERSE, i);
         r.seen[k] = family == LASSOGRID_MULTINOMIAL ? y == k : y;
+    }
+    if (family == LASSOGRID_GAUSSIAN) {
+        r.means[0] = eta[0];
+        r.loss = (y - eta[0]) * (y - eta[0]) / 2;
+        return r;
     }
     for (int k = 0; k < r.count; k++) {
         sum += eta[k] = expl(eta[k]);
@@ -112,18 +140,23 @@ static void shift_means(const row_fit *r, bool is_near, double *shifted) {
 static lg_pass_sums expect_column(const loss *l, const double *u, bool is_near, double *theta,
                                   double *next) {
     lg_pass_sums sums = {0};
-    for (int64_t i = 0; i < l->host.rows; i++) {
-        const row_fit r = fit_row(l, u, i);
+    const bool is_gaussian = l->host.family == LASSOGRID_GAUSSIAN;
+    for (int64_t place = 0; place < l->host.rows * l->host.outputs / width_of(l); place++) {
+        const int64_t i = place % l->host.rows;
+        const row_fit r = fit_row(l, u, i, place / l->host.rows);
         const double root = field(l, LG_ROW_ROOT, i);
         double shifted[CLASSES];
         shift_means(&r, is_near, shifted);
         sums.loss += root * root * r.loss;
         for (int k = 0; k < r.count; k++) {
             const double p = fmax(r.means[k], 1e-130);
-            const double q = fmax(0, r.count == 1 ? shifted[k] : fmin(1, shifted[k]));
-            sums.gap += root * root * ((q > 0 ? q * log(q / p) : 0) - q + p);
-            if (k < l->host.outputs) {
-                const int64_t at = k * l->host.rows + i;
+            const double q =
+                is_gaussian ? shifted[k] : fmax(0, r.count == 1 ? shifted[k] : fmin(1, shifted[k]));
+            sums.gap +=
+                root * root *
+                (is_gaussian ? pow(q - r.means[k], 2) / 2 : (q > 0 ? q * log(q / p) : 0) - q + p);
+            if (k < width_of(l)) {
+                const int64_t at = k * l->host.rows + place;
                 theta[at] = root * (r.seen[k] - shifted[k]);
                 next[at] = root * (r.seen[k] - r.means[k]) + bent(l, u, at);
                 sums.squares += theta[at] * theta[at];
@@ -135,8 +168,9 @@ static lg_pass_sums expect_column(const loss *l, const double *u, bool is_near, 
 }
 
 /* Odd columns have dual points that stray. With `in_place`, the next responses replace the old. */
-static void check_weigh(lassogrid_family family, extent e, bool in_place) {
-    const loss l = random_loss(family, e.rows);
+static void check_weigh(kind of, extent e, bool in_place) {
+    const lassogrid_family family = of.family;
+    const loss l = random_loss(of, e.rows);
     const int64_t length = e.rows * l.host.outputs;
     const pair fits = random_pair(length, e.cols), references = random_pair(length, 3);
     const pair responses = random_pair(length, 2 * e.cols);
@@ -170,6 +204,11 @@ static void check_weigh(lassogrid_family family, extent e, bool in_place) {
         assert_close(f.loss, x.loss, 1e-13, "the loss");
         assert_close(f.squares, x.squares, 1e-13, "the squares");
         assert_close(f.distance, x.distance, 1e-13, "the distance");
+        if (family == LASSOGRID_GAUSSIAN) { /* whose gap is no bound, but exact */
+            assert_close(f.gap, x.gap, 1e-13, "the gap");
+            assert_close(f.stray, 0, 0, "the stray");
+            continue;
+        }
         /* Where a multinomial's means stray, others than the nearest may stand in for them. */
         const bool bounds_gap = f.gap >= x.gap || (family == LASSOGRID_MULTINOMIAL && x.stray > 0);
         if (!bounds_gap || !(f.stray >= x.stray * (1 - 1e-12)) ||
@@ -181,8 +220,8 @@ static void check_weigh(lassogrid_family family, extent e, bool in_place) {
 }
 
 Test(families, weigh) {
-    for (size_t trial = 0; trial < 3 * COUNT(SIZES); trial++) {
-        check_weigh(LASSOGRID_BINOMIAL + trial % 3, SIZES[trial / 3], trial % 2);
+    for (size_t trial = 0; trial < COUNT(KINDS) * COUNT(SIZES); trial++) {
+        check_weigh(KINDS[trial % COUNT(KINDS)], SIZES[trial / COUNT(KINDS)], trial % 2);
     }
 }
 

@@ -76,9 +76,7 @@ static shim_counters cost_of_path(problem p, int64_t lambdas) {
     return cost;
 }
 
-Test(traffic, a_binomial_path_sends_x_once_or_never) {
-    const problem p =
-        with_family(random_problem(3000, 200, 0, LASSOGRID_SOLVER_AUTO), LASSOGRID_BINOMIAL);
+static void expect_x_sent_once_or_never(problem p) {
     const int64_t x_bytes = p.x.rows * p.x.cols * (int64_t)sizeof(double);
     for (int is_there = 0; is_there < 2; is_there++) {
         const shim_counters cost = cost_of_path(is_there ? on_card(p, BY_COLUMNS) : p, 10);
@@ -87,18 +85,53 @@ Test(traffic, a_binomial_path_sends_x_once_or_never) {
     }
 }
 
-/* The limits are about 1.5 times what is seen. */
-Test(traffic, a_binomial_paths_costs_do_not_follow_its_lambdas) {
-    enum { ROWS = 1000, COLS = 20, FEW = 128, MANY = 2048 };
-    const problem p =
-        with_family(random_problem(ROWS, COLS, 0, LASSOGRID_SOLVER_AUTO), LASSOGRID_BINOMIAL);
+static problem tall_problem(void) { return random_problem(3000, 200, 0, LASSOGRID_SOLVER_AUTO); }
+
+Test(traffic, a_binomial_path_sends_x_once_or_never) {
+    expect_x_sent_once_or_never(with_family(tall_problem(), LASSOGRID_BINOMIAL));
+}
+
+Test(traffic, a_grouped_path_sends_x_once_or_never) {
+    expect_x_sent_once_or_never(with_groups(tall_problem()));
+}
+
+Test(traffic, a_joint_path_sends_x_once_or_never) {
+    expect_x_sent_once_or_never(with_joint_targets(tall_problem(), 3));
+}
+
+/* For a few λ and for many. They are about 1.5 times what is seen. */
+typedef struct {
+    int64_t launches[2], waits[2];
+    int64_t bytes_per_weight; /* that a further λ moves */
+} limits;
+
+static problem narrow_problem(void) { return random_problem(1000, 20, 0, LASSOGRID_SOLVER_AUTO); }
+
+static void expect_costs_apart_from_lambdas(problem p, limits most) {
+    enum { FEW = 128, MANY = 2048 };
     const shim_counters few = cost_of_path(p, FEW), many = cost_of_path(p, MANY);
-    cr_expect(few.launches <= 640 && many.launches <= 1050, "%ld, %ld", few.launches,
-              many.launches);
-    cr_expect(few.waits <= 215 && many.waits <= 300, "%ld, %ld", few.waits, many.waits);
+    cr_expect(few.launches <= most.launches[0] && many.launches <= most.launches[1], "%ld, %ld",
+              few.launches, many.launches);
+    cr_expect(few.waits <= most.waits[0] && many.waits <= most.waits[1], "%ld, %ld", few.waits,
+              many.waits);
     /* A further λ moves a few vectors of the features, and keeps none of the rows. */
     const int64_t moved = many.bytes_up + many.bytes_down - few.bytes_up - few.bytes_down;
-    cr_expect_leq(moved / (MANY - FEW), 46 * COLS, "%ld bytes", moved / (MANY - FEW));
+    cr_expect_leq(moved / (MANY - FEW), most.bytes_per_weight * p.x.cols * p.y.cols, "%ld bytes",
+                  moved / (MANY - FEW));
     const int64_t held = many.peak_bytes - few.peak_bytes;
-    cr_expect_leq(held / (MANY - FEW), ROWS, "%ld bytes", held / (MANY - FEW));
+    cr_expect_leq(held / (MANY - FEW), p.x.rows * p.y.cols, "%ld bytes", held / (MANY - FEW));
+}
+
+Test(traffic, a_binomial_paths_costs_do_not_follow_its_lambdas) {
+    expect_costs_apart_from_lambdas(with_family(narrow_problem(), LASSOGRID_BINOMIAL),
+                                    (limits){{640, 1050}, {215, 300}, 46});
+}
+
+Test(traffic, a_grouped_paths_costs_do_not_follow_its_lambdas) {
+    expect_costs_apart_from_lambdas(with_groups(narrow_problem()), (limits){{0, 0}, {0, 0}, 0});
+}
+
+Test(traffic, a_joint_paths_costs_do_not_follow_its_lambdas) {
+    expect_costs_apart_from_lambdas(with_joint_targets(narrow_problem(), 3),
+                                    (limits){{0, 0}, {0, 0}, 0});
 }
