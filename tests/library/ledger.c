@@ -128,7 +128,7 @@ static void assert_same_path(const lassogrid_result *expected, const lassogrid_r
         ASSERT_NEAR(b->objective[i], a->objective[i],
                     (a->gap[i] + b->gap[i] + 1e-9) * a->objective[i]);
         if (outputs_of(a) > 1 && fmax(a->gap[i], b->gap[i]) <= TIGHT_TOL) {
-            assert_same_model(a, i, b, i, 0, "the classes");
+            assert_same_model(a, i, b, i, 0, "the outputs");
         }
     }
 }
