@@ -24,9 +24,11 @@ static double *read_values(const lg_npz *npz, const char *name, lg_array *array)
     cr_assert(lg_npz_read(npz, name, &bytes, array, &error), "%s", error.message);
     const int64_t rows = array->rows, cols = array->cols;
     double *values = room_for(rows * cols, sizeof *values);
-    for (int64_t at = 0; at < rows * cols; at++) {
-        values[at] =
-            lg_array_element(array, array->column_major ? at : at % rows * cols + at / rows);
+    for (int64_t j = 0; j < cols; j++) {
+        for (int64_t i = 0; i < rows; i++) {
+            values[j * rows + i] =
+                lg_array_element(array, array->column_major ? j * rows + i : i * cols + j);
+        }
     }
     lg_file_close(&bytes);
     return values;
@@ -317,7 +319,7 @@ Test(family_published, adelies_groups_on_birthwt) {
     int64_t labels[16];
     cr_assert_eq(d.cols, COUNT(labels));
     for (int j = 0; j < COUNT(labels); j++) {
-        labels[j] = (int64_t)d.groups[j];
+        labels[j] = (int64_t)option_at(d.groups, j, 0);
     }
     for (int m = 0; m < COUNT(ADELIE); m++) {
         problem p = problem_in(&d, ADELIE[m].family);

@@ -27,7 +27,7 @@ static double group_size(const problem *p, int64_t j) {
 
 /* ---- Closed forms ---- */
 
-enum { ORDER = 8, TARGETS = 3 };
+enum { ORDER = 8, COLS = ORDER - 2, TARGETS = 3 };
 
 /* Column j of a Hadamard matrix, after the constant one. */
 static double sign_at(int i, int j) { return __builtin_parity((unsigned)(i & (j + 1))) ? -1 : 1; }
@@ -39,9 +39,10 @@ static const double FITS[TARGETS][ORDER - 1] = {
 /* The norm of the fits in j's group, over all it pays for one unit of norm. */
 static double pull_on(const problem *p, int j) {
     double squares = 0;
-    for (int at = 0; at < p->y.cols * p->x.cols; at++) {
-        squares +=
-            share_a_group(p, j, at % p->x.cols) * pow(FITS[at / p->x.cols][at % p->x.cols], 2);
+    for (int k = 0; k < TARGETS; k++) {
+        for (int other = 0; other < COLS; other++) {
+            squares += (k < p->y.cols && share_a_group(p, j, other)) * pow(FITS[k][other], 2);
+        }
     }
     return sqrt(squares / group_size(p, j)) / option_at(p->options.penalty_factor, j, 1);
 }
@@ -64,7 +65,6 @@ static void assert_shrunk(const problem *p, const lassogrid_solutions *s, int64_
 }
 
 Test(groups, orthogonal_columns_have_a_closed_form) {
-    enum { COLS = ORDER - 2 };
     double x[COLS * ORDER], y[TARGETS * ORDER] = {0};
     for (int at = 0; at < COLS * ORDER; at++) {
         const int j = at / ORDER;
@@ -427,12 +427,12 @@ Test(groups, columns_of_very_different_scales_need_no_standardising) {
 
 /* The first group has more columns than X has rows, or they are all the levels of a factor. */
 Test(groups, need_not_have_full_rank) {
-    enum { ROWS = 20, COLS = 30 };
-    int64_t labels[COLS];
+    enum { ROWS = 20, WIDE = 30 };
+    int64_t labels[WIDE];
     FOR_EACH_GROUPED(model) {
         for (int is_large = 0; is_large < 2; is_large++) {
-            drawn d = draw_model(model, 0, ROWS, is_large ? COLS : 8);
-            for (int j = 0; j < COLS; j++) {
+            drawn d = draw_model(model, 0, ROWS, is_large ? WIDE : 8);
+            for (int j = 0; j < WIDE; j++) {
                 labels[j] = j < (is_large ? ROWS + 5 : 4) ? 0 : 1 + j % 2;
             }
             for (int at = 0; !is_large && at < 4 * ROWS; at++) {
