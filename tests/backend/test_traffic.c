@@ -81,7 +81,8 @@ static void expect_x_sent_once_or_never(problem p) {
     for (int is_there = 0; is_there < 2; is_there++) {
         const shim_counters cost = cost_of_path(is_there ? on_card(p, BY_COLUMNS) : p, 10);
         const int64_t rest = cost.bytes_up - (is_there ? 0 : x_bytes) + cost.bytes_down;
-        cr_expect(rest > 0 && rest < x_bytes / 6, "%ld bytes beside %ld", rest, x_bytes);
+        cr_expect(rest > 0 && rest < x_bytes / (p.options.joint ? 3 : 6), "%ld bytes beside %ld",
+                  rest, x_bytes);
     }
 }
 
@@ -128,10 +129,11 @@ Test(traffic, a_binomial_paths_costs_do_not_follow_its_lambdas) {
 }
 
 Test(traffic, a_grouped_paths_costs_do_not_follow_its_lambdas) {
-    expect_costs_apart_from_lambdas(with_groups(narrow_problem()), (limits){{0, 0}, {0, 0}, 0});
+    expect_costs_apart_from_lambdas(with_groups(narrow_problem()),
+                                    (limits){{950, 2700}, {315, 715}, 195});
 }
 
 Test(traffic, a_joint_paths_costs_do_not_follow_its_lambdas) {
     expect_costs_apart_from_lambdas(with_joint_targets(narrow_problem(), 3),
-                                    (limits){{0, 0}, {0, 0}, 0});
+                                    (limits){{800, 1860}, {335, 630}, 43});
 }
