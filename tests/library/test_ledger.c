@@ -80,12 +80,12 @@ Test(ledger, targets_and_stretches_of_any_grid) {
     free_problem(&p);
 }
 
-Test(ledger, another_familys_path_goes_on_from_any_row) {
-    FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, WEIGHTED | OFFSET | STARTS, 40, on_shim() ? 8 : 50);
+Test(ledger, a_path_of_another_family_or_of_groups_goes_on_from_any_row) {
+    FOR_EACH_MODEL(model) {
+        drawn d = draw_model(model, WEIGHTED | OFFSET | STARTS, 40, on_shim() ? 8 : 50);
         d.p.options.tol = 1e-6;
         d.p.options.n_lambdas = on_shim() ? 12 : 40;
-        d.p.options.l1_ratio = family == LASSOGRID_POISSON ? 0.5 : 1;
+        d.p.options.l1_ratio = model % 3 == 1 ? 0.5 : 1;
         call plain = call_of(PATH, d.p);
         make_call(&plain);
         book *b = new_book();
@@ -100,9 +100,9 @@ Test(ledger, another_familys_path_goes_on_from_any_row) {
     }
 }
 
-Test(ledger, stretches_of_another_familys_grid) {
-    FOR_EACH_FAMILY(family) {
-        const drawn d = draw_family(family, WEIGHTED | OFFSET | STRATA, 60, 5);
+Test(ledger, stretches_of_a_grid_of_another_family_or_of_groups) {
+    FOR_EACH_MODEL(model) {
+        const drawn d = draw_model(model, WEIGHTED | OFFSET | STRATA, 60, 5);
         call c = call_of(PATH, d.p);
         c.p.options.device = "cpu";
         c.ledger.stretches = 3;
