@@ -117,6 +117,20 @@ static bool take_outcomes(application *a, const lassogrid_matrix *given) {
 
 /* ---- Predictions ---- */
 
+/* Risks mean something only as ratios, which those at the ends of a double's range have lost. */
+static bool check_risks(application *a) {
+    const lg_prediction *p = &a->fits;
+    for (int64_t at = 0; at < p->sample.count * p->models.count; at++) {
+        if (lg_is_lost_risk(p->predictions[at])) {
+            return REFUSE("the relative risk of row %ld %sflows, as it does when a feature or the "
+                          "offset is far from 0, such as a calendar year; ask for the link output, "
+                          "which is its log, or centre that column and fit again",
+                          at / p->models.count, p->predictions[at] < 1 ? "under" : "over");
+        }
+    }
+    return true;
+}
+
 static bool respond(void *context) {
     application *a = context;
     lg_prediction *p = &a->fits;
@@ -126,7 +140,7 @@ static bool respond(void *context) {
         return false;
     }
     lg_find_means(link, p->predictions, p->sample.count, p->models.count, p->config->threads);
-    return true;
+    return a->link || link.family != LASSOGRID_COX || check_risks(a);
 }
 
 lassogrid_status lassogrid_predict(const lassogrid_solutions *solutions, int64_t row,

@@ -4,6 +4,7 @@
 
 #include "lassogrid.h"
 
+#include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -39,6 +40,9 @@ __attribute__((format(printf, 2, 3))) static inline bool lg_blame(lassogrid_erro
     }
     return false;
 }
+
+/* Whether a relative risk is only where exp(η) ran out of range. */
+static inline bool lg_is_lost_risk(double risk) { return risk < DBL_MIN || risk >= DBL_MAX; }
 
 /* Ends a public call, whose caller may not want the error. */
 static inline lassogrid_status lg_hand_back(const lassogrid_error *failure,

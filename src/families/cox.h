@@ -41,6 +41,9 @@ bool lg_find_risk_sets(lg_risk_sets *sets, const lassogrid_options *options, con
                        int64_t rows, double unit, lassogrid_error *error);
 void lg_free_risk_sets(const lg_risk_sets *sets);
 
+/* Whether any risk set has two rows. Otherwise the likelihood is the same at every η. */
+bool lg_compares_rows(const lg_risk_sets *sets);
+
 /* The risk sets at one η. */
 typedef struct {
     const lg_risk_sets *sets;

@@ -175,6 +175,17 @@ bool lg_find_risk_sets(lg_risk_sets *sets, const lassogrid_options *options, con
     return plant_tree(sets, error);
 }
 
+bool lg_compares_rows(const lg_risk_sets *sets) {
+    int64_t others = 0; /* the members of all risk sets, less an event of each */
+    for (int64_t i = 0; i < sets->rows; i++) {
+        others += sets->bucket[i] / 2 - sets->before[i];
+    }
+    for (int64_t slot = 0; slot < sets->slots; slot++) {
+        others -= sets->first_term[slot + 1] > sets->first_term[slot];
+    }
+    return others > 0;
+}
+
 void lg_free_risk_sets(const lg_risk_sets *sets) {
     free(sets->weight);
     free(sets->bucket);

@@ -203,6 +203,6 @@ LASSOGRID_API lassogrid_status lassogrid_check_targets(const lassogrid_matrix *x
                                                        lassogrid_error *error) {
     return status_of(lg_check_target_is_no_feature(&(lg_held_matrix){.view = *x}, features,
                                                    penalty_factor, y, targets, error) &&
-                         lg_note_targets(y, targets, notes, error),
+                         lg_note_targets(LASSOGRID_GAUSSIAN, y, targets, NULL, notes, error),
                      error);
 }

@@ -80,7 +80,7 @@ Test(cv, force_replaces_nested_results_and_their_plots) {
 Test(cv, reports_lambdas_that_did_not_converge) {
     run(0, GENERATE);
     expect_contains(run(3, "cv d.csv --n-lambdas 5 --solver fista --max-iter 1 --out r").err,
-                    "did not in the folds");
+                    "did not reach --tol 1e-06 in the folds");
     cr_expect(exists("r/folds.csv"));
 }
 

@@ -62,8 +62,9 @@ Test(families, separation_is_named) {
     expect_contains(run(0, "show r --at 0").err, "separation");
     cr_expect(!strstr(run(0, "show r --at 0.1").err, "separation"));
     write_text("t.csv", "x,y\n1,no\n2,no\n5,no\n4,yes\n7,yes\n8,yes\n");
-    expect_contains(run(3, "cv t.csv --family binomial --lambdas 0.1,0 --folds 3").err,
-                    "in the folds; separation");
+    err = run(3, "cv t.csv --family binomial --lambdas 0.1,0 --folds 3").err;
+    expect_contains(err, "in the folds; separation");
+    cr_expect(!strstr(err, "0 lambdas"), "%s", err);
 }
 
 Test(families, poisson_asks_for_its_offset) {
@@ -159,6 +160,94 @@ Test(families, each_stratum_has_its_baseline) {
     expect_cell(survival, "1", 2, exp(-by_6));
     write_text("n.csv", "x,site\n2000,e\n");
     expect_refusal(1, "predict r n.csv --times 15", "no baseline for the stratum 'e'");
+}
+
+/* exp(η) is about e^±3000. Cross-validation must find what it does for x near 0. */
+Test(families, risks_out_of_range_are_not_passed_off) {
+#define CV "cv t.csv --family cox --event died --lambdas 0.01 --folds 2 --tol 1e-10 --out %s"
+    static const char *const ENDS[] = {"", "overflows", "underflows"};
+    for (int k = 0; k < 3; k++) {
+        FILE *table = fopen("t.csv", "w");
+        cr_assert(table);
+        fputs("y,died,x\n", table);
+        for (int i = 0; i < 24; i++) {
+            fprintf(table, "%d,1,%d\n", 1 + i + (i % 2 ? 0 : 14),
+                    i % 2 + (k == 2 ? -5000 : 5000 * k));
+        }
+        fclose(table);
+        const char *err = run_formatted(0, CV " --force", k ? "r" : "near").err;
+        cr_expect(!strstr(err, "underflow or overflow") == !k, "%s", err);
+        if (k > 0) {
+            const outcome refused = run(1, "predict r t.csv");
+            expect_contains(refused.err, ENDS[k]);
+            expect_contains(refused.err, "row 1 (counting from 1)");
+            expect_contains(refused.err, "link output");
+            cr_expect_str_empty(refused.out);
+            cr_expect(fabs(csv_number(run(0, "predict r t.csv --output link").out, "1", 1)) > 800);
+            lg_saved_result far, near;
+            cr_assert(lg_result_read("r", &far, &(lassogrid_error){0}));
+            cr_assert(lg_result_read("near", &near, &(lassogrid_error){0}));
+            cr_expect(fabs(*far.columns[LG_SAVED_CV_MEAN] - *near.columns[LG_SAVED_CV_MEAN]) <
+                      1e-6);
+            lg_saved_result_free(&far);
+            lg_saved_result_free(&near);
+        }
+    }
+}
+
+Test(families, cox_needs_two_rows_in_a_risk_set) {
+#define COX "fit t.csv --family cox --event died --lambdas 0.1"
+    write_text("t.csv", "y,died,x,id\n1,1,0,a\n2,1,1,b\n3,0,5,c\n");
+    expect_refusal(1, COX " --strata id", "no risk set has two rows");
+    write_text("t.csv", "y,died,x,from\n1,1,0,0\n2,1,1,1\n3,1,5,2\n");
+    expect_refusal(1, COX " --start from", "no risk set has two rows");
+    write_text("t.csv", "y,died,x,id\n1,1,0,a\n2,1,1,b\n3,0,5,b\n");
+    run(0, COX " --strata id");
+}
+
+Test(families, likely_mistakes_are_noted) {
+    write_text("t.csv", "y,died,x\n-9,1,0\n1,1,1\n-2,0,1\n6,1,1\n");
+    expect_contains(run(0, COX).err, "the time 'y' is negative in 2 rows, down to -9");
+    write_text("t.csv", TIMES);
+    cr_expect(!strstr(run(0, COX).err, "negative"));
+#define POISSON "fit t.csv --family poisson --offset days --lambdas 1000"
+    write_text("t.csv", "x,y,days\n0,1,2\n0,3,30\n1,6,7\n1,12,29\n");
+    expect_contains(run(0, POISSON).err, "from 2 to 30, which looks like an exposure");
+    write_text("t.csv", "x,y,days\n0,1,2\n0,3,16\n1,6,7\n1,12,15\n");
+    cr_expect(!strstr(run(0, POISSON).err, "exposure"));
+}
+
+Test(families, binomial_counts_get_advice) {
+    write_text(
+        "t.csv",
+        "x,y,lost,won,kind\n1,0,3,0,a\n2,1,1,1,b\n3,4,0,1,c\n4,1,2,0,a\n5,0,1,1,b\n6,2,0,1,c\n");
+    expect_refusal(1, "fit t.csv --family binomial", "successes / trials");
+    expect_refusal(1, "fit t.csv --family binomial --target won,lost", "the trials as --weights");
+    cr_expect(!strstr(run(1, "fit t.csv --family binomial --target kind").err, "trials"));
+}
+
+Test(families, predicted_classes_can_be_read_back) {
+    write_text("t.csv", "x,y\n0,-\n0,-\n1,+\n1,+\n");
+    run(0, "fit t.csv --family binomial --lambdas 0.1 --out r");
+    expect_contains(run(0, "predict r t.csv --output class").out, "\n2,-\n3,+\n");
+    write_text("t.csv", "x,y\n0,-a\n0,-a\n2,=b\n2,=b\n");
+    run(0, "fit t.csv --family binomial --lambdas 0.1 --force --out r");
+    const char *predicted = run(0, "predict r t.csv --output class").out;
+    expect_contains(predicted, "\n2,\"'-a\"\n3,\"'=b\"\n");
+    write_text("p.csv", predicted);
+    expect_cell(run(0, "score r t.csv --y p.csv --target prediction").out, "0.1", 3, 0);
+}
+
+Test(families, a_bad_target_among_several_is_named) {
+    static const char *const COMMANDS[] = {"fit", "cv --folds 2", "stability"};
+    write_text("t.csv", "x,a,b,c\n1,1,2,0\n2,3,-1,0\n3,4,2,0\n4,1,1,0\n5,2,2,0\n6,1,0,0\n");
+    for (int k = 0; k < 3; k++) {
+        expect_contains(run_formatted(1, "%s t.csv --family poisson --target a,b", COMMANDS[k]).err,
+                        "t.csv: in the target 'b', y is -1 in row 2");
+        expect_contains(run_formatted(1, "%s t.csv --family poisson --target a,c", COMMANDS[k]).err,
+                        "t.csv: in the target 'c', every count in y is 0");
+    }
+    cr_expect(!strstr(run(1, "cv t.csv --family poisson --target a,c --measure auc").err, "'a'"));
 }
 
 static const char *const FAMILIES[] = {"binomial", "poisson", "multinomial", "cox --event event"};

@@ -76,3 +76,11 @@ Test(usage, info_and_fit_say_why_a_card_cannot_be_used) {
     expect_refusal(1, "fit b.csv --device cuda:99 --out r", start_of_reason(&cause));
     cr_expect(!exists("r"));
 }
+
+Test(usage, a_zero_byte_does_not_cut_a_list_short) {
+    static const char LIST[] = "0.5\n0.2\0005\n";
+    write_bytes("l.txt", LIST, sizeof LIST - 1);
+    expect_refusal(2, "fit b.csv --lambdas @l.txt", "l.txt, line 2: there is a zero byte");
+    write_bytes("l.txt", "y\0z\n", 4);
+    expect_refusal(1, "fit b.csv --target @l.txt", "l.txt");
+}

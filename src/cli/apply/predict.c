@@ -90,7 +90,8 @@ static void print_block(const predicting *p, const double *values, int64_t first
 static bool print_predictions(const predicting *p, lassogrid_error *error) {
     const lassogrid_matrix *x = &p->rows->data.x.view;
     const lg_chosen_models *chosen = p->chosen;
-    const int64_t block = x->layout == LASSOGRID_DENSE
+    /* Any row's relative risk may be refused, which must come before the first is printed. */
+    const int64_t block = x->layout == LASSOGRID_DENSE && p->response->family != LASSOGRID_COX
                               ? lg_imin(x->rows, 1 + BLOCK_PREDICTIONS / p->values)
                               : x->rows;
     const int64_t model = chosen->count > 1 ? LASSOGRID_EVERY_LAMBDA : chosen->first;

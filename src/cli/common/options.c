@@ -28,13 +28,21 @@ static bool split_items(lg_cursor cursor, lg_strings *items, lassogrid_error *er
     return true;
 }
 
-bool lg_parse_list(const char *text, lg_strings *items, lassogrid_error *error) {
+static bool parse_list(const char *text, bool may_be_data, lg_strings *items,
+                       lassogrid_error *error) {
     if (*text != '@') {
         return split_items((lg_cursor){text, text + strlen(text), ','}, items, error);
     }
     lg_file file;
     bool ok = lg_file_open(&file, text + 1, error);
-    if (ok) {
+    const char *zero = ok && file.end > file.start
+                           ? memchr(file.start, '\0', (size_t)(file.end - file.start))
+                           : NULL;
+    if (zero) {
+        ok = may_be_data ||
+             lg_refuse_at(error, &file, zero, "%s",
+                          "there is a zero byte, so this is no list; save it as UTF-8 text");
+    } else if (ok) {
         lg_cursor second_line = lg_file_cursor(&file, LG_NO_SEPARATOR);
         lg_find_row(&second_line);
         lg_skip_row(&second_line);
@@ -43,6 +51,14 @@ bool lg_parse_list(const char *text, lg_strings *items, lassogrid_error *error) 
     }
     lg_file_close(&file);
     return ok;
+}
+
+bool lg_parse_list(const char *text, lg_strings *items, lassogrid_error *error) {
+    return parse_list(text, false, items, error);
+}
+
+bool lg_parse_list_unless_binary(const char *text, lg_strings *items, lassogrid_error *error) {
+    return parse_list(text, true, items, error);
 }
 
 static bool parse_in_range(const lg_option *option, const char *text, double *value,

@@ -52,6 +52,9 @@ void lg_print_options(const lg_option_group *groups);
 /* Appends the items of "A,B,C", or of "@FILE", which holds such a line or one item a line. */
 bool lg_parse_list(const char *text, lg_strings *items, lassogrid_error *error);
 
+/* A file with a zero byte is not refused, but gives no items. */
+bool lg_parse_list_unless_binary(const char *text, lg_strings *items, lassogrid_error *error);
+
 /* Whether all of `text` is one finite number. */
 bool lg_parse_real(const char *text, double *value);
 

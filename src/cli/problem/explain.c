@@ -82,8 +82,7 @@ bool lg_explain_failure(const lg_data_request *request, const lg_dataset *data,
         return false;
     }
     const lg_encodings *encodings = request->features ? request->encodings : &data->encodings;
-    rewriting r = {validation && starts_with(cause->message, "in the validation") ? validation
-                                                                                  : data,
+    rewriting r = {validation && strstr(cause->message, "in the validation") ? validation : data,
                    &encodings->response.classes, .at = cause->message};
     const lg_strings *starts = &r.data->encodings.response.sources[LG_START].columns;
     while (*r.at) {

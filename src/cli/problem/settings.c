@@ -151,7 +151,7 @@ static bool holds_names(const lg_strings *items, int64_t most) {
 /* In @FILE, the file holds either the names of up to `most` columns, or their values. */
 static bool resolve_columns(const char **column, const char **path, int64_t most, lg_strings *names,
                             lassogrid_error *error) {
-    if (!*column || !lg_parse_list(*column, names, error)) {
+    if (!*column || !lg_parse_list_unless_binary(*column, names, error)) {
         return !*column;
     }
     if (**column == '@' && !holds_names(names, most)) {

@@ -181,12 +181,42 @@ static bool may_separate(const lassogrid_options *options, int64_t features) {
     return is_unpenalised && options->family != LASSOGRID_GAUSSIAN;
 }
 
+static bool has_lost_risks(const lg_result_part *part) {
+    const bool are_written = part->options.family == LASSOGRID_COX && part->held.fold;
+    for (int64_t i = 0; are_written && i < part->held.rows; i++) {
+        if (lg_is_lost_risk(part->curve->predicted_min[i]) ||
+            lg_is_lost_risk(part->curve->predicted_1se[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void warn_of_shortfalls(const lg_outcome *outcome, long long on_all_rows,
+                               long long in_folds) {
+    const double tol = outcome->options->tol;
+    const char *advice =
+        may_separate(outcome->options, outcome->data->features.count)
+            ? "separation does that to unpenalised features, and is likelier on fewer rows"
+            : "try a larger --max-iter or --tol";
+    if (on_all_rows > 0) {
+        lg_warn("%lld lambda%s did not reach --tol %g on all rows (converged = 0); %s", on_all_rows,
+                lg_plural(on_all_rows), tol, advice);
+    }
+    if (in_folds > 0) {
+        lg_warn("%lld lambda%s did not reach --tol %g in the folds; %s", in_folds,
+                lg_plural(in_folds), tol, advice);
+    }
+}
+
 static lg_exit judge(const lg_outcome *outcome) {
     int64_t on_all_rows = 0, in_folds = 0, open_ends = 0;
+    bool lost_risks = false;
     for (int64_t k = 0; k < lg_count_parts(outcome); k++) {
         const lg_result_part part = lg_outcome_part(outcome, k);
         on_all_rows += lg_count_shortfalls(part.report);
         in_folds += part.curve->unconverged;
+        lost_risks |= has_lost_risks(&part);
         if (part.curve->try_min_ratio > 0 && open_ends++ < LG_PARTS_LISTED) {
             warn_of_open_end(&part);
         }
@@ -196,16 +226,14 @@ static lg_exit judge(const lg_outcome *outcome) {
                 "their " LG_SUMMARY_FILE,
                 (long long)(open_ends - LG_PARTS_LISTED));
     }
-    if (on_all_rows + in_folds == 0) {
-        return LG_EXIT_DONE;
+    if (lost_risks) {
+        lg_warn("%s",
+                "the folds' relative risks underflow or overflow, as they do when a feature or the "
+                "offset is far from 0, such as a calendar year. The model and its measures are "
+                "not affected; centre that column, or predict with --output link or --times");
     }
-    lg_warn("%lld lambdas did not reach --tol %g and have converged = 0, and "
-            "%lld did not in the folds; %s",
-            (long long)on_all_rows, outcome->options->tol, (long long)in_folds,
-            may_separate(outcome->options, outcome->data->features.count)
-                ? "separation does that to unpenalised features, and is likelier on fewer rows"
-                : "try a larger --max-iter or --tol");
-    return LG_EXIT_UNCONVERGED;
+    warn_of_shortfalls(outcome, on_all_rows, in_folds);
+    return on_all_rows + in_folds == 0 ? LG_EXIT_DONE : LG_EXIT_UNCONVERGED;
 }
 
 const lg_solving_steps lg_held_out_steps = {

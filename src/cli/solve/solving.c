@@ -1,5 +1,6 @@
 #include "cli/solve/solving.h"
 
+#include "base/support.h"
 #include "cli/cluster/ranks.h"
 #include "cli/problem/explain.h"
 #include "cli/problem/keep.h"
@@ -36,6 +37,11 @@ const lg_option lg_output_options[] = {
     {0},
 };
 
+/* As against a refusal of X or the options, which any target would meet. */
+static bool is_about_y(const char *message) {
+    return strncmp(message, "y ", 2) == 0 || strstr(message, " y ") || strstr(message, " class");
+}
+
 /* Where a job can go either way, a call of all targets is numbered after those of one, and a job
  * goes on in the way that it began. */
 static bool solve_targets(const lg_solving_settings *settings, const lg_cluster_job *job,
@@ -54,6 +60,9 @@ static bool solve_targets(const lg_solving_settings *settings, const lg_cluster_
         const lg_solving_call call = {settings, outcome, &data->x.view, &y, options, target};
         lg_turn_to_call(options, together ? call_of_all : target);
         ok = settings->steps->solve(&call, error) == LASSOGRID_OK;
+        if (!ok && y.cols < data->y.view.cols && is_about_y(error->message)) {
+            lg_blame(error, "in column %lld of y", (long long)target);
+        }
     }
     return ok;
 }

@@ -240,15 +240,24 @@ void lg_write_next_number(FILE *stream, double value) {
     fwrite_unlocked(cell, 1, (size_t)(lg_format_double(cell + 1, value) - cell), stream);
 }
 
+/* A number or a lone sign is none. */
+static bool is_formula(const char *text) {
+    const char *end = text + strlen(text);
+    double number = 0;
+    return text < end && strchr(text[1] ? "=+-@\t\r" : "=@\t\r", *text) &&
+           lg_parse_double(text, end, '.', &number) != end;
+}
+
+const char *lg_unguarded(const char *text) {
+    return text + (*text == '\'' && is_formula(text + 1));
+}
+
 void lg_write_text_cell(FILE *stream, const char *text) {
     lg_write_prefixed_cell(stream, "", text);
 }
 
 void lg_write_prefixed_cell(FILE *stream, const char *prefix, const char *text) {
-    const char *end = text + strlen(text);
-    double number = 0;
-    const bool formula = !*prefix && text < end && strchr("=+-@\t\r", *text) &&
-                         lg_parse_double(text, end, '.', &number) != end;
+    const bool formula = !*prefix && is_formula(text);
     if (!formula && !strpbrk(text, ",;\t\"\r\n")) {
         fputs(prefix, stream);
         fputs(text, stream);
@@ -256,7 +265,7 @@ void lg_write_prefixed_cell(FILE *stream, const char *prefix, const char *text) 
     }
     fputs(formula ? "\"'" : "\"", stream);
     fputs(prefix, stream);
-    for (; text < end; text++) {
+    for (; *text; text++) {
         if (*text == '"') {
             fputc('"', stream);
         }

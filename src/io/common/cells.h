@@ -81,6 +81,9 @@ void lg_write_text_cell(FILE *stream, const char *text);
 /* The same for a text that follows a prefix of plain letters. */
 void lg_write_prefixed_cell(FILE *stream, const char *prefix, const char *text);
 
+/* The text without the apostrophe that those put before a formula, if it has one. */
+const char *lg_unguarded(const char *text);
+
 /* Writes a comma and the number, exactly. */
 void lg_write_next_number(FILE *stream, double value);
 

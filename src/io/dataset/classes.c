@@ -15,11 +15,15 @@ int64_t lg_find_class(const lg_response *response, const char *label) {
     double wanted = 0, value = 0;
     const bool by_value =
         response->class_type != LG_CLASSES_TEXT && value_of(label, &wanted) >= LG_CELL_BOOLEAN;
+    const char *unguarded = lg_unguarded(label); /* as when predictions are read back */
     int64_t found = -1;
     for (int64_t k = 0; k < response->classes.count; k++) {
         const char *name = response->classes.items[k];
         if (strcmp(name, label) == 0) {
             return k;
+        }
+        if (strcmp(name, unguarded) == 0) {
+            found = k;
         }
         const bool alike = by_value ? value_of(name, &value) >= LG_CELL_BOOLEAN && value == wanted
                                     : strcasecmp(name, label) == 0;
@@ -74,6 +78,17 @@ static bool list_labels(target *t, lassogrid_error *error) {
     return ok;
 }
 
+/* For a binomial target that is refused, and may hold numbers of successes or failures. */
+static const char *advice_for_counts(const target *t, lassogrid_family family) {
+    bool counts = family == LASSOGRID_BINOMIAL && !t->column->levels.count;
+    for (int64_t k = 0; k < t->count; k++) {
+        counts &= t->cells[k] >= 0 && t->cells[k] == floor(t->cells[k]);
+    }
+    return counts ? ". For counts, give successes / trials as the one target, and the trials as "
+                    "--weights"
+                  : "";
+}
+
 static bool check_labels(const target *t, lassogrid_family family, lassogrid_error *error) {
     bool whole = true;
     for (int64_t k = 0; k < t->count; k++) {
@@ -86,9 +101,10 @@ static bool check_labels(const target *t, lassogrid_family family, lassogrid_err
     if (family == LASSOGRID_BINOMIAL && t->count > 2) {
         return lg_refuse(error,
                          "%.80s: the target '%.40s' has %lld values (%s), but the binomial takes "
-                         "two classes, or proportions%s",
+                         "two classes, or proportions%s%s",
                          t->path, t->name, (long long)t->count, lg_list_names(&t->labels).text,
-                         whole ? "; --family multinomial takes more" : "");
+                         whole ? "; --family multinomial takes more" : "",
+                         advice_for_counts(t, family));
     }
     return whole || t->count == 2 ||
            lg_refuse(error,
@@ -141,9 +157,9 @@ static bool write_classes(const target *t, const lg_response *response, const ch
             return lg_refuse(
                 error,
                 "%.80s, row %lld (counting from 1), column '%.40s': '%.40s' is not one "
-                "of %s classes, %s",
+                "of %s classes, %s%s",
                 t->path, lg_file_row(t->data->dropped, i), t->name, t->labels.items[k], owner,
-                lg_list_names(&response->classes).text);
+                lg_list_names(&response->classes).text, advice_for_counts(t, response->family));
         }
         classes[i * stride] = (double)class_of[k];
     }

@@ -393,11 +393,8 @@ static bool take_targets(reading *r) {
                          lg_family_names[request->family], columns->path,
                          (long long)data->target.count, lg_list_names(&data->target).text);
     }
-    if (first >= 0 && columns->items[first].as_classes) {
-        return lg_encode_classes(request, columns, data, r->error);
-    }
-    return request->features || request->family != LASSOGRID_GAUSSIAN ||
-           lg_note_targets(&data->y.view, &data->target, &data->notes, r->error);
+    return first < 0 || !columns->items[first].as_classes ||
+           lg_encode_classes(request, columns, data, r->error);
 }
 
 /* Records where the side was, so that it can be found in new data. */
@@ -468,7 +465,11 @@ bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid
     for (lg_side side = 0; ok && side < LG_SIDES; side++) {
         ok = take_side(&r, side);
     }
-    ok = ok && take_features(&r);
+    ok = ok &&
+         (request->features ||
+          lg_note_targets(request->family, &data->y.view, &data->target,
+                          data->sides[LG_OFFSET].view.data, &data->notes, error)) &&
+         take_features(&r);
     data->weights = lg_move_matrix(values_of(&r, LG_COLUMN_WEIGHT));
     for (int role = 0; role < LG_USED_ROLES; role++) {
         lg_frame_close(&r.frames[role]);

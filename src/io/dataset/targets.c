@@ -11,6 +11,9 @@ enum {
     MANY_TARGETS = 8
 };
 
+/* The logs of real exposures span less: this is a ratio of 500 million. */
+static const double WIDEST_LOG_EXPOSURE = 20;
+
 /* How many different values, up to `most`, which is 2 or 3. */
 static int count_values(const lassogrid_matrix *y, int64_t column, int most) {
     const double first = lg_matrix_element(y, 0, column);
@@ -25,8 +28,8 @@ static int count_values(const lassogrid_matrix *y, int64_t column, int most) {
     return 1 + (second != first);
 }
 
-bool lg_note_targets(const lassogrid_matrix *y, const lg_strings *names, lg_strings *notes,
-                     lassogrid_error *error) {
+static bool note_few_values(const lassogrid_matrix *y, const lg_strings *names, lg_strings *notes,
+                            lassogrid_error *error) {
     bool ok = true, noted[4] = {[3] = true};
     for (int64_t k = 0; ok && y->rows > 1 && k < y->cols && !(noted[1] && noted[2]); k++) {
         const int values = count_values(y, k, noted[2] ? 2 : 3);
@@ -46,6 +49,49 @@ bool lg_note_targets(const lassogrid_matrix *y, const lg_strings *names, lg_stri
                                  names->items[k]);
     }
     return ok;
+}
+
+static bool note_exposure(const double *offset, int64_t rows, lg_strings *notes,
+                          lassogrid_error *error) {
+    double least = INFINITY, most = -INFINITY;
+    for (int64_t i = 0; offset && i < rows; i++) {
+        least = fmin(least, offset[i]);
+        most = fmax(most, offset[i]);
+    }
+    return least < 0 || most - least <= WIDEST_LOG_EXPOSURE ||
+           lg_strings_add(notes, error,
+                          "the offset runs from %g to %g, which looks like an exposure; it is "
+                          "added to the log of the mean, so give the exposure's logarithm",
+                          least, most);
+}
+
+static bool note_negative_times(const lassogrid_matrix *y, const char *name, lg_strings *notes,
+                                lassogrid_error *error) {
+    long long count = 0;
+    double least = 0;
+    for (int64_t i = 0; i < y->rows; i++) {
+        count += lg_matrix_element(y, i, 0) < 0;
+        least = fmin(least, lg_matrix_element(y, i, 0));
+    }
+    return count == 0 ||
+           lg_strings_add(notes, error,
+                          "the time '%s' is negative in %lld row%s, down to %g; the fit uses only "
+                          "the order of the times, but survival may be below 1 at time 0",
+                          name, count, lg_plural(count), least);
+}
+
+bool lg_note_targets(lassogrid_family family, const lassogrid_matrix *y, const lg_strings *names,
+                     const double *offset, lg_strings *notes, lassogrid_error *error) {
+    switch (family) {
+    case LASSOGRID_GAUSSIAN:
+        return note_few_values(y, names, notes, error);
+    case LASSOGRID_POISSON:
+        return note_exposure(offset, y->rows, notes, error);
+    case LASSOGRID_COX:
+        return note_negative_times(y, names->items[0], notes, error);
+    default:
+        return true;
+    }
 }
 
 /* One target against X. */

@@ -4,9 +4,10 @@
 
 #include "io/common/matrix.h"
 
-/* Notes the first target that is constant, and the first that has only two values. */
-bool lg_note_targets(const lassogrid_matrix *y, const lg_strings *names, lg_strings *notes,
-                     lassogrid_error *error);
+/* Notes what looks like a mistake in this family: a Gaussian target with one or two values, a
+ * Poisson offset that is no logarithm, or a negative time. `offset` has y's rows, or is NULL. */
+bool lg_note_targets(lassogrid_family family, const lassogrid_matrix *y, const lg_strings *names,
+                     const double *offset, lg_strings *notes, lassogrid_error *error);
 
 /* Refuses a feature that has a target's value in every row, unless its penalty factor excludes it.
  * Many targets of features that are only numbered pass: a signal may be an atom of its dictionary.

@@ -181,7 +181,11 @@ static bool open_target(lg_loss *loss, const lg_problem *problem, int64_t target
     if (options->family == LASSOGRID_COX) {
         return lg_find_risk_sets(&loss->sets, options, y, problem->rows, 1 / problem->mass,
                                  error) &&
-               (loss->sets.terms > 0 || REFUSE("there is no event: every time in y is censored"));
+               (loss->sets.terms > 0 || REFUSE("there is no event: every time in y is censored")) &&
+               (lg_compares_rows(&loss->sets) ||
+                REFUSE("no risk set has two rows, so there is nothing to compare: at each event, "
+                       "no other row%s is at risk",
+                       options->strata ? " of its stratum" : ""));
     }
     for (int64_t k = 0; k < loss->rows.outputs / targets && find_base(loss, problem, target + k);
          k++) {
@@ -193,8 +197,9 @@ static bool open_family(lg_loss *loss, lg_problem *problem, int64_t targets) {
     problem->y_norm = sqrt((double)problem->rows);
     for (int64_t target = 0; target < targets; target++) {
         if (!open_target(loss, problem, target, targets)) {
-            return targets > 1 &&
-                   lg_blame(loss->pool.backend->config.error, "in column %ld of y", target);
+            return problem->targets->cols > 1 &&
+                   lg_blame(loss->pool.backend->config.error, "in column %ld of y",
+                            problem->target + target);
         }
     }
     return true;
