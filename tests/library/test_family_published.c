@@ -40,7 +40,7 @@ static void read_names(const lg_npz *npz, data_set *d) {
     lg_file bytes = {0};
     cr_assert(lg_npz_read(npz, "names", &bytes, NULL, &error), "%s", error.message);
     const char *text = (const char *)rawmemchr(bytes.start + 10, '\n') + 1;
-    const int64_t width = (bytes.end - text) / 4 / d->cols;
+    const int64_t width = d->cols > 0 ? (bytes.end - text) / 4 / d->cols : 0;
     cr_assert(d->cols <= MOST_COLS && width < LONGEST_NAME);
     for (int64_t at = 0; at < d->cols * width; at++) {
         d->names[at / width][at % width] = text[4 * at];
