@@ -347,8 +347,8 @@ typedef struct {
     const double *se;   /* its standard error, between folds or between the validation rows */
     int64_t at_min;     /* the row of the least error, or the largest AUC or concordance */
     int64_t at_1se;     /* of the largest λ whose error is within one se of that */
-    /* As lassogrid_respond gives them: n_outputs for each held-out row, side by side. A relative
-     * risk that it would refuse is below DBL_MIN here, or is DBL_MAX. */
+    /* As lassogrid_respond gives them: n_outputs for each held-out row, side by side. Relative
+     * risks are not refused here, even if all are out of range. */
     const double *predicted_min, *predicted_1se;
     int64_t decades_added; /* to an automatic grid, to find the minimum */
     /* If the minimum is at an end of the grid and still falling: a min_ratio to try, or infinity
@@ -475,7 +475,8 @@ LASSOGRID_API lassogrid_status lassogrid_score(const lassogrid_solutions *soluti
  * targets need `joint`, and a y with n_outputs columns. */
 
 /* As lassogrid_predict, but adds the offset and, unless `link`, gives the mean, the probabilities
- * or the relative risk. It refuses a risk that is out of a double's range. */
+ * or the relative risk. A risk out of a double's range comes out below DBL_MIN or as DBL_MAX, and
+ * the call is refused if all do. */
 LASSOGRID_API lassogrid_status lassogrid_respond(const lassogrid_solutions *solutions, int64_t row,
                                                  const lassogrid_matrix *x,
                                                  const lassogrid_options *options, bool link,

@@ -117,18 +117,12 @@ static bool take_outcomes(application *a, const lassogrid_matrix *given) {
 
 /* ---- Predictions ---- */
 
-/* Risks mean something only as ratios, which those at the ends of a double's range have lost. */
+/* A far-out row does not spoil the others' risks, but with none in range there is no answer. */
 static bool check_risks(application *a) {
     const lg_prediction *p = &a->fits;
-    for (int64_t at = 0; at < p->sample.count * p->models.count; at++) {
-        if (lg_is_lost_risk(p->predictions[at])) {
-            return REFUSE("the relative risk of row %ld %sflows, as it does when a feature or the "
-                          "offset is far from 0, such as a calendar year; ask for the link output, "
-                          "which is its log, or centre that column and fit again",
-                          at / p->models.count, p->predictions[at] < 1 ? "under" : "over");
-        }
-    }
-    return true;
+    const int64_t count = p->sample.count * p->models.count;
+    return count == 0 || lg_count_lost_risks(p->predictions, count) < count ||
+           REFUSE("every relative risk " LG_LOST_RISKS);
 }
 
 static bool respond(void *context) {

@@ -41,8 +41,18 @@ __attribute__((format(printf, 2, 3))) static inline bool lg_blame(lassogrid_erro
     return false;
 }
 
-/* Whether a relative risk is only where exp(η) ran out of range. */
-static inline bool lg_is_lost_risk(double risk) { return risk < DBL_MIN || risk >= DBL_MAX; }
+/* The relative risks that are only where exp(η) ran out of range; and what to say of each. */
+static inline int64_t lg_count_lost_risks(const double *risks, int64_t count) {
+    int64_t lost = 0;
+    for (int64_t i = 0; i < count; i++) {
+        lost += risks[i] < DBL_MIN || risks[i] >= DBL_MAX;
+    }
+    return lost;
+}
+#define LG_LOST_RISKS                                                                              \
+    "underflows or overflows, as it does when a feature or the offset is far from 0, such as a "   \
+    "calendar year; predict the link output, which is its log, or centre that column and fit "     \
+    "again"
 
 /* Ends a public call, whose caller may not want the error. */
 static inline lassogrid_status lg_hand_back(const lassogrid_error *failure,

@@ -165,7 +165,6 @@ Test(families, each_stratum_has_its_baseline) {
 /* exp(η) is about e^±3000. Cross-validation must find what it does for x near 0. */
 Test(families, risks_out_of_range_are_not_passed_off) {
 #define CV "cv t.csv --family cox --event died --lambdas 0.01 --folds 2 --tol 1e-10 --out %s"
-    static const char *const ENDS[] = {"", "overflows", "underflows"};
     for (int k = 0; k < 3; k++) {
         FILE *table = fopen("t.csv", "w");
         cr_assert(table);
@@ -176,11 +175,10 @@ Test(families, risks_out_of_range_are_not_passed_off) {
         }
         fclose(table);
         const char *err = run_formatted(0, CV " --force", k ? "r" : "near").err;
-        cr_expect(!strstr(err, "underflow or overflow") == !k, "%s", err);
+        cr_expect(!strstr(err, "underflows or overflows") == !k, "%s", err);
         if (k > 0) {
             const outcome refused = run(1, "predict r t.csv");
-            expect_contains(refused.err, ENDS[k]);
-            expect_contains(refused.err, "row 1 (counting from 1)");
+            expect_contains(refused.err, "every relative risk underflows or overflows");
             expect_contains(refused.err, "link output");
             cr_expect_str_empty(refused.out);
             cr_expect(fabs(csv_number(run(0, "predict r t.csv --output link").out, "1", 1)) > 800);
@@ -193,6 +191,9 @@ Test(families, risks_out_of_range_are_not_passed_off) {
             lg_saved_result_free(&near);
         }
     }
+    write_text("n.csv", "x\n0\n5000\n-5000\n");
+    expect_contains(run(0, "predict near n.csv").err, "in 2 rows the relative risk underflows");
+    cr_expect(!strstr(run(0, "predict near n.csv --output link").err, "underflows"));
 }
 
 Test(families, cox_needs_two_rows_in_a_risk_set) {
@@ -234,8 +235,8 @@ Test(families, predicted_classes_can_be_read_back) {
     run(0, "fit t.csv --family binomial --lambdas 0.1 --force --out r");
     const char *predicted = run(0, "predict r t.csv --output class").out;
     expect_contains(predicted, "\n2,\"'-a\"\n3,\"'=b\"\n");
-    write_text("p.csv", predicted);
-    expect_cell(run(0, "score r t.csv --y p.csv --target prediction").out, "0.1", 3, 0);
+    write_text("n.csv", "x,y\n0,\"'-a\"\n2,\"'=b\"\n");
+    expect_cell(run(0, "score r n.csv").out, "0.1", 3, 0);
 }
 
 Test(families, a_bad_target_among_several_is_named) {

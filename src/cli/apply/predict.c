@@ -1,3 +1,4 @@
+#include "base/support.h"
 #include "cli/apply/survival.h"
 #include "cli/problem/family.h"
 #include "io/common/numbers.h"
@@ -90,12 +91,12 @@ static void print_block(const predicting *p, const double *values, int64_t first
 static bool print_predictions(const predicting *p, lassogrid_error *error) {
     const lassogrid_matrix *x = &p->rows->data.x.view;
     const lg_chosen_models *chosen = p->chosen;
-    /* Any row's relative risk may be refused, which must come before the first is printed. */
-    const int64_t block = x->layout == LASSOGRID_DENSE && p->response->family != LASSOGRID_COX
+    const bool link = p->settings->output != LG_OUTPUT_RESPONSE || p->baseline.n_times;
+    const bool risks = !link && p->response->family == LASSOGRID_COX; /* are judged all together */
+    const int64_t block = x->layout == LASSOGRID_DENSE && !risks
                               ? lg_imin(x->rows, 1 + BLOCK_PREDICTIONS / p->values)
                               : x->rows;
     const int64_t model = chosen->count > 1 ? LASSOGRID_EVERY_LAMBDA : chosen->first;
-    const bool link = p->settings->output != LG_OUTPUT_RESPONSE || p->baseline.n_times;
     lassogrid_options options = p->rows->options;
     options.strata = NULL;
     double *values = lg_allocate_zeroed(block, p->values, sizeof *values, error);
@@ -115,6 +116,10 @@ static bool print_predictions(const predicting *p, lassogrid_error *error) {
         }
         options.offset =
             options.offset ? options.offset + part.rows * lg_count_outputs(p->response) : NULL;
+    }
+    const long long lost = ok && risks ? lg_count_lost_risks(values, x->rows) : 0;
+    if (lost > 0) {
+        lg_warn("in %lld row%s the relative risk " LG_LOST_RISKS, lost, lg_plural(lost));
     }
     free(values);
     return ok;

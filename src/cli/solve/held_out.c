@@ -182,14 +182,9 @@ static bool may_separate(const lassogrid_options *options, int64_t features) {
 }
 
 static bool has_lost_risks(const lg_result_part *part) {
-    const bool are_written = part->options.family == LASSOGRID_COX && part->held.fold;
-    for (int64_t i = 0; are_written && i < part->held.rows; i++) {
-        if (lg_is_lost_risk(part->curve->predicted_min[i]) ||
-            lg_is_lost_risk(part->curve->predicted_1se[i])) {
-            return true;
-        }
-    }
-    return false;
+    return part->options.family == LASSOGRID_COX && part->held.fold &&
+           (lg_count_lost_risks(part->curve->predicted_min, part->held.rows) > 0 ||
+            lg_count_lost_risks(part->curve->predicted_1se, part->held.rows) > 0);
 }
 
 static void warn_of_shortfalls(const lg_outcome *outcome, long long on_all_rows,
@@ -227,10 +222,8 @@ static lg_exit judge(const lg_outcome *outcome) {
                 (long long)(open_ends - LG_PARTS_LISTED));
     }
     if (lost_risks) {
-        lg_warn("%s",
-                "the folds' relative risks underflow or overflow, as they do when a feature or the "
-                "offset is far from 0, such as a calendar year. The model and its measures are "
-                "not affected; centre that column, or predict with --output link or --times");
+        lg_warn("the model and its %s are sound, but a held-out relative risk " LG_LOST_RISKS,
+                lg_measure_names[outcome->resampling->measure]);
     }
     warn_of_shortfalls(outcome, on_all_rows, in_folds);
     return on_all_rows + in_folds == 0 ? LG_EXIT_DONE : LG_EXIT_UNCONVERGED;
