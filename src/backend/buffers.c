@@ -71,6 +71,18 @@ void lg_release_pool(lg_pool *pool) {
     pool->buffers = NULL;
 }
 
+void lg_keep_square(lg_pool *pool, lg_buffer *room, lg_matrix m, const int32_t *kept,
+                    int64_t count) {
+    enum { BLOCK = 256 };
+    lg_backend *backend = pool->backend;
+    const lg_matrix panel = lg_device_room(pool, room, count, lg_imin(count, BLOCK));
+    for (int64_t first = 0; panel.data && first < count; first += BLOCK) {
+        const lg_matrix block = lg_columns(panel, 0, lg_imin(BLOCK, count - first));
+        backend->ops->gather(backend, block, m, kept, kept + first);
+        backend->ops->gather(backend, lg_part(m, 0, first, count, block.cols), block, NULL, NULL);
+    }
+}
+
 void lg_repeat(lg_backend *backend, lg_matrix to, const double *column) {
     enum { AT_ONCE = 1024 };
     static const int32_t zeros[AT_ONCE];

@@ -55,20 +55,6 @@ static bool is_stale(const lg_sweep *sweep, int32_t feature, double horizon) {
                                  sweep->risk[feature] / STALE_HORIZONS > horizon);
 }
 
-/* Closes the gaps in the Gram matrix in place, a block of columns at a time. */
-static void keep_slots(lg_sweep *sweep, const int32_t *kept, int64_t count) {
-    enum { BLOCK = 256 };
-    lg_backend *backend = sweep->backend;
-    const lg_matrix gram = sweep->set.gram;
-    const lg_matrix room = lg_device_room(&sweep->pool, &sweep->scratch.device, count, BLOCK);
-    for (int64_t first = 0; room.data && first < count; first += BLOCK) {
-        const lg_matrix block = lg_columns(room, 0, lg_imin(BLOCK, count - first));
-        backend->ops->gather(backend, block, gram, kept, kept + first);
-        backend->ops->gather(backend, lg_part(gram, 0, first, count, block.cols), block, NULL,
-                             NULL);
-    }
-}
-
 static void evict_stale(lg_sweep *sweep, double horizon) {
     lg_working_set *set = &sweep->set;
     const int64_t before = set->count;
@@ -90,7 +76,7 @@ static void evict_stale(lg_sweep *sweep, double horizon) {
         }
     }
     if (!sweep->on_data) {
-        keep_slots(sweep, kept, set->count);
+        lg_keep_square(&sweep->pool, &sweep->scratch.device, set->gram, kept, set->count);
     }
 }
 

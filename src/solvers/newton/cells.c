@@ -7,9 +7,8 @@ bool lg_find_cells(lg_cells *c, lg_pool *pool, const lg_variables *set,
     if (!c->cells) {
         return false;
     }
-    double *squares = (double *)(c->cells + units);
-    *c = (lg_cells){units,   set->width,      .largest = 1, .cells = c->cells,
-                    squares, squares + units, c->room};
+    double *squares = (double *)(c->cells + units), sum = 0;
+    *c = (lg_cells){units, set->width, .cells = c->cells, squares, squares + units, c->room};
     for (int32_t u = 0, last = -1; u < units; u++) {
         const lg_penalty p = penalties[u];
         const int32_t leader = p.l1 > 0 ? lg_leader_of(set, set->variable[u]) : -1;
@@ -22,7 +21,8 @@ bool lg_find_cells(lg_cells *c, lg_pool *pool, const lg_variables *set,
         const double curvature = lg_max(set->diagonal[u], 1e-12 * set->curvature) / squares[u];
         const int64_t size = ++cell->end - cell->first;
         cell->curvature += (curvature - cell->curvature) / (double)size;
-        c->largest = lg_imax(c->largest, size * c->width);
+        sum = (size > 1 ? sum : 0) + cell->kink * (double)c->width / squares[u];
+        c->reach = lg_max(c->reach, sqrt(sum));
         c->has_kinks |= p.l1 > 0;
         last = leader;
     }

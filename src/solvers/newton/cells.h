@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     int64_t units, width, count;
-    int64_t largest; /* cell, in weights */
+    double reach; /* the largest dual norm of a group's gradient whose elements are 1 */
     bool has_kinks;
     lg_cell *cells;
     double *squares, *inverses; /* a² and 1/a², by unit */

@@ -1,9 +1,10 @@
 #include "solvers/newton/grouped.h"
 
 /* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
-enum { FEWEST_AT_ONCE = 8, COLUMNS_AT_ONCE = 32 };
-enum { MOST_ROUNDS = 400, MOST_IDLE = 5, ARRAYS = 6 + 2 * LG_MEMORY };
-static const double LEVEL = 2;      /* the error from which polishing is tried, over √goal */
+enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 32, GUESSES_AT_ONCE = 16 };
+enum { MOST_ROUNDS = 400, MOST_IDLE = 3, ARRAYS = 6 + 2 * LG_MEMORY };
+/* Over √goal: the error from which polishing is tried, and that of a rough solution. */
+static const double LEVEL = 2, ROUGH = 1.6;
 static const double PROGRESS = 0.6; /* of what is missed, that a step of polishing must reach */
 /* In log λ: how far from its own a resolvent or the directions will serve. */
 static const double RESOLVENT_REACH = 0.7, RADIAL_REACH = 0.2;
@@ -75,9 +76,9 @@ static void measure(const lg_grouped *g, lg_solution *s) {
     const lg_problem *problem = g->set->problem;
     const lg_group_measures all =
         lg_measure_groups(&g->cells, s->w, s->gradient, s->lambda, s->room);
-    const lg_measures m = all.measures;
+    const lg_measures m = *s->measures = all.measures;
     const double loose = m.loose * g->set->curvature / g->least_pivot;
-    const double slip = sqrt(loose * (double)g->cells.largest) / (s->lambda * problem->min_penalty);
+    const double slip = sqrt(loose) * g->cells.reach / s->lambda;
     const double by_kinks =
         lg_max(0, m.ratio / s->lambda + slip - 1) +
         (lg_max(0, s->lambda * m.l1 - m.gain) + sqrt(loose) * m.size) / g->aim.objective;
@@ -119,9 +120,20 @@ static bool find_gradients(lg_grouped *g) {
     return true;
 }
 
+static void learn_sensitivity(lg_grouped *g) {
+    double sum = 0, count = 0;
+    for (int64_t j = 0; j < g->busy; j++) {
+        const lg_solution *s = g->listed[j];
+        const double ratio = s->metric > 0 ? s->error * s->lambda / sqrt(s->accepted) : 0;
+        sum += isnormal(ratio) ? log(ratio) : 0;
+        count += isnormal(ratio) ? 1 : 0;
+    }
+    g->sensitivity = count > 0 ? exp(sum / count) : g->sensitivity;
+}
+
 /* Polishing goes on while it gains. If it falls short, the directions must be better. */
 static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
-    const double rough = sqrt(g->aim.goal);
+    const double rough = ROUGH * sqrt(g->aim.goal);
     const bool has_failed =
         s->is_polishing && !(s->missed < (s->steps > 1 ? PROGRESS : 2) * s->last);
     s->is_done = s->missed <= g->aim.goal || (g->aim.is_rough && s->error <= rough);
@@ -133,15 +145,17 @@ static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
     s->level = has_failed ? 0.3 * lg_min(s->level, s->error) : s->level;
     const bool polishes = may_polish && !has_failed && (s->is_polishing || s->error <= s->level);
     if (!polishes) {
-        s->idle = s->missed < 0.5 * s->best ? 0 : s->idle + 1;
-        s->best = s->idle == 0 ? s->missed : s->best;
+        if (s->missed < 0.5 * s->best) {
+            s->idle = 0;
+            s->best = s->missed;
+        }
         s->is_done |= s->idle >= MOST_IDLE || !isfinite(s->error);
         const double needed =
             g->cells.has_kinks ? g->aim.goal / s->missed : sqrt(g->aim.goal / s->missed);
         const double enough = g->aim.is_rough ? rough : may_polish ? lg_min(s->level, rough) : 0;
-        s->wanted = lg_max(needed, enough / s->error);
+        s->wanted = lg_min(lg_max(needed, enough / s->error), 1);
     } else if (!s->is_polishing) {
-        s->steps = 0;
+        s->steps = s->metric = 0;
         s->accepted = s->missed;
     }
     s->is_polishing = polishes;
@@ -154,7 +168,8 @@ static bool is_near(double lambda, double other, double reach) {
     return other > 0 && fabs(log(lambda / other)) <= reach;
 }
 
-static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w) {
+static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w,
+                           int64_t first) {
     const int64_t size = lg_round_up(g->size, 8),
                   each = ARRAYS * size + LG_CELL_ROOM * lg_round_up(g->cells.units, 8);
     double *room = lg_host_room(g->pool, &g->array_room, each * w.cols, sizeof *room);
@@ -171,6 +186,7 @@ static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linea
                                         own + size,
                                         own + 2 * size,
                                         own + (ARRAYS - 2) * size,
+                                        g->measures + first + j,
                                         .level = LEVEL * sqrt(g->aim.goal),
                                         .best = INFINITY,
                                         .z = own + 3 * size,
@@ -184,7 +200,8 @@ static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linea
 static void iterate(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w) {
     const bool may_polish = !g->aim.is_rough && lg_is_worth_polishing(g, w.cols);
     const int64_t middle = w.cols / 2;
-    for (int round = 0; round < MOST_ROUNDS && find_gradients(g); round++) {
+    for (int round = 0; find_gradients(g) && round < MOST_ROUNDS; round++) {
+        learn_sensitivity(g);
         for (int64_t j = 0; j < g->busy; j++) {
             decide(g, g->listed[j], may_polish);
         }
@@ -203,17 +220,36 @@ static void iterate(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_m
     }
 }
 
+/* The last two solutions are a better guess for the next than what the caller had. */
+LG_VECTORISED static void follow_on(const lg_grouped *g, const double *lambdas, lg_matrix w,
+                                    int64_t first, int64_t count) {
+    const double *last = lg_column(w, first - 1), *before = lg_column(w, first - 2);
+    for (int64_t j = first; j < first + count; j++) {
+        const double t =
+            (lambdas[j] - lambdas[first - 2]) / (lambdas[first - 1] - lambdas[first - 2]);
+        for (int64_t i = 0; i < g->size; i++) {
+            lg_column(w, j)[i] = last[i] == 0 ? 0 : lg_mix(before[i], last[i], t);
+        }
+    }
+}
+
 bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix linear,
                      lg_matrix w) {
-    const int64_t most = g->pool->backend->rates.has_own_memory
-                             ? LG_MOST_COLUMNS
-                             : lg_imax(FEWEST_AT_ONCE, COLUMNS_AT_ONCE / g->cells.width);
+    const int64_t most =
+        g->pool->backend->rates.has_own_memory
+            ? LG_MOST_COLUMNS
+            : lg_imax(FEWEST_AT_ONCE,
+                      (aim.is_guess ? GUESSES_AT_ONCE : COLUMNS_AT_ONCE) / g->cells.width);
     g->aim = aim;
+    g->measures = lg_host_room(g->pool, &g->measure_room, w.cols, sizeof *g->measures);
     for (int64_t first = 0; g->size > 0 && first < w.cols && lg_healthy(g->pool->backend);
          first += most) {
         const int64_t count = lg_imin(most, w.cols - first);
         open_solutions(g, lambdas + first, lg_columns(linear, first, count),
-                       lg_columns(w, first, count));
+                       lg_columns(w, first, count), first);
+        if (aim.is_guess && first >= 2) {
+            follow_on(g, lambdas, w, first, count);
+        }
         iterate(g, lambdas, linear, w);
     }
     return lg_healthy(g->pool->backend);

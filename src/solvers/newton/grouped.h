@@ -12,6 +12,7 @@
 typedef struct {
     double objective, goal; /* about the former, and the share of it that a solution may miss */
     bool is_rough; /* that is judged by the step that is left, since it will not be certified */
+    bool is_guess; /* the weights that come in are a forecast, by falling λ */
 } lg_aim;
 
 /* How (H + Λ)⁻¹ is applied: by its own factor; by one of the rows, where those are fewer; or not at
@@ -19,7 +20,8 @@ typedef struct {
 typedef enum { LG_BY_MEMBERS, LG_BY_ROWS, LG_BY_STEPS } lg_resolvent_route;
 
 typedef struct {
-    double lambda; /* that it suits, or 0 if there is none */
+    double lambda;  /* that it suits, or 0 if there is none */
+    int64_t serial; /* it counts them, from 1 */
     lg_resolvent_route route;
     double *by_cell;        /* Λ over a² */
     double *metric, *roots; /* Λ and √Λ, by unit */
@@ -47,10 +49,11 @@ typedef struct {
     double *base;     /* w, when the present splitting or polishing began */
     double *room;     /* for cells.h */
 
+    lg_measures *measures;
     double missed, error; /* the certificate's shortfall, and the gradient's */
     double level;         /* the error from which polishing may succeed */
     double best, last;    /* of what was missed: before idle rounds, and in the last one */
-    int idle;
+    int idle;             /* rounds since then that ran out of patience */
     bool is_done, is_polishing;
     int64_t place; /* its column among the operands, while it is busy */
 
@@ -58,6 +61,7 @@ typedef struct {
     double *z, *images, *residuals;
     double products[LG_MEMORY][LG_MEMORY], wanted, accepted;
     int64_t known, steps;
+    int64_t metric; /* the serial of the resolvent that those are for, or 0 */
 } lg_solution;
 
 typedef struct {
@@ -71,12 +75,14 @@ typedef struct {
     lg_cells cells;
     lg_resolvent resolvent;
     lg_radial radial;
+    double sensitivity; /* λ × the error over the splitting's residual, as last seen; or 0 */
 
     int64_t size, count, busy;
     lg_solution *solutions;
     lg_solution *listed[LG_MOST_COLUMNS]; /* the busy ones */
     lg_matrix first, second;              /* operands on the host, a column for each of those */
-    lg_buffer solution_room, array_room, device_room;
+    lg_measures *measures;                /* of the last call's answers, with the shifts */
+    lg_buffer measure_room, solution_room, array_room, device_room;
 } lg_grouped;
 
 /* Takes the set and its Hessian as they are now. */
@@ -84,6 +90,9 @@ bool lg_prepare_groups(lg_grouped *g, const lg_penalty *penalties);
 /* All on the host. w comes in with a start. */
 bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix linear,
                      lg_matrix w);
+
+/* Whether its solves would be cheaper by a factor of the rows than of the members. */
+bool lg_prefers_rows(const lg_variables *set);
 
 /* ---- For its parts ---- */
 
@@ -100,7 +109,8 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s);
 /* first = (H + Λ)⁻¹·first. By steps, `second` is an estimate of that, which this improves. */
 bool lg_apply_resolvent(lg_grouped *g);
 
-/* splitting.c. Iterates the busy ones until each error has shrunk by about its `wanted`. */
+/* splitting.c. Iterates the busy ones, which have just been measured, until each error has shrunk
+ * by about its `wanted`. */
 bool lg_split(lg_grouped *g);
 
 /* radial.c. w is a whole call's solutions, whose signs the directions must serve. */

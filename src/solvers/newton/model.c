@@ -34,21 +34,16 @@ static bool hold_dependents(lg_model *model) {
 
 /* A window takes a few factors, or else some hundreds of products with each of its anchors. */
 static bool is_worth_factoring(const lg_model *model) {
-    const double products = 5000, with_kinks = 4, sparse_cost = 16, matrices = 4;
+    const double products = 5000, with_kinks = 4, matrices = 4;
     const lg_variables *set = model->set;
-    const lg_traits traits = lg_traits_of(set->problem->x);
     lg_backend *backend = model->pool.backend;
-    const double size = (double)model->q.count,
-                 share = (double)set->columns / (double)set->problem->cols;
-    const double entries =
-        traits.has_cheap_blocks
-            ? share * traits.entries
-            : sparse_cost * (sqrt(share) * traits.entries + (double)set->problem->rows);
-    const double flops = products * entries * (double)set->loss->rows.outputs *
+    const double size = (double)model->q.count;
+    const double flops = products * lg_member_entries(set) * (double)set->loss->rows.outputs *
                          (set->problem->options->l1_ratio > 0 ? with_kinks : 1);
     const double held = (double)(set->hessian_room.buffer.capacity + model->q.factor_room.capacity);
     return model->is_unpenalised ||
            (size * size * size < flops &&
+            !(set->has_groups && set->width == 1 && lg_prefers_rows(set)) &&
             (size < 1000 ||
              8 * matrices * size * size < held + (double)backend->ops->available(backend)));
 }

@@ -2,11 +2,13 @@
 #include "solvers/newton/plan.h"
 
 static const double FIRST_SPAN = 0.4, LEAST_SPAN = 0.02, MOST_SPAN = 2.5, LONGEST_STRIDE = 0.5;
-static const double GROUP_STRIDE = 1.3; /* over ⁴√tol: it keeps blends near enough to be polished */
-static const double AIM = 0.1;          /* the blends' gap, over tol */
+static const double GROUP_STRIDE = 1; /* over ⁴√tol: it keeps blends near enough to be polished */
+/* For each λ: about how many products with H, and with all of X. */
+static const double ITERATED = 6, SCREENED = 0.2;
+static const double AIM = 0.1; /* the blends' gap, over tol */
 /* A variable joins if it is forecast to come within this share of its penalty, for each unit of
  * span. */
-static const double MARGIN = 0.05;
+static const double MARGIN = 0.05, GROUP_MARGIN = 0.02;
 enum { FEW_OUTSIDE = 8 };               /* variables that are not worth screening */
 enum { FEW_STEPS = 3, MANY_STEPS = 4 }; /* between these, the span stays */
 
@@ -41,9 +43,11 @@ static void place_anchors(lg_plan *p, const lg_newton *n, const double *grid, in
 }
 
 /* Each variable's pull over its penalty, here or at the window's end. Counts those that will enter.
+ * Groups near their penalties are many, and hold each other back, so their forecast is shorter.
  */
 LG_VECTORISED static int64_t forecast(const lg_plan *plan, lg_newton *n, double *tightness) {
-    const double top = plan->lambdas[0], end = plan->lambdas[plan->count - 1];
+    const double top = plan->lambdas[0], end = n->set.has_groups ? top / (1 + lg_planned_span(plan))
+                                                                 : plan->lambdas[plan->count - 1];
     memset(tightness, 0, (size_t)n->set.total * sizeof *tightness);
     lg_tighten(n, n->now.gradient, n->now.slope, 0, 1 / top, tightness);
     lg_tighten(n, n->now.gradient, n->now.slope, top - end, 1 / end, tightness);
@@ -54,12 +58,15 @@ LG_VECTORISED static int64_t forecast(const lg_plan *plan, lg_newton *n, double 
     return entrants;
 }
 
-/* The homotopy's work grows as their square, and that of a window's passes with the rows. */
+/* The homotopy's work grows as their square, and that of a window's passes with the rows. With
+ * groups, a window's factors cost more than either. */
 static int64_t most_entrants(const lg_newton *n) {
-    return 24 + lg_imin(lg_count_members(n) / 2, lg_imin(48 + n->loss.length / 100, 256));
+    return n->set.has_groups
+               ? 32 + lg_count_members(n) / 5
+               : 24 + lg_imin(lg_count_members(n) / 2, lg_imin(48 + n->loss.length / 100, 256));
 }
 
-/* The squared loss's Hessian lasts, so it is given up only for many, and if it costs little. */
+/* The squared loss's Hessian lasts, so with many rows a column of it is worth keeping. */
 static void drop_idle(lg_newton *n, const double *tightness, double likely) {
     const lg_variables *set = &n->set;
     int64_t idle = 0;
@@ -70,7 +77,7 @@ static void drop_idle(lg_newton *n, const double *tightness, double likely) {
         idle += !n->marks[v];
     }
     if (lg_is_quadratic(&n->loss) &&
-        (8 * idle <= set->count || n->problem->rows > 4 * set->count)) {
+        (16 * idle <= set->count || n->problem->rows > 4 * set->count)) {
         return;
     }
     for (int64_t i = set->intercepts; i < set->count; i++) {
@@ -94,12 +101,19 @@ bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t cou
         plan->span = lg_max(LEAST_SPAN, 0.6 * lg_min(plan->span, lg_planned_span(plan)));
         place_anchors(plan, n, grid, count);
     }
-    const double likely = 1 - MARGIN * lg_min(1, 0.1 + lg_planned_span(plan));
+    const double likely =
+        1 - (n->set.has_groups ? GROUP_MARGIN : MARGIN) * lg_min(1, 0.1 + lg_planned_span(plan));
     if (plan->is_fresh) {
         drop_idle(n, tightness, likely);
     }
     lg_admit_tightest(n, tightness, likely, 2 * most);
-    if (lg_count_outside(n) <= FEW_OUTSIDE + n->set.count / 8) {
+    const double cols = (double)n->problem->cols;
+    /* Then the squared loss makes no more passes over X. */
+    const bool is_tall =
+        lg_is_quadratic(&n->loss) && n->problem->has_gram &&
+        (double)n->problem->rows * ((double)lg_count_units(&n->set) + SCREENED * cols) >
+            ITERATED * cols * cols;
+    if (is_tall || lg_count_outside(n) <= FEW_OUTSIDE + n->set.count / 8) {
         lg_admit_all(n, LG_PENALISED);
     }
     return lg_healthy(n->pool.backend);

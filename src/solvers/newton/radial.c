@@ -12,6 +12,7 @@ static const double DAMPING = 1e-7; /* over the largest curvature, for groups th
 /* A length is settled if it could go so many times as far as it does, and is no smaller than the
  * step that this share of λ would give it. */
 static const double BEYOND = 1.5, SMALL = 0.02;
+static const double SMALL_BYTES = 64e6;
 static const double SAVED = 15; /* steps of the splitting, for each solution */
 
 static int64_t lengths_of(const lg_cells *cells, const lg_cell *cell) {
@@ -27,11 +28,20 @@ static int64_t count_lengths(const lg_cells *cells) {
 }
 
 bool lg_is_worth_polishing(const lg_grouped *g, int64_t solutions) {
-    const double count = (double)count_lengths(&g->cells);
-    const double depth = (double)lg_imin(g->cells.units, 2 * g->set->loss->length / g->cells.width);
-    const double step = 2 * depth * (double)g->size, alone = 4; /* what one column is charged */
-    return g->cells.has_kinks && lg_has_whole_hessian(g->set) &&
-           count * count * count / 3 < SAVED * step * ((double)solutions + alone);
+    const lg_variables *set = g->set;
+    lg_backend *backend = g->pool->backend;
+    const bool is_whole = lg_has_whole_hessian(set);
+    const double count = (double)count_lengths(&g->cells), length = (double)set->loss->length;
+    const double by_data = 4 * lg_member_entries(set) * (double)set->loss->rows.outputs;
+    const double step =
+        lg_min(by_data, is_whole ? 2 * (double)(g->cells.units * g->size) : INFINITY);
+    const double depth = is_whole ? 0 : 2 * length,
+                 alone = 4; /* columns that a product is charged */
+    const double held = (double)(g->radial.matrix_room.capacity + g->radial.view_room.capacity);
+    const double bytes = 8 * count * (2 * count + depth);
+    return g->cells.has_kinks && (is_whole || set->width == 1) &&
+           count * count * (count / 3 + depth) < SAVED * step * ((double)solutions + alone) &&
+           (bytes < SMALL_BYTES || 2 * bytes < held + (double)backend->ops->available(backend));
 }
 
 /* Each has norm 1 by these factors, or is 0. */
@@ -123,7 +133,6 @@ static bool project_hessian(lg_grouped *g, const double *directions) {
     const bool is_apart = backend->rates.has_own_memory;
     const int64_t rooms = team * (g->size + g->cells.units);
     double *room = lg_host_room(g->pool, &r->operand_room, rooms + is_apart * count * count, 8);
-    r->q.hessian = lg_device_room(g->pool, &r->matrix_room, count, count);
     projecting job = {&g->cells, lg_host_view(g->pool, &r->view_room, g->set->hessian),
                       is_apart ? lg_dense(room + rooms, count, count) : r->q.hessian, directions,
                       room};
@@ -131,11 +140,51 @@ static bool project_hessian(lg_grouped *g, const double *directions) {
         return false;
     }
     lg_run(team, project_part, &job);
-    r->q.curvature = DBL_MIN;
-    for (int64_t i = 0; i < count; i++) {
-        r->q.curvature = lg_max(r->q.curvature, lg_column(job.out, i)[i]);
-    }
     backend->ops->upload(backend, lg_columns(r->q.hessian, 0, is_apart * count), job.out.data);
+    return true;
+}
+
+/* Without H, it is BᵀDB for the directions' own fits B. */
+static bool project_fits(lg_grouped *g, const double *directions) {
+    lg_radial *r = &g->radial;
+    lg_variables *set = g->set;
+    lg_backend *backend = g->pool->backend;
+    const int64_t count = r->q.count, most = backend->rates.has_own_memory ? 256 : 8;
+    const lg_matrix both = lg_fit_room(g->pool, &r->view_room, set->loss, 2 * count);
+    const lg_matrix fits = lg_columns(both, 0, count), bent = lg_columns(both, count, count);
+    const lg_matrix panel = lg_slot_room(g->pool, &r->product_room, set, most);
+    double *values = lg_host_room(g->pool, &r->operand_room, g->size * most, sizeof *values);
+    for (int64_t first = 0; first < count && lg_poll(backend); first += most) {
+        const int64_t some = lg_imin(most, count - first),
+                      rows = g->cells.cells[first + some - 1].end;
+        memset(values, 0, (size_t)(rows * some) * sizeof *values);
+        for (int64_t j = 0; j < some; j++) {
+            const lg_cell *cell = &g->cells.cells[first + j];
+            for (int64_t u = cell->first; u < cell->end; u++) {
+                values[j * rows + u] = cell->kink > 0 ? directions[u] : 1;
+            }
+        }
+        backend->ops->upload(backend, lg_part(panel, 0, 0, rows, some), values);
+        lg_negated_fits(set, lg_part(panel, 0, 0, rows, some), lg_columns(fits, first, some));
+    }
+    backend->ops->gather(backend, bent, fits, NULL, NULL);
+    lg_bend_loss(set->loss, bent);
+    backend->ops->multiply(backend, r->q.hessian, fits, true, bent);
+    return lg_healthy(backend);
+}
+
+static bool find_hessian(lg_grouped *g, const double *directions) {
+    lg_radial *r = &g->radial;
+    lg_backend *backend = g->pool->backend;
+    r->q.hessian = lg_device_room(g->pool, &r->matrix_room, r->q.count, r->q.count);
+    if (!(lg_has_whole_hessian(g->set) ? project_hessian : project_fits)(g, directions) ||
+        !backend->ops->download(backend, r->q.shifts, lg_diagonal_of(r->q.hessian))) {
+        return false;
+    }
+    r->q.curvature = DBL_MIN;
+    for (int64_t i = 0; i < r->q.count; i++) {
+        r->q.curvature = lg_max(r->q.curvature, r->q.shifts[i]);
+    }
     return true;
 }
 
@@ -187,7 +236,7 @@ bool lg_make_radial(lg_grouped *g, double lambda, lg_matrix w, const double *lin
         ones[u] = 1;
     }
     find_directions(c, middle, gradient, ones, room, directions);
-    if (!project_hessian(g, directions)) {
+    if (!find_hessian(g, directions)) {
         return false;
     }
     lg_cell_norms(c, w.data, c->squares, room);

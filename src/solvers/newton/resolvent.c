@@ -9,22 +9,26 @@ static const double REACH = 1.7;        /* under the 2 at which it would no long
 static const double STEP_LENGTH = 1.45; /* times the estimate of 1/‖H‖; likewise */
 enum { POWER_STEPS = 12, LEAST_PATIENCE = 60, PATIENCE_BY_STEPS = 500 };
 
-static lg_resolvent_route choose_route(const lg_grouped *g) {
-    const double most_work = 3e4; /* a factor, in products */
-    const lg_variables *set = g->set;
-    lg_backend *backend = g->pool->backend;
-    const double rows = (double)set->problem->rows, units = (double)g->cells.units;
-    const double entries =
-        lg_traits_of(set->problem->x).entries * units / (double)set->problem->cols;
-    const bool has_rows =
-        set->loss->rows.family != LASSOGRID_COX && set->loss->rows.outputs == set->width &&
-        rows < units && rows * rows * rows < most_work * entries * (double)set->width &&
-        (rows < 1000 || 32 * rows * rows < (double)backend->ops->available(backend));
+static bool can_factor_rows(const lg_variables *set) {
+    const double most_work = 2e4; /* in products */
+    lg_backend *backend = set->pool.backend;
+    const double rows = (double)set->problem->rows;
+    return set->loss->rows.family != LASSOGRID_COX && set->loss->rows.outputs == set->width &&
+           set->problem->rows < lg_count_units(set) &&
+           rows * rows * rows < most_work * lg_member_entries(set) * (double)set->width &&
+           (rows < 1000 || 32 * rows * rows < (double)backend->ops->available(backend));
+}
+
+bool lg_prefers_rows(const lg_variables *set) {
+    const double rows = (double)set->problem->rows, units = (double)lg_count_units(set);
+    return 2 * lg_member_entries(set) + rows * rows < units * units && can_factor_rows(set);
+}
+
+static lg_resolvent_route choose_route(const lg_variables *set) {
     if (lg_has_whole_hessian(set)) {
-        return has_rows && 2 * rows * units + rows * rows < units * units ? LG_BY_ROWS
-                                                                          : LG_BY_MEMBERS;
+        return lg_prefers_rows(set) ? LG_BY_ROWS : LG_BY_MEMBERS;
     }
-    return has_rows ? LG_BY_ROWS : LG_BY_STEPS;
+    return can_factor_rows(set) ? LG_BY_ROWS : LG_BY_STEPS;
 }
 
 static void spread_metric(const lg_grouped *g) {
@@ -141,8 +145,9 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
     r->roots = r->metric + units;
     r->inverses = r->roots + units;
     r->reaches = r->inverses + units;
-    r->route = choose_route(g);
+    r->route = choose_route(g->set);
     r->lambda = s->lambda;
+    r->serial++;
     r->patience = LEAST_PATIENCE + units / (3 * g->cells.width * g->busy);
     lg_cell_norms(&g->cells, s->w, g->cells.squares, r->by_cell);
     for (int64_t i = 0; i < g->cells.count; i++) {

@@ -5,7 +5,7 @@
  * It is written as a change from where it began, so that the factor's rounding is that change's. */
 #include "solvers/newton/grouped.h"
 
-/* The residual's norm stands in for the largest error of a gradient, with this margin. */
+/* The squared residual stands in for the square of a gradient's largest error, with this margin. */
 static const double MARGIN = 0.7;
 static const double RISE = 2; /* of the squared residual, at which an extrapolation is dropped */
 static const double DAMPING = 1e-9; /* of the blend's equations, over their diagonal */
@@ -30,26 +30,34 @@ static void take_prox(const lg_grouped *g, lg_solution *s) {
     lg_scale_cells(&g->cells, s->z, factors, s->w);
 }
 
-/* A z whose prox is w, or nearly: it has the penalty's own slope, except where w is 0. */
-static void begin(const lg_grouped *g, lg_solution *s) {
-    double *norms = s->room, *factors = norms + g->cells.units;
-    lg_cell_norms(&g->cells, s->w, g->cells.squares, norms);
+/* A z whose prox is w: it has the penalty's slope that is nearest to the gradient. */
+static void find_z(const lg_grouped *g, lg_solution *s) {
+    const double *norms = s->room, *pulls = norms + g->cells.units;
+    double *by_weights = s->room + 2 * g->cells.units, *by_gradient = s->room + 3 * g->cells.units;
     for (int64_t i = 0; i < g->cells.count; i++) {
         const lg_cell *cell = &g->cells.cells[i];
-        const double slope = norms[i] > 0 ? cell->kink / norms[i] + cell->ridge : 0;
-        factors[i] = 1 + s->lambda * slope / g->resolvent.by_cell[i];
-        norms[i] = norms[i] == 0 ? cell->kink : 0;
+        const double step = s->lambda / g->resolvent.by_cell[i];
+        by_weights[i] = norms[i] > 0 ? 1 + step * (cell->kink / norms[i] + cell->ridge) : 0;
+        by_gradient[i] = norms[i] > 0 ? 0 : step * cell->kink / lg_max(pulls[i], s->lambda);
     }
-    lg_scale_cells(&g->cells, s->w, factors, s->z);
-    lg_scale_cells(&g->cells, s->gradient, norms, s->base);
+    lg_scale_cells(&g->cells, s->w, by_weights, s->z);
+    lg_scale_cells(&g->cells, s->gradient, by_gradient, s->base);
     for (int64_t at = 0; at < g->size; at += g->cells.units) {
         for (int64_t u = 0; u < g->cells.units; u++) {
-            s->z[at + u] += s->base[at + u] * g->resolvent.inverses[u];
+            s->z[at + u] += s->base[at + u] * g->cells.inverses[u];
         }
     }
+}
+
+/* With the same metric as in the last round, it goes on from there. */
+static void begin(const lg_grouped *g, lg_solution *s) {
+    if (s->metric != g->resolvent.serial) {
+        find_z(g, s);
+        s->known = 0;
+        s->metric = g->resolvent.serial;
+    }
     memcpy(s->base, s->w, (size_t)g->size * sizeof *s->w);
-    s->known = s->steps = 0;
-    take_prox(g, s);
+    s->steps = 0;
 }
 
 LG_VECTORISED static void offer(const lg_grouped *g, lg_solution *s) {
@@ -140,7 +148,11 @@ static void advance(const lg_grouped *g, lg_solution *s) {
     const int64_t age = s->known % LG_MEMORY;
     remember(g, s, age);
     const double squares = s->products[age][age];
-    s->wanted = s->steps++ == 0 ? squares * pow(MARGIN * s->wanted, 2) : s->wanted;
+    if (s->steps++ == 0) {
+        const double own = (s->known > 0 ? s->accepted : squares) * pow(s->wanted, 2);
+        const double usual = pow(s->wanted * s->error * s->lambda / g->sensitivity, 2);
+        s->wanted = MARGIN * (s->known > 0 || g->sensitivity == 0 ? own : lg_min(squares, usual));
+    }
     if (s->known > 1 && !(squares <= RISE * s->accepted)) {
         blend(g, s, (s->known - 1) % LG_MEMORY, 1);
         s->known = 0;
@@ -152,7 +164,7 @@ static void advance(const lg_grouped *g, lg_solution *s) {
 }
 
 static bool goes_on(const lg_solution *s) {
-    return !s->is_done && !s->is_polishing && (s->steps == 0 || s->accepted > s->wanted);
+    return !s->is_done && !s->is_polishing && (s->steps == 0 || !(s->accepted < s->wanted));
 }
 
 bool lg_split(lg_grouped *g) {
@@ -160,6 +172,9 @@ bool lg_split(lg_grouped *g) {
     for (int64_t step = 0; lg_list_busy(g, goes_on); step++) {
         if (step == g->resolvent.patience) {
             g->resolvent.lambda = 0;
+            for (int64_t j = 0; j < g->busy; j++) {
+                g->listed[j]->idle++;
+            }
             break;
         }
         lg_for_busy(g, offer);

@@ -11,6 +11,7 @@ static const double TIED = 10, MOST_TIED = 1e-13;
 static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a row */
 /* Of the gap that is wanted, for a model that is iterated. */
 static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25;
+static const double LOST = 1e-10;  /* the share of a loss that may go to cancellation */
 static const double EXACT = 1e-14; /* an objective, over the null curvature */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
@@ -202,13 +203,12 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
     }
     const lg_problem *problem = n->problem;
     const lg_measures *m = &s->measures;
-    const double width = n->set.has_groups ? sqrt((double)model->grouped.cells.largest) : 1;
+    const double reach = n->set.has_groups ? model->grouped.cells.reach : 1 / problem->min_penalty;
     double gap = fit_gap;
     if (lambda > 0 && problem->options->l1_ratio > 0) {
         /* The dual objective is concave and not negative at 0, so shrinking costs at most a share.
          */
-        const double shrink =
-            lambda / lg_max(lambda, m->ratio + error * width / problem->min_penalty);
+        const double shrink = lambda / lg_max(lambda, m->ratio + error * reach);
         gap += (1 - shrink) * s->objective + lg_max(0, lambda * m->l1 - m->gain) + error * m->size;
     }
     if (lambda > 0 && lg_has_ridge(problem)) { /* which makes any dual point feasible */
@@ -228,7 +228,8 @@ void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
     lg_standing best = *s;
     best.measures.fenchel = 0;
     if (!lg_has_whole_hessian(&n->set) || (n->set.has_groups && lambda > 0)) {
-        best.measures.ratio = best.measures.loose = best.measures.l1 = best.measures.gain = 0;
+        best.measures.ratio = lg_min(lambda, s->measures.ratio);
+        best.measures.loose = best.measures.l1 = best.measures.gain = 0;
     }
     const double floor = absolute_gap(n, lambda, &best, 0, 0);
     const bool is_exact = fabs(s->objective) <= EXACT * n->null_curvature;
@@ -264,19 +265,13 @@ static void measure_groups(lg_newton *n, const lg_points *points, lg_matrix grad
     lg_run(lg_healthy(n->pool.backend) ? team : 0, measure_part, &job);
 }
 
-/* Returns whether rounding keeps some gap above tol. */
-static bool judge_points(lg_newton *n, lg_points *points, bool directly) {
+static bool measure_points(lg_newton *n, const lg_points *points, bool directly, lg_measures *out) {
     lg_backend *backend = n->pool.backend;
     const int64_t count = points->count;
     const lg_matrix w = lg_slot_room(&n->pool, &n->weight_room, &n->set, count);
     const lg_matrix both = lg_slot_room(&n->pool, &n->gradient_room, &n->set, 2 * count);
     const lg_matrix gradients = lg_columns(both, 0, count), bends = lg_columns(both, count, count);
-    lg_measures *measures = lg_host_room(&n->pool, &n->measure_room, count,
-                                         sizeof(lg_measures) + sizeof(lg_comparison));
-    if (!lg_healthy(backend)) {
-        return false;
-    }
-    lg_comparison *comparisons = (lg_comparison *)(measures + count);
+    lg_comparison *comparisons = (lg_comparison *)(out + count);
     for (int32_t j = 0; j < count; j++) {
         comparisons[j] = (lg_comparison){{j, j, 0}, points->lambdas[j]};
     }
@@ -289,12 +284,31 @@ static bool judge_points(lg_newton *n, lg_points *points, bool directly) {
         backend->ops->add(backend, gradients, bends);
     }
     if (n->set.has_groups) {
-        measure_groups(n, points, gradients, measures);
+        measure_groups(n, points, gradients, out);
     } else {
-        backend->ops->measure(backend, w, gradients, 0, n->model.terms, comparisons, measures);
+        backend->ops->measure(backend, w, gradients, 0, n->model.terms, comparisons, out);
+    }
+    return lg_healthy(backend);
+}
+
+/* Whether the model's solver has left the measures that its Hessian would give. */
+static bool is_measured(const lg_model *model) {
+    return model->set->has_groups && !model->is_unpenalised && !model->grouped.shifts &&
+           model->set->count > 0;
+}
+
+/* Returns whether rounding keeps some gap above tol. */
+static bool judge_points(lg_newton *n, lg_points *points, bool directly) {
+    lg_measures *measures = n->model.grouped.measures;
+    if (directly || !is_measured(&n->model)) {
+        measures = lg_host_room(&n->pool, &n->measure_room, points->count,
+                                sizeof(lg_measures) + sizeof(lg_comparison));
+        if (!measures || !measure_points(n, points, directly, measures)) {
+            return false;
+        }
     }
     bool is_limited = false;
-    for (int64_t j = 0; lg_healthy(backend) && j < count; j++) {
+    for (int64_t j = 0; j < points->count; j++) {
         lg_standing *s = &points->standings[j];
         *s = (lg_standing){points->sums[j], measures[j], .is_direct = directly,
                            s->steps + !directly, LASSOGRID_METHOD_NEWTON};
@@ -302,6 +316,26 @@ static bool judge_points(lg_newton *n, lg_points *points, bool directly) {
         is_limited |= s->floor > 0.5 * n->request->tol;
     }
     return is_limited;
+}
+
+/* With nothing left to screen, the squared loss needs no pass over X: it is ½(‖y‖² − (c + g)·w).
+ * Returns false if that would lose too many digits, or does not apply. */
+LG_VECTORISED static bool weigh_by_hessian(const lg_newton *n, lg_points *points) {
+    bool serves = lg_is_quadratic(&n->loss) && is_measured(&n->model) && lg_count_outside(n) == 0;
+    for (int64_t j = 0; serves && j < points->count; j++) {
+        const lg_measures *m = &n->model.grouped.measures[j];
+        const double *w = lg_column(points->w, j), *linear = lg_column(points->linear, j);
+        double fit = m->gain + points->lambdas[j] * m->ridge;
+#pragma omp simd reduction(+ : fit)
+        for (int64_t i = 0; i < points->w.rows; i++) {
+            fit += linear[i] * w[i];
+        }
+        const double loss = n->null_loss - 0.5 * fit;
+        const double error = ROUNDING * (n->null_loss + m->size * m->size / (double)n->set.width);
+        points->sums[j] = (lg_pass_sums){loss, .squares = 2 * loss};
+        serves = error < LOST * loss;
+    }
+    return serves;
 }
 
 /* A stray costs about its ratio to the least penalty, or to the objective. */
@@ -318,12 +352,16 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
     const double known = points->standings[points->count - 1].objective;
     n->model.aim.objective = lg_min(n->now.standing.objective, known > 0 ? known : INFINITY);
     n->model.aim.is_rough = points->target > n->request->tol || (n->set.has_groups && !certifies);
+    n->model.aim.is_guess = !certifies && points->standings->steps == 0;
     n->model.aim.goal =
         (n->set.has_groups ? GROUP_SHARE : INNER_SHARE) * lg_max(n->request->tol, points->target);
     if (!lg_solve_model(&n->model, points->lambdas, points->linear, points->w)) {
         return false;
     }
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
+    if (weigh_by_hessian(n, points) && !judge_points(n, points, false)) {
+        return lg_poll(n->pool.backend);
+    }
     for (int32_t j = 0; j < points->count; j++) {
         lg_pass_blends *blends = &points->blends[j];
         blends->response = is_fixed ? (lg_blend){0} : blends->response;

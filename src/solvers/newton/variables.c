@@ -122,9 +122,27 @@ void lg_order_slots(lg_variables *set) {
     }
 }
 
+/* The squared loss's never changes, so what stays of it is kept. */
+static void thin_hessian(lg_variables *set, const bool *stays) {
+    const int64_t known = stays && lg_is_quadratic(set->loss) ? set->hessian.cols : 0;
+    int32_t *units = lg_host_room(&set->pool, &set->cell_room, known, sizeof *units), count = 0;
+    for (int32_t unit = 0; units && unit < known; unit++) {
+        bool is_used = false;
+        for (int64_t k = 0; k < set->width; k++) {
+            is_used |= stays[set->variable[unit] + k * set->problem->cols];
+        }
+        units[count] = unit;
+        count += is_used;
+    }
+    if (count < known) {
+        lg_keep_square(&set->pool, &set->panel_room, set->hessian, units, count);
+    }
+    set->hessian.rows = set->hessian.cols = count;
+}
+
 void lg_thin_variables(lg_variables *set, const bool *stays) {
     const int64_t count = set->count, columns = set->columns, kept = set->kept.cols;
-    set->hessian = (lg_matrix){0};
+    thin_hessian(set, stays);
     set->count = set->intercepts;
     for (int64_t slot = set->intercepts; slot < count; slot++) {
         const int32_t variable = set->variable[set->count] = set->variable[slot];
@@ -145,6 +163,14 @@ void lg_thin_variables(lg_variables *set, const bool *stays) {
         }
         set->column_of[feature] = is_used ? (int32_t)set->columns++ : -1;
     }
+}
+
+double lg_member_entries(const lg_variables *set) {
+    const double sparse_cost = 16, share = (double)set->columns / (double)set->problem->cols;
+    const lg_traits traits = lg_traits_of(set->problem->x);
+    return traits.has_cheap_blocks
+               ? share * traits.entries
+               : sparse_cost * (sqrt(share) * traits.entries + (double)set->problem->rows);
 }
 
 void lg_add_columns(lg_variables *set, const int32_t *features, lg_matrix out) {

@@ -96,6 +96,9 @@ static inline lg_matrix lg_roots_of(const lg_loss_rows *rows) {
     return lg_dense((double *)lg_row_field(rows, LG_ROW_ROOT), rows->rows, 1);
 }
 
+/* The members' share of X's entries, each sparse one charged as a product costs. */
+double lg_member_entries(const lg_variables *set);
+
 /* out += these features' columns, through the design. */
 void lg_add_columns(lg_variables *set, const int32_t *features, lg_matrix out);
 
@@ -106,8 +109,8 @@ bool lg_keeps_columns(lg_variables *set);
 void lg_add_variable(lg_variables *set, int64_t variable);
 void lg_add_group(lg_variables *set, int64_t leader); /* without groups, the variable */
 void lg_order_slots(lg_variables *set);
-/* Drops the Hessian, and the members for which `stays` is false. It is by variable, or NULL for all
- * but the intercepts. */
+/* Drops a Hessian that can change, and the members for which `stays` is false. It is by variable,
+ * or NULL for all but the intercepts. */
 void lg_thin_variables(lg_variables *set, const bool *stays);
 
 /* fits = −Z·w, for the leading w.rows slots. */

@@ -24,8 +24,9 @@ typedef struct {
     bool is_stuck; /* there is no solution to go on from */
 } walk;
 
-/* Weights keep their rates, but stop at 0 and at their bounds. */
+/* Weights keep their rates, but stop at their bounds, and at 0 unless they are a group's. */
 static void extrapolate(const lg_newton *n, double fall, double *w) {
+
     for (int64_t i = 0; i < n->set.count; i++) {
         const int32_t v = n->set.variable[i];
         const lg_penalty p = lg_penalty_of_variable(&n->set, v);
