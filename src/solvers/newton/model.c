@@ -102,12 +102,41 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
     return hold_dependents(model) && (!set->has_groups || prepare_groups(model));
 }
 
+/* Only an exact solve for the unpenalised members shows whether the dependents are left with no
+ * gradient. */
+static bool solve_basis(lg_model *model, lg_matrix linear, lg_matrix w) {
+    lg_variables *set = model->set;
+    lg_backend *backend = model->pool.backend;
+    const lg_matrix both = lg_slot_room(&model->pool, &model->side_room, set, 2 * w.cols);
+    const lg_matrix own = lg_columns(both, 0, w.cols), gradients = lg_columns(both, w.cols, w.cols);
+    const lg_matrix by_unit = lg_by_unit(set, w);
+    const int64_t rank = model->basis.rank;
+    const lg_matrix steps = lg_device_room(&model->pool, &model->step_room, rank, by_unit.cols);
+    backend->ops->upload(backend, own, w.data);
+    lg_negated_bends(set, own, gradients);
+    backend->ops->upload(backend, own, linear.data);
+    backend->ops->add(backend, gradients, own);
+    backend->ops->gather(backend, steps, lg_by_unit(set, gradients), model->q.order, NULL);
+    lg_solve_basis(&model->basis, backend, steps);
+    const lg_matrix found = lg_host_view(&model->pool, &model->host_room, steps);
+    for (int64_t j = 0; found.data && j < found.cols; j++) {
+        for (int64_t i = 0; i < rank; i++) {
+            const lg_penalty p = model->q.penalties[model->q.order[i]];
+            double *weight = lg_column(by_unit, j) + model->q.order[i];
+            *weight = lg_max(p.lower, lg_min(p.upper, *weight + lg_column(found, j)[i]));
+        }
+    }
+    return lg_healthy(backend);
+}
+
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w) {
     const lg_variables *set = model->set;
-    if (model->is_unpenalised) {
-        return lg_solve_quadratic(&model->q, NULL, lg_by_unit(set, linear), lg_by_unit(set, w));
+    if (model->is_unpenalised || (!set->has_groups && lg_has_whole_hessian(set))) {
+        return lg_solve_quadratic(&model->q, model->is_unpenalised ? NULL : lambdas,
+                                  lg_by_unit(set, linear), lg_by_unit(set, w));
     }
-    return set->has_groups ? lg_solve_groups(&model->grouped, model->aim, lambdas, linear, w)
-           : lg_has_whole_hessian(set) ? lg_solve_quadratic(&model->q, lambdas, linear, w)
-                                       : lg_descend_model(model, lambdas, linear, w);
+    const bool is_tied = model->has_dependents && model->damping + model->free_damping == 0;
+    return (set->has_groups ? lg_solve_groups(&model->grouped, model->aim, lambdas, linear, w)
+                            : lg_descend_model(model, lambdas, linear, w)) &&
+           (!is_tied || solve_basis(model, linear, w));
 }

@@ -26,7 +26,7 @@ typedef struct {
     bool has_dependents;
     lg_basis basis;
 
-    lg_buffer terms_room, side_room, host_room;
+    lg_buffer terms_room, side_room, step_room, host_room;
 } lg_model;
 
 /* Takes the set as it is now, and extends its Hessian. The two columns of w, on the host and by
