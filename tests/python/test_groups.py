@@ -171,6 +171,14 @@ def test_factors_by_a_groups_number(table, given):
     assert [fit.selected_groups(at) for at in (10, 0.01)] == [[1], [0, 1]]
 
 
+def test_an_unpenalised_text_column_is_least_squares(table):
+    """Its indicators add up to the intercept."""
+    X, y = features(table), table["size"]
+    fit = lassogrid.path(X, y, n_lambdas=100, feature_groups=BY_NAME, penalty_factor={"site": 0})
+    assert fit.converged.all()
+    assert_allclose(fit.predict(X)[:, 0], y.groupby(table.site).transform("mean"), atol=1e-6)
+
+
 @pytest.mark.parametrize(("family", "target"), [("multinomial", "kind"), ("cox", "time")])
 def test_groups_enter_whole_in_the_other_families(table, family, target):
     options = {"family": family, "feature_groups": BY_NAME, "standardize": False}
