@@ -1,37 +1,5 @@
 #include "solvers/newton/model.h"
 
-static const double LEAST_FREE_PIVOT = 1e-13; /* below it, an unpenalised member is dependent */
-
-static bool is_bounded(lg_penalty p) { return isfinite(p.lower) || isfinite(p.upper); }
-
-/* A bounded dependent may have to stand in for another, so those come last and are left free. */
-static bool hold_dependents(lg_model *model) {
-    const double scale = model->q.scale;
-    int64_t count = 0;
-    for (int bounded = 0; bounded < 2; bounded++) {
-        for (int32_t i = 0; i < model->q.count; i++) {
-            const lg_penalty p = model->q.penalties[i];
-            model->q.order[count] = i;
-            count += p.l1 + p.l2 == 0 && is_bounded(p) == bounded;
-        }
-    }
-    if (!lg_find_basis(&model->basis, &model->pool, model->set->hessian, model->q.order, count,
-                       LEAST_FREE_PIVOT * scale)) {
-        return false;
-    }
-    model->unpenalised = count * model->set->width;
-    model->has_dependents = model->basis.rank < count;
-    model->q.least_pivot = scale;
-    for (int64_t i = 0; i < count; i++) {
-        if (i < model->basis.rank) {
-            model->q.least_pivot = lg_min(model->q.least_pivot, model->basis.pivots[i]);
-        } else if (!is_bounded(model->q.penalties[model->q.order[i]])) {
-            model->q.shifts[model->q.order[i]] = scale;
-        }
-    }
-    return true;
-}
-
 /* A window takes a few factors, or else some hundreds of products with each of its anchors. */
 static bool is_worth_factoring(const lg_model *model) {
     const double products = 5000, with_kinks = 4, matrices = 4;
@@ -99,34 +67,7 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
     if (!set->has_groups) {
         upload_terms(model);
     }
-    return hold_dependents(model) && (!set->has_groups || prepare_groups(model));
-}
-
-/* Only an exact solve for the unpenalised members shows whether the dependents are left with no
- * gradient. */
-static bool solve_basis(lg_model *model, lg_matrix linear, lg_matrix w) {
-    lg_variables *set = model->set;
-    lg_backend *backend = model->pool.backend;
-    const lg_matrix both = lg_slot_room(&model->pool, &model->side_room, set, 2 * w.cols);
-    const lg_matrix own = lg_columns(both, 0, w.cols), gradients = lg_columns(both, w.cols, w.cols);
-    const lg_matrix by_unit = lg_by_unit(set, w);
-    const int64_t rank = model->basis.rank;
-    const lg_matrix steps = lg_device_room(&model->pool, &model->step_room, rank, by_unit.cols);
-    backend->ops->upload(backend, own, w.data);
-    lg_negated_bends(set, own, gradients);
-    backend->ops->upload(backend, own, linear.data);
-    backend->ops->add(backend, gradients, own);
-    backend->ops->gather(backend, steps, lg_by_unit(set, gradients), model->q.order, NULL);
-    lg_solve_basis(&model->basis, backend, steps);
-    const lg_matrix found = lg_host_view(&model->pool, &model->host_room, steps);
-    for (int64_t j = 0; found.data && j < found.cols; j++) {
-        for (int64_t i = 0; i < rank; i++) {
-            const lg_penalty p = model->q.penalties[model->q.order[i]];
-            double *weight = lg_column(by_unit, j) + model->q.order[i];
-            *weight = lg_max(p.lower, lg_min(p.upper, *weight + lg_column(found, j)[i]));
-        }
-    }
-    return lg_healthy(backend);
+    return lg_hold_dependents(model) && (!set->has_groups || prepare_groups(model));
 }
 
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w) {
@@ -138,5 +79,5 @@ bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg
     const bool is_tied = model->has_dependents && model->damping + model->free_damping == 0;
     return (set->has_groups ? lg_solve_groups(&model->grouped, model->aim, lambdas, linear, w)
                             : lg_descend_model(model, lambdas, linear, w)) &&
-           (!is_tied || solve_basis(model, linear, w));
+           (!is_tied || lg_solve_unpenalised(model, linear, w));
 }

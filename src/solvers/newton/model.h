@@ -24,9 +24,10 @@ typedef struct {
      * as their Hessian can tell. Those stay where they are. */
     int64_t unpenalised;
     bool has_dependents;
+    bool has_near_dependents; /* which differ after all, so that nothing can be claimed */
     lg_basis basis;
 
-    lg_buffer terms_room, side_room, step_room, host_room;
+    lg_buffer terms_room, side_room, step_room, fit_room, host_room;
 } lg_model;
 
 /* Takes the set as it is now, and extends its Hessian. The two columns of w, on the host and by
@@ -36,7 +37,12 @@ bool lg_prepare_model(lg_model *model, lg_matrix w);
 /* All on the host. w comes in with the lagged weights. */
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);
 
-/* descend.c: what that does where the Hessian is not whole. */
+/* dependents.c: finds them; and, after a solve that is not exact, brings the others to their
+ * optimum. */
+bool lg_hold_dependents(lg_model *model);
+bool lg_solve_unpenalised(lg_model *model, lg_matrix linear, lg_matrix w);
+
+/* descend.c: what lg_solve_model does, without groups, where the Hessian is not whole. */
 bool lg_descend_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);
 
 #endif

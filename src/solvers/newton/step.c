@@ -196,7 +196,8 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
     const double error = noise + stray + spread * (excess + count * stray);
     if (model->has_dependents) { /* their curvature is unknown, so the weights' own size must serve
                                   */
-        if (loose > count * TIED * lg_min(by_hessian, MOST_TIED * scale)) {
+        if (model->has_near_dependents ||
+            loose > count * TIED * lg_min(by_hessian, MOST_TIED * scale)) {
             return LG_HUGE;
         }
         fit_gap += TIED * (loose + count * noise) * (1 + s->measures.size);
