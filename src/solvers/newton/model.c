@@ -1,54 +1,17 @@
 #include "solvers/newton/model.h"
 
-static const double LEAST_FREE_PIVOT = 1e-13; /* below it, an unpenalised member is dependent */
-
-static bool is_bounded(lg_penalty p) { return isfinite(p.lower) || isfinite(p.upper); }
-
-/* A bounded dependent may have to stand in for another, so those come last and are left free. */
-static bool hold_dependents(lg_model *model) {
-    const double scale = model->q.scale;
-    int64_t count = 0;
-    for (int bounded = 0; bounded < 2; bounded++) {
-        for (int32_t i = 0; i < model->q.count; i++) {
-            const lg_penalty p = model->q.penalties[i];
-            model->q.order[count] = i;
-            count += p.l1 + p.l2 == 0 && is_bounded(p) == bounded;
-        }
-    }
-    if (!lg_find_basis(&model->basis, &model->pool, model->set->hessian, model->q.order, count,
-                       LEAST_FREE_PIVOT * scale)) {
-        return false;
-    }
-    model->unpenalised = count * model->set->width;
-    model->has_dependents = model->basis.rank < count;
-    model->q.least_pivot = scale;
-    for (int64_t i = 0; i < count; i++) {
-        if (i < model->basis.rank) {
-            model->q.least_pivot = lg_min(model->q.least_pivot, model->basis.pivots[i]);
-        } else if (!is_bounded(model->q.penalties[model->q.order[i]])) {
-            model->q.shifts[model->q.order[i]] = scale;
-        }
-    }
-    return true;
-}
-
 /* A window takes a few factors, or else some hundreds of products with each of its anchors. */
 static bool is_worth_factoring(const lg_model *model) {
-    const double products = 5000, with_kinks = 4, sparse_cost = 16, matrices = 4;
+    const double products = 5000, with_kinks = 4, matrices = 4;
     const lg_variables *set = model->set;
-    const lg_traits traits = lg_traits_of(set->problem->x);
     lg_backend *backend = model->pool.backend;
-    const double size = (double)model->q.count,
-                 share = (double)set->columns / (double)set->problem->cols;
-    const double entries =
-        traits.has_cheap_blocks
-            ? share * traits.entries
-            : sparse_cost * (sqrt(share) * traits.entries + (double)set->problem->rows);
-    const double flops = products * entries * (double)set->loss->rows.outputs *
+    const double size = (double)model->q.count;
+    const double flops = products * lg_member_entries(set) * (double)set->loss->rows.outputs *
                          (set->problem->options->l1_ratio > 0 ? with_kinks : 1);
     const double held = (double)(set->hessian_room.buffer.capacity + model->q.factor_room.capacity);
     return model->is_unpenalised ||
            (size * size * size < flops &&
+            !(set->has_groups && set->width == 1 && lg_prefers_rows(set)) &&
             (size < 1000 ||
              8 * matrices * size * size < held + (double)backend->ops->available(backend)));
 }
@@ -104,15 +67,17 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
     if (!set->has_groups) {
         upload_terms(model);
     }
-    return hold_dependents(model) && (!set->has_groups || prepare_groups(model));
+    return lg_hold_dependents(model) && (!set->has_groups || prepare_groups(model));
 }
 
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w) {
     const lg_variables *set = model->set;
-    if (model->is_unpenalised) {
-        return lg_solve_quadratic(&model->q, NULL, lg_by_unit(set, linear), lg_by_unit(set, w));
+    if (model->is_unpenalised || (!set->has_groups && lg_has_whole_hessian(set))) {
+        return lg_solve_quadratic(&model->q, model->is_unpenalised ? NULL : lambdas,
+                                  lg_by_unit(set, linear), lg_by_unit(set, w));
     }
-    return set->has_groups ? lg_solve_groups(&model->grouped, model->aim, lambdas, linear, w)
-           : lg_has_whole_hessian(set) ? lg_solve_quadratic(&model->q, lambdas, linear, w)
-                                       : lg_descend_model(model, lambdas, linear, w);
+    const bool is_tied = model->has_dependents && model->damping + model->free_damping == 0;
+    return (set->has_groups ? lg_solve_groups(&model->grouped, model->aim, lambdas, linear, w)
+                            : lg_descend_model(model, lambdas, linear, w)) &&
+           (!is_tied || lg_solve_unpenalised(model, linear, w));
 }
