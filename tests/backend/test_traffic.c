@@ -130,10 +130,10 @@ Test(traffic, a_binomial_paths_costs_do_not_follow_its_lambdas) {
 
 Test(traffic, a_grouped_paths_costs_do_not_follow_its_lambdas) {
     expect_costs_apart_from_lambdas(with_groups(narrow_problem()),
-                                    (limits){{950, 2700}, {315, 715}, 195});
+                                    (limits){{950, 2000}, {315, 570}, 130});
 }
 
 Test(traffic, a_joint_paths_costs_do_not_follow_its_lambdas) {
     expect_costs_apart_from_lambdas(with_joint_targets(narrow_problem(), 3),
-                                    (limits){{800, 1860}, {335, 630}, 43});
+                                    (limits){{780, 1520}, {315, 530}, 130});
 }
