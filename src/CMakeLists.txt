@@ -42,8 +42,10 @@ target_link_libraries(lassogrid_objects PRIVATE ${dependencies})
 list(APPEND objects $<TARGET_OBJECTS:lassogrid_objects>)
 
 add_library(lassogrid_library SHARED ${objects})
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(lassogrid_library PROPERTIES
-  OUTPUT_NAME lassogrid INSTALL_RPATH_USE_LINK_PATH ON)
+  OUTPUT_NAME lassogrid INSTALL_RPATH_USE_LINK_PATH ON LINK_DEPENDS ${exports})
+target_link_options(lassogrid_library PRIVATE "LINKER:--version-script=${exports}")
 target_include_directories(lassogrid_library INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(lassogrid_library PRIVATE ${dependencies})
