@@ -156,6 +156,7 @@ bool lg_solve_one(lg_newton *n, double lambda) {
         point->w.data[i] = n->now.w[n->set.variable[i]];
     }
     n->model.is_unpenalised = lambda == 0;
+    n->model.is_alone = true;
     progress p = {INFINITY, 0};
     bool is_screened = false;
     const int64_t most = lg_imin(MOST_STEPS, n->problem->options->max_iter);

@@ -11,6 +11,8 @@
 enum { AT_ONCE = 16, MOST_HALVINGS = 30, MOST_ROUNDS = 500, MOST_STEPS = 200, MOST_IDLE = 10 };
 /* The share of the squared gradient that a round leaves, if the face may yet change. */
 static const double FORCING = 1e-2;
+/* And that is left by a step of Newton's method, while the loss is far from its model. */
+static const double NEWTON_FORCING = 0.05;
 static const double LEAST_DAMPING = 1e-6;
 
 enum { GRADIENT, LEFT, STEP, DIRECTION, BENT, SIDE, INVERSE, ADDED, ARRAYS };
@@ -23,6 +25,7 @@ typedef struct {
     double *inverse; /* of the diagonal on the face, and 0 off it */
     double *added;   /* to H's diagonal */
     double damping;  /* over that diagonal, since a face may have more weights than H has rank */
+    double first;    /* the size that it began with */
     double size, enough, length, best, gain;
     int idle;
     bool is_done, is_busy;
@@ -32,6 +35,7 @@ typedef struct {
     lg_model *model;
     int64_t rows, count;
     column columns[AT_ONCE];
+    double per_ridge; /* 0, or H's diagonal over the ridge terms on average */
     lg_matrix direction, bent;
 } descent;
 
@@ -52,6 +56,7 @@ LG_VECTORISED static bool bend_busy(descent *d) {
     if (count == 0 || !lg_poll(backend)) {
         return false;
     }
+    model->products++;
     backend->ops->upload(backend, lg_columns(both, 0, count), lg_column(d->direction, first));
     lg_negated_bends(model->set, lg_columns(both, 0, count), lg_columns(both, count, count));
     if (!backend->ops->download(backend, lg_column(d->bent, first),
@@ -80,7 +85,10 @@ static void find_face(const descent *d, column *c) {
         const double g = c->gradient[i];
         const double left = g - lg_max(c->lambda * slopes.low, lg_min(c->lambda * slopes.high, g));
         const double side = copysign(1, c->w[i] != 0 ? c->w[i] : left),
-                     inverse = 1 / (model->set->diagonal[i] + c->added[i]), alone = left * inverse;
+                     inverse = 1 / (c->added[i] + (p.l2 > 0 && d->per_ridge > 0
+                                                       ? d->per_ridge * p.l2
+                                                       : model->set->diagonal[i])),
+                     alone = left * inverse;
         const lg_interval piece = lg_smooth_interval(p, side);
         /* One that its own gradient takes to a kink would spoil the others' step, so it just goes.
          */
@@ -106,7 +114,9 @@ static void find_face(const descent *d, column *c) {
     fenchel = 2 * (fenchel +
                    loose * problem->stiffness * (double)model->set->loss->rows.outputs / c->lambda);
     const double missed = model->aim.is_rough ? size : lg_min(fenchel, first_order);
-    const double excess = missed / (model->aim.goal * model->aim.objective);
+    c->first = c->first > 0 ? c->first : size;
+    const double forced = model->is_alone && model->aim.is_rough ? NEWTON_FORCING * c->first : 0;
+    const double excess = missed / lg_max(forced, model->aim.goal * model->aim.objective);
     const double needed =
         0.25 / (model->aim.is_rough || fenchel < first_order ? excess : excess * excess);
     c->enough = c->size * lg_max(needed, has_kinks ? FORCING : 0);
@@ -239,15 +249,34 @@ static void descend(descent *d, const double *lambdas, lg_matrix linear, lg_matr
             c->gradient[i] = lg_column(linear, j)[i] - c->bent[i] + holding * c->w[i];
         }
     }
-    for (int round = 0; round < MOST_ROUNDS && take_round(d); round++) {
+    for (int round = 0;
+         round < MOST_ROUNDS && d->model->products < d->model->most_products && take_round(d);
+         round++) {
     }
+}
+
+/* With more weights than rows, most directions have only the ridge's curvature. They cost one step
+ * in all, if the preconditioner is in proportion to it. */
+static double find_per_ridge(const lg_model *model) {
+    const lg_variables *set = model->set;
+    double diagonal = 0, ridge = 0;
+    for (int64_t i = 0; i < set->count; i++) {
+        const double l2 = model->q.penalties[i].l2;
+        diagonal += l2 > 0 ? set->diagonal[i] / l2 : 0;
+        ridge += l2 > 0 ? 1 : 0;
+    }
+    return set->problem->options->l1_ratio == 0 && ridge > (double)set->loss->length
+               ? diagonal / ridge
+               : 0;
 }
 
 bool lg_descend_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w) {
     double *room = lg_host_room(&model->pool, &model->host_room,
                                 ARRAYS * w.rows * lg_imin(AT_ONCE, w.cols), 8);
+    model->products = 0;
     for (int64_t first = 0; room && first < w.cols; first += AT_ONCE) {
-        descent d = {model, w.rows, .count = lg_imin(AT_ONCE, w.cols - first)};
+        descent d = {model, w.rows, .count = lg_imin(AT_ONCE, w.cols - first),
+                     .per_ridge = find_per_ridge(model)};
         descend(&d, lambdas + first, lg_columns(linear, first, d.count),
                 lg_columns(w, first, d.count), room);
     }

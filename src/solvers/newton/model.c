@@ -1,19 +1,34 @@
 #include "solvers/newton/model.h"
 
-/* A window takes a few factors, or else some hundreds of products with each of its anchors. */
-static bool is_worth_factoring(const lg_model *model) {
-    const double products = 5000, with_kinks = 4, matrices = 4;
+/* In products with one column, which go at the speed of memory. */
+static double cost_of_factor(const lg_variables *set) {
+    const double size = (double)set->count, outputs = (double)set->loss->rows.outputs;
+    const double by_memory = set->columns <= set->most_kept ? 8 : 24;
+    const double hessian = lg_member_entries(set) * size * outputs;
+    return (hessian + size * size * size / 3) /
+           (4 * lg_member_entries(set) * (outputs + by_memory));
+}
+
+/* A window takes a few factors, or else some hundreds of products with each of its anchors. One
+ * step of ridge takes one, or about as many products as the last did. */
+static bool is_worth_factoring(lg_model *model) {
+    const double products = 5000, with_kinks = 4, matrices = 4, fewest = 15;
     const lg_variables *set = model->set;
     lg_backend *backend = model->pool.backend;
+    const bool is_ridge = set->problem->options->l1_ratio == 0;
     const double size = (double)model->q.count;
     const double flops = products * lg_member_entries(set) * (double)set->loss->rows.outputs *
-                         (set->problem->options->l1_ratio > 0 ? with_kinks : 1);
+                         (is_ridge ? 1 : with_kinks);
     const double held = (double)(set->hessian_room.buffer.capacity + model->q.factor_room.capacity);
-    return model->is_unpenalised ||
-           (size * size * size < flops &&
-            !(set->has_groups && set->width == 1 && lg_prefers_rows(set)) &&
-            (size < 1000 ||
-             8 * matrices * size * size < held + (double)backend->ops->available(backend)));
+    const bool can = model->is_unpenalised ||
+                     (size * size * size < flops &&
+                      !(set->has_groups && set->width == 1 && lg_prefers_rows(set)) &&
+                      (size < 1000 || 8 * matrices * size * size <
+                                          held + (double)backend->ops->available(backend)));
+    const bool may_wait =
+        can && model->is_alone && is_ridge && !model->is_unpenalised && !set->has_groups;
+    model->most_products = may_wait ? cost_of_factor(set) : INFINITY;
+    return can && (!may_wait || model->most_products <= lg_max(fewest, model->products));
 }
 
 static void upload_terms(lg_model *model) {

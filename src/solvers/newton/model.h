@@ -11,6 +11,9 @@ typedef struct {
     bool is_unpenalised; /* λ is 0, so no weight has a kink there */
     double ridge_lambda;
     lg_aim aim;
+    bool is_alone; /* its Hessian will serve one step of one λ */
+    double products,
+        most_products;  /* in the last descent, and that would cost more than a factor */
     double least_scale; /* of the terms that H and c are differences of, where that can be above
                            theirs */
     /* Curvatures that hold all weights, or the unpenalised ones, near their last values. */

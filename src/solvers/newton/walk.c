@@ -66,7 +66,7 @@ static bool open_window(walk *k) {
         anchors->target = lg_min(anchors->target, plan->targets[a]);
         extrapolate(n, log(plan->lambdas[0] / plan->lambdas[a]), lg_column(anchors->w, a));
     }
-    n->model.is_unpenalised = false;
+    n->model.is_unpenalised = n->model.is_alone = false;
     /* Nearer the top, where too little ridge would overshoot. */
     n->model.ridge_lambda = plan->lambdas[0] * exp(-0.35 * lg_planned_span(plan));
     n->references.duals.cols = 0;
