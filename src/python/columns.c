@@ -1,6 +1,7 @@
 /* Lets Python apply the command line's rules for columns to a table that it holds. _rules.py
  * mirrors the structs. Python keeps the numbers, and hands over each other column as its distinct
  * words. */
+#include "base/support.h"
 #include "io/dataset/indicators.h"
 #include "io/dataset/roles.h"
 #include "io/dataset/targets.h"
@@ -197,12 +198,18 @@ LASSOGRID_API lassogrid_status lassogrid_check_numbers(
 
 LASSOGRID_API lassogrid_status lassogrid_check_targets(const lassogrid_matrix *x,
                                                        const lg_strings *features,
-                                                       const double *penalty_factor,
+                                                       const lassogrid_options *options,
                                                        const lassogrid_matrix *y,
                                                        const lg_strings *targets, lg_strings *notes,
                                                        lassogrid_error *error) {
-    return status_of(lg_check_target_is_no_feature(&(lg_held_matrix){.view = *x}, features,
-                                                   penalty_factor, y, targets, error) &&
-                         lg_note_targets(LASSOGRID_GAUSSIAN, y, targets, NULL, notes, error),
-                     error);
+    return status_of(
+        lg_check_target_is_no_feature(&(lg_held_matrix){.view = *x}, features,
+                                      options->penalty_factor, y, targets, error) &&
+            lg_note_targets(options->family, y, targets, options->offset, notes, error),
+        error);
+}
+
+/* What is wrong with some of these, or NULL. */
+LASSOGRID_API const char *lassogrid_check_risks(const double *risks, int64_t count) {
+    return lg_count_lost_risks(risks, count) > 0 ? "relative risk " LG_LOST_RISKS : NULL;
 }

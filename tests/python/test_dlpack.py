@@ -60,7 +60,7 @@ CALLS = {
     "binomial": lambda X, Y: lassogrid.cv(X, [*"ab"] * 30, [0.1, 0.01], family="binomial").predict(
         X
     ),
-    "cox": lambda X, Y: lassogrid.path(X, np.arange(1, 61), 0.1, family="cox").predict(X),
+    "cox": lambda X, Y: lassogrid.path(X, np.arange(1, 61), 0.1, family="cox", event=1).predict(X),
     "Logistic": lambda X, Y: lassogrid.LogisticRegression().fit(X, np.arange(60) % 3).coef_,
     "Lasso": lambda X, Y: lassogrid.Lasso().fit(X, Y).predict(X),
     "RidgeCV": lambda X, Y: lassogrid.RidgeCV().fit(X, Y).predict(X),

@@ -280,9 +280,38 @@ def test_survival_by_stratum_and_after_pickling(table):
         copy.survival(table, times, 0.03, training=table.assign(a=-table.a))
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("shift", [-5000, 5000])
+def test_a_feature_far_from_0_loses_only_the_risks(shift):
+    x = np.arange(24.0)[:, None] % 2
+    given = np.arange(1, 25) + 14 * (1 - x[:, 0]), 0.01
+    options = {"family": "cox", "event": 1, "folds": 2, "tol": 1e-10}
+    near = lassogrid.cv(x, *given, **options)
+    with pytest.warns(RuntimeWarning, match="held-out relative risk underflows or overflows"):
+        far = lassogrid.cv(x + shift, *given, **options)
+    assert_allclose(far.mean, near.mean, 1e-6)
+    expected = np.exp(-np.outer(near.predict(x), near.baseline_hazard([5, 20])))
+    assert_allclose(far.survival(x + shift, [5, 20]), expected, 1e-6)
+    with pytest.raises(ValueError, match=r"every relative risk .* link output"):
+        far.predict(x + shift)
+    with pytest.warns(RuntimeWarning, match=r"a relative risk .* link output"):
+        assert near.predict([[0], [shift]])[0] == 1
+    assert abs(near.predict([[shift]], output="link")) > 800
+
+
+def test_likely_mistakes_are_noted(table):
+    exposure = np.linspace(1, 25, 150)
+    with pytest.warns(lassogrid.DataWarning, match="is negative in 3 rows, down to -3"):
+        lassogrid.path(table[FEATURES], np.arange(-3, 147), 0.1, family="cox", event=1)
+    with pytest.warns(lassogrid.DataWarning, match="from 1 to 25, which looks like an exposure"):
+        lassogrid.path(table[FEATURES], table.claims, 1000, family="poisson", offset=exposure)
+
+
 def test_separation_is_named():
     x, y = np.arange(8.0)[:, None], ["low"] * 4 + ["high"] * 4
-    with pytest.warns(lassogrid.ConvergenceWarning, match="1 λ .* separation") as caught:
+    with pytest.warns(
+        lassogrid.ConvergenceWarning, match="separation leaves 1 λ with no"
+    ) as caught:
         fit = lassogrid.path(x, y, [0.1, 0], family="binomial")
     assert len(caught) == 1
     assert fit.converged.tolist() == [True, False]
@@ -399,11 +428,19 @@ def test_an_old_pickle_and_folder_are_gaussian():
         ("claims", {"event": "died"}, "event.* (cox|Cox)"),
         ("claims", {"offset": "shft"}, "shift"),
         (lambda t: t[["time", "died"]], {"family": "cox"}, "only the times.* event="),
+        ("time", {"family": "cox"}, "needs event=.* pass event=1"),
+        ("time", {"family": "cox", "event": 1, "strata": range(150)}, "no risk set has two"),
+        ("claims", {"family": "binomial"}, "successes / trials as y, and the trials as weights"),
+        (lambda t: np.c_[t.claims, -t.claims], {"family": "poisson"}, "column 1 of y"),
         ("claims", {"measure": "mae"}, "measure needs held-out rows"),
         (lambda t: t.claims - 1, {"family": "poisson"}, r"row \d+"),
         ("kind", {"family": "multinomial", "offset": "shift"}, "each of the 3 classes"),
         ("time", {"family": "cox", "event": "site"}, "column 'site'"),
-        ("time", {"family": "cox", "start": "claims"}, r"start.*row \d+|row \d+.*start"),
+        (
+            "time",
+            {"family": "cox", "event": 1, "start": "claims"},
+            r"start.*row \d+|row \d+.*start",
+        ),
         ("status", {"family": "binomial", "keep": "aic"}, "binomial"),
         ("status", {"family": "binomial", "radii": [1]}, "radii"),
     ],

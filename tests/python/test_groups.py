@@ -182,12 +182,13 @@ def test_an_unpenalised_text_column_is_least_squares(table):
 @pytest.mark.parametrize(("family", "target"), [("multinomial", "kind"), ("cox", "time")])
 def test_groups_enter_whole_in_the_other_families(table, family, target):
     options = {"family": family, "feature_groups": BY_NAME, "standardize": False}
-    fit = lassogrid.path(features(table), table[target], GRID, **options)
+    given = {"event": 1} if family == "cox" else {}
+    fit = lassogrid.path(features(table), table[target], GRID, **options, **given)
     for name in NAMES:
         selected = dense(fit)[..., np.equal(LABELS, name)] != 0
         assert_array_equal(selected.any(axis=2), selected.all(axis=2))
     assert_allclose(fit.group_norms.toarray(), by_group(dense(fit)))
-    assert_allclose(fit.score(table, target), fit.r2, atol=1e-9)
+    assert_allclose(fit.score(table, target, **given), fit.r2, atol=1e-9)
     assert 0 < fit.group_norms.nnz < 12
 
 
@@ -338,7 +339,7 @@ def test_results_that_differ_are_not_saved_together(table, tmp_path):
         ({"solver": "fista"}, "fista .* feature_groups"),
         ({"keep": "bic"}, "keep.* feature_groups"),
         ({"joint": "yes"}, "joint must be True or False"),
-        ({"joint": True, "family": "cox"}, "joint .* cox"),
+        ({"joint": True, "family": "cox", "event": 1}, "joint .* cox"),
     ],
 )
 def test_bad_input_is_named(table, options, message):

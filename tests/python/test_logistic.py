@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn import config_context, linear_model
+from sklearn.datasets import load_iris
 from sklearn.model_selection import GroupKFold, KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -128,3 +129,17 @@ def test_the_lasso_needs_no_other_solver():
     plain = lassogrid.LogisticRegression(C=0.1, l1_ratio=1).fit(*sample(2))
     saga = linear_model.LogisticRegression(C=0.1, l1_ratio=1, solver="saga", **TIGHT)
     assert_allclose(plain.coef_, saga.fit(*sample(2)).coef_, atol=1e-3)
+
+
+def test_warnings_go_by_the_users_tol_and_speak_of_c():
+    """At the largest C, rounding keeps iris's gap near 1e-7."""
+    X, y = load_iris(return_X_y=True)
+    lasso = {"l1_ratios": [1], "Cs": [1, 1e4], "cv": 2}
+    lassogrid.LogisticRegressionCV(**lasso).fit(X, y)  # a ConvergenceWarning would be an error
+    with pytest.warns(lassogrid.ConvergenceWarning, match="gap of 1e-11; .* smaller C") as missed:
+        lassogrid.LogisticRegressionCV(**lasso, tol=1e-11).fit(X, y)
+    with pytest.warns(lassogrid.ConvergenceWarning, match="separation.* finite C") as separated:
+        lassogrid.LogisticRegression(C=np.inf).fit(X, y == 0)
+    assert len(separated) == 1
+    said = " ".join(str(each.message) for each in [*missed, *separated])
+    assert not any(word in said for word in ("λ", "converged", "max_iter"))

@@ -92,6 +92,7 @@ def test_two_dimensional_y_gives_a_list(correlated, targets):
     Y = np.column_stack([y, X[:, 7] - y, y[::-1]])[:, :targets]
     fits = lassogrid.path(X, Y, n_lambdas=10)
     assert isinstance(fits, list)
+    assert {1: "of 1 target,", 3: "of 3 targets,"}[targets] in repr(fits)
     for fit, column in zip(fits, Y.T, strict=True):
         alone = lassogrid.path(X, column.copy(), n_lambdas=10)
         assert_allclose(fit.coef.toarray(), alone.coef.toarray(), atol=1e-9)

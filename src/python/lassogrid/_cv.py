@@ -14,7 +14,7 @@ from ._dlpack import to_host
 from ._fit import Fit, describe_paths, warn_if_unconverged, wrap
 from ._held_out import HeldOut, Plan
 from ._models import Rows
-from ._request import Origin, Request
+from ._request import Origin, Request, warn_of_lost_risks
 from ._sample import Sample
 from ._views import point_at, view, views
 
@@ -216,6 +216,9 @@ def _solve(request: Request, plan: Plan) -> tuple[list[_library.Handle], list[_l
     warn_if_unconverged(request, [[curve.path for curve in own] for own in curves])
     request.warn_unconverged(sum(curve.unconverged for own in curves for curve in own), "folds")
     request.warn_falling(np.array([each.curves[each.best].try_min_ratio for each in found]))
+    if request.response.family == "cox":
+        risks = [(getattr(curve, name), found[0].n_rows) for curve in curves[0] for name in _BY_ROW]
+        warn_of_lost_risks("the model and its measure are sound, but a held-out", *risks)
     return handles, found
 
 

@@ -229,9 +229,12 @@ class Target:
             found = f"only one class, {listed(labels)}" if labels else "no rows"
             raise ValueError(f"y has {found}, so there is nothing to tell apart")
         if family == "binomial" and len(labels) > 2:
+            counts = ". For counts, give successes / trials as y, and the trials as weights="
             raise ValueError(
                 f"y has {len(labels)} values ({listed(labels)}), but the binomial family takes "
                 'two, or proportions from 0 to 1; for more classes, pass family="multinomial"'
+                + counts
+                * (not self.words and labels[0] >= 0)
             )
         place = 1 if positive is None else places(labels, [native(positive)])[0]
         if place < 0:

@@ -148,7 +148,7 @@ class Fit(Models):
                 needs it once it has been saved or pickled.
         """
         row = self._one(at)
-        baseline = _survival.baseline(self, row, times, training)
+        baseline = _survival.baseline(self, row, times, training, centred=True)
         sample = self._read(X, {"offset": offset, "strata": strata})
         return _survival.survival(self, row, sample, *baseline)
 
@@ -159,7 +159,7 @@ class Fit(Models):
 
         The arguments are as for `survival`.
         """
-        hazard, strata = _survival.baseline(self, self._one(at), times, training)
+        hazard, strata, _ = _survival.baseline(self, self._one(at), times, training)
         return dict(zip(strata, hazard, strict=True)) if strata else hazard[0]
 
     def plot(self, ax: "Axes | None" = None, *, labels: int = _plots.LABELS) -> "Axes":

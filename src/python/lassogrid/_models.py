@@ -14,7 +14,7 @@ from ._call import call
 from ._groups import Groups
 from ._keywords import Measure
 from ._outputs import interleaved
-from ._request import Origin
+from ._request import Origin, warn_of_lost_risks
 from ._table import is_frame
 from ._views import point_at_csr
 
@@ -245,6 +245,8 @@ class Models(Result):
             raise ValueError(f'output="class" needs classes, and the family is "{self.family}"')
         row = self._row(at)
         found = self._respond(self._read(X, {"offset": offset}), row, output != "response")
+        if (self.family, output) == ("cox", "response"):
+            warn_of_lost_risks("a", (found.ctypes.data, found.size))
         if output != "class":
             return found
         return np.array(labels).take(found > 0 if self.family == "binomial" else found.argmax(-1))

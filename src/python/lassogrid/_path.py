@@ -77,7 +77,8 @@ def path(
         offset: Added to η: one for each row, or the name of a column. For the multinomial it is
             rows × classes, or a list of names.
         positive_class: The label whose log-odds is η, for the binomial. By default the later one.
-        event: For Cox: 1 for each row, or 0 if it is censored; or the name of a column.
+        event: For Cox: 1 for each row, or 0 if it is censored; or the name of a column. It is
+            required; `event=1` says that no row is censored.
         start: For Cox, likewise: a row is at risk after this time.
         strata: For Cox, likewise: labels of the rows that share a baseline hazard.
         ties: For Cox: "efron", the default, or "breslow".

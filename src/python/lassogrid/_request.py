@@ -44,7 +44,7 @@ class GridWarning(UserWarning):
 
 
 class DataWarning(UserWarning):
-    """Rows were dropped, or y has only one or two values. `quiet=True` turns these off."""
+    """Rows were dropped, or y or the offset looks mistaken. `quiet=True` turns these off."""
 
 
 def warn(message: str, category: type[Warning]) -> None:
@@ -53,6 +53,12 @@ def warn(message: str, category: type[Warning]) -> None:
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def warn_of_lost_risks(subject: str, *arrays: tuple[int, int]) -> None:
+    """Each array of relative risks is an address and a length."""
+    if fault := next(filter(None, (_rules.check_risks(*array) for array in arrays)), None):
+        warn(f"{subject} {fault.decode()}", RuntimeWarning)
 
 
 @dataclass(frozen=True)
@@ -122,6 +128,11 @@ class Request:
             self._read_rows(y, given, self.X.shape[0])
             if self._drop_rows(lambda: missing_cells(self.X)[0]):
                 self.X = self.X[self.kept]
+        if family == "cox" and given["event"] is None:  # a column of events would be a feature
+            raise ValueError(
+                'family="cox" needs event=, with 1 for an event and 0 for a censored time; if no '
+                "row is censored, pass event=1"
+            )
         self.x = _arguments.design(self.X)
         if keywords.get("feature_groups") is not None:
             self.groups = Groups.read(keywords["feature_groups"], self.features)
@@ -177,8 +188,7 @@ class Request:
         names, y = self.features.given_names or (), self._read.values
         is_wanted = names or len(self.targets) < _MANY_TARGETS
         if is_wanted and not self.x.device and isinstance(y, np.ndarray):
-            notes = _rules.check_targets(self.x, names, self.options, y, self.targets)
-            self._notes += notes if self.response.family == "gaussian" else []
+            self._notes += _rules.check_targets(self.x, names, self.options, y, self.targets)
             if "event" in self.by_row:
                 _rules.check_targets(self.x, names, self.options, self.by_row["event"], ["event"])
 
@@ -309,7 +319,7 @@ class Request:
         """`separated` counts each target's λ that have no answer."""
         if count := np.sum(separated):
             warn(
-                f"{_targets.place(separated)}{count} λ have no answer, because of separation: "
+                f"{_targets.place(separated)}separation leaves {count} λ with no answer: "
                 "coefficients that are not penalised can grow without limit, and those returned "
                 "are only where the search stopped. Use λ > 0, and penalise or bound every feature",
                 ConvergenceWarning,

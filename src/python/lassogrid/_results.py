@@ -189,7 +189,7 @@ class Results(LazyList[Any]):
 
     def __repr__(self) -> str:
         first = f", the first {self[0]!r}" if self else ""
-        return f"<lassogrid.Results of {len(self)} targets{first}>"
+        return f"<lassogrid.Results of {len(self)} target{'s' * (len(self) != 1)}{first}>"
 
 
 def _r2(y: _arguments.Floats, predictions: NDArray[np.float64]) -> NDArray[np.float64]:

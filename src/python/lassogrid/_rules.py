@@ -67,10 +67,12 @@ _check_numbers = _function(
     "check_numbers", _MATRIX, _MATRIX, _STRINGS, _STRINGS, POINTER(c_bool), _STRINGS
 )
 _check_targets = _function(
-    "check_targets", _MATRIX, _STRINGS, c_void_p, _MATRIX, _STRINGS, _STRINGS
+    "check_targets", _MATRIX, _STRINGS, POINTER(_library.Options), _MATRIX, _STRINGS, _STRINGS
 )
 _free_strings = module.lassogrid_free_strings
 _free_strings.argtypes, _free_strings.restype = (_STRINGS,), None
+check_risks = module.lassogrid_check_risks
+check_risks.argtypes, check_risks.restype = (c_void_p, c_int64), c_char_p
 are_sparse = module.lassogrid_indicators_are_sparse
 are_sparse.argtypes, are_sparse.restype = (c_int64, c_int64), c_bool
 
@@ -191,7 +193,6 @@ def check_targets(
     targets: Sequence[str],
 ) -> list[str]:
     """Refuses a target that is among the features, and gives any notes."""
-    notes, factors = Strings(), options.penalty_factor
-    described = _arguments.dense_matrix(y)
-    _ask(_check_targets, x, strings(features), factors, described, strings(targets), notes)
+    notes, described = Strings(), _arguments.dense_matrix(y)
+    _ask(_check_targets, x, strings(features), options, described, strings(targets), notes)
     return list(map(_with_keywords, _taken(notes)))

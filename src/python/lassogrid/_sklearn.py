@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from . import _arguments, _kept, _library
 from ._dlpack import DeviceArray, is_on_gpu
+from ._family import WITH_CLASSES
 from ._features import Features
 from ._fit import Fit
 from ._models import Rows
 from ._outputs import interleaved
 from ._path import solve_path
-from ._request import Origin, Request
+from ._request import ConvergenceWarning, Origin, Request, warn
 from ._views import dense
 
 _LEAST_TOL, _MOST_TOL = 1e-10, 1e-6  # scikit-learn's tol may be 0, and is 1e-4 by default
@@ -61,10 +62,11 @@ def prepare(estimator: Any, X: Any, y: Any, weights: Any, multi_output: bool) ->
 def steering(
     positive: bool, tol: float, verbose: Any = False, n_jobs: int | None = None
 ) -> dict[str, Any]:
-    """As keywords for `path`."""
-    tol = min(max(_arguments.real("tol", tol), _LEAST_TOL), _MOST_TOL)
+    """As keywords for `path`. The solver aims at "tol", and "own_tol" is the user's."""
+    tol = _arguments.real("tol", tol)
+    tols = {"tol": min(max(tol, _LEAST_TOL), _MOST_TOL), "own_tol": tol}
     threads = min(n_jobs, os.cpu_count() or 1) if n_jobs and n_jobs > 0 else None
-    return {"lower": 0 if positive else None, "tol": tol, "quiet": not verbose, "threads": threads}
+    return {"lower": 0 if positive else None, **tols, "quiet": not verbose, "threads": threads}
 
 
 def squared_tol(tol: float) -> float:
@@ -80,8 +82,44 @@ def joining(y: Any, tol: float) -> tuple[Any, dict[str, Any]]:
     return y.column(0) if isinstance(y, DeviceArray) else y[:, 0], {}
 
 
+class _Request(Request):
+    """Its warnings are in the terms of scikit-learn, and go by the tol that the user gave.
+
+    The solver aims lower, which rounding can rule out where the penalty is tiny.
+    """
+
+    _separated = 0
+
+    def _warn_short(self, count: int, where: str, tol: float) -> None:
+        stronger = "a smaller C" if self.response.family in WITH_CLASSES else "a larger alpha"
+        fits = f"{count} fit{'s' * (count != 1)}{where}"
+        advice = f"standardise the features, or use {stronger}"
+        warn(
+            f"{fits} did not reach a relative duality gap of {tol:g}; {advice}", ConvergenceWarning
+        )
+
+    def warn_missed(self, missed: Any, gaps: NDArray[np.float64]) -> None:
+        tol = max(self._keywords.get("own_tol", 0), self.options.tol)
+        if (count := int(np.sum(~(gaps <= tol))) - self._separated) > 0:
+            self._warn_short(count, "", tol)
+
+    def warn_unconverged(self, count: int, where: str) -> None:
+        if count:  # the folds do not report their gaps
+            self._warn_short(count, f" in the {where}", self.options.tol)
+
+    def warn_separated(self, separated: Any) -> None:
+        self._separated = int(np.sum(separated))
+        if self._separated:
+            warn(
+                "with no penalty there is no answer, because of separation: the coefficients can "
+                "grow without limit, and those returned are only where the search stopped. Use a "
+                "penalty, with a finite C",
+                ConvergenceWarning,
+            )
+
+
 def request(X: Any, y: Any, **keywords: Any) -> Request:
-    return Request(X, y, {"standardize": False, "quiet": True} | keywords, as_given=True)
+    return _Request(X, y, {"standardize": False, "quiet": True} | keywords, as_given=True)
 
 
 def path(X: Any, y: Any, **keywords: Any) -> Any:

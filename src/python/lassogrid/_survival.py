@@ -36,19 +36,27 @@ def _training(fit: Any, given: Any) -> _sample.Sample:
     return sample  # type: ignore[no-any-return]
 
 
-def baseline(fit: Models, row: int, times: ArrayLike, given: Any) -> tuple[Any, list[Any]]:
-    """The cumulative hazard as strata × times, and the strata's labels if there are any."""
+def baseline(
+    fit: Models, row: int, times: ArrayLike, given: Any, centred: bool = False
+) -> tuple[Any, list[Any], float]:
+    """The cumulative hazard as strata × times, the strata's labels if any, and the η it is for.
+
+    That is 0, or if `centred` the rows' mean: 0 may be so far away that its hazard overflows.
+    """
     sample, at = _training(fit, given), np.array(_arguments.row("times", times), float)
     has_strata = "strata" in sample.by_row
     strata = _by_row.labels("strata", sample.by_row["strata"])[0].tolist() if has_strata else []
     hazard = np.empty((len(strata) or 1, len(at)))
     problem, output = sample.problem(fit._origin.settings), hazard.ctypes.data
-    call(_library.hazard, fit._solutions(row), 0, *problem, at.ctypes.data, len(at), output)
-    return hazard, strata
+    centre = float(fit._respond(sample, row, link=True).mean()) if centred else 0.0
+    model = fit._solutions(row)
+    _library.point(model, "intercept", fit.intercept[[row]] - centre)
+    call(_library.hazard, model, 0, *problem, at.ctypes.data, len(at), output)
+    return hazard, strata, centre
 
 
 def survival(
-    fit: Models, row: int, sample: _sample.Sample, hazard: Any, strata: list[Any]
+    fit: Models, row: int, sample: _sample.Sample, hazard: Any, strata: list[Any], centre: float
 ) -> NDArray[np.float64]:
     if "strata" in sample.by_row:
         labels, codes = _by_row.labels("strata", sample.by_row.pop("strata"))
@@ -59,6 +67,6 @@ def survival(
                 f"{listed(strata) or 'none'}"
             )
         hazard = hazard[own]
-    eta = fit._respond(sample, row, link=True)[:, None]
+    eta = fit._respond(sample, row, link=True)[:, None] - centre
     with np.errstate(divide="ignore", over="ignore"):  # in logs, as a risk alone may overflow
         return np.asarray(np.exp(-np.exp(np.log(hazard) + eta)))
