@@ -38,7 +38,7 @@ typedef struct {
     lg_buffer matrix_room, view_room, host_room, product_room, operand_room;
 } lg_radial;
 
-enum { LG_MEMORY = 5, LG_MOST_COLUMNS = 128 }; /* iterates that are blended; solutions in step */
+enum { LG_MEMORY = 3, LG_MOST_COLUMNS = 128 }; /* iterates that are blended; solutions in step */
 
 /* One λ. Its arrays are on the host, by slot. */
 typedef struct {
