@@ -6,6 +6,7 @@
 enum {
     RUN = 512,   /* rows whose residuals stay in L1 while columns go by */
     SPAN = 384,  /* columns whose sums stay in L1 while rows go by */
+    NARROW = 72, /* columns of a run that stay in L2 while tiles of residuals go by */
     BAND = 16,   /* rows read side by side */
     SLAB = 64,   /* rows of a span that stay in L2 */
     AT_ONCE = 32 /* residuals that share one reading of X */
@@ -198,15 +199,18 @@ static void correlate_slabs(lg_region span, const double *centre, lg_matrix resi
 void LG_ISA(lg_correlate)(lg_region region, const double *centre, const double *scale,
                           lg_matrix residuals, lg_matrix out) {
     static const double zeros[SPAN];
-    for (int64_t col = 0; col < region.cols; col += SPAN) {
+    const int64_t width = residuals.cols > TILE_COLS && region.x->row_stride == 1 ? NARROW : SPAN;
+    for (int64_t col = 0; col < region.cols; col += width) {
         lg_region span = region;
         span.first_col += col;
-        span.cols = lg_imin(SPAN, region.cols - col);
+        span.cols = lg_imin(width, region.cols - col);
         for (int64_t first = 0; first < residuals.cols; first += AT_ONCE) {
             const lg_matrix some =
                 lg_columns(residuals, first, lg_imin(AT_ONCE, residuals.cols - first));
             _Alignas(64) double sums[AT_ONCE][SPAN];
-            memset(sums, 0, (size_t)lg_round_up(some.cols, TILE_COLS) * sizeof *sums);
+            for (int64_t k = 0; k < lg_round_up(some.cols, TILE_COLS); k++) {
+                memset(sums[k], 0, (size_t)span.cols * sizeof(double));
+            }
             correlate_slabs(span, centre ? centre + span.first_col : zeros, some, sums);
             for (int64_t k = 0; k < some.cols; k++) {
                 double *to = lg_column(out, first + k) + col;

@@ -1,7 +1,7 @@
 #include "solvers/newton/grouped.h"
 
 /* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
-enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 32, GUESSES_AT_ONCE = 16 };
+enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 32, GUESSES_AT_ONCE = 8 };
 enum { MOST_ROUNDS = 400, MOST_IDLE = 3, ARRAYS = 6 + 2 * LG_MEMORY };
 /* Over √goal: the error from which polishing is tried, and that of a rough solution. */
 static const double LEVEL = 2, ROUGH = 1.6;
@@ -224,12 +224,22 @@ static void iterate(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_m
 LG_VECTORISED static void follow_on(const lg_grouped *g, const double *lambdas, lg_matrix w,
                                     int64_t first, int64_t count) {
     const double *last = lg_column(w, first - 1), *before = lg_column(w, first - 2);
+    const lg_cells *cells = &g->cells;
+    double *norms = g->solutions->room, *earlier = norms + cells->units,
+           *factors = earlier + cells->units;
+    lg_cell_norms(cells, last, cells->squares, norms);
+    lg_cell_norms(cells, before, cells->squares, earlier);
     for (int64_t j = first; j < first + count; j++) {
         const double t =
             (lambdas[j] - lambdas[first - 2]) / (lambdas[first - 1] - lambdas[first - 2]);
-        for (int64_t i = 0; i < g->size; i++) {
-            lg_column(w, j)[i] = last[i] == 0 ? 0 : lg_mix(before[i], last[i], t);
+        for (int64_t i = 0; i < cells->count; i++) {
+            factors[i] =
+                norms[i] > 0 && lg_mix(earlier[i], norms[i], t) > 0 ? 1 : 1 - cells->cells[i].kink;
         }
+        for (int64_t i = 0; i < g->size; i++) {
+            lg_column(w, j)[i] = lg_mix(before[i], last[i], t);
+        }
+        lg_scale_cells(cells, lg_column(w, j), factors, lg_column(w, j));
     }
 }
 
@@ -247,7 +257,7 @@ bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix
         const int64_t count = lg_imin(most, w.cols - first);
         open_solutions(g, lambdas + first, lg_columns(linear, first, count),
                        lg_columns(w, first, count), first);
-        if (aim.is_guess && first >= 2) {
+        if (aim.is_guess && first >= 2 && g->count > 0) {
             follow_on(g, lambdas, w, first, count);
         }
         iterate(g, lambdas, linear, w);

@@ -11,8 +11,9 @@ static const double TIED = 10, MOST_TIED = 1e-13;
 static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a row */
 /* Of the gap that is wanted, for a model that is iterated. */
 static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25;
-static const double LOST = 1e-10;  /* the share of a loss that may go to cancellation */
-static const double EXACT = 1e-14; /* an objective, over the null curvature */
+static const double WHOLE_SHARE = 0.7; /* where it is the loss itself */
+static const double LOST = 1e-10;      /* the share of a loss that may go to cancellation */
+static const double EXACT = 1e-14;     /* an objective, over the null curvature */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     const int64_t rows = n->set.count;
@@ -354,8 +355,10 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
     n->model.aim.objective = lg_min(n->now.standing.objective, known > 0 ? known : INFINITY);
     n->model.aim.is_rough = points->target > n->request->tol || (n->set.has_groups && !certifies);
     n->model.aim.is_guess = !certifies && points->standings->steps == 0;
-    n->model.aim.goal =
-        (n->set.has_groups ? GROUP_SHARE : INNER_SHARE) * lg_max(n->request->tol, points->target);
+    const double share = !n->set.has_groups               ? INNER_SHARE
+                         : is_fixed && !n->model.is_alone ? WHOLE_SHARE
+                                                          : GROUP_SHARE;
+    n->model.aim.goal = share * lg_max(n->request->tol, points->target);
     if (!lg_solve_model(&n->model, points->lambdas, points->linear, points->w)) {
         return false;
     }
