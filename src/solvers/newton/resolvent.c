@@ -4,7 +4,7 @@
 #include "solvers/newton/grouped.h"
 
 /* Over the loss's curvature: the most that Λ is, and the least by either factor. */
-static const double MOST = 1, LEAST_BY_MEMBERS = 1e-9, LEAST_BY_ROWS = 1e-4;
+static const double MOST = 0.8, LEAST_BY_MEMBERS = 1e-9, LEAST_BY_ROWS = 1e-4;
 static const double REACH = 1.7;        /* under the 2 at which it would no longer contract */
 static const double STEP_LENGTH = 1.45; /* times the estimate of 1/‖H‖; likewise */
 enum { POWER_STEPS = 12, LEAST_PATIENCE = 60, PATIENCE_BY_STEPS = 500 };
