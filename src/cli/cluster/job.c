@@ -146,6 +146,7 @@ lg_exit lg_plan_job(lg_cluster_job *job, const lg_problem_statement *statement,
         return status;
     }
     lg_checkpointer *checkpointer = &job->checkpointer;
+    job->has_many_targets = statement->data->y.view.cols > 1;
     checkpointer->data = statement->data;
     checkpointer->hashing = (lg_hashing){0, 1, statement->options->memory > 0, &lg_stop_signal};
     if (job->mpi || job->settings->out) {
@@ -193,8 +194,8 @@ bool lg_begin_solving(lg_cluster_job *job, lassogrid_matrix *x, lassogrid_option
         !lg_share_x(&job->shared, mpi, job->split, x, options, error)) {
         return false;
     }
-    if (shares_work(job) && options->memory == 0) {
-        /* Under MPI, each task's memory would go back to the system and be faulted in again. */
+    if ((shares_work(job) || job->has_many_targets) && options->memory == 0) {
+        /* Each task's memory would go back to the system and be faulted in again. */
         mallopt(M_MMAP_THRESHOLD, 32 << 20);
         mallopt(M_TRIM_THRESHOLD, 256 << 20);
     }

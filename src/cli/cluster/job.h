@@ -28,7 +28,7 @@ typedef struct {
     int node_rank;
     bool leads;   /* it is rank 0, or alone */
     bool is_lone; /* the command has no pieces */
-    bool is_complete, is_solved;
+    bool is_complete, is_solved, has_many_targets;
     int64_t resumed_call; /* the first of which the checkpoint had work, or −1 */
     lg_split_way split;
     lg_checkpointer checkpointer;

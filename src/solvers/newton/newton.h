@@ -20,6 +20,9 @@ bool lg_add_newton_rows(lg_newton *newton, lassogrid_result *result);
 /* As lg_relax, with the family's own loss. */
 bool lg_refit_newton_rows(lg_newton *newton, lassogrid_result *result);
 
+/* Sets a row's l1_norm from its coefficients, for a problem with groups. */
+void lg_count_group_norms(const lg_newton *newton, lassogrid_result *result, int64_t row);
+
 /* Ridge's automatic grid begins at this many times the λ where the lasso's would. */
 static const double LG_RIDGE_HEAD = 1e3;
 

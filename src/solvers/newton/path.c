@@ -94,7 +94,7 @@ bool lg_open_newton(lg_newton **newton, lg_job *job, const lg_request *request,
                      .model = {.pool = pool, &n->set}};
     return lg_open_loss(&n->loss, problem) && lg_restage_options(problem) &&
            lg_open_variables(&n->set) && lg_set_outputs(result, n->loss.classes, &job->error) &&
-           open_places(n) && find_start(n, lambda_max);
+           open_places(n) && lg_find_norm_units(n) && find_start(n, lambda_max);
 }
 
 void lg_close_newton(lg_newton *n) {

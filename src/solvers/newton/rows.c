@@ -10,8 +10,7 @@ static const double ABSENT = 100;
 bool lg_list_members(lg_newton *n) {
     const int64_t cols = n->problem->cols, outputs = n->loss.rows.outputs;
     const int32_t *slots = n->set.slot;
-    n->norm_units = lg_host_room(&n->pool, &n->listed_room, cols + 1, 8 + sizeof *n->listed);
-    n->listed = n->norm_units ? (int32_t *)(n->norm_units + cols + 1) : NULL;
+    n->listed = lg_host_room(&n->pool, &n->listed_room, cols + 1, sizeof *n->listed);
     int64_t count = 0;
     for (int32_t j = 0; n->listed && j < cols; j++) {
         bool is_member = slots[j] >= 0;
@@ -21,9 +20,7 @@ bool lg_list_members(lg_newton *n) {
         n->listed[count] = j;
         count += is_member;
     }
-    for (int64_t i = 0; i < count; i++) {
-        n->norm_units[i] = lg_norm_unit(n->problem, n->listed[i]);
-    }
+
     n->listed_count = count;
     return n->listed != NULL;
 }
@@ -102,27 +99,44 @@ static lg_matrix tabulate(lg_newton *n, const double *w) {
     return table;
 }
 
-/* Σ f√|g|·‖dw‖, of a table in the user's units. */
-static double sum_group_norms(lg_newton *n, lg_matrix table) {
-    const lg_variables *set = &n->set;
-    double *sums = lg_host_room(&n->pool, &n->sum_room, set->groups.count + table.rows, 8),
-           norm = 0;
-    for (int64_t first = 0; sums && first < table.cols; first += set->shared) {
-        double *squares = memset(sums + set->groups.count, 0, (size_t)table.rows * sizeof *sums);
-        for (int64_t k = first; k < first + set->shared; k++) {
-            for (int64_t i = 0; i < table.rows; i++) {
-                squares[i] += pow(lg_column(table, k)[i] * n->norm_units[i], 2);
-            }
-        }
-        for (int pass = 0; pass < 3; pass++) {
-            for (int64_t i = 0; i < table.rows; i++) {
-                double *sum = &sums[set->groups.of[n->listed[i]]];
-                norm += pass == 2 ? sqrt(*sum) : 0;
-                *sum = pass == 1 ? *sum + squares[i] : 0;
+bool lg_find_norm_units(lg_newton *n) {
+    const int64_t cols = n->problem->cols, count = cols + n->set.groups.count;
+    n->norm_units = lg_host_room(&n->pool, &n->sum_room, count, sizeof(double));
+    for (int64_t j = 0; n->norm_units && j < count; j++) {
+        n->norm_units[j] = j < cols ? lg_norm_unit(n->problem, j) : 0;
+    }
+    return n->norm_units != NULL;
+}
+
+/* Adds the squares of a row's coefficients from `at` on to their groups' sums, or else takes those
+ * sums' roots and clears them. Returns where the outputs from `first` that share groups end. */
+static int64_t sum_by_group(const lg_newton *n, const lassogrid_result *result, int64_t at,
+                            int64_t end, int64_t first, double *norm) {
+    const int64_t cols = n->problem->cols;
+    double *sums = n->norm_units + cols;
+    for (int64_t k = first; k < first + n->set.shared; k++) {
+        for (; at < end && result->coef_feature[at] < (k + 1) * cols; at++) {
+            const int64_t j = result->coef_feature[at] - k * cols;
+            double *sum = &sums[n->set.groups.of[j]];
+            if (!norm) {
+                *sum += pow(result->coef_value[at] * n->norm_units[j], 2);
+            } else if (*sum > 0) {
+                *norm += sqrt(*sum);
+                *sum = 0;
             }
         }
     }
-    return norm;
+    return at;
+}
+
+void lg_count_group_norms(const lg_newton *n, lassogrid_result *result, int64_t row) {
+    const int64_t end = result->coef_start[row + 1];
+    double norm = 0;
+    for (int64_t first = 0, at = result->coef_start[row]; at < end; first += n->set.shared) {
+        sum_by_group(n, result, at, end, first, NULL);
+        at = sum_by_group(n, result, at, end, first, &norm);
+    }
+    result->l1_norm[row] = norm;
 }
 
 /* `intercepts` comes in with each class's sum of coefficient × centre. */
@@ -170,7 +184,7 @@ bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
             at += value != 0;
             centred += value * problem->centre[j];
             terms += fabs(value * problem->centre[j]);
-            norm += fabs(value) * n->norm_units[i];
+            norm += fabs(value) * n->norm_units[j];
         }
         intercepts[label] = centred;
         terms += lg_is_quadratic(&n->loss)
@@ -185,11 +199,14 @@ bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
     result->gap[row] = n->is_separated ? 1 : lg_min(1, s->gap + rounding);
     result->method[row] = (uint8_t)(n->is_separated ? LASSOGRID_METHOD_SEPARATED : s->method);
     result->converged[row] = result->gap[row] <= result->tol;
-    result->l1_norm[row] = n->set.has_groups ? sum_group_norms(n, table) : norm;
+    result->l1_norm[row] = norm;
     result->r2[row] = n->null_loss > 0 ? 1 - lg_max(0, s->sums.loss) / n->null_loss : 1;
     result->objective[row] = lg_max(0, s->objective) * problem->objective_unit;
     result->iterations[row] = s->steps;
     result->coef_start[row + 1] = at;
+    if (n->set.has_groups) {
+        lg_count_group_norms(n, result, row);
+    }
     result->most_nonzeros = lg_imax(result->most_nonzeros, lg_nonzeros_at(result, row));
     return true;
 }

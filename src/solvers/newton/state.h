@@ -76,7 +76,7 @@ struct lg_newton {
     /* Rows take the members by rising feature; see rows.c. */
     int32_t *listed;
     int64_t listed_count;
-    double *norm_units; /* of those */
+    double *norm_units; /* by feature, and then zeros for a sum by group */
     bool *marks;        /* by variable, for one step at a time */
 
     lg_buffer place_room, weight_room, gradient_room, measure_room, ends_room, table_room,
@@ -180,6 +180,7 @@ bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambda
 
 /* ---- rows.c ---- */
 
+bool lg_find_norm_units(lg_newton *n);
 /* Call it before adding rows, whenever the set has changed. */
 bool lg_list_members(lg_newton *n);
 /* w is by slot. */

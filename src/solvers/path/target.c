@@ -75,12 +75,24 @@ static bool cut_rows(lassogrid_result *result, int64_t most, lassogrid_error *er
                                result->lambdas[0], start[1]);
 }
 
+/* Least squares bears worse columns than Newton's method does, but takes one target. */
+static bool relax(lg_job *job, const lg_problem *problem, lassogrid_result *result,
+                  lg_newton *newton) {
+    if (problem->options->family != LASSOGRID_GAUSSIAN || problem->options->joint) {
+        return lg_refit_newton_rows(newton, result);
+    }
+    const bool done = lg_relax(job, result, problem);
+    for (int64_t row = 0; done && newton && row < result->count; row++) {
+        lg_count_group_norms(newton, result, row);
+    }
+    return done;
+}
+
 static bool finish(lg_job *job, const lg_problem *problem, lassogrid_result *result,
                    lg_newton *newton, const int64_t *order) {
     const lassogrid_options *options = problem->options;
     if (!cut_rows(result, options->max_nonzeros, &job->error) ||
-        (options->relax &&
-         !(newton ? lg_refit_newton_rows(newton, result) : lg_relax(job, result, problem)))) {
+        (options->relax && !relax(job, problem, result, newton))) {
         return false;
     }
     lg_snap_to_bounds(result, options, 0);
