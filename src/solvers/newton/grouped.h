@@ -29,7 +29,8 @@ typedef struct {
     double *reaches;        /* the relaxation of each unit's step */
     int64_t patience;       /* iterations that cost about as much as making it again */
     lg_matrix factor;
-    lg_buffer array_room, factor_room, host_room, fit_room;
+    double *summed; /* by feature, the Λ⁻¹ in the last Z·Λ⁻¹·Zᵀ; and then that matrix */
+    lg_buffer array_room, factor_room, host_room, fit_room, sum_room;
 } lg_resolvent;
 
 typedef struct {

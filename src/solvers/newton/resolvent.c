@@ -7,6 +7,8 @@
 static const double MOST = 0.8, LEAST_BY_MEMBERS = 1e-9, LEAST_BY_ROWS = 1e-4;
 static const double REACH = 1.7;        /* under the 2 at which it would no longer contract */
 static const double STEP_LENGTH = 1.45; /* times the estimate of 1/‖H‖; likewise */
+/* A Λ within this factor of its own serves a cell; and terms within this share are the same. */
+static const double DRIFT = 1.5, SAME = 1e-12;
 enum { POWER_STEPS = 12, LEAST_PATIENCE = 60, PATIENCE_BY_STEPS = 500 };
 
 static bool can_factor_rows(const lg_variables *set) {
@@ -68,19 +70,92 @@ static bool factor_members(lg_grouped *g) {
     return factor(g);
 }
 
+/* A cell keeps the Λ that the sums have for it, up to one factor for all, if that is near its own.
+ * Returns that factor of the sums. */
+static double keep_metric(const lg_grouped *g) {
+    const lg_resolvent *r = &g->resolvent;
+    double total = 0, weight = 0, factor = 1;
+    for (int pass = 0; pass < 2; pass++) {
+        for (int64_t i = g->set->roots; i < g->cells.count; i++) {
+            const int64_t u = g->cells.cells[i].first;
+            const double ratio = factor * r->summed[g->set->feature[u]] / r->inverses[u];
+            if (pass == 0 && ratio > 0 && !lg_is_free(&g->cells.cells[i])) {
+                total += log(ratio);
+                weight++;
+            } else if (pass == 1 && ratio < DRIFT && ratio > 1 / DRIFT &&
+                       !(g->shifts && g->shifts[u] > 0)) {
+                r->by_cell[i] /= ratio;
+            }
+        }
+        factor = pass == 0 && weight > 0 ? exp(-total / weight) : factor;
+    }
+    spread_metric(g);
+    return factor;
+}
+
+static double wanted_of(const lg_grouped *g, int64_t feature) {
+    const int32_t unit = g->set->column_of[feature];
+    return unit < 0 ? 0 : g->resolvent.inverses[unit];
+}
+
+/* Lists the features whose terms of the sums must rise, or else fall, with the roots of that. */
+static lg_selection list_changes(const lg_grouped *g, double factor, double sign, double *room) {
+    const lg_problem *problem = g->set->problem;
+    int32_t *features = (int32_t *)(room + problem->cols), count = 0;
+    for (int32_t j = 0; j < problem->cols; j++) {
+        const double wanted = wanted_of(g, j),
+                     change = sign * (wanted - factor * g->resolvent.summed[j]);
+        if (change > SAME * wanted) {
+            features[count] = j;
+            room[count++] = sqrt(change);
+        }
+    }
+    return (lg_selection){problem, features, room, count};
+}
+
+/* Brings Z·Λ⁻¹·Zᵀ up to date on the host, and leaves a copy in `out`. */
+static bool sum_rows(lg_grouped *g, lg_matrix out, double *room) {
+    lg_resolvent *r = &g->resolvent;
+    const int64_t cols = g->set->problem->cols, size = out.rows * out.rows;
+    const bool is_new = !r->summed;
+    r->summed = lg_host_room(g->pool, &r->sum_room, cols + size, sizeof(double));
+    if (!r->summed) {
+        return false;
+    }
+    memset(r->summed, 0, is_new ? (size_t)cols * sizeof(double) : 0);
+    const lg_matrix sums = lg_dense(r->summed + cols, out.rows, out.rows);
+    double factor = keep_metric(g);
+    const int64_t changes =
+        list_changes(g, factor, 1, room).count + list_changes(g, factor, -1, room).count;
+    factor = 4 * changes < 3 * g->cells.units && !is_new ? factor : 0;
+    for (int pass = 0; pass < 2; pass++) {
+        const lg_selection some = list_changes(g, factor, pass == 0 ? 1 : -1, room);
+        const double kept = pass == 0 ? factor : 1, sign = some.count == 0 ? 0 : pass == 0 ? 1 : -1;
+        if (some.count > 0 && !lg_row_gram(some, out)) {
+            return false;
+        }
+        for (int64_t j = 0; j < out.cols; j++) {
+            double *sum = lg_column(sums, j), *part = lg_column(out, j);
+            for (int64_t i = 0; i <= j; i++) {
+                part[i] = sum[i] =
+                    (kept > 0 ? kept * sum[i] : 0) + (sign != 0 ? sign * part[i] : 0);
+            }
+        }
+    }
+    for (int64_t j = 0; j < cols; j++) {
+        r->summed[j] = wanted_of(g, j);
+    }
+    return true;
+}
+
 /* D⁻¹ + Z·Λ⁻¹·Zᵀ, for Woodbury's identity. */
 static bool factor_rows(lg_grouped *g) {
     lg_resolvent *r = &g->resolvent;
     const lg_variables *set = g->set;
-    const int64_t rows = set->problem->rows, count = g->cells.units - set->roots;
-    double *room = lg_host_room(g->pool, &r->host_room, rows * rows + count, sizeof *room);
-    for (int64_t i = 0; room && i < count; i++) {
-        room[rows * rows + i] = sqrt(r->inverses[set->roots + i]);
-    }
+    const int64_t rows = set->problem->rows;
+    double *room = lg_host_room(g->pool, &r->host_room, rows * rows + 2 * set->problem->cols, 8);
     const lg_matrix sums = lg_dense(room, rows, rows);
-    if (!room || !lg_row_gram((lg_selection){set->problem, set->feature + set->roots,
-                                             room + rows * rows, count},
-                              sums)) {
+    if (!room || !sum_rows(g, sums, room + rows * rows)) {
         return false;
     }
     const double *roots = lg_roots_of(&set->loss->host_rows).data;

@@ -16,11 +16,16 @@ static int64_t count_keepable(const lg_variables *set) {
     const lg_problem *problem = set->problem;
     const lg_traits traits = lg_traits_of(problem->x);
     const double limit = backend->config.memory ? (double)backend->config.memory : INFINITY;
-    const double bytes =
-        backend->rates.has_own_memory
-            ? lg_min(KEPT_SHARE * (double)backend->ops->available(backend),
-                     16 * (double)(problem->rows * set->loss->length))
-            : lg_min(lg_max(SMALL_BYTES, KEPT_SHARE * traits.given_bytes), MEMORY_SHARE * limit);
+    /* Groups can bring in all of a wide X, and multiply by it many times for each λ. */
+    const double all = 8 * (double)problem->rows * (double)(problem->cols + 1);
+    const bool takes_all = set->has_groups && problem->rows < problem->cols && all > SMALL_BYTES;
+    const double share = lg_max(
+        KEPT_SHARE * traits.given_bytes,
+        takes_all ? lg_min(all, MEMORY_SHARE * (double)backend->ops->available(backend)) : 0);
+    const double bytes = backend->rates.has_own_memory
+                             ? lg_min(KEPT_SHARE * (double)backend->ops->available(backend),
+                                      16 * (double)(problem->rows * set->loss->length))
+                             : lg_min(lg_max(SMALL_BYTES, share), MEMORY_SHARE * limit);
     return traits.has_cheap_blocks
                ? lg_imin(problem->cols + set->roots, (int64_t)(bytes / 8) / problem->rows)
                : 0;
