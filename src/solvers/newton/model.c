@@ -1,12 +1,13 @@
 #include "solvers/newton/model.h"
 
-/* In products with one column, which go at the speed of memory. */
+/* In products with one column, which go at the speed of memory, and take some microseconds however
+ * small. */
 static double cost_of_factor(const lg_variables *set) {
     const double size = (double)set->count, outputs = (double)set->loss->rows.outputs;
     const double by_memory = set->columns <= set->most_kept ? 8 : 24;
-    const double hessian = lg_member_entries(set) * size * outputs;
+    const double least = 5e5, hessian = lg_member_entries(set) * size * outputs;
     return (hessian + size * size * size / 3) /
-           (4 * lg_member_entries(set) * (outputs + by_memory));
+           (least + 4 * lg_member_entries(set) * (outputs + by_memory));
 }
 
 /* A window takes a few factors, or else some hundreds of products with each of its anchors. One
