@@ -34,7 +34,8 @@ typedef struct {
 } lg_resolvent;
 
 typedef struct {
-    double lambda; /* of its directions, or 0 if it has none */
+    double lambda;    /* of its directions, or 0 if it has none */
+    double stiffness; /* log of the loss's curvature along those over its mean, on average */
     lg_quadratic q;
     lg_buffer matrix_room, view_room, host_room, product_room, operand_room;
 } lg_radial;

@@ -188,12 +188,14 @@ static bool find_hessian(lg_grouped *g, const double *directions) {
     return true;
 }
 
-/* `room` has each cell's norm at the first solution, at the last, and that of its direction. */
+/* `room` has each cell's norm at the first solution, at the last, and that of its direction. The
+ * shifts come in as the Hessian's diagonal. */
 static void place_lengths(lg_grouped *g, const double *first, const double *room) {
     const lg_cells *c = &g->cells;
     lg_quadratic *q = &g->radial.q;
     const double lambda = g->radial.lambda;
     int32_t at = 0;
+    double logs = 0;
     for (int64_t i = 0; i < c->count; i++) {
         const lg_cell *cell = &c->cells[i];
         const double near = room[i], far = lg_mix(near, room[c->units + i], BEYOND);
@@ -205,6 +207,8 @@ static void place_lengths(lg_grouped *g, const double *first, const double *room
         for (int64_t k = 0; k < lengths_of(c, cell); k++, at++) {
             const double start = cell->kink > 0 ? near / l1 : first[k * c->units + cell->first];
             lg_place_weight(q, at, p, start, cell->kink > 0 && is_small ? 0 : start);
+            const double ratio = cell->kink * q->shifts[at] / (cell->curvature * l1 * l1);
+            logs += isnormal(ratio) ? log(ratio) : 0;
             q->shifts[at] = lambda * p.l2 + (g->shifts ? g->shifts[cell->first] : 0) +
                             cell->kink * DAMPING * q->curvature;
             q->ranks[at] = at;
@@ -212,6 +216,7 @@ static void place_lengths(lg_grouped *g, const double *first, const double *room
     }
     q->scale = lg_max(q->curvature, g->set->curvature);
     q->least_pivot = g->least_pivot;
+    g->radial.stiffness = logs / (double)q->count;
 }
 
 bool lg_make_radial(lg_grouped *g, double lambda, lg_matrix w, const double *linear) {

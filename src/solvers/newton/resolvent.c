@@ -224,13 +224,15 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
     r->lambda = s->lambda;
     r->serial++;
     r->patience = LEAST_PATIENCE + units / (3 * g->cells.width * g->busy);
+    /* A group of columns that are alike enters where its curvature is far above their own. */
+    const double most = MOST * exp(0.5 * lg_max(0, g->radial.stiffness));
     lg_cell_norms(&g->cells, s->w, g->cells.squares, r->by_cell);
     for (int64_t i = 0; i < g->cells.count; i++) {
         const lg_cell *cell = &g->cells.cells[i];
         const double own =
             s->lambda * (cell->kink / lg_max(r->by_cell[i], 1 / LG_HUGE) + cell->ridge);
         const double least = r->route == LG_BY_ROWS ? LEAST_BY_ROWS : LEAST_BY_MEMBERS;
-        r->by_cell[i] = lg_max(least * cell->curvature, lg_min(own, MOST * cell->curvature));
+        r->by_cell[i] = lg_max(least * cell->curvature, lg_min(own, most * cell->curvature));
     }
     spread_metric(g);
     if (r->route == LG_BY_STEPS || !(r->route == LG_BY_ROWS ? factor_rows(g) : factor_members(g))) {
