@@ -370,9 +370,9 @@ typedef struct {
 
 /* Cross-validates the path of each column of y, on the same folds. Each fold is centred and scaled
  * by its own training rows. Folds that it deals are stratified by class, by event, or by whether a
- * count is 0, if y has one column. options, resampling and error may be NULL. `validation` has room
- * for y->cols results, or for one with `joint`. On success the caller owns each one; otherwise
- * *validation is NULL. */
+ * count is 0, unless y has separate targets. options, resampling and error may be NULL.
+ * `validation` has room for y->cols results, or for one with `joint`. On success the caller owns
+ * each one; otherwise *validation is NULL. */
 LASSOGRID_API lassogrid_status lassogrid_cv(const lassogrid_matrix *x, const lassogrid_matrix *y,
                                             const lassogrid_options *options,
                                             const lassogrid_resampling *resampling,

@@ -35,8 +35,9 @@ static inline bool lg_classifies(lassogrid_family family) {
     return family == LASSOGRID_BINOMIAL || family == LASSOGRID_MULTINOMIAL;
 }
 
-/* For one target, what folds and halves share out evenly: each row's class, its event, or whether
- * its count is above 0; or −1 if it has no weight. The caller frees them. NULL on failure. */
+/* What folds and halves share out evenly: each row's class, its event, or whether its count is
+ * above 0; with joint targets, one whose rare class or count it has; or −1 if it has no weight. The
+ * caller frees them. NULL on failure. */
 int32_t *lg_list_classes(const lg_outcomes *outcomes, lassogrid_error *error);
 
 /* Refuses a class with one row, or a single event. `purpose` begins the message. */

@@ -46,29 +46,33 @@ void lg_end_subsample(lg_subsample *part) {
     free(part->weights);
 }
 
-static bool find_classes(lg_units *units, lg_call *call, int64_t target, const char *purpose) {
+void lg_advise_on_rare_target(const lg_call *call, lassogrid_error *error) {
+    if (error->status == LASSOGRID_INVALID && call->options.joint && call->y->cols > 1) {
+        const size_t length = strlen(error->message);
+        (void)snprintf(error->message + length, sizeof error->message - length,
+                       "; leave out the rarest targets, or merge them");
+    }
+}
+
+static bool find_classes(lg_units *units, lg_call *call, const char *purpose) {
     lassogrid_error *error = &call->job.error;
-    const lassogrid_matrix y = lg_targets_of(call->y, (lg_range){target, 1});
     lg_outcomes outcomes;
-    const bool done =
-        lg_read_outcomes(&outcomes, &call->options, &y, error) &&
-        lg_check_members(&outcomes, purpose, error) &&
-        (call->y->cols > 1 || lg_stratify(units, lg_list_classes(&outcomes, error), error));
+    const bool done = lg_read_outcomes(&outcomes, &call->options, call->y, error) &&
+                      lg_check_members(&outcomes, purpose, error) &&
+                      ((call->y->cols > 1 && !call->options.joint) ||
+                       lg_stratify(units, lg_list_classes(&outcomes, error), error));
     free(outcomes.y);
-    return done || (call->y->cols > 1 && lg_blame(error, "in column %ld of y", target));
+    return done;
 }
 
 bool lg_find_units_to_split(lg_units *units, lg_call *call, const int64_t *groups,
                             const char *purpose) {
     lassogrid_error *error = &call->job.error;
-    bool going =
+    const bool going =
         lg_find_units(units, call->x.rows, groups, call->options.weights, error) &&
         (units->weighted > 1 ||
          lg_fail(error, LASSOGRID_INVALID, "%s needs at least 2 %s%s, and there is 1", purpose,
                  groups ? "groups" : "rows", units->count > 1 ? " of positive weight" : ""));
-    for (int64_t t = 0; going && call->options.family != LASSOGRID_GAUSSIAN && t < call->y->cols;
-         t++) {
-        going = find_classes(units, call, t, purpose);
-    }
-    return going;
+    return going &&
+           (call->options.family == LASSOGRID_GAUSSIAN || find_classes(units, call, purpose));
 }

@@ -24,7 +24,11 @@ bool lg_stage_subsample(lg_subsample *part, const lassogrid_matrix *x, const las
                         bool form_gram);
 void lg_end_subsample(lg_subsample *part);
 
-/* The call's rows or groups, stratified unless it is Gaussian or has several targets. Refuses data
+/* Adds a remedy if the rows were refused for a joint target, which they leave with one class or no
+ * counts. */
+void lg_advise_on_rare_target(const lg_call *call, lassogrid_error *error);
+
+/* The call's rows or groups, stratified unless it is Gaussian or has separate targets. Refuses data
  * that cannot be split, with a message that `purpose` begins. Free the units in any case. */
 bool lg_find_units_to_split(lg_units *units, lg_call *call, const int64_t *groups,
                             const char *purpose);

@@ -61,6 +61,8 @@ Test(families, separation_is_named) {
     cr_expect(!strstr(err, "--max-iter"), "%s", err);
     expect_contains(run(0, "show r --at 0").err, "separation");
     cr_expect(!strstr(run(0, "show r --at 0.1").err, "separation"));
+    expect_contains(run(3, "fit t.csv --family binomial --lambdas 0.1 --relax").err,
+                    "; leave out --relax, or give them bounds");
     write_text("t.csv", "x,y\n1,no\n2,no\n5,no\n4,yes\n7,yes\n8,yes\n");
     err = run(3, "cv t.csv --family binomial --lambdas 0.1,0 --folds 3").err;
     expect_contains(err, "in the folds; separation");

@@ -105,6 +105,7 @@ Test(groups, errors_name_features_and_groups) {
                    "no feature or group named 'pear'");
     expect_refusal(1, FIT "u=w,v=w --penalty-factor w=2", "both a group and a feature outside it");
     expect_refusal(1, FIT "u=g,v=g,u=h", "gives 'u' the labels 'g' and 'h'");
+    expect_refusal(1, FIT "m.csv", "for a file, @m.csv");
     expect_refusal(1, FIT "u=g,q=g", "no feature named 'q'");
     expect_refusal(1, FIT "group,1,2,1",
                    "4 labels, but there are 3 features; leave out any header");
@@ -171,4 +172,14 @@ Test(groups, selection_finds_the_generated_group) {
     (void)snprintf(text, sizeof text, ",%s\n", name);
     expect_contains(run(0, "show r --at 1se --nonzero").out, text);
     expect_refusal(2, "generate --columns 3 --group-size 4", "more than the 3 columns");
+}
+
+Test(groups, nearly_dependent_features_are_blamed_if_unpenalised) {
+    write_text("t.csv", "u,v,y\n1,1,0\n2,2.00000001,5\n3,3,1\n4,3.99999999,2\n5,5,7\n");
+    expect_contains(
+        run(3, "fit t.csv --family poisson --feature-groups 1,1 --lambdas 0.1 --relax").err,
+        "nearly dependent, so remove some or leave out --relax");
+    write_text("t.csv", "u,v,y\n1,2,no\n2,1,no\n4,3,yes\n7,3,yes\n");
+    expect_contains(run(3, "fit t.csv --family binomial --feature-groups 1,1 --lambdas 0").err,
+                    "; use lambdas above 0\n");
 }

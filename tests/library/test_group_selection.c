@@ -494,6 +494,45 @@ Test(group_selection, frequencies_are_those_of_capped_fits_counted_in_groups) {
     }
 }
 
+/* Target 0 has the first four rows, and target 1 the next four. Target 2 has no row of its own,
+ * and for the binomial its rare class is 0. */
+Test(group_selection, folds_and_halves_share_out_each_targets_rare_rows) {
+    enum { ROWS = 40 };
+    for (lassogrid_family family = LASSOGRID_BINOMIAL; family <= LASSOGRID_POISSON; family++) {
+        test_case c = draw_case(family, 0, ROWS, 4, 3, 1);
+        for (int64_t i = 0; i < ROWS; i++) {
+            c.y[i] = i < 4;
+            c.y[ROWS + i] = i / 4 == 1;
+            c.y[2 * ROWS + i] = (i < 8 && i % 2 == 0) != (family == LASSOGRID_BINOMIAL);
+        }
+        c.p.options.min_ratio = 0.5;
+        lassogrid_resampling r = in_folds(2, LASSOGRID_MEASURE_DEVIANCE);
+        for (r.seed = 0; r.seed < (on_shim() ? 1 : 5); r.seed++) {
+            lassogrid_validation *v = validate(&c.p, r);
+            cr_assert_neq(v->fold[0], v->fold[2]);
+            cr_assert_neq(v->fold[1], v->fold[3]);
+            cr_assert_eq(v->fold[4] + v->fold[5] + v->fold[6] + v->fold[7], 2);
+            lassogrid_validation_free(v);
+        }
+        r.resamples = on_shim() ? 2 : 200;
+        lassogrid_frequencies_free(find_frequencies(&c.p, r));
+        int64_t row_groups[ROWS];
+        for (int64_t i = 0; i < ROWS; i++) {
+            row_groups[i] = i / 4;
+        }
+        r.groups = row_groups;
+        r.resamples = 30;
+        lassogrid_frequencies *f = NULL;
+        lassogrid_validation *v = NULL;
+        lassogrid_error e;
+        ASSERT_REFUSED(lassogrid_stability(&c.p.x, &c.p.y, &c.p.options, &r, &f, &e), e,
+                       "; leave out the rarest targets");
+        ASSERT_REFUSED(lassogrid_cv(&c.p.x, &c.p.y, &c.p.options, &r, &v, &e), e,
+                       "; leave out the rarest targets");
+        free_case(&c);
+    }
+}
+
 /* ---- Other ways of making the same call ---- */
 
 Test(group_selection, a_streamed_or_split_x_gets_the_same_choices) {

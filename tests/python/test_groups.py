@@ -117,6 +117,7 @@ def test_joint_groups_meet_the_conditions_of_optimality(table, family, l1_ratio)
         (pd.Series(BY_NAME)[::-1], NAMES),
         (pd.Series(LABELS, FEATURES, "category").sort_values(), NAMES),
         (pd.Series(LABELS), NAMES),
+        (pd.Series(BY_NAME)[::-1].reset_index(), NAMES),
         (np.array([7, -2, 7, 0, -2, 0, 2**62, 2**62, 2**62]), [7, -2, 0, 2**62]),
         (np.array([0.5, 1, 0.5, 2, 1, 2, 3]), [0.5, 1, 2, 3]),
         ([(1, 2), 0, (1, 2), "0.", 0, "0.", b"s"], [(1, 2), 0, "0.", b"s"]),
@@ -156,7 +157,7 @@ def test_groups_of_one_and_one_joint_target_are_the_lasso(table):
     X, y = table[NUMBERS], table[["size"]]
     (plain,), (fit,) = (
         lassogrid.path(X, y, GRID, **own)
-        for own in ({}, {"feature_groups": "columns", "joint": True})
+        for own in ({}, {"feature_groups": "columns", "joint": True, "quiet": True})
     )
     assert_array_equal(dense(fit), dense(plain))
     assert_array_equal(fit.aic, plain.aic)
@@ -331,7 +332,9 @@ def test_results_that_differ_are_not_saved_together(table, tmp_path):
         ({"feature_groups": {"up": ["a", "c"]}}, "not each group's features"),
         ({"feature_groups": [[0, 1], [2, 3]]}, "not each group's features"),
         ({"feature_groups": {"a": 1, "b": "1"}}, "both 1 and '1'"),
-        ({"feature_groups": {"b": "a"}}, "the feature of that name is in no group"),
+        ({"feature_groups": {"b": "a"}, "penalty_factor": {"a": 2}}, "both a group and a feature"),
+        ({"feature_groups": pd.DataFrame([LABELS])}, "must have two columns"),
+        ({"feature_groups": pd.DataFrame([["a", 1], ["a", 2]])}, "names 'a' twice"),
         ({"penalty_factor": {"dwn": 1}}, "no feature or group named 'dwn'; did you mean 'down'"),
         ({"penalty_factor": {"c": 2}}, "'a' and 'c' are in one group"),
         ({"lower": 0}, "bounds .* feature_groups"),
@@ -350,3 +353,48 @@ def test_bad_input_is_named(table, options, message):
 def test_joint_targets_share_one_offset(table):
     with pytest.raises(ValueError, match=r"offset must have one column, not shape \(150, 2\)"):
         joint(table, "poisson", offset=np.zeros((150, 2)))
+
+
+def test_an_ignored_column_is_skipped(table):
+    fit = lassogrid.path(features(table), table.time, GRID, feature_groups=BY_NAME, ignore="c")
+    assert fit.feature_groups == (*LABELS[:2], *LABELS[3:])
+
+
+@pytest.mark.parametrize(
+    ("given", "note"),
+    [("columns", "no two features"), ({"b": "a", "c": "a"}, "does not put the feature 'a' in it")],
+)
+def test_doubtful_groups_get_a_note(table, given, note):
+    with pytest.warns(lassogrid.DataWarning, match=note):
+        lassogrid.path(table[NUMBERS], table.time, GRID, feature_groups=given)
+
+
+def test_groups_of_rows_are_not_for_features(table):
+    with pytest.raises(ValueError, match="use feature_groups="):
+        lassogrid.cv(features(table), table.time, groups=LABELS)
+
+
+def test_warnings_name_what_took_the_penalty_away():
+    x, options = np.arange(1.0, 6), {"feature_groups": [0, 0], "relax": True}
+    with pytest.warns(lassogrid.ConvergenceWarning, match="nearly dependent.* leave out relax"):
+        lassogrid.path(
+            np.c_[x, x + 1e-8 * np.array([0, 1, 0, -1, 0])],
+            [0, 5, 1, 2, 7],
+            0.1,
+            family="poisson",
+            **options,
+        )
+    with pytest.warns(lassogrid.ConvergenceWarning, match="separation.*; leave out relax$"):
+        lassogrid.path(np.c_[x, x * x], x > 2, 0.1, family="binomial", **options)
+
+
+@pytest.mark.parametrize("span", [1.05, 1.5, 2.4, 4.5, 9, 12])
+def test_ticks_stay_apart_on_a_short_grid(table, span):
+    fit = lassogrid.path(table[NUMBERS], table.time, np.geomspace(0.0051 * span, 0.0051, 5))
+    ax = fit.plot(Figure((5, 3)).subplots())
+    ax.figure.draw_without_rendering()
+    low, high = sorted(ax.get_xlim())
+    ticks = [tick for tick in ax.get_xticklabels() if low <= tick.get_position()[0] <= high]
+    boxes = [tick.get_window_extent() for tick in ticks]
+    assert len(boxes) > 1
+    assert not any(box.count_overlaps(boxes) > 1 for box in boxes)

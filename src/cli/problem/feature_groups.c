@@ -191,8 +191,8 @@ static bool label_rest(labelling *l, const char *item, bool is_alone) {
         return lg_refuse(l->error,
                          "--" OPTION ": the one label '%.100s' would make all the features one "
                          "group, as 1 does; give columns, a label for each feature, NAME=LABEL,... "
-                         "or @FILE",
-                         item);
+                         "or, for a file, @%.100s",
+                         item, item);
     }
     const char *label = spell_label(l, lg_cell_of(item));
     label_run(l, 0, data->features.count, label);

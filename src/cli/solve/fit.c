@@ -109,8 +109,9 @@ static lg_exit judge(const lg_outcome *outcome) {
         return LG_EXIT_DONE;
     }
     lg_warn("%lld of %lld lambdas did not reach --tol %g and have converged = "
-            "0; try a larger --max-iter or --tol",
-            (long long)all.shortfalls, (long long)all.solved, outcome->options->tol);
+            "0; %s",
+            (long long)all.shortfalls, (long long)all.solved, outcome->options->tol,
+            lg_advise_on_shortfalls(outcome).text);
     return LG_EXIT_UNCONVERGED;
 }
 

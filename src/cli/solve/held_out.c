@@ -169,18 +169,6 @@ static void warn_of_open_end(const lg_result_part *part) {
     }
 }
 
-/* The folds do not report their methods. */
-static bool may_separate(const lassogrid_options *options, int64_t features) {
-    bool is_unpenalised = options->relax;
-    for (int64_t i = 0; options->lambdas && i < options->n_lambdas; i++) {
-        is_unpenalised |= options->lambdas[i] == 0;
-    }
-    for (int64_t j = 0; options->penalty_factor && j < features; j++) {
-        is_unpenalised |= options->penalty_factor[j] == 0;
-    }
-    return is_unpenalised && options->family != LASSOGRID_GAUSSIAN;
-}
-
 static bool has_lost_risks(const lg_result_part *part) {
     return part->options.family == LASSOGRID_COX && part->held.fold &&
            (lg_count_lost_risks(part->curve->predicted_min, part->held.rows) > 0 ||
@@ -190,17 +178,18 @@ static bool has_lost_risks(const lg_result_part *part) {
 static void warn_of_shortfalls(const lg_outcome *outcome, long long on_all_rows,
                                long long in_folds) {
     const double tol = outcome->options->tol;
-    const char *advice =
-        may_separate(outcome->options, outcome->data->features.count)
-            ? "separation does that to unpenalised features, and is likelier on fewer rows"
-            : "try a larger --max-iter or --tol";
+    const lg_advice advice = lg_advise_on_shortfalls(outcome);
+    /* The folds do not report their methods. */
+    const bool may_separate =
+        outcome->options->family != LASSOGRID_GAUSSIAN && lg_how_to_penalise(outcome);
     if (on_all_rows > 0) {
         lg_warn("%lld lambda%s did not reach --tol %g on all rows (converged = 0); %s", on_all_rows,
-                lg_plural(on_all_rows), tol, advice);
+                lg_plural(on_all_rows), tol, advice.text);
     }
     if (in_folds > 0) {
-        lg_warn("%lld lambda%s did not reach --tol %g in the folds; %s", in_folds,
-                lg_plural(in_folds), tol, advice);
+        lg_warn("%lld lambda%s did not reach --tol %g in the folds; %s%s", in_folds,
+                lg_plural(in_folds), tol,
+                may_separate ? "separation is likelier on fewer rows, or " : "", advice.text);
     }
 }
 

@@ -36,3 +36,34 @@ void lg_print_work(const lg_result_part *part) {
             part->report->device, part->report->device_name, part->report->threads,
             lg_plural(part->report->threads));
 }
+
+static bool has_zero(const double *values, int64_t count) {
+    for (int64_t i = 0; values && i < count; i++) {
+        if (values[i] == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *lg_how_to_penalise(const lg_outcome *outcome) {
+    const lassogrid_options *o = outcome->options;
+    return o->relax                             ? "leave out --relax"
+           : has_zero(o->lambdas, o->n_lambdas) ? "use lambdas above 0"
+           : has_zero(o->penalty_factor, outcome->data->features.count)
+               ? "use penalty factors above 0"
+               : NULL;
+}
+
+lg_advice lg_advise_on_shortfalls(const lg_outcome *outcome) {
+    static const lg_advice USUAL = {"try a larger --max-iter or --tol"};
+    const char *remedy = lg_how_to_penalise(outcome);
+    lg_advice advice = USUAL;
+    if (remedy && (outcome->options->family != LASSOGRID_GAUSSIAN || lg_is_grouped(outcome))) {
+        (void)snprintf(advice.text, sizeof advice.text,
+                       "unpenalised features may be nearly dependent, so remove some or %s; "
+                       "failing that, %.40s",
+                       remedy, USUAL.text);
+    }
+    return advice;
+}

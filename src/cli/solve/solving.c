@@ -139,11 +139,12 @@ static bool warn_of_separation(const lg_outcome *outcome) {
         separated += report ? report->solved_by[LASSOGRID_METHOD_SEPARATED] : 0;
     }
     if (separated > 0) {
+        const char *remedy = lg_how_to_penalise(outcome);
         lg_warn("separation leaves %lld lambda%s with no finite answer, and with converged = 0: "
                 "unpenalised features predict some rows perfectly, so their coefficients grow "
-                "without limit; give them a penalty%s",
-                separated, lg_plural(separated),
-                outcome->options->feature_groups || outcome->options->joint ? "" : " or bounds");
+                "without limit; %s%s",
+                separated, lg_plural(separated), remedy ? remedy : "give them a larger penalty",
+                lg_is_grouped(outcome) ? "" : ", or give them bounds");
     }
     return separated > 0;
 }

@@ -86,9 +86,8 @@ static lg_exit judge(const lg_outcome *outcome) {
     if (unconverged == 0) {
         return LG_EXIT_DONE;
     }
-    lg_warn("%lld lambdas, over all resamples, did not reach --tol %g; try a "
-            "larger --max-iter or --tol",
-            (long long)unconverged, outcome->options->tol);
+    lg_warn("%lld lambdas, over all resamples, did not reach --tol %g; %s", (long long)unconverged,
+            outcome->options->tol, lg_advise_on_shortfalls(outcome).text);
     return LG_EXIT_UNCONVERGED;
 }
 

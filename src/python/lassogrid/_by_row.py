@@ -79,6 +79,8 @@ def checked(given: Mapping[str, Any], rows: int) -> Arrays:
                 raise ValueError(
                     f"{keyword(option)} must have a label for each of the {rows} rows, not shape "
                     f"{array.shape}"
+                    + "; to group features, use feature_groups="
+                    * (option == "groups")
                 )
         else:
             array = _arguments.floats(option, values)

@@ -1,5 +1,6 @@
 """Features that enter or leave together, by the user's labels."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -12,7 +13,7 @@ from scipy.sparse import csr_array
 from ._dlpack import to_host
 from ._family import native
 from ._features import Features
-from ._table import distinct, plain
+from ._table import Table, distinct, is_frame, plain
 
 _OPTION = "feature_groups"
 
@@ -46,9 +47,9 @@ class Groups:
         return cls(tuple(names), of, labelled)
 
     @classmethod
-    def read(cls, given: Any, features: Features) -> "Groups":
+    def read(cls, given: Any, features: Features, ignored: Sequence[str]) -> "Groups":
         """From the keyword `feature_groups`."""
-        groups = cls.of_labels(_labels(given, features), features)
+        groups = cls.of_labels(_labels(given, features, set(ignored)), features)
         groups._check_names()
         return groups
 
@@ -58,12 +59,20 @@ class Groups:
         for name in compress(self.names, self.labelled):
             if seen.setdefault(str(name), name) is not name:
                 raise ValueError(f"{_OPTION} has both {seen[str(name)]!r} and {name!r} as labels")
-        for name in compress(self.names, ~self.labelled):
-            if seen.get(name) == name:
-                raise ValueError(
-                    f"{_OPTION}: {name!r} is a group's label, but the feature of that name is in "
-                    "no group; give it that label or another"
-                )
+
+    def namesakes(self) -> list[str]:
+        """The features in no group whose names are groups' labels."""
+        labels = set(compress(self.names, self.labelled))
+        return [name for name in compress(self.names, ~self.labelled) if name in labels]
+
+    def notes(self) -> list[str]:
+        """On what looks mistaken."""
+        if len(self.names) == len(self.of):
+            return [f"{_OPTION} puts no two features in one group"]
+        return [
+            f"{_OPTION} has a group {name!r}, but does not put the feature {name!r} in it"
+            for name in self.namesakes()[:1]
+        ]
 
     def labels(self) -> tuple[Any, ...]:
         """Each feature's, or None."""
@@ -111,8 +120,23 @@ def _check_hashable(labels: Iterable[Any]) -> None:
         ) from None
 
 
-def _labels(given: Any, features: Features) -> list[Any]:
+def _from_frame(table: Table) -> dict[Any, Any]:
+    if len(table.names) != 2:
+        raise ValueError(
+            f"{_OPTION}: a data frame must have two columns, the features' names and their "
+            f"labels, not {len(table.names)}"
+        )
+    names, labels = table.values(0).tolist(), table.values(1).tolist()
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise ValueError(f"{_OPTION} names {name!r} twice, but groups cannot overlap")
+    return dict(zip(names, labels, strict=True))
+
+
+def _labels(given: Any, features: Features, ignored: set[str]) -> list[Any]:
     """One for each feature."""
+    if is_frame(given):
+        given = _from_frame(Table(given))
     if isinstance(given, str):
         if given != "columns":
             raise ValueError(f'{_OPTION} must be labels, a mapping or "columns", not {given!r}')
@@ -121,7 +145,8 @@ def _labels(given: Any, features: Features) -> list[Any]:
     if isinstance(given, Mapping):
         _check_hashable(given.values())
         labels: list[Any] = [None] * features.count
-        for _, places, label in features.find(_OPTION, given):
+        wanted = {name: label for name, label in given.items() if str(name) not in ignored}
+        for _, places, label in features.find(_OPTION, wanted):
             for j in places:
                 labels[j] = label
         return labels

@@ -106,6 +106,9 @@ def check(keywords: Mapping[str, Any], features: Features, groups: Groups | None
             settings[name] = _CHECKS[name](name, value)
         elif name in _UNSET_FEATURES and value is not None:
             is_named = isinstance(value, Mapping) or hasattr(value, "iloc")
+            for both in groups.namesakes() if groups and is_named else ():
+                if both in value:
+                    raise ValueError(f"{name}: {both!r} is both a group and a feature outside it")
             members = groups.members() if groups and is_named else None
             settings[name] = features.each(name, value, _UNSET_FEATURES[name], members)
         if type(settings.get(name)) is np.ndarray:

@@ -35,7 +35,7 @@ def along(
     ax: "Axes", name: str, grid: NDArray[Any], needed: Sequence[int] = ()
 ) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """Sets up the axis, with the sparsest model at the left. Gives the rows to draw and their x."""
-    from matplotlib.ticker import LogLocator
+    from matplotlib.ticker import LogLocator, MaxNLocator
 
     rows = np.argsort(-grid if name == "λ" else grid, kind="stable")
     picks = np.linspace(0, len(rows) - 1, _MOST_POINTS).round().astype(int)
@@ -43,9 +43,9 @@ def along(
     if name == "λ":
         if grid.min() > 0:
             ax.set_xscale("log")
-            ax.xaxis.set_major_locator(
-                LogLocator(subs=(1,) if grid.max() > 500 * grid.min() else (1, 2, 5))
-            )
+            span = grid.max() / grid.min()
+            decades = LogLocator(subs=(1,) if span > 500 else (1, 2, 5))
+            ax.xaxis.set_major_locator(MaxNLocator(5) if 1 < span < 10 else decades)
             ax.xaxis.set_major_formatter("{x:g}")
             ax.xaxis.set_minor_formatter("")
         elif grid.max() > 0:

@@ -44,7 +44,7 @@ class GridWarning(UserWarning):
 
 
 class DataWarning(UserWarning):
-    """Rows were dropped, or y or the offset looks mistaken. `quiet=True` turns these off."""
+    """Rows were dropped, or some input looks mistaken. `quiet=True` turns these off."""
 
 
 def warn(message: str, category: type[Warning]) -> None:
@@ -135,7 +135,10 @@ class Request:
             )
         self.x = _arguments.design(self.X)
         if keywords.get("feature_groups") is not None:
-            self.groups = Groups.read(keywords["feature_groups"], self.features)
+            self.groups = Groups.read(
+                keywords["feature_groups"], self.features, as_names(keywords.get("ignore"))
+            )
+            self._notes += self.groups.notes()
         self.settings = _keywords.check(keywords, self.features, self.groups)
         self._join_targets()
         if family == "cox":
@@ -305,13 +308,30 @@ class Request:
             return self.y
         return self.y.column(target) if isinstance(self.y, DeviceArray) else self.y[:, target]
 
+    def _how_to_penalise(self) -> str | None:
+        """Every feature, unless each always has a penalty."""
+        if self.settings.get("relax"):
+            return "leave out relax"
+        for name in ("lambdas", "penalty_factor"):
+            if not np.all(self.settings.get(name, 1)):
+                return f"keep {name} above 0"
+        return None
+
+    def _advice(self) -> str:
+        """For λ that missed `tol`."""
+        usual, remedy = "raise max_iter or tol", self._how_to_penalise()
+        if not remedy or (self.response.family == "gaussian" and not self.is_grouped):
+            return usual
+        cause = "unpenalised features may be nearly dependent"
+        return f"{cause}, so remove some or {remedy}; failing that, {usual}"
+
     def warn_missed(self, missed: Any, gaps: NDArray[np.float64]) -> None:
         """`missed` counts each target's unconverged λ, and `gaps` are those of all the λ."""
         if count := np.sum(missed):
             warn(
                 f"{_targets.place(missed)}{count} of {len(gaps)} λ did not reach "
-                f"tol={self.options.tol:g} (worst gap {gaps.max():.1e}); see .converged, and "
-                "raise max_iter or tol",
+                f"tol={self.options.tol:g} (worst gap {gaps.max():.1e}); see .converged; "
+                f"{self._advice()}",
                 ConvergenceWarning,
             )
 
@@ -321,14 +341,18 @@ class Request:
             warn(
                 f"{_targets.place(separated)}separation leaves {count} λ with no answer: "
                 "coefficients that are not penalised can grow without limit, and those returned "
-                "are only where the search stopped. Use λ > 0, and penalise or bound every feature",
+                "are only where the search stopped; "
+                + (self._how_to_penalise() or "give them a larger penalty")
+                + ("" if self.is_grouped else ", or give them bounds"),
                 ConvergenceWarning,
             )
 
     def warn_unconverged(self, count: int, where: str) -> None:
         if count:
             missed = f"{count} λ in the {where} did not reach tol={self.options.tol:g}"
-            warn(f"{missed}; raise max_iter or tol", ConvergenceWarning)
+            may_separate = self.response.family != "gaussian" and self._how_to_penalise()
+            cause = "separation is likelier on fewer rows, or " if may_separate else ""
+            warn(f"{missed}; {cause}{self._advice()}", ConvergenceWarning)
 
     def warn_falling(self, ratios: NDArray[np.float64]) -> None:
         """From each target's `try_min_ratio`, or 0."""

@@ -96,7 +96,7 @@ static bool jackknife(const lg_held_out *held, const lg_assessment *a, double *m
     int32_t *part = lg_allocate(error, held->rows, sizeof *part);
     lg_units units;
     const bool done = lg_find_units(&units, held->rows, NULL, NULL, error) &&
-                      (!lg_counts_pairs(a->measure) || held->outcomes.targets > 1 ||
+                      (!lg_counts_pairs(a->measure) ||
                        lg_stratify(&units, lg_list_classes(&held->outcomes, error), error)) &&
                       lg_deal_folds(&units, parts, held->resampling->seed, part, error) &&
                       lg_assess_jointly(a, part, (lg_range){0, parts}, values);

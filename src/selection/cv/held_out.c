@@ -40,6 +40,7 @@ static lassogrid_result *solve_fold(const lg_held_out *held, const lg_problem *w
     lg_end_subsample(&part);
     if (!result && options->family != LASSOGRID_GAUSSIAN) {
         lg_blame(&worker->job->error, "without the fold of row %ld", lg_sample_row(&held_out, 0));
+        lg_advise_on_rare_target(held->call, &worker->job->error);
     }
     return result;
 }

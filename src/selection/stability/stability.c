@@ -204,6 +204,7 @@ static lassogrid_result *solve_on_data(resampler *s, int64_t resample) {
     lg_end_subsample(&half);
     if (!path && !is_gaussian(r)) {
         lg_blame(&s->worker->job->error, "in half of the rows");
+        lg_advise_on_rare_target(r->call, &s->worker->job->error);
     }
     return path;
 }
