@@ -271,6 +271,21 @@ static void check_claims(tally *t, const problem *p, const lassogrid_solutions *
     }
 }
 
+/* Whether some event has another row in its risk set. */
+static bool compares_rows(const problem *p) {
+    const lassogrid_options *o = &p->options;
+    bool found = false;
+    for (int64_t i = 0; i < p->x.rows; i++) {
+        const double time = element(&p->y, i, 0);
+        for (int64_t j = 0; o->event[i] > 0 && j < p->x.rows; j++) {
+            found |= j != i && element(&p->y, j, 0) >= time && (!o->start || o->start[j] < time) &&
+                     (!o->strata || o->strata[j] == o->strata[i]) &&
+                     (!o->weights || o->weights[i] * o->weights[j] > 0);
+        }
+    }
+    return found;
+}
+
 static void check_path(tally *t, const hard_case *c, const problem *p, bool sparse, bool lists) {
     const lassogrid_matrix x = sparse ? compress(&p->x, LASSOGRID_CSC) : p->x;
     char label[sizeof c->label + 20];
@@ -282,7 +297,8 @@ static void check_path(tally *t, const hard_case *c, const problem *p, bool spar
     t->cases++;
     if (status != LASSOGRID_OK) {
         t->refused++;
-        cr_expect_fail("%s: %s", label, error.message);
+        cr_expect(p->options.family == LASSOGRID_COX && !compares_rows(p), "%s: %s", label,
+                  error.message);
         return;
     }
     const lassogrid_solutions *s = lassogrid_result_solutions(result);

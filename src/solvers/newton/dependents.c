@@ -103,3 +103,16 @@ bool lg_solve_unpenalised(lg_model *model, lg_matrix linear, lg_matrix w) {
     }
     return lg_healthy(backend);
 }
+
+void lg_clear_dependents(const lg_model *model, lg_matrix w) {
+    const lg_quadratic *q = &model->q;
+    const lg_matrix by_unit = lg_by_unit(model->set, w);
+    for (int64_t i = 0; model->has_dependents && i < q->count; i++) {
+        const bool is_held =
+            q->penalties[i].l1 + q->penalties[i].l2 == 0 && q->shifts[i] == q->scale;
+        for (int64_t j = 0; is_held && j < by_unit.cols; j++) {
+            double *weight = lg_column(by_unit, j) + i;
+            *weight = fabs(*weight) < DEPENDENT ? 0 : *weight;
+        }
+    }
+}

@@ -89,8 +89,10 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w) {
     const lg_variables *set = model->set;
     if (model->is_unpenalised || (!set->has_groups && lg_has_whole_hessian(set))) {
-        return lg_solve_quadratic(&model->q, model->is_unpenalised ? NULL : lambdas,
-                                  lg_by_unit(set, linear), lg_by_unit(set, w));
+        const bool done = lg_solve_quadratic(&model->q, model->is_unpenalised ? NULL : lambdas,
+                                             lg_by_unit(set, linear), lg_by_unit(set, w));
+        lg_clear_dependents(model, w);
+        return done;
     }
     const bool is_tied = model->has_dependents && model->damping + model->free_damping == 0;
     return (set->has_groups ? lg_solve_groups(&model->grouped, model->aim, lambdas, linear, w)

@@ -44,6 +44,8 @@ bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg
  * optimum. */
 bool lg_hold_dependents(lg_model *model);
 bool lg_solve_unpenalised(lg_model *model, lg_matrix linear, lg_matrix w);
+/* Puts back at 0 those that rounding has moved from there. */
+void lg_clear_dependents(const lg_model *model, lg_matrix w);
 
 /* descend.c: what lg_solve_model does, without groups, where the Hessian is not whole. */
 bool lg_descend_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);

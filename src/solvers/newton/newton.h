@@ -17,6 +17,12 @@ void lg_close_newton(lg_newton *newton); /* accepts NULL */
 /* Adds a row for each λ that the result has left. They are falling. */
 bool lg_add_newton_rows(lg_newton *newton, lassogrid_result *result);
 
+/* Whether a fit with no penalty is left to least squares, which bears worse columns than Newton's
+ * method does, but takes one target. */
+static inline bool lg_is_least_squares(const lassogrid_options *options) {
+    return options->family == LASSOGRID_GAUSSIAN && !options->joint;
+}
+
 /* As lg_relax, with the family's own loss. */
 bool lg_refit_newton_rows(lg_newton *newton, lassogrid_result *result);
 

@@ -1,5 +1,6 @@
 /* A path's three parts: the start, which holds down to λmax; the walk; and λ = 0. And its refits.
  */
+#include "solvers/least_squares/least_squares.h"
 #include "solvers/newton/state.h"
 
 #include <stdlib.h>
@@ -134,6 +135,15 @@ static bool walk(lg_newton *n, lassogrid_result *result, const double *lambdas, 
     return lg_follow_path(n, result, lambdas, count);
 }
 
+static bool add_least_squares(lg_newton *n, lassogrid_result *result) {
+    const int64_t first = result->count;
+    const bool done = lg_add_least_squares(result, n->problem, result->view.n_lambdas - first);
+    for (int64_t row = first; done && row < result->count; row++) {
+        lg_count_group_norms(n, result, row);
+    }
+    return done;
+}
+
 /* The last output's variables may be members by now, and then the homotopy has them as ties. */
 static bool add_unpenalised_rows(lg_newton *n, lassogrid_result *result) {
     lg_admit_all(n, LG_PENALISED);
@@ -160,7 +170,8 @@ bool lg_add_newton_rows(lg_newton *n, lassogrid_result *result) {
     }
     return going && (walked == 0 || walk(n, result, staged, walked)) &&
            (result->count == count || lg_has_enough(n->request, result) ||
-            add_unpenalised_rows(n, result));
+            (lg_is_least_squares(n->problem->options) ? add_least_squares
+                                                      : add_unpenalised_rows)(n, result));
 }
 
 /* ---- Refits ---- */

@@ -75,10 +75,9 @@ static bool cut_rows(lassogrid_result *result, int64_t most, lassogrid_error *er
                                result->lambdas[0], start[1]);
 }
 
-/* Least squares bears worse columns than Newton's method does, but takes one target. */
 static bool relax(lg_job *job, const lg_problem *problem, lassogrid_result *result,
                   lg_newton *newton) {
-    if (problem->options->family != LASSOGRID_GAUSSIAN || problem->options->joint) {
+    if (!lg_is_least_squares(problem->options)) {
         return lg_refit_newton_rows(newton, result);
     }
     const bool done = lg_relax(job, result, problem);
