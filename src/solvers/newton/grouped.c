@@ -1,7 +1,7 @@
 #include "solvers/newton/grouped.h"
 
 /* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
-enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 32, GUESSES_AT_ONCE = 8 };
+enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 64, GUESSES_AT_ONCE = 8 };
 enum { MOST_ROUNDS = 400, MOST_IDLE = 3, ARRAYS = 6 + 2 * LG_MEMORY };
 /* Over √goal: the error from which polishing is tried, and that of a rough solution. */
 static const double LEVEL = 2, ROUGH = 1.6;
@@ -91,8 +91,7 @@ static void measure(const lg_grouped *g, lg_solution *s) {
                                   : sqrt(s->missed);
 }
 
-LG_VECTORISED static void take_gradient(const lg_grouped *g, lg_solution *s) {
-    const double *bent = lg_column(g->second, s->place);
+LG_VECTORISED static void take_bend(const lg_grouped *g, lg_solution *s, const double *bent) {
 #pragma omp simd
     for (int64_t i = 0; i < g->size; i++) {
         s->gradient[i] = s->linear[i] + bent[i];
@@ -103,20 +102,35 @@ LG_VECTORISED static void take_gradient(const lg_grouped *g, lg_solution *s) {
     measure(g, s);
 }
 
+static void take_found(const lg_grouped *g, lg_solution *s) {
+    take_bend(g, s, lg_column(g->second, s->place));
+}
+static void take_known(const lg_grouped *g, lg_solution *s) { take_bend(g, s, s->bend); }
+
+static void leave_bend(const lg_grouped *g, lg_solution *s) {
+    for (int64_t i = 0; i < g->size; i++) {
+        s->bend[i] = s->gradient[i] - s->linear[i];
+    }
+}
+
 static bool is_unfinished(const lg_solution *s) { return !s->is_done; }
 static bool is_polishing(const lg_solution *s) { return !s->is_done && s->is_polishing; }
 static bool is_splitting(const lg_solution *s) { return !s->is_done && !s->is_polishing; }
 
-static bool find_gradients(lg_grouped *g) {
+static bool find_gradients(lg_grouped *g, bool are_known) {
     if (!lg_list_busy(g, is_unfinished)) {
         return false;
+    }
+    if (are_known) {
+        lg_for_busy(g, take_known);
+        return true;
     }
     lg_for_busy(g, offer_weights);
     lg_negated_bends(g->set, lg_operand(g, 0, true), lg_operand(g, 1, false));
     if (!lg_fetch_operand(g, 1)) {
         return false;
     }
-    lg_for_busy(g, take_gradient);
+    lg_for_busy(g, take_found);
     return true;
 }
 
@@ -179,19 +193,21 @@ static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linea
     g->second = lg_dense(room + size * g->count, g->size, g->count);
     for (int64_t j = 0; j < g->count; j++) {
         double *own = room + 2 * size * g->count + j * (each - 2 * size);
-        g->solutions[j] = (lg_solution){lambdas[j],
-                                        lg_column(w, j),
-                                        lg_column(linear, j),
-                                        own,
-                                        own + size,
-                                        own + 2 * size,
-                                        own + (ARRAYS - 2) * size,
-                                        g->measures + first + j,
-                                        .level = LEVEL * sqrt(g->aim.goal),
-                                        .best = INFINITY,
-                                        .z = own + 3 * size,
-                                        own + 4 * size,
-                                        own + (4 + LG_MEMORY) * size};
+        g->solutions[j] =
+            (lg_solution){lambdas[j],
+                          lg_column(w, j),
+                          lg_column(linear, j),
+                          g->aim.bends.data ? lg_column(g->aim.bends, first + j) : NULL,
+                          own,
+                          own + size,
+                          own + 2 * size,
+                          own + (ARRAYS - 2) * size,
+                          g->measures + first + j,
+                          .level = LEVEL * sqrt(g->aim.goal),
+                          .best = INFINITY,
+                          .z = own + 3 * size,
+                          own + 4 * size,
+                          own + (4 + LG_MEMORY) * size};
         memcpy(own + size, lg_column(w, j), g->shifts ? (size_t)g->size * sizeof *own : 0);
     }
 }
@@ -200,7 +216,8 @@ static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linea
 static void iterate(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w) {
     const bool may_polish = !g->aim.is_rough && lg_is_worth_polishing(g, w.cols);
     const int64_t middle = w.cols / 2;
-    for (int round = 0; find_gradients(g) && round < MOST_ROUNDS; round++) {
+    for (int round = 0; find_gradients(g, round == 0 && g->aim.has_bends) && round < MOST_ROUNDS;
+         round++) {
         learn_sensitivity(g);
         for (int64_t j = 0; j < g->busy; j++) {
             decide(g, g->listed[j], may_polish);
@@ -261,6 +278,9 @@ bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix
             follow_on(g, lambdas, w, first, count);
         }
         iterate(g, lambdas, linear, w);
+        for (int64_t j = 0; aim.bends.data && !aim.has_bends && j < g->count; j++) {
+            leave_bend(g, &g->solutions[j]);
+        }
     }
     return lg_healthy(g->pool->backend);
 }

@@ -11,13 +11,15 @@
 /* How well a model that is iterated must be solved. */
 typedef struct {
     double objective, goal; /* about the former, and the share of it that a solution may miss */
-    bool is_rough; /* that is judged by the step that is left, since it will not be certified */
-    bool is_guess; /* the weights that come in are a forecast, by falling λ */
+    bool is_rough;   /* that is judged by the step that is left, since it will not be certified */
+    bool is_guess;   /* the weights that come in are a forecast, by falling λ */
+    lg_matrix bends; /* on the host, or without data: −H·w, which it leaves there ... */
+    bool has_bends;  /* ... or else finds there, for the weights that come in */
 } lg_aim;
 
 /* How (H + Λ)⁻¹ is applied: by its own factor; by one of the rows, where those are fewer; or not at
  * all, which makes the splitting a proximal gradient step. */
-typedef enum { LG_BY_MEMBERS, LG_BY_ROWS, LG_BY_STEPS } lg_resolvent_route;
+typedef enum { LG_ON_MEMBERS, LG_ON_ROWS, LG_IN_STEPS } lg_resolvent_route;
 
 typedef struct {
     double lambda;  /* that it suits, or 0 if there is none */
@@ -46,6 +48,7 @@ enum { LG_MEMORY = 3, LG_MOST_COLUMNS = 128 }; /* iterates that are blended; sol
 typedef struct {
     double lambda, *w;
     const double *linear;
+    double *bend;     /* −H·w, or NULL */
     double *gradient; /* c − H·w, with the shifts */
     double *held;     /* what the shifts hold w near */
     double *base;     /* w, when the present splitting or polishing began */

@@ -140,12 +140,16 @@ static bool open_gaussian(lg_loss *loss, lg_problem *problem, int64_t targets) {
     const int64_t rows = problem->rows;
     loss->classes = targets;
     double *responses = lg_host_room(&loss->pool, &loss->scratch_room, rows * targets, 8), norm = 0;
-    if (!responses || !open_rows(loss, problem, NULL)) {
+    loss->linear = lg_host_room(&loss->pool, &loss->linear_room, problem->cols * targets, 8);
+    if (!responses || !loss->linear || !open_rows(loss, problem, NULL)) {
         return false;
     }
     for (int64_t k = targets - 1; k >= 0 && (targets == 1 || lg_stage_target(problem, k)); k--) {
         for (int64_t i = 0; i < rows; i++) {
             responses[k * rows + i] = problem->y[i] * problem->y_norm;
+        }
+        for (int64_t j = 0; j < problem->cols; j++) {
+            loss->linear[k * problem->cols + j] = problem->linear[j] * problem->y_norm;
         }
         loss->base[k] = problem->y_centre;
         norm = hypot(norm, problem->y_norm / sqrt((double)targets));
@@ -157,6 +161,9 @@ static bool open_gaussian(lg_loss *loss, lg_problem *problem, int64_t targets) {
             target_of(loss, k)[i] = response * field_of(loss, LG_ROW_INVERSE)[i];
             field_of(loss, LG_ROW_FIELDS + targets + k)[i] = 1;
         }
+    }
+    for (int64_t v = 0; v < problem->cols * targets && lg_healthy(backend); v++) {
+        loss->linear[v] /= problem->y_norm;
     }
     loss->mean_curvature = 1;
     loss->response = lg_fit_room(&loss->pool, &loss->response_room, loss, 1);

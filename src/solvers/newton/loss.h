@@ -18,13 +18,15 @@ typedef struct {
 
     /* The squared loss's response never changes. Its η is in units of y's spread. */
     lg_matrix response;
+    double *linear; /* on the host, its product with each column, by variable */
 
     double mean_curvature; /* of D */
 
     lg_risk_sets sets; /* Cox's */
     lg_risks frozen;
 
-    lg_buffer field_room, host_room, class_room, response_room, frozen_room, scratch_room, views[4];
+    lg_buffer field_room, host_room, class_room, response_room, linear_room, frozen_room,
+        scratch_room, views[4];
 } lg_loss;
 
 /* Refuses a y that has no model. Sets the problem's y_norm for the units of η. */

@@ -28,9 +28,9 @@ bool lg_prefers_rows(const lg_variables *set) {
 
 static lg_resolvent_route choose_route(const lg_variables *set) {
     if (lg_has_whole_hessian(set)) {
-        return lg_prefers_rows(set) ? LG_BY_ROWS : LG_BY_MEMBERS;
+        return lg_prefers_rows(set) ? LG_ON_ROWS : LG_ON_MEMBERS;
     }
-    return can_factor_rows(set) ? LG_BY_ROWS : LG_BY_STEPS;
+    return can_factor_rows(set) ? LG_ON_ROWS : LG_IN_STEPS;
 }
 
 static void spread_metric(const lg_grouped *g) {
@@ -41,7 +41,7 @@ static void spread_metric(const lg_grouped *g) {
             r->metric[u] = r->by_cell[i] * g->cells.squares[u];
             r->roots[u] = sqrt(r->metric[u]);
             r->inverses[u] = 1 / (r->metric[u] + (g->shifts ? g->shifts[u] : 0));
-            r->reaches[u] = lg_is_free(cell) || r->route == LG_BY_STEPS ? 1 : REACH;
+            r->reaches[u] = lg_is_free(cell) || r->route == LG_IN_STEPS ? 1 : REACH;
         }
     }
 }
@@ -196,7 +196,7 @@ static double find_norm(lg_grouped *g) {
 
 static void measure_steps(lg_grouped *g) {
     lg_resolvent *r = &g->resolvent;
-    r->route = LG_BY_STEPS;
+    r->route = LG_IN_STEPS;
     r->patience = PATIENCE_BY_STEPS;
     for (int64_t i = 0; i < g->cells.count; i++) {
         r->by_cell[i] = g->cells.cells[i].curvature;
@@ -231,11 +231,11 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
         const lg_cell *cell = &g->cells.cells[i];
         const double own =
             s->lambda * (cell->kink / lg_max(r->by_cell[i], 1 / LG_HUGE) + cell->ridge);
-        const double least = r->route == LG_BY_ROWS ? LEAST_BY_ROWS : LEAST_BY_MEMBERS;
+        const double least = r->route == LG_ON_ROWS ? LEAST_BY_ROWS : LEAST_BY_MEMBERS;
         r->by_cell[i] = lg_max(least * cell->curvature, lg_min(own, most * cell->curvature));
     }
     spread_metric(g);
-    if (r->route == LG_BY_STEPS || !(r->route == LG_BY_ROWS ? factor_rows(g) : factor_members(g))) {
+    if (r->route == LG_IN_STEPS || !(r->route == LG_ON_ROWS ? factor_rows(g) : factor_members(g))) {
         measure_steps(g);
     }
     return lg_healthy(g->pool->backend);
@@ -251,11 +251,11 @@ bool lg_apply_resolvent(lg_grouped *g) {
     lg_variables *set = g->set;
     lg_backend *backend = g->pool->backend;
     const lg_matrix side = lg_operand(g, 0, true),
-                    other = lg_operand(g, 1, r->route == LG_BY_STEPS);
+                    other = lg_operand(g, 1, r->route == LG_IN_STEPS);
     const lg_matrix by_unit = lg_by_unit(set, side);
-    if (r->route == LG_BY_MEMBERS) {
+    if (r->route == LG_ON_MEMBERS) {
         solve(backend, r->factor, by_unit);
-    } else if (r->route == LG_BY_ROWS) {
+    } else if (r->route == LG_ON_ROWS) {
         const lg_matrix fits = lg_fit_room(g->pool, &r->fit_room, set->loss, g->busy);
         backend->ops->scale(backend, by_unit, by_unit, r->inverses, NULL);
         lg_negated_fits(set, side, fits);

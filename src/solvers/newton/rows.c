@@ -204,7 +204,11 @@ bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
     result->objective[row] = lg_max(0, s->objective) * problem->objective_unit;
     result->iterations[row] = s->steps;
     result->coef_start[row + 1] = at;
-    if (n->set.has_groups) {
+    const double share = problem->options->l1_ratio;
+    if (n->set.has_groups && s->measures.l1 > 0 && n->loss.rows.family != LASSOGRID_MULTINOMIAL) {
+        result->l1_norm[row] =
+            s->measures.l1 / share * problem->y_norm / sqrt((double)problem->rows);
+    } else if (n->set.has_groups) {
         lg_count_group_norms(n, result, row);
     }
     result->most_nonzeros = lg_imax(result->most_nonzeros, lg_nonzeros_at(result, row));

@@ -69,7 +69,7 @@ LG_VECTORISED static void offer(const lg_grouped *g, lg_solution *s) {
             side[i] = s->gradient[i] + metric[i - at] * ((w[i] - s->z[i]) + (w[i] - base[i]));
         }
     }
-    for (int64_t i = 0; g->resolvent.route == LG_BY_STEPS && i < g->size; i++) {
+    for (int64_t i = 0; g->resolvent.route == LG_IN_STEPS && i < g->size; i++) {
         moved[i] = w[i] - base[i];
     }
 }

@@ -27,12 +27,13 @@ typedef struct {
     lg_pass_sums *sums;
     lg_matrix w, linear; /* on the host, by slot. The linear terms are Zᵀ·responses */
     lg_matrix responses, duals;
+    lg_matrix bends; /* with groups, −H·w on the host; without data where it is not known */
 
     /* The responses are one half of `both`, and those before them the other. So many linear terms
      * have been found in a row, each from a step on the last. */
     lg_matrix both;
     int renewals;
-    lg_buffer history_room, column_room, rooms[2], linear_room, response_room, dual_room;
+    lg_buffer history_room, column_room, rooms[2], linear_room, bend_room, response_room, dual_room;
 } lg_points;
 
 enum { LG_MOST_REFERENCES = 8 }; /* so many products with X cost little more than reading it */

@@ -29,6 +29,7 @@ bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     }
     points->count = count;
     points->target = 0;
+    points->bends.data = NULL;
     points->standings = memset(points->lambdas + count, 0, (size_t)count * sizeof(lg_standing));
     points->blends = (lg_pass_blends *)(points->standings + count);
     points->sums = (lg_pass_sums *)(points->blends + count);
@@ -43,6 +44,7 @@ void lg_cut_points(lg_points *points, int64_t count) {
 
 bool lg_widen_points(lg_newton *n, lg_points *points) {
     const lg_matrix old = points->w;
+    points->bends.data = NULL;
     const int64_t rows = n->set.count, size = rows * points->count;
     lg_buffer *spare = &points->rooms[points->rooms[0].data == old.data];
     points->w = lg_dense(lg_host_room(&n->pool, spare, size, 8), rows, points->count);
@@ -138,21 +140,20 @@ static double extrapolate(const lg_newton *n, const double *w, double *terms, co
     return t;
 }
 
-static bool repeat_linear_terms(lg_newton *n, lg_points *points) {
-    const lg_matrix linear = lg_slot_room(&n->pool, &n->gradient_room, &n->set, 1);
-    lg_correlate_members(&n->set, n->loss.response, linear);
-    const bool done = n->pool.backend->ops->download(n->pool.backend, points->linear.data, linear);
-    for (int64_t j = 1; done && j < points->count; j++) {
-        memcpy(lg_column(points->linear, j), points->linear.data,
-               (size_t)linear.rows * sizeof(double));
+static void repeat_linear_terms(const lg_newton *n, lg_matrix linear) {
+    for (int64_t i = 0; i < linear.rows; i++) {
+        linear.data[i] = n->loss.linear[n->set.variable[i]];
     }
-    return done;
+    for (int64_t j = 1; j < linear.cols; j++) {
+        memcpy(lg_column(linear, j), linear.data, (size_t)linear.rows * sizeof(double));
+    }
 }
 
 bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates) {
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
     if (lg_is_quadratic(&n->loss)) {
-        return repeat_linear_terms(n, points);
+        repeat_linear_terms(n, points->linear);
+        return lg_healthy(n->pool.backend);
     }
     const int64_t rows = n->set.count;
     const lg_matrix linear = lg_device_room(&n->pool, &n->gradient_room, rows, points->count);
@@ -347,19 +348,32 @@ static lg_allowance allowance_for(const lg_newton *n, const lg_points *points, b
     return (lg_allowance){certifies ? 0.01 * tol * scale : INFINITY, 10 * tol * n->null_loss};
 }
 
+/* Anchors of groups leave their products with H, since a blend of those is their blend's. */
+static bool solve_model(lg_newton *n, lg_points *points, bool certifies) {
+    const bool has_groups = n->set.has_groups,
+               is_whole = lg_is_quadratic(&n->loss) && !n->model.is_alone;
+    const double tol = n->request->tol, known = points->standings[points->count - 1].objective;
+    const double share = !has_groups ? INNER_SHARE : is_whole ? WHOLE_SHARE : GROUP_SHARE;
+    const lg_matrix w = points->w;
+    if (!certifies && has_groups && !n->model.grouped.shifts) {
+        points->bends = lg_dense(lg_host_room(&n->pool, &points->bend_room, w.rows * w.cols, 8),
+                                 w.rows, w.cols);
+    }
+    n->model.aim = (lg_aim){lg_min(n->now.standing.objective, known > 0 ? known : INFINITY),
+                            share * lg_max(tol, points->target),
+                            .is_rough = points->target > tol || (has_groups && !certifies),
+                            .is_guess = !certifies && points->standings->steps == 0,
+                            points->bends,
+                            .has_bends = certifies && points->bends.data};
+    points->bends.data = certifies ? NULL : points->bends.data;
+    lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
+    return lg_solve_model(&n->model, points->lambdas, points->linear, w);
+}
+
 bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool certifies) {
     const lg_references *r = &n->references;
     const bool is_fixed = lg_is_quadratic(&n->loss);
-    lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
-    const double known = points->standings[points->count - 1].objective;
-    n->model.aim.objective = lg_min(n->now.standing.objective, known > 0 ? known : INFINITY);
-    n->model.aim.is_rough = points->target > n->request->tol || (n->set.has_groups && !certifies);
-    n->model.aim.is_guess = !certifies && points->standings->steps == 0;
-    const double share = !n->set.has_groups               ? INNER_SHARE
-                         : is_fixed && !n->model.is_alone ? WHOLE_SHARE
-                                                          : GROUP_SHARE;
-    n->model.aim.goal = share * lg_max(n->request->tol, points->target);
-    if (!lg_solve_model(&n->model, points->lambdas, points->linear, points->w)) {
+    if (!solve_model(n, points, certifies)) {
         return false;
     }
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);

@@ -191,12 +191,19 @@ static bool add_rows(walk *k, const lg_points *points, bool repeats) {
     return going;
 }
 
-static void blend_anchors(const lg_points *anchors, lg_points *points) {
+LG_VECTORISED static void blend_anchors(lg_newton *n, lg_points *points) {
+    const lg_points *anchors = &n->anchors;
+    const lg_matrix w = points->w;
+    if (anchors->bends.data) {
+        points->bends = lg_dense(lg_host_room(&n->pool, &points->bend_room, w.rows * w.cols, 8),
+                                 w.rows, w.cols);
+    }
     for (int64_t j = 0; j < points->count; j++) {
         const lg_blend b = points->blends[j].response =
             lg_blend_at(anchors->lambdas, anchors->count, points->lambdas[j]);
-        const lg_matrix from[] = {anchors->w, anchors->linear}, to[] = {points->w, points->linear};
-        for (int part = 0; part < 2; part++) {
+        const lg_matrix from[] = {anchors->w, anchors->linear, anchors->bends};
+        const lg_matrix to[] = {w, points->linear, points->bends};
+        for (int part = 0; part < (points->bends.data ? 3 : 2); part++) {
             const double *above = lg_column(from[part], b.from),
                          *below = lg_column(from[part], b.to);
             double *out = lg_column(to[part], j);
@@ -228,7 +235,7 @@ static bool fill_window(walk *k) {
             return false;
         }
         memcpy(n->between.lambdas, k->grid, (size_t)count * sizeof *k->grid);
-        blend_anchors(&n->anchors, &n->between);
+        blend_anchors(n, &n->between);
         going = certify_blends(k) && add_rows(k, &n->between, false) && n->between.count == count;
         rows -= count;
     }
