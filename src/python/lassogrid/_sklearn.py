@@ -78,7 +78,7 @@ def joining(y: Any, tol: float) -> tuple[Any, dict[str, Any]]:
     """The y and the further keywords that make a multi-task model of its columns."""
     if y.shape[1] > 1:
         # A close fit has a small objective, of which rounding is a larger share.
-        return y, {"joint": True, "tol": max(squared_tol(tol), _LEAST_TOL)}
+        return y, {"joint": True, "tol": max(squared_tol(tol), min(tol, _LEAST_TOL))}
     return y.column(0) if isinstance(y, DeviceArray) else y[:, 0], {}
 
 
@@ -99,12 +99,12 @@ class _Request(Request):
         )
 
     def warn_missed(self, missed: Any, gaps: NDArray[np.float64]) -> None:
-        tol = max(self._keywords.get("own_tol", 0), self.options.tol)
+        tol = max(self._keywords.get("own_tol", 0), self.options.tol, _LEAST_TOL)
         if (count := int(np.sum(~(gaps <= tol))) - self._separated) > 0:
             self._warn_short(count, "", tol)
 
     def warn_unconverged(self, count: int, where: str) -> None:
-        if count:  # the folds do not report their gaps
+        if count and self.options.tol >= _LEAST_TOL:  # the folds do not report their gaps
             self._warn_short(count, f" in the {where}", self.options.tol)
 
     def warn_separated(self, separated: Any) -> None:
