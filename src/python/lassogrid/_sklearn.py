@@ -90,6 +90,10 @@ class _Request(Request):
 
     _separated = 0
 
+    @property
+    def _least_tol(self) -> float:
+        return _LEAST_TOL if self.options.joint else 0
+
     def _warn_short(self, count: int, where: str, tol: float) -> None:
         stronger = "a smaller C" if self.response.family in WITH_CLASSES else "a larger alpha"
         fits = f"{count} fit{'s' * (count != 1)}{where}"
@@ -99,12 +103,12 @@ class _Request(Request):
         )
 
     def warn_missed(self, missed: Any, gaps: NDArray[np.float64]) -> None:
-        tol = max(self._keywords.get("own_tol", 0), self.options.tol, _LEAST_TOL)
+        tol = max(self._keywords.get("own_tol", 0), self.options.tol, self._least_tol)
         if (count := int(np.sum(~(gaps <= tol))) - self._separated) > 0:
             self._warn_short(count, "", tol)
 
     def warn_unconverged(self, count: int, where: str) -> None:
-        if count and self.options.tol >= _LEAST_TOL:  # the folds do not report their gaps
+        if count and self.options.tol >= self._least_tol:  # the folds do not report their gaps
             self._warn_short(count, f" in the {where}", self.options.tol)
 
     def warn_separated(self, separated: Any) -> None:

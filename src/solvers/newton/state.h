@@ -122,6 +122,15 @@ bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates);
  * `certifies`, only sums.gap means anything of the gaps. */
 bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool certifies);
 
+/* ---- gap.c ---- */
+
+/* Over λ; w is by slot. */
+double lg_penalty_of_point(lg_newton *n, const double *w);
+/* Finds the points' sums without X, or returns false if it cannot, or not to enough digits. */
+bool lg_weigh_by_hessian(const lg_newton *n, lg_points *points);
+/* Gives them standings, from their sums and gradients. Returns whether rounding keeps some gap
+ * above tol. */
+bool lg_judge_points(lg_newton *n, lg_points *points, bool directly);
 void lg_find_gap(const lg_newton *n, double lambda, lg_standing *standing);
 
 /* No optimum is above the null model. Weights that have run away may have overflowed their sums. */
