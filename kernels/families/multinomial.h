@@ -35,15 +35,31 @@ LG_INLINE void lg_find_softmax(lg_softmax *s, const lg_loss_rows *rows, const do
     }
 }
 
-/* Each row's mean over the classes, by the frozen probabilities. */
-LG_INLINE void lg_class_means(double *means, const lg_loss_rows *rows, const double *fit,
-                              int64_t first, int64_t count) {
+/* Each row's mean over the classes, by the frozen probabilities. It is the sum of two parts, so
+ * that a row's bends add up to 0 however large its fits are. */
+typedef struct {
+    double first[LG_RUN], rest[LG_RUN];
+} lg_class_means;
+
+LG_INLINE double lg_centred_fit(const lg_class_means *means, int64_t i, double fit) {
+    return (fit - means->first[i]) - means->rest[i];
+}
+
+LG_INLINE void lg_find_class_means(lg_class_means *means, const lg_loss_rows *rows,
+                                   const double *fit, int64_t first, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
-        means[i] = 0;
+        means->first[i] = means->rest[i] = 0;
     }
     for (int64_t k = 0; k < rows->outputs; k++) {
         for (int64_t i = 0; i < count; i++) {
-            means[i] += lg_row_curvatures(rows, k)[first + i] * fit[k * rows->rows + first + i];
+            means->first[i] +=
+                lg_row_curvatures(rows, k)[first + i] * fit[k * rows->rows + first + i];
+        }
+    }
+    for (int64_t k = 0; k < rows->outputs; k++) {
+        for (int64_t i = 0; i < count; i++) {
+            means->rest[i] += lg_row_curvatures(rows, k)[first + i] *
+                              (fit[k * rows->rows + first + i] - means->first[i]);
         }
     }
 }
@@ -55,9 +71,10 @@ LG_INLINE lg_pass_sums lg_weigh_classes(const lg_loss_rows *rows, lg_pass_column
     const double *y = lg_row_field(rows, LG_ROW_Y) + first;
     const double classes = (double)rows->outputs;
     lg_softmax s;
-    double means[LG_RUN], strays[LG_RUN], shifts[LG_RUN], totals[LG_RUN];
+    lg_class_means means;
+    double strays[LG_RUN], shifts[LG_RUN], totals[LG_RUN];
     lg_find_softmax(&s, rows, c.fit, first, count);
-    lg_class_means(means, rows, c.fit, first, count);
+    lg_find_class_means(&means, rows, c.fit, first, count);
     for (int64_t i = 0; i < count; i++) {
         strays[i] = shifts[i] = totals[i] = 0;
     }
@@ -71,7 +88,7 @@ LG_INLINE lg_pass_sums lg_weigh_classes(const lg_loss_rows *rows, lg_pass_column
         for (int64_t i = 0; i < count; i++) {
             const double u = c.fit[at + i], depth = s.top[i] - (offsets[i] + u * inverses[i]);
             const double p = lg_exp(-depth) * s.share[i], observed = y[i] == label ? 1 : 0;
-            const double bent = frozen[i] * (u - means[i]);
+            const double bent = frozen[i] * lg_centred_fit(&means, i, u);
             const double theta = lg_mixed(c.response, at + i) - bent;
             const double apart = theta - lg_mixed(c.reference, at + i);
             const double shift = (observed - p) - theta * inverses[i];

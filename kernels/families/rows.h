@@ -17,13 +17,14 @@ LG_INLINE lg_pass_sums lg_weigh_rows(const lg_loss_rows *rows, lg_pass_column c,
 LG_INLINE void lg_bend_rows(const lg_loss_rows *rows, double *column, int64_t first,
                             int64_t count) {
     const bool couples = rows->family == LASSOGRID_MULTINOMIAL;
-    double means[LG_RUN];
-    lg_class_means(means, rows, column, first, couples ? count : 0);
+    lg_class_means means;
+    lg_find_class_means(&means, rows, column, first, couples ? count : 0);
     for (int64_t k = 0; k < rows->outputs; k++) {
         const double *curvatures = lg_row_curvatures(rows, k) + first;
         double *values = column + k * rows->rows + first;
         for (int64_t i = 0; i < count; i++) {
-            values[i] = curvatures[i] * (couples ? values[i] - means[i] : values[i]);
+            values[i] =
+                curvatures[i] * (couples ? lg_centred_fit(&means, i, values[i]) : values[i]);
         }
     }
 }
