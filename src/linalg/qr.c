@@ -162,6 +162,9 @@ bool lg_reveal_rank(lg_qr *t, lg_pool *pool, const double *roots) {
         cut_rounding(t);
     }
     const int rank = t->rank;
+    t->weakest = t->rcond > CLEARLY_FULL || rank == 0
+                     ? t->rcond
+                     : fabs(lg_column(t->r, rank - 1)[rank - 1] / t->r.data[0]);
     t->blur = rank > 0 && rank < size
                   ? fabs(lg_column(t->r, rank)[rank] / lg_column(t->r, rank - 1)[rank - 1])
                   : 0;

@@ -20,6 +20,7 @@ typedef struct {
     lg_matrix r; /* zero below the diagonal, until the rank is revealed */
     int rank;
     double rcond;   /* estimates the reciprocal of the condition number */
+    double weakest; /* as rcond, for the directions that are kept */
     double blur;    /* the strongest direction that is cut over the weakest that is kept, or 0 */
     int *order;     /* M's column for each of R's; the first `rank` are independent */
     lg_matrix null; /* the null space, weighted, in `order`, after a QR */

@@ -214,10 +214,13 @@ static lg_fit judge(const regression *s) {
     for (int64_t i = 0; i < s->free; i++) {
         pull = lg_max(pull, fabs(s->free_gradient[i]));
     }
-    const double distance = lg_max(sqrt(s->explained), pull) + s->rounding;
+    /* The gradient's own rounding may hide so much in the weakest direction. */
+    const lg_projection *p = s->projection;
+    const bool is_factored = p->route == LG_BY_COLUMNS && s->free > 0 && p->qr.rank > 0;
+    const double hidden = is_factored ? 0.5 * DBL_EPSILON * sqrt(s->squares) / p->qr.weakest : 0;
+    const double distance = lg_max(sqrt(s->explained), pull) + s->rounding + hidden;
     lg_fit fit = {s->squares, s->rounding, distance * distance / s->squares};
     /* Columns whose weights in the norm are far apart can hide each other. */
-    const lg_projection *p = s->projection;
     const bool may_hide = (p->route == LG_BY_ROWS && !p->is_even) ||
                           (p->route != LG_BY_ITERATION && s->free > 0 && p->qr.blur > CLEAR_RANK);
     fit.gap = lg_is_exact(&fit) ? 0 : fit.gap > 1 || may_hide ? 1 : fit.gap;
