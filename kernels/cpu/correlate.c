@@ -208,7 +208,7 @@ void LG_ISA(lg_correlate)(lg_region region, const double *centre, const double *
             const lg_matrix some =
                 lg_columns(residuals, first, lg_imin(AT_ONCE, residuals.cols - first));
             _Alignas(64) double sums[AT_ONCE][SPAN];
-            for (int64_t k = 0; k < lg_round_up(some.cols, TILE_COLS); k++) {
+            for (int64_t k = 0; k < some.cols || k % TILE_COLS != 0; k++) {
                 memset(sums[k], 0, (size_t)span.cols * sizeof(double));
             }
             correlate_slabs(span, centre ? centre + span.first_col : zeros, some, sums);
