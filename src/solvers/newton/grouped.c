@@ -3,8 +3,9 @@
 /* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
 enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 64, GUESSES_AT_ONCE = 8 };
 enum { MOST_ROUNDS = 400, MOST_IDLE = 3, ARRAYS = 6 + 2 * LG_MEMORY };
-/* Over √goal: the error from which polishing is tried, and that of a rough solution. */
-static const double LEVEL = 2, ROUGH = 1.6;
+/* Over √goal: the error from which polishing is tried, and that of a rough solution. The first is
+ * large because a blend errs most in the norms of groups that are entering. */
+static const double LEVEL = 20, ROUGH = 1.2;
 static const double PROGRESS = 0.6; /* of what is missed, that a step of polishing must reach */
 /* In log λ: how far from its own a resolvent or the directions will serve. */
 static const double RESOLVENT_REACH = 0.7, RADIAL_REACH = 0.2;

@@ -2,7 +2,7 @@
 #include "solvers/newton/plan.h"
 
 static const double FIRST_SPAN = 0.4, LEAST_SPAN = 0.02, MOST_SPAN = 2.5, LONGEST_STRIDE = 0.5;
-static const double GROUP_STRIDE = 1; /* over ⁴√tol: it keeps blends near enough to be polished */
+static const double GROUP_STRIDE = 1.3; /* over ⁴√tol: it keeps blends near enough to be polished */
 /* For each λ: about how many products with H, and with all of X. */
 static const double ITERATED = 6, SCREENED = 0.2;
 static const double AIM = 0.1; /* the blends' gap, over tol */
