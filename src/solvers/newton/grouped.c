@@ -109,7 +109,7 @@ static void take_found(const lg_grouped *g, lg_solution *s) {
 static void take_known(const lg_grouped *g, lg_solution *s) { take_bend(g, s, s->bend); }
 
 static void leave_bend(const lg_grouped *g, lg_solution *s) {
-    for (int64_t i = 0; i < g->size; i++) {
+    for (int64_t i = 0; s->bend && i < g->size; i++) {
         s->bend[i] = s->gradient[i] - s->linear[i];
     }
 }
@@ -279,7 +279,7 @@ bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix
             follow_on(g, lambdas, w, first, count);
         }
         iterate(g, lambdas, linear, w);
-        for (int64_t j = 0; aim.bends.data && !aim.has_bends && j < g->count; j++) {
+        for (int64_t j = 0; !aim.has_bends && j < g->count; j++) {
             leave_bend(g, &g->solutions[j]);
         }
     }
