@@ -6,6 +6,8 @@ enum { MOST_ROUNDS = 400, MOST_IDLE = 3, ARRAYS = 6 + 2 * LG_MEMORY };
 /* Over √goal: the error from which polishing is tried, and that of a rough solution. The first is
  * large because a blend errs most in the norms of groups that are entering. */
 static const double LEVEL = 20, ROUGH = 1.2;
+/* A goal below this asks for digits in every group, and the gap bounds only their weighted mean. */
+static const double TIGHT = 1e-9;
 static const double PROGRESS = 0.6; /* of what is missed, that a step of polishing must reach */
 /* In log λ: how far from its own a resolvent or the directions will serve. */
 static const double RESOLVENT_REACH = 0.7, RADIAL_REACH = 0.2;
@@ -204,7 +206,7 @@ static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linea
                           own + 2 * size,
                           own + (ARRAYS - 2) * size,
                           g->measures + first + j,
-                          .level = LEVEL * sqrt(g->aim.goal),
+                          .level = (g->aim.goal < TIGHT ? 1 : LEVEL) * sqrt(g->aim.goal),
                           .best = INFINITY,
                           .z = own + 3 * size,
                           own + 4 * size,
