@@ -109,3 +109,11 @@ problem pick_rows(const problem *p, const int64_t *rows, int64_t count) {
     picked.options.strata = o->strata ? strata : NULL;
     return picked;
 }
+
+void expect_failure(problem p, lassogrid_status status, const char *words) {
+    lassogrid_result *result = NULL;
+    lassogrid_error error;
+    cr_expect(lassogrid_path(&p.x, &p.y, &p.options, &result, &error) == status && !result &&
+                  strstr(error.message, words),
+              "\"%s\" lacks \"%s\"", error.message, words);
+}

@@ -36,4 +36,7 @@ lassogrid_result *solve_optimally(const problem *p, int64_t samples, const char 
 /* These rows of a problem, with all that its options have for them. Free it with free_problem. */
 problem pick_rows(const problem *p, const int64_t *rows, int64_t count);
 
+/* lassogrid_path must fail so, and give no result. */
+void expect_failure(problem p, lassogrid_status status, const char *words);
+
 #endif

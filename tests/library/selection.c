@@ -59,3 +59,11 @@ double predict_one(const lassogrid_solutions *s, int64_t row, const lassogrid_ma
     }
     return (double)sum;
 }
+
+lassogrid_validation *validate(const problem *p, lassogrid_resampling resampling) {
+    lassogrid_validation *v = NULL;
+    lassogrid_error error;
+    cr_assert_eq(lassogrid_cv(&p->x, &p->y, &p->options, &resampling, &v, &error), LASSOGRID_OK,
+                 "%s", error.message);
+    return v;
+}

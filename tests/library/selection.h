@@ -31,4 +31,7 @@ lassogrid_matrix compress(const lassogrid_matrix *dense, lassogrid_layout layout
 /* In extended precision, for a dense x. */
 double predict_one(const lassogrid_solutions *s, int64_t row, const lassogrid_matrix *x, int64_t i);
 
+/* lassogrid_cv for one result, which must succeed. */
+lassogrid_validation *validate(const problem *p, lassogrid_resampling resampling);
+
 #endif

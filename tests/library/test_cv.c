@@ -7,14 +7,6 @@ static lassogrid_resampling in_folds(int64_t folds) {
     return resampling;
 }
 
-static lassogrid_validation *validate(const problem *p, lassogrid_resampling resampling) {
-    lassogrid_validation *v = NULL;
-    lassogrid_error error;
-    cr_assert_eq(lassogrid_cv(&p->x, &p->y, &p->options, &resampling, &v, &error), LASSOGRID_OK,
-                 "%s", error.message);
-    return v;
-}
-
 static const lassogrid_solutions *path_of(const lassogrid_curve *curve) {
     return lassogrid_result_solutions(curve->path);
 }

@@ -261,14 +261,6 @@ Test(family_cases, cox_on_wide_data_returns_every_lambda) {
     free_drawn(&d);
 }
 
-static void expect_failure(problem p, lassogrid_status status, const char *words) {
-    lassogrid_result *result = NULL;
-    lassogrid_error error;
-    cr_expect(lassogrid_path(&p.x, &p.y, &p.options, &result, &error) == status && !result &&
-                  strstr(error.message, words),
-              "\"%s\" lacks \"%s\"", error.message, words);
-}
-
 Test(family_cases, a_y_with_no_model_is_refused_by_its_cause_and_row) {
     problem p = small_case(LASSOGRID_BINOMIAL, VALUES(1, 3, 2, 5), VALUES(0, 1, 1, 0), 4);
     EXPECT_REFUSAL(p, y.data = VALUES(1, 1, 1, 1), "only one class");

@@ -10,14 +10,6 @@ static lassogrid_resampling in_folds(int64_t folds, lassogrid_measure measure) {
     return resampling;
 }
 
-static lassogrid_validation *validate(const problem *p, lassogrid_resampling resampling) {
-    lassogrid_validation *v = NULL;
-    lassogrid_error error;
-    cr_assert_eq(lassogrid_cv(&p->x, &p->y, &p->options, &resampling, &v, &error), LASSOGRID_OK,
-                 "%s", error.message);
-    return v;
-}
-
 static void expect_refusal(const problem *p, lassogrid_resampling resampling, const char *words) {
     lassogrid_validation *v[2];
     lassogrid_error error;

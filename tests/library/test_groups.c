@@ -479,14 +479,6 @@ Test(groups, separable_rows_have_answers_only_under_a_penalty) {
 
 /* ---- Refusals ---- */
 
-static void expect_failure(problem p, lassogrid_status status, const char *words) {
-    lassogrid_result *result = NULL;
-    lassogrid_error error;
-    cr_expect(lassogrid_path(&p.x, &p.y, &p.options, &result, &error) == status && !result &&
-                  strstr(error.message, words),
-              "\"%s\" lacks \"%s\"", error.message, words);
-}
-
 static void assert_other_calls_refuse(const problem *p, const char *name) {
     const lassogrid_options *o = &p->options;
     lassogrid_result *result = solve(p), *plain = NULL;
