@@ -116,7 +116,7 @@ Test(rows, names_that_cannot_be_joined_are_refused) {
     const char *const x = ",b,a\np,0,1\nq,5,2\nr,0,3\n";
     expect_unpaired(x, ",y\nr,30\np,10\ns,20\n", "line 3: the row's name, 'q', is not in y.csv");
     expect_unpaired(x, ",y\nr,30\nr,10\nq,20\n", "y.csv, line 3: the row's name, 'r', recurs");
-    expect_unpaired(x, ",y\nr,30\np,10\n", "x.csv names 3 rows, but y.csv names 2");
+    expect_unpaired(x, ",y\nr,30\np,10\n", "'q', is not in y.csv; --missing drop");
     expect_unpaired(",a\n0,1\n1,2\n2,3\n", ",y\n1,10\n2,20\n3,30\n", "'0', is not in y.csv");
     expect_unpaired(",a\np,1\nq,2\np,3\n", ",y\nq,10\np,20\nr,30\n", "x.csv, line 4: the row's");
     expect_unpaired(",a\n2,1\n0,2\n1,3\n", ",y\n0,10\n1,20\n2,30\n",
@@ -184,4 +184,17 @@ Test(rows, places_hold_across_the_parts_that_threads_read) {
     }
     cr_expect(right);
     lg_dataset_free(&data);
+}
+
+Test(rows, a_target_is_picked_from_a_table_that_names_more_rows_or_fewer) {
+    write_text("x.csv", "id,u,v\np,1,1\nq,1,-1\nlost,9,9\nr,-1,1\ns,-1,-1\n");
+    write_text("y.csv",
+               "id,site,y,w,z\ns,A,6,1,0\nspare,B,0,1,1\nr,A,8,1,2\nq,B,12,1,NA\np,B,14,1,4\n");
+    expect_refusal(1, "fit x.csv --y y.csv --target y", "'lost', is not in y.csv");
+    expect_refusal(1, "fit x.csv --y y.csv --target height", "y.csv has no column 'height'");
+    expect_contains(
+        run(0, "fit x.csv --y y.csv --target y --weights w --missing drop --lambdas 0.5 --out m")
+            .err,
+        "4 of the 5 rows of y.csv are matched by name");
+    expect_model("show m", 10, 2.5, 0.5);
 }

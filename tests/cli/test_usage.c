@@ -49,7 +49,6 @@ Test(usage, wrong_usage_exits_with_2_and_says_why) {
         {"subset b.csv --lower 0", "unknown option --lower"},
         {"fit b.csv --loss max", "'max' is not one of mean|sum"},
         {"fit b.csv --device gpu", "'gpu' is not auto, cpu, cuda or cuda:N"},
-        {"fit b.csv --target y --y b.csv", "not both"},
         {"generate huge", "no workload named 'huge'"},
         {"generate --columns 3 --nonzeros 4", "--nonzeros 4 is more than the 3 columns"},
     };

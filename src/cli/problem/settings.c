@@ -34,7 +34,7 @@ const lg_option lg_target_options[] = {
 
 const lg_option lg_side_options[] = {
     {"y", "FILE", LG_OPTION_TEXT, FIELD(request.y_path),
-     .help = "take what to predict from a file's columns"},
+     .help = "take what to predict from another file: its columns,\nor those that --target names"},
     {"weights", "COLUMN", LG_OPTION_TEXT, FIELD(request.weights),
      .help = "row weights: a column, an array in a .npz DATA, or\n@FILE with the values"},
     {0},
@@ -166,9 +166,7 @@ static bool resolve_columns(const char **column, const char **path, int64_t most
 
 static bool finish_request(lg_problem_settings *settings, lassogrid_error *error) {
     lg_data_request *request = &settings->request;
-    if (request->target && request->y_path) {
-        return lg_refuse(error, "give --target or --y, not both");
-    }
+    const char *y_path = request->y_path;
     request->threads = (int)settings->threads;
     request->no_intercept = !settings->options.intercept;
     for (lg_side side = 0; side < LG_SIDES; side++) {
@@ -186,6 +184,8 @@ static bool finish_request(lg_problem_settings *settings, lassogrid_error *error
     }
     return resolve_columns(&request->target, &request->y_path, LASSOGRID_MAX_TARGETS,
                            &request->targets, error) &&
+           (!y_path || y_path == request->y_path ||
+            lg_refuse(error, "--target @FILE holds values, so it cannot go with --y")) &&
            resolve_columns(&request->weights, &request->weights_path, 1, &settings->weights_file,
                            error) &&
            resolve_columns(&request->labels, &request->labels_path, 1, &settings->labels_file,

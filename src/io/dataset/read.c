@@ -124,12 +124,12 @@ static int64_t count_spare(const lg_schema *columns) {
     return spare;
 }
 
-/* A table of outcomes may hold the sides too, as with times and events. */
+/* A table of outcomes may hold the weights, labels and sides too, as with times and events. */
 static bool find_sides_with_y(reading *r) {
     lg_frame *own = &r->frames[0];
     lg_schema *theirs = &r->frames[LG_COLUMN_TARGET].columns;
     bool ok = true;
-    for (int role = LG_COLUMN_OFFSET; ok && r->request->y_path && role <= LG_COLUMN_STRATUM;
+    for (int role = LG_COLUMN_WEIGHT; ok && r->request->y_path && role <= LG_COLUMN_STRATUM;
          role++) {
         const lg_strings names = lg_columns_for(r->request, role);
         int64_t here = 0, there = -1;
@@ -153,9 +153,11 @@ static bool read_supplier(reading *r, int role) {
         (role == LG_COLUMN_TARGET && !find_sides_with_y(r))) {
         return false;
     }
-    /* A model is of one target, though the file may hold them all. */
-    const bool some = role == LG_COLUMN_TARGET && request->features && request->target &&
-                      count_spare(columns) > 1;
+    /* The file may hold more than the targets. For a model, those alone may have any names. */
+    const bool is_asked = request->target || request->targets.count;
+    const bool some = role == LG_COLUMN_TARGET && is_asked &&
+                      (request->features ? count_spare(columns) > lg_imax(1, request->targets.count)
+                                         : request->y_path != NULL);
     if (some && !lg_choose_targets(request, columns, r->error)) {
         return false;
     }

@@ -21,6 +21,9 @@ typedef struct {
     lg_vocabulary words;
     lg_held_matrix libsvm_y;
     lg_index_base index_base;
+    /* Of a format that names its rows outside its columns; and what other files call those. */
+    lg_strings row_names;
+    const char *row_names_title;
 } lg_frame;
 
 typedef struct {

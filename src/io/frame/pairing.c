@@ -161,7 +161,7 @@ bool lg_pair_rows(const lg_frame *data, lg_frame *other, lg_variable_role role, 
                  role,
                  settings,
                  .error = error};
-    bool ok = lg_match_row_names(data, other, *key, &p.source, settings->notes, error);
+    bool ok = lg_match_row_names(data, other, *key, &p.source, settings, error);
     if (ok && !p.source) {
         key->own = -1;
         ok = have_like_empty_runs(&p) || pair_by_place(&p, placing);

@@ -123,6 +123,7 @@ void lg_frame_close(lg_frame *frame) {
     }
     lg_release_matrix(&frame->libsvm_y);
     free(frame->table.empty_runs.items);
+    lg_strings_free(&frame->row_names);
     lg_vocabulary_free(&frame->words);
     lg_schema_free(&frame->columns);
     lg_npz_close(&frame->npz);

@@ -40,10 +40,29 @@ static lg_key find_named_key(const lg_frame *data, const lg_frame *other,
     return (lg_key){-1, .other = -1};
 }
 
+/* For the data's `row_names`: the column of their title, or else a first one of identifiers. */
+static bool find_titled_key(const lg_frame *data, lg_schema *theirs, lg_key *key,
+                            lassogrid_error *error) {
+    if (!lg_schema_find_name(theirs, data->row_names_title, &key->other, error)) {
+        return false;
+    }
+    if (key->other < 0 && (theirs->row_names || lg_names_an_identifier(theirs->names.items[0]))) {
+        key->other = 0;
+    }
+    if (key->other >= 0) {
+        key->own = 0;
+        lg_schema_set_role(theirs, key->other, LG_COLUMN_ID);
+    }
+    return true;
+}
+
 bool lg_find_key(lg_frame *data, lg_frame *other, lg_key *key, lg_strings *notes,
                  lassogrid_error *error) {
     lg_schema *own = &data->columns, *theirs = &other->columns;
     *key = (lg_key){-1, .other = -1};
+    if (data->row_names.count) {
+        return !other->table.file || !theirs->named || find_titled_key(data, theirs, key, error);
+    }
     if (data->table.file && own->named && other->table.file && theirs->named) {
         lg_name_index names;
         if (!lg_index_names(&names, &own->names, error)) {
@@ -78,7 +97,7 @@ void lg_read_key(lg_frame *data, lg_key *key) {
             *key = (lg_key){j, key->other, .is_guess = true};
         }
     }
-    if (key->own >= 0 && own->items[key->own].role == LG_COLUMN_IGNORED) {
+    if (key->own >= 0 && !data->row_names.count && own->items[key->own].role == LG_COLUMN_IGNORED) {
         lg_schema_set_role(own, key->own, LG_COLUMN_ID);
     }
 }
@@ -87,13 +106,16 @@ void lg_read_key(lg_frame *data, lg_key *key) {
 
 typedef struct {
     const lg_frame *frame;
-    const lg_variable *column;
+    const lg_variable *column; /* NULL for the frame's `row_names` */
     const char *path;
     int64_t rows;
     bool is_unnamed; /* the column is row names, which a program may have numbered */
 } name_list;
 
 static name_list list_of(const lg_frame *frame, int64_t j) {
+    if (frame->row_names.count) {
+        return (name_list){frame, .path = frame->columns.path, .rows = frame->row_names.count};
+    }
     const lg_variable *column = &frame->columns.items[j];
     return (name_list){frame, column, frame->columns.path, frame->values[column->role].view.rows,
                        j == 0 && frame->columns.row_names};
@@ -101,6 +123,9 @@ static name_list list_of(const lg_frame *frame, int64_t j) {
 
 static const char *name_at(const name_list *list, int64_t row) {
     const lg_variable *column = list->column;
+    if (!column) {
+        return list->frame->row_names.items[row];
+    }
     const double k = lg_matrix_element(&list->frame->values[column->role].view, row, column->slot);
     return isnan(k) ? "" : column->levels.items[(int64_t)k];
 }
@@ -129,15 +154,19 @@ static bool refuse_name(const name_list *list, int64_t row, const char *cause, c
                         const char *remedy, lassogrid_error *error) {
     const lg_table *table = &list->frame->table;
     const char *name = name_at(list, row);
-    return lg_refuse(error,
-                     "%.100s, line %lld: the row's name, '%.*s', %s %.100s; %s, or " BY_PLACE,
-                     list->path, lg_line_number(table->file, lg_data_row(&table->body, row).at),
+    return lg_refuse(error, "%.100s, %s %lld: the row's name, '%.*s', %s %.100s; %s, or " BY_PLACE,
+                     list->path, table->file ? "line" : "row",
+                     table->file ? lg_line_number(table->file, lg_data_row(&table->body, row).at)
+                                 : row + 1,
                      lg_cell_excerpt(lg_cell_of(name)), name, cause, path, remedy);
 }
 
+/* How far the two lists may differ. */
+typedef enum { SAME_NAMES, OTHER_HAS_MORE, ANY_NAMES } overlap;
+
 /* Numbers the other's names by their rows, and then looks up each of the data's. */
-static bool look_up(const name_list *own, const name_list *other, lg_vocabulary *names, bool *taken,
-                    int64_t *source, lassogrid_error *error) {
+static bool look_up(const name_list *own, const name_list *other, overlap allowed,
+                    lg_vocabulary *names, bool *taken, int64_t *source, lassogrid_error *error) {
     for (int64_t i = 0; i < other->rows + own->rows; i++) {
         const name_list *list = i < other->rows ? other : own;
         const int64_t row = i < other->rows ? i : i - other->rows;
@@ -146,8 +175,14 @@ static bool look_up(const name_list *own, const name_list *other, lg_vocabulary 
         if (number < 0) {
             return false;
         }
+        if (number >= other->rows && allowed == ANY_NAMES) {
+            source[row] = -1;
+            continue;
+        }
         if (number >= other->rows) {
-            return refuse_name(own, row, "is not in", other->path, "give both the same names",
+            return refuse_name(own, row, "is not in", other->path,
+                               allowed == SAME_NAMES ? "give both the same names"
+                                                     : "--missing drop leaves such rows out",
                                error);
         }
         if (list == other ? number != row : taken[number]) {
@@ -161,29 +196,48 @@ static bool look_up(const name_list *own, const name_list *other, lg_vocabulary 
     return true;
 }
 
-/* Only the same names are joined. Some in common may be two counts that start apart. */
-static bool join(const name_list *own, const name_list *other, int64_t **source,
+static bool join(const name_list *own, const name_list *other, overlap allowed, int64_t **source,
                  lassogrid_error *error) {
-    if (own->rows != other->rows) {
+    if (allowed == SAME_NAMES && own->rows != other->rows) {
         return lg_refuse(error, "%s names %lld rows, but %s names %lld", own->path,
                          (long long)own->rows, other->path, (long long)other->rows);
     }
     lg_vocabulary names = {0};
-    bool *taken = lg_allocate_zeroed(own->rows, 1, sizeof *taken, error);
+    bool *taken = lg_allocate_zeroed(other->rows, 1, sizeof *taken, error);
     *source = lg_allocate_zeroed(own->rows, 1, sizeof **source, error);
-    const bool ok = taken && *source && look_up(own, other, &names, taken, *source, error);
+    const bool ok = taken && *source && look_up(own, other, allowed, &names, taken, *source, error);
     lg_vocabulary_free(&names);
     free(taken);
     return ok;
 }
 
+static bool note_match(const name_list *own, const name_list *other, const int64_t *source,
+                       lg_strings *notes, lassogrid_error *error) {
+    long long shared = 0;
+    for (int64_t i = 0; i < own->rows; i++) {
+        shared += source[i] >= 0;
+    }
+    if (shared == 0) {
+        return refuse_name(own, 0, "like all the others is not in", other->path,
+                           "give both the same names", error);
+    }
+    return shared == own->rows && shared == other->rows
+               ? lg_strings_add(notes, error,
+                                "%s has its rows in another order, so they are matched by name",
+                                other->path)
+               : lg_strings_add(
+                     notes, error,
+                     "%lld of the %lld rows of %s are matched by name with the %lld of %s", shared,
+                     (long long)other->rows, other->path, (long long)own->rows, own->path);
+}
+
 bool lg_match_row_names(const lg_frame *data, const lg_frame *other, lg_key key, int64_t **source,
-                        lg_strings *notes, lassogrid_error *error) {
+                        const lg_frame_settings *settings, lassogrid_error *error) {
     if (key.own < 0) {
         return true;
     }
     const name_list own = list_of(data, key.own), theirs = list_of(other, key.other);
-    if (!own.column->levels.count) {
+    if (own.column && !own.column->levels.count) {
         return lg_refuse(error,
                          "%s names its rows, but the names in %s have another use; " BY_PLACE,
                          theirs.path, own.path);
@@ -200,8 +254,13 @@ bool lg_match_row_names(const lg_frame *data, const lg_frame *other, lg_key key,
         }
         return *source != NULL;
     }
+    /* Some names in common may be two counts that start apart. */
+    const bool counts = only_counts(&own) || only_counts(&theirs);
+    const overlap allowed = counts || key.is_guess                  ? SAME_NAMES
+                            : settings->missing == LG_MISSING_ERROR ? OTHER_HAS_MORE
+                                                                    : ANY_NAMES;
     lassogrid_error refusal = {0};
-    if (!join(&own, &theirs, source, &refusal)) {
+    if (!join(&own, &theirs, allowed, source, &refusal)) {
         free(*source);
         *source = NULL;
         return (key.is_guess && refusal.status == LASSOGRID_INVALID) ||
@@ -211,12 +270,11 @@ bool lg_match_row_names(const lg_frame *data, const lg_frame *other, lg_key key,
         return true;
     }
     /* A count may be what the rows were called before one file was shuffled, or a fresh one. */
-    if (only_counts(&own) || only_counts(&theirs)) {
+    if (counts) {
         return refuse_name(&own, alike, "is in another place in", theirs.path,
                            "one file only counts its rows, so sort both by name", error);
     }
-    return lg_strings_add(
-        notes, error, "%s has its rows in another order, so they are matched by name", theirs.path);
+    return note_match(&own, &theirs, *source, settings->notes, error);
 }
 
 bool lg_check_row_names(const lg_frame *first, lg_key first_key, const lg_frame *second,

@@ -4,7 +4,8 @@
 
 #include "io/frame/frame.h"
 
-/* The columns of names in the data and in a second file; −1 for none. */
+/* The columns of names in the data and in a second file; −1 for none. Data that has `row_names`
+ * gives those in place of its column. */
 typedef struct {
     int64_t own, other;
     bool is_guess; /* the data's column names the same rows only if it has the same values */
@@ -18,9 +19,9 @@ bool lg_find_key(lg_frame *data, lg_frame *other, lg_key *key, lg_strings *notes
 void lg_read_key(lg_frame *data, lg_key *key);
 
 /* If the two are to be matched by name, sets *source to a list, for the caller to free, of the
- * other's row for each of the data's. Otherwise it stays NULL. */
+ * other's row for each of the data's, or −1 where that may be missing. Otherwise it stays NULL. */
 bool lg_match_row_names(const lg_frame *data, const lg_frame *other, lg_key key, int64_t **source,
-                        lg_strings *notes, lassogrid_error *error);
+                        const lg_frame_settings *settings, lassogrid_error *error);
 
 /* For two files that are both matched to the data by place: any names of theirs must agree. */
 bool lg_check_row_names(const lg_frame *first, lg_key first_key, const lg_frame *second,
