@@ -25,7 +25,7 @@ typedef struct {
 enum { LG_NARROW = 4, LG_WIDE = 8 };
 typedef struct {
     double *lines;
-    int width; /* LG_NARROW or LG_WIDE */
+    int width; /* 1, LG_NARROW or LG_WIDE */
 } lg_bundle;
 
 typedef struct {

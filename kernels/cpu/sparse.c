@@ -2,6 +2,8 @@
  * fetched from wherever it lies, so the loops are arranged to keep many such fetches in flight. */
 #include "cpu/simd.h"
 
+#include <string.h>
+
 enum {
     SLICE = LANES < 4 ? LANES : 4, /* wider vectors would not fit a narrow bundle */
     MOST_SLICES = LG_WIDE / SLICE,
@@ -81,8 +83,26 @@ LG_INLINE void interleave(lg_matrix from, double *lines, int width, const double
     }
 }
 
+LG_INLINE double dot(const double *a, const double *b, int64_t count) {
+    vector sums = {0};
+    double rest = 0;
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        sums += load(a + i) * load(b + i);
+    }
+    for (; i < count; i++) {
+        rest += a[i] * b[i];
+    }
+    return sum_of_lanes(sums) + rest;
+}
+
 void LG_ISA(lg_interleave)(lg_matrix from, lg_bundle to, const double *factors, lg_line *sum) {
-    if (to.width == LG_WIDE) {
+    if (to.width == 1) {
+        memcpy(to.lines, from.data, (size_t)from.rows * sizeof(double));
+        if (factors) {
+            sum->lane[0] += dot(factors, to.lines, from.rows);
+        }
+    } else if (to.width == LG_WIDE) {
         interleave(from, to.lines, LG_WIDE, factors, sum);
     } else {
         interleave(from, to.lines, LG_NARROW, factors, sum);
@@ -90,7 +110,9 @@ void LG_ISA(lg_interleave)(lg_matrix from, lg_bundle to, const double *factors, 
 }
 
 void LG_ISA(lg_deinterleave)(lg_bundle from, lg_matrix to) {
-    if (from.width == LG_WIDE) {
+    if (from.width == 1) {
+        memcpy(to.data, from.lines, (size_t)to.rows * sizeof(double));
+    } else if (from.width == LG_WIDE) {
         move_lines(to, from.lines, LG_WIDE, false);
     } else {
         move_lines(to, from.lines, LG_NARROW, false);
@@ -155,9 +177,39 @@ LG_INLINE void gather(const lg_sparse_window *window, const double *lines, int w
     UNROLLED for (int v = 0; v < width / SLICE; v++) { slices_at(out_sum->lane)[v] += total[v]; }
 }
 
+/* For a bundle of one column, which then takes a quarter of the cache. */
+static void gather_one(const lg_sparse_window *window, const double *in, double weighted_sum,
+                       double *out, double *out_sum) {
+    const lg_sparse z = *window->z;
+    const lg_sparse_window w = *window;
+    double total = 0;
+    for (int64_t k = w.first; k < w.first + w.count; k++) {
+        const int64_t j = w.features ? w.features[k] : k, end = z.start[j + 1];
+        if (w.features) {
+            fetch_ahead(&z, w.features, k, w.listed);
+        }
+        double sums[4] = {-z.offsets[j] * weighted_sum};
+        int64_t at = z.start[j];
+        for (; at + 4 <= end; at += 4) {
+            UNROLLED for (int i = 0; i < 4; i++) { sums[i] += z.value[at + i] * in[z.row[at + i]]; }
+        }
+        UNROLLED for (int i = 0; i < 3; i++) {
+            if (at + i < end) {
+                sums[i] += z.value[at + i] * in[z.row[at + i]];
+            }
+        }
+        const double sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        out[w.places ? w.places[k] : k - w.first] = sum;
+        total += z.offsets[j] * sum;
+    }
+    *out_sum += total;
+}
+
 void LG_ISA(lg_gather)(const lg_sparse_window *window, lg_bundle from, const lg_line *weighted_sum,
                        double *out, lg_line *out_sum) {
-    if (from.width == LG_WIDE && window->places) {
+    if (from.width == 1) {
+        gather_one(window, from.lines, weighted_sum->lane[0], out, out_sum->lane);
+    } else if (from.width == LG_WIDE && window->places) {
         gather(window, from.lines, LG_WIDE, true, weighted_sum, out, out_sum);
     } else if (from.width == LG_WIDE) {
         gather(window, from.lines, LG_WIDE, false, weighted_sum, out, out_sum);
@@ -202,8 +254,33 @@ LG_INLINE void scatter(const lg_sparse *matrix, const int32_t *features, lg_matr
     }
 }
 
+static void scatter_one(const lg_sparse *matrix, const int32_t *features, lg_matrix w,
+                        double *restrict out) {
+    const lg_sparse z = *matrix;
+    double centre = 0;
+    for (int64_t k = 0; k < w.rows; k++) {
+        const double weight = w.data[k];
+        if (weight == 0) {
+            continue;
+        }
+        if (features) {
+            fetch_ahead(&z, features, k, w.rows);
+        }
+        const int64_t j = features ? features[k] : k, end = z.start[j + 1];
+        centre += z.offsets[j] * weight;
+        UNROLLED for (int64_t at = z.start[j]; at < end; at++) {
+            out[z.row[at]] -= z.value[at] * weight;
+        }
+    }
+    for (int64_t i = 0; i < z.rows; i++) {
+        out[i] += z.root_weights[i] * centre;
+    }
+}
+
 void LG_ISA(lg_scatter)(const lg_sparse *z, const int32_t *features, lg_matrix w, lg_bundle to) {
-    if (to.width == LG_WIDE) {
+    if (to.width == 1) {
+        scatter_one(z, features, w, to.lines);
+    } else if (to.width == LG_WIDE) {
         scatter(z, features, w, to.lines, LG_WIDE);
     } else {
         scatter(z, features, w, to.lines, LG_NARROW);

@@ -34,6 +34,7 @@ int64_t lg_listed_entries(const lg_sparse *m, const int32_t *cols, int64_t count
 
 bool lg_transpose_sparse(lg_sparse *to, const lg_sparse *from, const int32_t *cols, int64_t count,
                          const lg_backend_config *config) {
+    enum { AHEAD = 12 }; /* entries between asking for a place and writing to it */
     const int64_t entries = lg_listed_entries(from, cols, count);
     int64_t unpolled = 0;
     if (!lg_allocate_sparse(to, count, from->rows, entries, config->error)) {
@@ -53,6 +54,9 @@ bool lg_transpose_sparse(lg_sparse *to, const lg_sparse *from, const int32_t *co
     for (int64_t k = count - 1; k >= 0; k--) {
         const int64_t j = cols ? cols[k] : k, first = from->start[j];
         for (int64_t at = from->start[j + 1] - 1; at >= first; at--) {
+            const int64_t later = to->start[from->row[lg_imax(at - AHEAD, 0)]] - 1;
+            __builtin_prefetch(to->row + lg_imax(later, 0), 1);
+            __builtin_prefetch(to->value + lg_imax(later, 0), 1);
             const int64_t place = --to->start[from->row[at]];
             to->row[place] = (int32_t)k;
             to->value[place] = from->value[at];

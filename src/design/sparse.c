@@ -42,37 +42,83 @@ static bool refuse_entry(const lassogrid_matrix *x, int64_t line, int64_t at, do
                    isnan(value) ? "NaN" : "infinite", row, col);
 }
 
-/* Copies X if it is CSC, and Xᵀ if it is CSR. */
-static bool copy_entries(lg_sparse *copy, const lassogrid_matrix *given, bool *sorted,
-                         const lg_backend_config *config) {
+/* What copying found. */
+typedef struct {
+    int64_t faults;         /* indices out of range, and values that are not finite */
+    int64_t falls, repeats; /* indices below, and equal to, the one before them in their line */
+    int64_t zeros;
+} findings;
+
+/* Copies a run of entries from x's `first` on, as if they were all of one line. */
+LG_VECTORISED static void copy_run(const lg_sparse *copy, const lassogrid_matrix *given,
+                                   int64_t first, lg_range run, findings *found) {
     const lassogrid_matrix x = *given;
-    const int64_t lines = x.layout == LASSOGRID_CSR ? x.rows : x.cols;
-    const int64_t length = x.layout == LASSOGRID_CSR ? x.cols : x.rows;
-    if (!check_starts(&x, lines, config->error) ||
-        !lg_allocate_sparse(copy, length, lines, integer_at(&x, x.start, lines), config->error)) {
+    const uint64_t length = (uint64_t)copy->rows;
+    int32_t *restrict row = copy->row;
+    double *restrict value = copy->value;
+    int64_t faults = 0, falls = 0, repeats = 0, zeros = 0;
+    for (int64_t at = run.first; at < run.first + run.count; at++) {
+        const int64_t index = integer_at(&x, x.index, first + at);
+        faults += (uint64_t)index >= length;
+        row[at] = (int32_t)index;
+    }
+    for (int64_t at = run.first; at < run.first + run.count; at++) {
+        value[at] = value_at(&x, first + at);
+        faults += !(fabs(value[at]) <= DBL_MAX);
+        zeros += value[at] == 0;
+    }
+    for (int64_t at = lg_imax(run.first, 1); at < run.first + run.count; at++) {
+        falls += row[at] < row[at - 1];
+        repeats += row[at] == row[at - 1];
+    }
+    *found = (findings){found->faults + faults, found->falls + falls, found->repeats + repeats,
+                        found->zeros + zeros};
+}
+
+static bool refuse_first_fault(const lassogrid_matrix *x, int64_t length, lassogrid_error *error) {
+    for (int64_t line = 0, at = integer_at(x, x->start, 0);; at++) {
+        while (integer_at(x, x->start, line + 1) <= at) {
+            line++;
+        }
+        const int64_t index = integer_at(x, x->index, at);
+        if (index < 0 || index >= length || !isfinite(value_at(x, at))) {
+            return refuse_entry(x, line, at, value_at(x, at), error);
+        }
+    }
+}
+
+/* Copies X if it is CSC, and Xᵀ if it is CSR. */
+static bool copy_entries(lg_sparse *copy, const lassogrid_matrix *x, findings *found,
+                         const lg_backend_config *config) {
+    enum { RUN = 4096 }; /* entries, which stay in cache between its loops */
+    const int64_t lines = x->layout == LASSOGRID_CSR ? x->rows : x->cols;
+    const int64_t length = x->layout == LASSOGRID_CSR ? x->cols : x->rows;
+    if (!check_starts(x, lines, config->error)) {
         return false;
     }
-    int64_t copied = 0, falls = 0, unpolled = 0;
-    copy->start[0] = 0;
-    for (int64_t line = 0; line < lines; line++) {
-        const int64_t end = integer_at(&x, x.start, line + 1);
-        for (int64_t at = integer_at(&x, x.start, line), last = 0; at < end; at++) {
-            const int64_t index = integer_at(&x, x.index, at);
-            const double value = value_at(&x, at);
-            if (index < 0 || index >= length || !isfinite(value)) {
-                return refuse_entry(given, line, at, value, config->error);
-            }
-            falls += index < last;
-            last = index;
-            copy->row[copied] = (int32_t)index;
-            copy->value[copied++] = value;
+    const int64_t first = integer_at(x, x->start, 0);
+    const int64_t entries = integer_at(x, x->start, lines) - first;
+    if (!lg_allocate_sparse(copy, length, lines, entries, config->error)) {
+        return false;
+    }
+    *found = (findings){0};
+    for (int64_t at = 0, unpolled = 0; at < entries; at += RUN) {
+        copy_run(copy, x, first, (lg_range){at, lg_imin(RUN, entries - at)}, found);
+        if (found->faults > 0) {
+            return refuse_first_fault(x, length, config->error);
         }
-        copy->start[line + 1] = copied;
-        if (!lg_pace(config, &unpolled, lg_column_entries(copy, line))) {
+        if (!lg_pace(config, &unpolled, RUN)) {
             return false;
         }
     }
-    *sorted = falls == 0;
+    copy->start[0] = 0;
+    for (int64_t line = 1; line <= lines; line++) { /* a line's first entry follows none */
+        const int64_t at = copy->start[line] = integer_at(x, x->start, line) - first;
+        if (at > copy->start[line - 1] && at < entries) {
+            found->falls -= copy->row[at] < copy->row[at - 1];
+            found->repeats -= copy->row[at] == copy->row[at - 1];
+        }
+    }
     return true;
 }
 
@@ -85,48 +131,59 @@ static bool transpose(lg_sparse *m, const lg_backend_config *config) {
 
 bool lg_copy_sparse_rows(lg_sparse *rows, const lassogrid_matrix *x,
                          const lg_backend_config *config) {
-    bool sorted = false;
+    findings found;
     *rows = (lg_sparse){0};
-    return copy_entries(rows, x, &sorted, config) &&
+    return copy_entries(rows, x, &found, config) &&
            (x->layout == LASSOGRID_CSR || transpose(rows, config));
 }
 
-static bool load(lg_sparse *s, const lassogrid_matrix *x, const lg_backend_config *config) {
-    bool sorted = false;
-    if (!copy_entries(s, x, &sorted, config)) {
+static bool load(lg_sparse *s, const lassogrid_matrix *x, findings *found,
+                 const lg_backend_config *config) {
+    if (!copy_entries(s, x, found, config)) {
         return false;
     }
-    const int transposes = x->layout == LASSOGRID_CSR ? 1 : sorted ? 0 : 2;
+    const int transposes = x->layout == LASSOGRID_CSR ? 1 : found->falls == 0 ? 0 : 2;
     return (transposes < 1 || transpose(s, config)) && (transposes < 2 || transpose(s, config));
 }
 
 /* ---- Which entries are kept ---- */
 
-/* Adds up the entries at each place, and drops those that are 0 or have no weight. */
-static bool merge_entries(lg_sparse *s, const lg_backend_config *config) {
-    for (int64_t j = 0, at = 0, kept = 0, unpolled = 0; j < s->cols; j++) {
-        const int64_t end = s->start[j + 1];
+/* Adds the entries at each place into the last of them, and leaves the others 0. */
+static void merge_entries(const lg_sparse *s) {
+    for (int64_t j = 0; j < s->cols; j++) {
+        for (int64_t at = s->start[j] + 1; at < s->start[j + 1]; at++) {
+            if (s->row[at] == s->row[at - 1]) {
+                s->value[at] += s->value[at - 1];
+                s->value[at - 1] = 0;
+            }
+        }
+    }
+}
+
+/* Drops the entries that are 0 or have no weight. */
+static bool drop_entries(const lg_sparse *staged, const lg_backend_config *config) {
+    const lg_sparse s = *staged;
+    for (int64_t j = 0, at = 0, kept = 0, unpolled = 0; j < s.cols; j++) {
+        const int64_t end = s.start[j + 1];
         if (!lg_pace(config, &unpolled, end - at)) {
             return false;
         }
-        while (at < end) {
-            const int32_t row = s->row[at];
-            double sum = s->value[at++];
-            while (at < end && s->row[at] == row) {
-                sum += s->value[at++];
-            }
-            s->row[kept] = row;
-            s->value[kept] = sum;
-            kept += sum != 0 && s->root_weights[row] > 0;
+        for (; at < end; at++) {
+            const int32_t row = s.row[kept] = s.row[at];
+            const double value = s.value[kept] = s.value[at];
+            kept += (value != 0) & (s.root_weights[row] > 0);
         }
-        s->start[j + 1] = kept;
+        s.start[j + 1] = kept;
     }
     return true;
 }
 
 /* Whether the column's mean exceeds its standard deviation, so that centring it afterwards would
  * cancel more than one bit. Its entries then hold over half of the weight. */
-static bool is_far_from_zero(const lg_sparse *s, int64_t col) {
+static bool is_far_from_zero(const lg_sparse *s, int64_t col, double largest_weight) {
+    if (2 * largest_weight * (double)lg_column_entries(s, col) < (double)s->rows) {
+        return false;
+    }
     double sum = 0, squares = 0;
     for (int64_t at = s->start[col]; at < s->start[col + 1]; at++) {
         const double root = s->root_weights[s->row[at]], weighted = root * s->value[at];
@@ -139,11 +196,16 @@ static bool is_far_from_zero(const lg_sparse *s, int64_t col) {
 /* Moves the columns, last first, to later starts. Those that grow gain a 0 in each weighted row. */
 static void spread_columns(lg_sparse *s, const int64_t *start) {
     for (int64_t j = s->cols - 1; j >= 0 && start[j + 1] > s->start[j + 1]; j--) {
-        const bool grows = start[j + 1] - start[j] > lg_column_entries(s, j);
+        const size_t count = (size_t)lg_column_entries(s, j);
+        if (start[j + 1] - start[j] == (int64_t)count) {
+            memmove(s->row + start[j], s->row + s->start[j], count * sizeof *s->row);
+            memmove(s->value + start[j], s->value + s->start[j], count * sizeof *s->value);
+            continue;
+        }
         int64_t from = s->start[j + 1] - 1, row = s->rows;
         for (int64_t to = start[j + 1] - 1; to >= start[j]; to--) {
             do {
-                row = grows ? row - 1 : s->row[from];
+                row--;
             } while (s->root_weights[row] == 0);
             s->value[to] = from >= s->start[j] && s->row[from] == row ? s->value[from--] : 0;
             s->row[to] = (int32_t)row;
@@ -157,10 +219,14 @@ static bool fill_columns(lg_sparse *s, int64_t weighted_rows, lassogrid_error *e
     if (!start) {
         return false;
     }
+    double root = 0;
+    for (int64_t i = 0; i < s->rows; i++) {
+        root = lg_max(root, s->root_weights[i]);
+    }
     start[0] = 0;
     for (int64_t j = 0; j < s->cols; j++) {
-        start[j + 1] =
-            start[j] + (is_far_from_zero(s, j) ? weighted_rows : lg_column_entries(s, j));
+        const bool is_filled = is_far_from_zero(s, j, root * root);
+        start[j + 1] = start[j] + (is_filled ? weighted_rows : lg_column_entries(s, j));
     }
     if (start[s->cols] > s->start[s->cols]) {
         s->row = lg_reallocate(error, s->row, start[s->cols], sizeof *s->row);
@@ -198,19 +264,36 @@ static double shift_of(const lg_sparse *s, int64_t col) {
     return others > 0 ? (double)(sum / s->rows) : first;
 }
 
-/* Counts and indicators repeat one term, whose rounding in a double sum would not average out. */
+static inline lg_moments terms_of(const scaling_job *job, int64_t at, double shift) {
+    const int32_t row = job->s->row[at];
+    const double root = job->s->root_weights[row], weighted = root * (job->s->value[at] - shift);
+    return (lg_moments){shift,          root * weighted,        weighted * weighted,
+                        fabs(weighted), weighted * job->y[row], weighted * job->probe[row]};
+}
+
+static inline lg_moments sum_of(lg_moments a, lg_moments b) {
+    lg_add_moments(&a, b);
+    return a;
+}
+
+/* Counts and indicators repeat one term, whose rounding in a double sum would not average out.
+ * Four of them add up exactly in pairs, which spares most of the slow additions. */
 static lg_moments moments_of(const scaling_job *job, int64_t col, double shift) {
-    const lg_sparse *s = job->s;
+    const int64_t end = job->s->start[col + 1];
     long double sum = 0, squares = 0, with_y = 0;
     double spread = 0, with_probe = 0;
-    for (int64_t at = s->start[col]; at < s->start[col + 1]; at++) {
-        const int32_t row = s->row[at];
-        const double weighted = s->root_weights[row] * (s->value[at] - shift);
-        sum += s->root_weights[row] * weighted;
-        squares += weighted * weighted;
-        spread += fabs(weighted);
-        with_y += weighted * job->y[row];
-        with_probe += weighted * job->probe[row];
+    for (int64_t at = job->s->start[col]; at < end; at++) {
+        lg_moments m = terms_of(job, at, shift);
+        if (at + 3 < end) {
+            m = sum_of(sum_of(m, terms_of(job, at + 1, shift)),
+                       sum_of(terms_of(job, at + 2, shift), terms_of(job, at + 3, shift)));
+            at += 3;
+        }
+        sum += m.sum;
+        squares += m.squares;
+        with_y += m.with_y;
+        spread += m.spread;
+        with_probe += m.with_probe;
     }
     return (lg_moments){shift, (double)sum, (double)squares, spread, (double)with_y, with_probe};
 }
@@ -260,7 +343,8 @@ bool lg_stage_sparse(lg_sparse *staged, const lassogrid_matrix *x, const lg_weig
                      const double *y, const double *probe, lg_moments *moments,
                      const lg_backend_config *config) {
     *staged = (lg_sparse){0};
-    if (!load(staged, x, config)) {
+    findings found;
+    if (!load(staged, x, &found, config)) {
         return false;
     }
     staged->offsets = lg_allocate(config->error, x->cols, sizeof(double));
@@ -273,7 +357,12 @@ bool lg_stage_sparse(lg_sparse *staged, const lassogrid_matrix *x, const lg_weig
         staged->root_weights[i] = weighting->root_weights ? weighting->root_weights[i] : 1;
         job.weighted_rows += staged->root_weights[i] > 0;
     }
-    return merge_entries(staged, config) &&
+    const bool may_repeat = found.falls + found.repeats > 0;
+    if (may_repeat) {
+        merge_entries(staged);
+    }
+    const bool is_clean = !may_repeat && found.zeros == 0 && job.weighted_rows == x->rows;
+    return (is_clean || drop_entries(staged, config)) &&
            fill_columns(staged, job.weighted_rows, config->error) && scale_columns(&job, config);
 }
 

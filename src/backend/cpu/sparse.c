@@ -97,8 +97,10 @@ static void scatter_weights(share *s) {
     s->kernels->deinterleave(s->by_row, s->out);
 }
 
+static int width_for(int64_t cols) { return cols > LG_NARROW ? LG_WIDE : cols > 1 ? LG_NARROW : 1; }
+
 static void take_step(const sparse_product *p, int number, int part, lg_range cols) {
-    const int bundle = part / p->slices, width = cols.count > LG_NARROW ? LG_WIDE : LG_NARROW;
+    const int bundle = part / p->slices, width = width_for(cols.count);
     double *room = p->room + bundle * p->bundle_size;
     share s = {.product = p,
                .kernels = p->design->panels.cpu->kernels,
@@ -141,7 +143,7 @@ static void run(sparse_product p, int64_t entries) {
     const double work = ENTRY_COST * (double)(entries + p.in.rows + p.out.rows);
     const int team = lg_cpu_team(&cpu->base, work * (double)lg_round_up(cols, LG_NARROW));
     const int groups = (int)lg_imin(team, (cols + LG_NARROW - 1) / LG_NARROW);
-    const int width = cols > (int64_t)groups * LG_NARROW ? LG_WIDE : LG_NARROW;
+    const int width = groups > 0 ? width_for((cols + groups - 1) / groups) : 1;
     p.bundle_size = lg_round_up((p.design->z.rows + p.feature_lines) * width, LG_WIDE);
     double *room = lg_cpu_scratch(cpu, 2 * team * LG_WIDE + groups * p.bundle_size);
     if (!room || groups == 0) {
