@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -10,11 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import forms, machine, report, tables, workloads
-from .heat import LONGEST, Heat, likely_order
+from . import forms, machine, report, searches, tables, workloads
+from .heat import LONGEST, FullHeat, likely_order
 from .process import Workers
 from .results import OUR_MODES, PEERS, SYRK, Entry, Results
+from .searches import SEARCHES
 from .suites import FAMILY_SUITES, FORM_SUITES, GROUP_SUITES, LASSO_SUITES, SELECTION_SUITES, SUITES
+from .survey import Survey
 
 Plan = dict[str, list[str]]  # the workloads of each suite
 
@@ -44,13 +47,32 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "bench/run",
         description="Races lassogrid against its peers. Real workloads come from "
-        "$LASSOGRID_DATA. Lists are comma-separated and default to everything.",
+        "$LASSOGRID_DATA. Lists are comma-separated and default to everything but "
+        "jobs, cliffs and ladder.",
     )
     add = parser.add_argument
-    lists = {"suites": (*GROUPS, *SUITES), "workloads": WORKLOADS_AND_BASES, "peers": PEERS}
+    lists = {
+        "suites": (*GROUPS, *SUITES, *SEARCHES),
+        "workloads": (*WORKLOADS_AND_BASES, *searches.WORKLOADS),
+        "peers": PEERS,
+    }
     for option, choices in lists.items():
-        add(f"--{option}", type=_names(choices), default=list(choices), help=", ".join(choices))
-    add("--seed", type=int, default=0, help="draws the new shapes' data and sizes (0)")
+        default = [choice for choice in choices if choice not in SEARCHES]
+        add(f"--{option}", type=_names(choices), default=default, help=", ".join(choices))
+    add("--seed", type=int, default=0, help="draws the new shapes, and the first of the jobs (0)")
+    add("--count", type=int, default=200, help="how many jobs to draw, one from each seed (200)")
+    add(
+        "--only",
+        type=lambda text: text.split(","),
+        default=[],
+        help="words that a job must have, or lack: ridge,sparse,no-cv",
+    )
+    add(
+        "--tuning",
+        type=Path,
+        metavar="FILE",
+        help="one thread and CPU time; jobs and cliffs keep peers' times in FILE",
+    )
     add("--patience", type=float, default=1, help="the least seconds that a peer is given (1)")
     add("--longest", type=float, default=LONGEST, help=f"the most that it is given ({LONGEST:g})")
     add("--against", type=Path, help="time lassogrid alone; take the peers from this earlier --out")
@@ -60,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _plan(arguments: argparse.Namespace, warnings: list[str]) -> Plan:
     suites = [name for given in arguments.suites for name in GROUPS.get(given, [given])]
+    suites = [name for name in suites if name in SUITES]
     entered = {workload for name in suites for workload in SUITES[name].workloads}
     wanted = {name for name in entered if {name, forms.base(name)} & set(arguments.workloads)}
     real = {name for name in wanted if forms.base(name) in workloads.FROM_FILES}
@@ -86,7 +109,7 @@ class _Race:
         limits = self._arguments.patience, self._arguments.longest
         for size in sorted({size for each in heats for size in each}):
             entered = {solver for each in heats for solver in each.get(size, ())}
-            heat = Heat(replace(blank, n_lambdas=size), raw, problem, self._workers, scratch)
+            heat = FullHeat(replace(blank, n_lambdas=size), raw, problem, self._workers, scratch)
             # lassogrid goes first: its certified objectives are what the peers are held to.
             ours = [solver for solver in OUR_MODES if solver in entered]
             peers = likely_order(
@@ -109,7 +132,8 @@ def main() -> int:
     arguments = parser.parse_args()
     warnings = list(filter(None, [machine.blas_warning(), machine.load_warning()]))
     plan = _plan(arguments, warnings)
-    if not plan:
+    chosen_searches = [SEARCHES[name] for name in arguments.suites if name in SEARCHES]
+    if not plan and not chosen_searches:
         parser.error(" ".join(["No chosen suite has a chosen workload.", *warnings]))
     if arguments.seed < 0 or not (arguments.patience > 0 and arguments.longest > 0):
         parser.error("--seed must be at least 0, and --patience and --longest above 0")
@@ -120,12 +144,14 @@ def main() -> int:
         earlier = Results.read(arguments.against / "race.csv")
         folder = arguments.out or arguments.against / "alone"
         warnings.append("Not a race: the peers' times are from an earlier run.")
+    if arguments.tuning:
+        warnings.append("Not a race: these are CPU times on one thread, some from earlier runs.")
     folder.mkdir(parents=True, exist_ok=True)
 
     started = time.monotonic()
     with (
         (folder / "race.log").open("w") as log,
-        closing(Workers(log)) as workers,
+        closing(Workers(log, cpu_time=bool(arguments.tuning))) as workers,
         TemporaryDirectory() as scratch,
     ):
         race = _Race(arguments, earlier, workers)
@@ -133,14 +159,18 @@ def main() -> int:
             if suites := [name for name, chosen in plan.items() if workload in chosen]:
                 race.run(workload, suites, Path(scratch))
                 race.results.write(folder / "race.csv")
+        survey = Survey(arguments.peers, workers, Path(scratch), race.results, arguments.tuning)
+        sections = {title: search(arguments, survey) for title, search in chosen_searches}
+        race.results.write(folder / "race.csv")
     command = shlex.join(["bench/run", *sys.argv[1:]])
     facts = [f"`{command}`, {(time.monotonic() - started) / 60:.1f} minutes", *workers.versions()]
-    print(report.write(folder, plan, race.results, facts, warnings), end="")
+    print(report.write(folder, plan, race.results, facts, warnings, sections), end="")
     print(f"Written to {folder}", file=sys.stderr)
     return 0 if race.results.all_certified() else 1
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are stopped
     try:
         sys.exit(main())
     except FileNotFoundError as error:

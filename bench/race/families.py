@@ -3,12 +3,13 @@
 `finish` gives the models as `family_referee.py` takes them.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix, hstack
 
-from .problem import Problem
+from .problem import Array, Problem
 from .solvers import MANY, Solver, Task, gram_of, in_pieces
 
 INTERCEPT_SCALING = 1e4  # by which scikit-learn's LIBLINEAR divides the intercept's penalty
@@ -23,7 +24,7 @@ def _models(coefs: Any, intercepts: Any) -> csr_array:
 
 def keywords(problem: Problem) -> dict[str, Any]:
     """For lassogrid."""
-    own: dict[str, Any] = {"joint": problem.joint}
+    own: dict[str, Any] = {"joint": problem.joint, "l1_ratio": problem.l1_ratio}
     if problem.family == "cox":
         own |= {"event": problem.event, "ties": "breslow"}
     if problem.group_size > 1:
@@ -70,7 +71,7 @@ def _adelie(task: Task) -> Any:
     options: dict[str, Any] = {
         "lmda_path": task.lambdas / problem.outputs
     }  # as it divides the loss
-    options |= {"max_iters": MANY, "n_threads": task.threads}
+    options |= {"alpha": problem.l1_ratio, "max_iters": MANY, "n_threads": task.threads}
     options |= {"early_exit": False, "progress_bar": False}
     if problem.grouped:
         options["groups"] = np.arange(0, p, problem.group_size)
@@ -98,10 +99,11 @@ def _adelie_models(state: Any, task: Task) -> csr_array:
 
 def _multi_task(task: Task) -> Any:
     """It has no intercept, which is 0 on centred data."""
-    from sklearn.linear_model import lasso_path
+    from sklearn.linear_model import enet_path
 
     options = {"precompute": False, "max_iter": MANY, "copy_X": False, "check_input": False}
-    return [in_pieces(lasso_path, task.problem.X, task.problem.y, task.lambdas, **options)]
+    path = partial(enet_path, l1_ratio=task.problem.l1_ratio)
+    return [in_pieces(path, task.problem.X, task.problem.y, task.lambdas, **options)]
 
 
 def _multi_task_models(answer: Any, task: Task) -> csr_array:
@@ -114,7 +116,8 @@ def _glum(task: Task) -> Any:
     from glum import GeneralizedLinearRegressor
 
     problem = task.problem
-    options = {"alpha": list(task.lambdas), "alpha_search": True, "l1_ratio": 1, "max_iter": 10**4}
+    options = {"alpha": list(task.lambdas), "alpha_search": True, "max_iter": 10**4}
+    options["l1_ratio"] = problem.l1_ratio
     model = GeneralizedLinearRegressor(family=problem.family, **options)
     return [model.fit(problem.X, problem.y, offset=problem.offset)]
 
@@ -122,10 +125,22 @@ def _glum(task: Task) -> Any:
 def _sklearn(task: Task) -> Any:
     from sklearn.linear_model import LogisticRegression
 
-    options = {"solver": task.mode, "tol": task.gap, "intercept_scaling": INTERCEPT_SCALING}
-    cost = 1 / (task.lambdas[0] * len(task.problem.y))
-    model = LogisticRegression(C=cost, l1_ratio=1, max_iter=MANY, random_state=0, **options)
-    return [model.fit(task.problem.X, task.problem.y)]
+    options = {"solver": task.mode, "tol": task.gap or 1e-4, "intercept_scaling": INTERCEPT_SCALING}
+    model = LogisticRegression(l1_ratio=task.problem.l1_ratio, random_state=0, **options)
+    return _warm_started(model, "C", 1 / (task.lambdas * len(task.problem.y)), task.problem)
+
+
+def _sklearn_poisson(task: Task) -> Any:
+    from sklearn.linear_model import PoissonRegressor
+
+    return _warm_started(PoissonRegressor(solver=task.mode), "alpha", task.lambdas, task.problem)
+
+
+def _warm_started(model: Any, parameter: str, values: Array, problem: Problem) -> Any:
+    """An estimator's models at each value of its parameter."""
+    model.set_params(warm_start=True, max_iter=MANY)
+    fits = (model.set_params(**{parameter: value}).fit(problem.X, problem.y) for value in values)
+    return [np.array([np.c_[np.atleast_2d(fit.coef_), fit.intercept_].ravel() for fit in fits])]
 
 
 def _liblinear_problem(problem: Problem) -> Any:
@@ -139,7 +154,8 @@ def _liblinear(task: Task) -> Any:
     from liblinear.liblinearutil import train
 
     cost = 1 / (task.lambdas[0] * len(task.problem.y))
-    return [train(task.prepared, f"-s 6 -B 1 -R -q -c {cost:.17g} -e {task.gap:g}")]
+    kind, tolerance = 6 if task.problem.l1_ratio else 0, f"-e {task.gap:g}" if task.gap else ""
+    return [train(task.prepared, f"-s {kind} -B 1 -R -q -c {cost:.17g} {tolerance}")]
 
 
 def _liblinear_models(model: Any, _: Task) -> csr_array:
@@ -152,6 +168,7 @@ FAMILY_SOLVERS = {
     "adelie": Solver(_adelie, _adelie_models),
     "lasso_path": Solver(_multi_task, _multi_task_models),
     "glum": Solver(_glum, lambda model, _: _models([model.coef_path_], model.intercept_path_)),
-    "LogisticRegression": Solver(_sklearn, lambda m, _: _models([m.coef_], m.intercept_)),
+    "LogisticRegression": Solver(_sklearn, lambda models, _: csr_array(models)),
+    "PoissonRegressor": Solver(_sklearn_poisson, lambda models, _: csr_array(models)),
     "LIBLINEAR": Solver(_liblinear, _liblinear_models, _liblinear_problem),
 }

@@ -21,7 +21,7 @@ SETTLED = 1e-10  # the gap at which the steps end, and the most that an intercep
 DAMPING = 1e-10  # of the Hessian's diagonal, since copies of a column make it singular
 
 
-def _spread(count: int, most: int) -> NDArray[np.intp]:
+def spread(count: int, most: int) -> NDArray[np.intp]:
     """Places from the last down, which leave out the first unless they are all."""
     return np.unique(np.linspace(count - 1, 0, most, endpoint=False).round().astype(int))
 
@@ -99,8 +99,8 @@ class Referee:
 
     def __init__(self, problem: Problem, lambdas: Array) -> None:
         self._problem, self._lambdas = problem, lambdas
-        self.rows = _spread(len(lambdas), OBJECTIVES)
-        self._bounded = _spread(len(self.rows), GAPS)
+        self.rows = spread(len(lambdas), OBJECTIVES)
+        self._bounded = spread(len(self.rows), GAPS)
         self._bounds: list[float] = []
 
     def _objectives(self, lambdas: Array, coef: csr_array) -> Array:

@@ -6,6 +6,7 @@ A workload may have several in turn, as `small+cox+cv` has.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -67,18 +68,23 @@ def _cox(problem: Problem, rng: Generator) -> Problem:
     return replace(problem, family="cox", y=y, event=(end <= censored).astype(float))
 
 
+def _shared_columns(problem: Problem, rng: Generator) -> Any:
+    p = problem.X.shape[1]
+    return problem.X[:, rng.choice(p, min(p, CLASS_FEATURES), replace=False)]
+
+
 def _multinomial(problem: Problem, rng: Generator) -> Problem:
     """Each class's η has the spread of the binomial's."""
-    shared = rng.choice(problem.X.shape[1], CLASS_FEATURES, replace=False)
-    eta = problem.X[:, shared] @ rng.standard_normal((CLASS_FEATURES, CLASSES))
+    shared = _shared_columns(problem, rng)
+    eta = shared @ rng.standard_normal((shared.shape[1], CLASSES))
     y = (3 * eta / eta.std(axis=0) + rng.gumbel(size=eta.shape)).argmax(axis=1) * 1.0
     return replace(problem, family="multinomial", y=y, outputs=CLASSES)
 
 
 def _joint(problem: Problem, rng: Generator) -> Problem:
     """The targets share as many features as the classes do."""
-    shared = problem.X[:, rng.choice(problem.X.shape[1], CLASS_FEATURES, replace=False)]
-    y = np.array([response(shared, CLASS_FEATURES, rng) for _ in range(JOINT_TARGETS)])
+    shared = _shared_columns(problem, rng)
+    y = np.array([response(shared, shared.shape[1], rng) for _ in range(JOINT_TARGETS)])
     return replace(problem, y=(y.T - y.mean(axis=1)) / y.std(axis=1), outputs=JOINT_TARGETS)
 
 

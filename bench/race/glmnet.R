@@ -7,7 +7,8 @@ reply <- function(...) {
   flush(stdout())
 }
 
-requests <- file("stdin", "r")
+# A forked child loses its standard input, but keeps this second opening of it.
+requests <- file("/dev/stdin", "r", raw = TRUE)
 read_request <- function() unlist(strsplit(readLines(requests, 1), "\t", fixed = TRUE))
 
 # glmnet 5 takes its iteration cap in glmnet.control, and earlier versions in the call.
@@ -46,15 +47,18 @@ read_problem <- function(place, rows) {
 
 corner <- function(problem) {
   rows <- if (is.matrix(problem$x) && problem$family == "gaussian") 1:50 else seq_len(nrow(problem$x))
+  cols <- tail(seq_len(ncol(problem$x)), 10)
   modifyList(problem, list(
-    x = problem$x[rows, 1:10], y = problem$y[rows, , drop = FALSE], lambdas = problem$lambdas[1:2],
-    weights = problem$weights[rows], factors = problem$factors[1:10], folds = NULL, halves = NULL
+    x = problem$x[rows, cols], y = problem$y[rows, , drop = FALSE], lambdas = head(problem$lambdas, 2),
+    weights = problem$weights[rows], factors = problem$factors[cols], folds = NULL, halves = NULL
   ))
 }
 
 # The answer that resampling.py describes.
 resample <- function(problem, type) {
-  plain <- function(...) uncapped(..., standardize = FALSE, intercept = FALSE, type.gaussian = type)
+  plain <- function(...) {
+    uncapped(..., alpha = problem$alpha, standardize = FALSE, intercept = FALSE, type.gaussian = type)
+  }
   if (!is.null(problem$folds)) {
     folds <- problem$folds + 1
     return(plain(cv.glmnet, problem$x, problem$y, lambda = problem$lambdas, foldid = folds)$cvm)
@@ -88,7 +92,7 @@ solve_family <- function(problem, type) {
   if (problem$family == "cox") y <- survival::Surv(y, problem$event)
   fit <- function(...) {
     uncapped(..., problem$x, y, family = problem$family, offset = problem$offset,
-             lambda = problem$lambdas, standardize = FALSE)
+             lambda = problem$lambdas, alpha = problem$alpha, standardize = FALSE)
   }
   with_ties <- function(solver, ...) {
     if ("cox.ties" %in% names(formals(glmnet))) fit(solver, ..., cox.ties = "breslow") else fit(solver, ...)
@@ -104,23 +108,34 @@ finish_family <- function(fit) {
   list(do.call(rbind, lapply(seq_along(betas), function(k) rbind(betas[[k]], intercepts[k, ]))))
 }
 
+# The processor's clock counts whole milliseconds, so the wall's serves where it reads less.
+timed <- function(call) {
+  used <- function() sum(proc.time()[1:2])
+  before <- c(as.numeric(Sys.time()), used())
+  force(call)
+  spent <- c(as.numeric(Sys.time()), used() + 0.001) - before
+  if (nzchar(Sys.getenv("RACE_CPU_TIME"))) min(spent) else spent[1]
+}
+
+# It warms up here and solves in a child, so that stopping a job does not cost a new start of R.
 job <- function(request) {
   place <- function(name) file.path(request[2], name)
   problem <- read_problem(place, as.integer(request[3]))
   type <- if (request[6] == "gram") "covariance" else "naive"
   squared <- problem$family == "gaussian"
   solver <- if (squared) solve else solve_family
-  solver(corner(problem), type)
-  reply(Sys.getpid())
+  try(solver(corner(problem), type))
+  child <- parallel::mcparallel(serve(function() solver(problem, type), squared, place))
+  failure <- suppressWarnings(parallel::mccollect(child))[[1]]
+  if (inherits(failure, "try-error")) message(failure)
+}
 
+serve <- function(solve, squared, place) {
+  reply(Sys.getpid())
   while ((command <- read_request())[1] != "end") {
     if (command[1] == "run") {
       best <- Inf
-      for (i in seq_len(as.integer(command[2]))) {
-        start <- as.numeric(Sys.time())
-        answer <- solver(problem, type)
-        best <- min(best, as.numeric(Sys.time()) - start)
-      }
+      for (i in seq_len(as.integer(command[2]))) best <- min(best, timed(answer <- solve()))
       reply(best, 0)
     } else {
       betas <- if (squared) answer else finish_family(answer)
@@ -136,6 +151,5 @@ job <- function(request) {
 reply(sprintf("glmnet %s; R %s; its own C++ loops", packageVersion("glmnet"), getRversion()))
 while (length(request <- read_request())) {
   job(request)
-  invisible(gc())
   reply("ended")
 }

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,17 +22,33 @@ TOL = 1e-6  # lassogrid's default, which the referee holds it to
 WRONG_EXCESS = 0.1  # a peer whose objective is further off than this is ruled out
 LONGEST = 120.0  # seconds for any call
 CAP_MARGIN = 1.2  # a peer is stopped at this multiple of the fastest valid peer's time so far
-REPEAT_SECONDS = 0.4  # quick calls are repeated for about this long,
-MOST_REPEATS = 200  # or this many times,
-RERUN_BELOW = 2.0  # and slower ones once, unless they take more seconds than this
-HOPELESS = 1.5  # a call this many times slower than the one to beat is not repeated,
-NOISE_SECONDS = 0.2  # unless a cold start could explain the difference
+MOST_REPEATS = 200
+HOPELESS = 1.5  # a call this many times slower than the one to beat is not repeated
 FAMILIAR_PATIENCE = {"lasso_path": 3}  # readers compare with it, so it gets longer to finish
 THREADS_PAY_ABOVE = 10**6  # with more elements in X, all cores are tried before one
-SETTLE_SECONDS = 0.1  # lets the referee's BLAS threads stop spinning before a call is timed
+MOST_GRAM = 10_000  # with more features, no peer is asked to form a dense XᵀX
+FEW_FACTORS = 10  # this many Cholesky factors cost less than one SVD
+ESTIMATORS = "LogisticRegression", "PoissonRegressor"  # whose modes are their solvers
 TOLERANCES = 0.1 ** np.arange(1, 13)  # to try for a peer that cannot be asked for a gap
 
 _STATUS_RANK = ("ok", "uncertified", "capped", "wrong", "failed")
+
+
+@dataclass(frozen=True)
+class Pace:
+    repeat_seconds: float
+    """Quick calls are repeated for about this long,"""
+    rerun_below: float
+    """and slower ones once, unless they take more seconds than this."""
+    noise_seconds: float
+    """What a cold start could explain."""
+    settle_seconds: float
+    """Lets the referee's BLAS threads stop spinning before a call is timed."""
+    our_seconds: float = LONGEST
+    """When lassogrid is stopped."""
+
+
+THOROUGH = Pace(repeat_seconds=0.4, rerun_below=2, noise_seconds=0.2, settle_seconds=0.1)
 
 
 def likely_order(peers: list[str], problem: Problem) -> list[str]:
@@ -47,26 +64,37 @@ def likely_order(peers: list[str], problem: Problem) -> list[str]:
     return sorted(peers, key=[first, "Ridge", "adelie", "glmnet", "LARS", *peers].index)
 
 
-def _modes(solver: str, problem: Problem) -> list[str]:
+def _estimator_modes(problem: Problem) -> list[str]:
+    if problem.l1_ratio > 0:
+        return ["liblinear", "saga"]
+    modes = ["lbfgs", "newton-cg"] if problem.family != "poisson" else ["lbfgs"]
+    n, p = problem.X.shape
+    return modes + (["newton-cholesky"] if p * problem.outputs < min(n, MOST_GRAM) else [])
+
+
+def _modes(solver: str, problem: Problem, n_lambdas: int) -> list[str]:
     """Whether to work from XᵀX ("gram") or from residuals ("naive"), likelier first."""
     if solver in OUR_MODES:
         return [OUR_MODES[solver]]
     if problem.joint or not problem.squared:
-        return ["liblinear", "saga"] if solver == "LogisticRegression" else ["naive"]
+        return _estimator_modes(problem) if solver in ESTIMATORS else ["naive"]
     if problem.kept:
         return batches.modes(solver, problem)
     n, p = problem.X.shape
-    if solver in ("celer", "Ridge") or p > 3 * n:
+    if solver == "Ridge":
+        direct = ["cholesky" if n_lambdas <= FEW_FACTORS else "svd"]
+        return ["sparse_cg"] if problem.sparse else direct + ["sparse_cg"] * (n_lambdas == 1)
+    if solver == "celer" or p > min(3 * n, MOST_GRAM) or (problem.sparse and problem.curved):
         return ["naive"]
     if n > p and (solver == "LARS" or (solver in ("lasso_path", "LassoCV") and not problem.sparse)):
         return ["gram"]
     return ["gram", "naive"] if n > 4 * p else ["naive", "gram"]
 
 
-def _best_of_repeats(worker: Worker, first: float) -> float:
+def _best_of_repeats(worker: Worker, first: float, seconds: float) -> float:
     # The first call is cold, so the second sets the number of repeats.
     best = min(first, worker.run(1, LONGEST)[0])
-    repeats = min(MOST_REPEATS, int(REPEAT_SECONDS / best))
+    repeats = min(MOST_REPEATS, int(seconds / best))
     return min(best, worker.run(repeats, LONGEST)[0]) if repeats else best
 
 
@@ -84,43 +112,56 @@ def _compared(entry: Entry, answer: Array, reference: resampling.Reference) -> E
     return replace(entry, status=status, gap=off)
 
 
-class Heat:
+class Heat(ABC):
+    """The timing. A subclass checks the answers."""
+
     def __init__(
-        self, blank: Entry, raw: Problem, problem: Problem, workers: Workers, folder: Path
+        self,
+        blank: Entry,
+        problem: Problem,
+        lambdas: Array,
+        workers: Workers,
+        folder: Path,
+        pace: Pace,
     ) -> None:
-        """`problem` is `raw` standardised, and `blank` names the workload and the grid."""
-        self._blank, self._raw, self._problem = blank, raw, problem
-        self._workers, self._folder = workers, folder
-        self._lambdas = problem.grid(blank.n_lambdas)
-        referee = group_referee.Referee if problem.grouped else family_referee.Referee
-        self._family = referee(problem, self._lambdas) if problem.curved else None
-        self._models = blank.n_lambdas * (1 if problem.joint else len(problem.targets))
-        judged = len(self._family.rows) if self._family else self._models
-        self._best_objective: Array = np.full(judged, np.inf)
-        self._reference = None
-        self._batch = batches.Referee(problem) if problem.kept else None
-        if problem.resampled and not problem.kept:
-            solve = (SOLVERS if problem.squared else FAMILY_SOLVERS)[OURS].path
-            self._reference = resampling.reference(problem, self._lambdas, solve)
-            self._problem = self._reference.problem
+        """`blank` names the workload and the grid."""
+        self._blank, self._problem, self._lambdas = blank, problem, lambdas
+        self._workers, self._folder, self._pace = workers, folder, pace
         self._fastest_peer = LONGEST
         self._staged: Problem | None = None
+
+    @abstractmethod
+    def _answer_width(self) -> int: ...
+
+    @abstractmethod
+    def _judged(self, entry: Entry, coef: csr_array) -> Entry: ...
+
+    def _tolerance(self, entry: Entry, cap: float) -> float:
+        """For a peer, or 0 for its default."""
+        return 0
+
+    def _given(self, entry: Entry) -> tuple[Problem, Array]:
+        return self._problem, self._lambdas
 
     def enter(self, solver: str, patience: float, longest: float) -> Entry:
         """The solver's best mode. A peer is given from `patience` to `longest` seconds."""
         ours = solver in OUR_MODES
         patience *= FAMILIAR_PATIENCE.get(solver, 1)
-        cap = LONGEST if ours else min(longest, max(patience, CAP_MARGIN * self._fastest_peer))
-        serial = solver in ("glmnet", *LOGISTIC_PEERS)
+        cap = (
+            self._pace.our_seconds
+            if ours
+            else min(longest, max(patience, CAP_MARGIN * self._fastest_peer))
+        )
+        serial = solver == "glmnet" or (solver in LOGISTIC_PEERS and self._problem.l1_ratio > 0)
         serial |= self._problem.sparse and solver in ("celer", "lasso_path")
-        counts = {CORES} if ours else {1} if serial else {CORES, 1}
-        size = self._problem.X.size + (self._problem.y.size if self._batch else 0)
+        counts = {1} if serial or self._workers.cpu_time else {CORES} if ours else {CORES, 1}
+        size = self._problem.X.size + (self._problem.y.size if self._problem.kept else 0)
         tried: list[Entry] = []
-        for mode in _modes(solver, self._problem):
+        for mode in _modes(solver, self._problem, len(self._lambdas)):
             for threads in sorted(counts, reverse=size > THREADS_PAY_ABOVE):
                 entry = replace(self._blank, solver=solver, mode=mode, threads=threads)
                 to_beat = min((e.seconds for e in tried if e.valid), default=LONGEST)
-                mode_cap = min(cap, CAP_MARGIN * to_beat + NOISE_SECONDS)
+                mode_cap = min(cap, CAP_MARGIN * to_beat + self._pace.noise_seconds)
                 tried.append(self._attempt(entry, mode_cap, to_beat))
                 if not tried[-1].valid:
                     break  # the less likely thread count would not rescue this mode
@@ -132,11 +173,11 @@ class Heat:
     def _attempt(self, entry: Entry, cap: float, to_beat: float) -> Entry:
         try:
             worker = self._load(entry, self._tolerance(entry, cap))
-            time.sleep(SETTLE_SECONDS)
+            time.sleep(self._pace.settle_seconds)
             seconds, growth = worker.run(1, cap)
             rival = LONGEST if entry.solver in OUR_MODES else min(to_beat, self._fastest_peer)
-            if seconds < min(RERUN_BELOW, HOPELESS * rival + NOISE_SECONDS):
-                seconds = _best_of_repeats(worker, seconds)
+            if seconds < min(self._pace.rerun_below, HOPELESS * rival + self._pace.noise_seconds):
+                seconds = _best_of_repeats(worker, seconds, self._pace.repeat_seconds)
             coef = self._answer(worker)
         except TimeoutError:
             return replace(entry, status="capped", seconds=cap)
@@ -147,14 +188,50 @@ class Heat:
         # A slower mode is never the one reported, so its answer needs no check.
         return entry if seconds > to_beat else self._judged(entry, coef)
 
+    def _load(self, entry: Entry, gap: float) -> Worker:
+        problem, lambdas = self._given(entry)
+        if problem is not self._staged:
+            problem.write(self._folder)
+            lambdas.tofile(self._folder / "lambdas")
+            self._staged = problem
+        name = "lassogrid" if entry.solver in OUR_MODES else entry.solver
+        worker = self._workers.get(name)
+        order = "C" if entry.solver == OWN_UNITS else "F"
+        worker.load(self._folder, entry.rows, order, name, entry.mode, entry.threads, gap)
+        return worker
+
     def _answer(self, worker: Worker) -> csr_array:
         """Which ends its job."""
-        cols = self._blank.cols + (2 if self._batch else 0)
-        cols = (cols + 1) * self._problem.outputs if self._family else cols
-        cols = len(self._reference.answer) if self._reference else cols
-        coef = worker.coefficients(self._folder, cols)
+        coef = worker.coefficients(self._folder, self._answer_width())
         worker.end()
         return coef
+
+
+class FullHeat(Heat):
+    """Every gap is recomputed."""
+
+    def __init__(
+        self, blank: Entry, raw: Problem, problem: Problem, workers: Workers, folder: Path
+    ) -> None:
+        """`problem` is `raw` standardised."""
+        super().__init__(blank, problem, problem.grid(blank.n_lambdas), workers, folder, THOROUGH)
+        self._raw = raw
+        referee = group_referee.Referee if problem.grouped else family_referee.Referee
+        self._family = referee(problem, self._lambdas) if problem.curved else None
+        self._models = blank.n_lambdas * (1 if problem.joint else len(problem.targets))
+        judged = len(self._family.rows) if self._family else self._models
+        self._best_objective: Array = np.full(judged, np.inf)
+        self._reference = None
+        self._batch = batches.Referee(problem) if problem.kept else None
+        if problem.resampled and not problem.kept:
+            solve = (SOLVERS if problem.squared else FAMILY_SOLVERS)[OURS].path
+            self._reference = resampling.reference(problem, self._lambdas, solve)
+            self._problem = self._reference.problem
+
+    def _answer_width(self) -> int:
+        cols = self._blank.cols + (2 if self._batch else 0)
+        cols = (cols + 1) * self._problem.outputs if self._family else cols
+        return len(self._reference.answer) if self._reference else cols
 
     def _tolerance(self, entry: Entry, cap: float) -> float:
         """What gives a peer lassogrid's gap, where the grid has one λ; or else 0."""
@@ -169,19 +246,10 @@ class Heat:
                 return float(tolerance)
         raise Failed(f"no tolerance gave it a gap of {TOL:g}")
 
-    def _load(self, entry: Entry, gap: float) -> Worker:
-        own_units = entry.solver == OWN_UNITS
-        problem = self._raw if own_units else self._problem
-        if problem is not self._staged:
-            problem.write(self._folder)
-            scale = problem.y.std() if problem.squared else 1
-            (self._lambdas * scale).tofile(self._folder / "lambdas")
-            self._staged = problem
-        name = "lassogrid" if entry.solver in OUR_MODES else entry.solver
-        worker = self._workers.get(name)
-        order = "C" if own_units else "F"
-        worker.load(self._folder, entry.rows, order, name, entry.mode, entry.threads, gap)
-        return worker
+    def _given(self, entry: Entry) -> tuple[Problem, Array]:
+        if entry.solver == OWN_UNITS:
+            return self._raw, self._lambdas * self._raw.y.std()
+        return super()._given(entry)
 
     def _judged(self, entry: Entry, coef: csr_array) -> Entry:
         if self._reference:

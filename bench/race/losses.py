@@ -1,4 +1,4 @@
-"""Half the summed deviance of each family other than the Gaussian, and its two derivatives.
+"""Half the summed deviance of each family, and its two derivatives.
 
 η is rows × outputs. `curvature` takes a column of X for each coefficient, and that one's output.
 """
@@ -17,6 +17,25 @@ SUREST = 1e-5  # cross-validation keeps probabilities this far from 0 and 1
 def _gram(columns: Array, weights: Any) -> Array:
     scaled = columns * np.sqrt(weights)[:, None]
     return np.asarray(scaled.T @ scaled)
+
+
+class Gaussian:
+    def __init__(self, y: Array) -> None:
+        self._y = y.reshape(len(y), -1)
+
+    def null(self, offset: Array) -> Any:
+        return self._y.mean(axis=0)
+
+    def value(self, eta: Array) -> Any:
+        return np.square(eta - self._y).sum() / 2
+
+    held_out = value
+
+    def slope(self, eta: Array) -> Any:
+        return eta - self._y
+
+    def curvature(self, eta: Array, columns: Array, outputs: Any) -> Array:
+        return np.asarray(columns.T @ columns * np.equal.outer(outputs, outputs))
 
 
 class Binomial:
@@ -119,4 +138,4 @@ class Cox:
         return np.subtract(_gram(columns, self._expected(risks)), _gram(means, self._deaths))
 
 
-Loss = Binomial | Poisson | Multinomial | Cox
+Loss = Gaussian | Binomial | Poisson | Multinomial | Cox

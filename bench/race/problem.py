@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 from scipy.sparse import csc_matrix, diags_array, issparse
+from scipy.sparse.linalg import splu
 
 from . import losses
 
@@ -23,8 +24,8 @@ RANK_CUT = 1e-10  # an eigenvalue below this fraction of the largest is a zero
 class Problem:
     """Σ v r² / 2Σv + λ Σ f (α|w| + ½(1 − α)w²), with no intercept.
 
-    The other families have a row's deviance for r², and all but Cox have an intercept. Their form
-    is always the plain lasso. Groups have an intercept too, and cost λ√size‖w_g‖₂.
+    The other families have a row's deviance for r², and all but Cox have an intercept. Of the
+    forms, they take only α. Groups have an intercept too, and a lasso on them costs λ√size‖w_g‖₂.
     """
 
     X: Any
@@ -64,6 +65,10 @@ class Problem:
         return self.joint or self.group_size > 1
 
     @property
+    def coefficients_per_group(self) -> int:
+        return self.group_size * (self.outputs if self.joint else 1)
+
+    @property
     def curved(self) -> bool:
         """Whether its solvers are those of `families.py`."""
         return self.grouped or not self.squared
@@ -79,6 +84,8 @@ class Problem:
 
     @cached_property
     def loss(self) -> losses.Loss:
+        if self.squared:
+            return losses.Gaussian(self.y)
         if self.event is not None:
             return losses.Cox(self.y, self.event)
         if self.family == "multinomial":
@@ -115,10 +122,11 @@ class Problem:
         return replace(self, X=X, y=y)
 
     def rows(self, chosen: NDArray[np.bool_]) -> "Problem":
-        """Of a dense X, in the plain form."""
-        X, y = self.X.T.compress(chosen, axis=1).T, self.y[chosen]
+        """Without its weights and samples."""
+        X = self.X[chosen] if self.sparse else self.X.T.compress(chosen, axis=1).T
         offset, event = (None if a is None else a[chosen] for a in (self.offset, self.event))
-        return Problem(X, y, family=self.family, outputs=self.outputs, offset=offset, event=event)
+        part = replace(self, X=X, y=self.y[chosen], offset=offset, event=event)
+        return replace(part, weights=None, folds=None, halves=None, depths=None, kept=False)
 
     def unweighted(self) -> "Problem":
         """The same problem, with its weights multiplied into the rows."""
@@ -145,29 +153,30 @@ class Problem:
             least = spectrum[spectrum > RANK_CUT * spectrum[-1]][0]
             return np.geomspace(spectrum[-1] * RIDGE_MARGIN, least / RIDGE_MARGIN, n_lambdas)
         ratios = np.geomspace(1, 1e-3 if n > p else 1e-2, n_lambdas) if n_lambdas > 1 else [0.1]
-        if self.grouped:
-            pulls = (self.X.T @ self.y / n).reshape(p // self.group_size, -1)
-            largest = np.linalg.norm(pulls, axis=1).max() / self.group_size**0.5
-        else:
+        return np.asarray(np.multiply(ratios, self.lambda_max()))
+
+    def lambda_max(self) -> float:
+        if not self.curved:
             plain = self.unweighted()
-            largest = max(map(plain._lambda_max, plain.targets))
-        return np.asarray(np.multiply(ratios, largest))
+            return max(map(plain._lambda_max, plain.targets))
+        eta = self.shift + self.loss.null(self.shift)
+        pulls = self.X.T @ self.loss.slope(eta) / len(self.y)
+        norms = np.linalg.norm(pulls.reshape(-1, self.coefficients_per_group), axis=1)
+        return float(norms.max() / self.group_size**0.5 / self.l1_ratio)
 
     def _lambda_max(self, y: Array) -> float:
-        if not self.squared:
-            slope = self.loss.slope(self.shift + self.loss.null(self.shift))
-            return float(np.abs(self.X.T @ slope).max() / len(y))
         factors = np.ones(self.X.shape[1]) if self.factors is None else self.factors
         if not factors.all():
             free = self.X[:, factors == 0]
-            y = y - free @ (nnls(free, y) if self.positive else np.linalg.lstsq(free, y, None))[0]
+            y = y - free @ (nnls(free, y)[0] if self.positive else least_squares(free, y))
         gradient = (self.X.T @ y / len(y))[factors > 0] / factors[factors > 0]
         return float((gradient if self.positive else np.abs(gradient)).max() / self.l1_ratio)
 
     def corner(self) -> "Problem":
         """A little of it, to warm a solver up. The rows all stay if a few might lack a class, or
         be empty."""
-        rows, cols = slice(50 if self.squared and not self.sparse else None), slice(10)
+        rows = slice(50 if self.squared and not self.sparse else None)
+        cols = slice(-10 if self.group_size == 1 else -2 * self.group_size, None)
         return replace(
             self,
             X=self.X[rows, cols] if self.sparse else self.X[rows, cols].copy("K"),
@@ -219,6 +228,13 @@ class Problem:
         family, outputs, group_size = part("family", np.int32).tolist()
         response = FAMILIES[family], outputs, part("offset"), part("event")
         return cls(X, y, *form, folds, halves, depths, bool(kept), *response, group_size)
+
+
+def least_squares(columns: Any, y: Array) -> Array:
+    """Sparse columns must be independent."""
+    if issparse(columns):
+        return np.asarray(splu(csc_matrix(columns.T @ columns)).solve(columns.T @ y))
+    return np.asarray(np.linalg.lstsq(columns, y, None)[0])
 
 
 def column_scales(X: Array) -> Array:

@@ -18,6 +18,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -48,6 +49,7 @@ COMMANDS = {
     "RidgeCV": _SKLEARN,
     "sparse_encode": _SKLEARN,
     "LogisticRegression": _SKLEARN,
+    "PoissonRegressor": _SKLEARN,
     "LIBLINEAR": _python("liblinear.liblinearutil", "liblinear-official"),
     "glum": _python("glum", "glum"),
     "himalaya": _python("himalaya", "himalaya"),
@@ -57,9 +59,14 @@ COMMANDS = {
 
 
 class Worker:
-    def __init__(self, command: tuple[str, ...], log: IO[str]) -> None:
+    def __init__(self, command: tuple[str, ...], log: IO[str], cpu_time: bool) -> None:
         # Importing adelie would otherwise set OMP_PROC_BIND, which can pin it to one core.
         environment = {**os.environ, "OMP_PROC_BIND": "FALSE"}
+        if cpu_time:
+            environment |= dict.fromkeys(
+                ["RACE_CPU_TIME", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"
+            )
+        self._cpu_time = cpu_time
         pipe = subprocess.PIPE
         try:
             self._process = subprocess.Popen(
@@ -83,8 +90,22 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    def _clock(self) -> float:
+        if not self._cpu_time:
+            return time.monotonic()
+        with suppress(OSError):  # it may have just ended
+            return int(Path(f"/proc/{self._solving}/schedstat").read_text().split()[0]) / 1e9
+        return 0
+
+    def _replies_within(self, seconds: float) -> bool:
+        end = self._clock() + seconds
+        while (left := end - self._clock()) > 0:
+            if select.select([self._replies], [], [], left)[0]:
+                return True
+        return False
+
     def _read(self, seconds: float) -> str:
-        if not select.select([self._replies], [], [], seconds)[0]:
+        if not self._replies_within(seconds):
             os.kill(self._solving, signal.SIGKILL)
             with suppress(Failed):
                 while self._read(SET_UP_SECONDS) != "ended":
@@ -129,16 +150,17 @@ class Worker:
 
 
 class Workers:
-    """Starts each worker when it is first needed, and again after a cap has killed it."""
+    """Starts each worker when it is first needed, and again if it has died."""
 
-    def __init__(self, log: IO[str]) -> None:
-        self._log = log
+    def __init__(self, log: IO[str], cpu_time: bool = False) -> None:
+        """With `cpu_time`, solvers get one thread, and are timed and stopped by its clock."""
+        self._log, self.cpu_time = log, cpu_time
         self._workers: dict[tuple[str, ...], Worker] = {}
 
     def get(self, solver: str) -> Worker:
         command = COMMANDS[solver]
         if command not in self._workers or not self._workers[command].alive:
-            self._workers[command] = Worker(command, self._log)
+            self._workers[command] = Worker(command, self._log, self.cpu_time)
         return self._workers[command]
 
     def versions(self) -> list[str]:

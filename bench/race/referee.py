@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from .problem import Array, Problem
+from .problem import Array, Problem, least_squares
 
 TALL = 15  # with this many rows per column, one QR factorisation costs less than the residuals
 CHUNK_ELEMENTS = 2**24  # bounds the residuals and gradients held at once
@@ -19,10 +19,12 @@ class Verdict:
     """As a fraction of the objective; infinite outside the bounds."""
 
 
-def judge(problem: Problem, lambdas: Array, coef: csr_array) -> Verdict:
+def judge(problem: Problem, lambdas: Array, coef: csr_array, rotate: bool = True) -> Verdict:
     """`coef` has a row for each λ of the first target, then of the second, and so on."""
     n, p = problem.X.shape
-    short = problem.rotated if n > TALL * p and not problem.sparse else problem.unweighted()
+    short = (
+        problem.rotated if rotate and n > TALL * p and not problem.sparse else problem.unweighted()
+    )
     step = max(1, CHUNK_ELEMENTS // max(short.X.shape))
     parts = []
     for target, y in enumerate(short.targets):
@@ -49,7 +51,7 @@ def _project_off(residual: Array, columns: Array, chosen: Array) -> Array:
     projected = residual.copy()
     for pattern in np.unique(chosen, axis=0):
         rows, basis = (chosen == pattern).all(axis=1), columns[:, pattern]
-        projected[rows] -= residual[rows] @ np.linalg.pinv(basis).T @ basis.T
+        projected[rows] -= (basis @ least_squares(basis, residual[rows].T)).T
     return projected
 
 

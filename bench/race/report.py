@@ -25,8 +25,10 @@ def write(
     results: Results,
     facts: Sequence[str],
     warnings: Sequence[str],
+    sections: Mapping[str, str],
 ) -> str:
-    """`plan` has the workloads that each suite ran. Returns the Markdown."""
+    """`plan` has the workloads that each suite ran, and `sections` more text by its title.
+    Returns the Markdown."""
     parts = ["# lassogrid against its peers", *(f"**{warning}**" for warning in warnings)]
     parts += ["\n".join(f"- {fact}" for fact in (machine.describe(), *facts)), KEY]
     panels = {}
@@ -35,6 +37,7 @@ def write(
         parts += [f"## {suite.title}", suite.note, suite.table(results, workloads)]
         if suite.charted:
             panels[suite.title] = suite.charted(results, workloads)
+    parts += [f"## {title}\n\n{text}" for title, text in sections.items()]
     (folder / "race.svg").unlink(missing_ok=True)
     if panels:
         chart.draw(folder / "race.svg", panels, results, "\n".join([machine.describe(), *warnings]))

@@ -41,7 +41,7 @@ def _held_out_loss(problem: Problem, held: NDArray[np.bool_], coef: Array | csr_
         training = family_referee.losses(problem.rows(~held), coef)
         return 2 * (family_referee.losses(problem, coef) - training)
     test = problem.rows(held)
-    if not problem.squared:
+    if problem.curved:
         return 2 * family_referee.losses(test, coef, held_out=True)
     used = np.flatnonzero(_selected(coef))
     w = coef[:, used]

@@ -1,15 +1,17 @@
 """One record per solver, workload and grid, and their CSV file."""
 
 import csv
+import os
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from math import nan
 from pathlib import Path
 from typing import get_type_hints
 
-# lassogrid's three entries and the mode that each stands for.
+# lassogrid's entries and the mode that each stands for.
 OURS, FISTA, OWN_UNITS = "lassogrid", "lassogrid-fista", "lassogrid-own-units"
-OUR_MODES = {OURS: "auto", FISTA: "fista", OWN_UNITS: "own-units"}
+WARM = "lassogrid-warm-start"
+OUR_MODES = {OURS: "auto", FISTA: "fista", OWN_UNITS: "own-units", WARM: "warm-start"}
 PATH_PEERS = ("lasso_path", "LARS", "celer", "adelie", "glmnet")
 SINGLE_PEERS = ("Lasso", "celer")
 RIDGE_PEERS = ("Ridge", "lasso_path", "adelie", "glmnet")
@@ -19,7 +21,9 @@ FAMILY_PEERS = ("glmnet", "adelie", "glum")
 GROUP_PEERS = ("adelie", "glmnet", "lasso_path")
 LOGISTIC_PEERS = ("LIBLINEAR", "LogisticRegression")
 _GAUSSIAN_PEERS = PATH_PEERS + SINGLE_PEERS + RIDGE_PEERS + CV_PEERS + BATCH_PEERS
-PEERS = tuple(dict.fromkeys(_GAUSSIAN_PEERS + FAMILY_PEERS + LOGISTIC_PEERS))
+PEERS = tuple(
+    dict.fromkeys(_GAUSSIAN_PEERS + FAMILY_PEERS + LOGISTIC_PEERS + ("PoissonRegressor",))
+)
 SYRK = "SYRK"  # no solver, but timed beside them
 
 
@@ -82,10 +86,13 @@ class Results:
         return all(entry.valid for entry in self._entries.values() if entry.solver in OUR_MODES)
 
     def write(self, file: Path) -> None:
-        with file.open("w", newline="") as stream:
+        """Whole or not at all, since another run may be reading it."""
+        draft = file.with_name(f"{file.name}.{os.getpid()}")
+        with draft.open("w", newline="") as stream:
             writer = csv.writer(stream)
             writer.writerow(field.name for field in fields(Entry))
             writer.writerows(map(astuple, self._entries.values()))
+        draft.replace(file)
 
     @classmethod
     def read(cls, file: Path) -> "Results":

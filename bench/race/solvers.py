@@ -7,6 +7,7 @@ one that takes one target at a time loops over them with one Gram matrix; both a
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -69,9 +70,20 @@ def in_pieces(path: Callable[..., Any], X: Any, y: Array, lambdas: Array, **opti
     return vstack(pieces)
 
 
+def _refitted(model: Any, task: Task) -> Array:
+    """λ × p, from one estimator."""
+    X, y = task.problem.X, task.problem.y
+    return np.array(
+        [model.set_params(alpha=alpha).fit(X, y).coef_.copy() for alpha in task.lambdas]
+    )
+
+
 def _lassogrid(task: Task) -> Any:
     import lassogrid
 
+    if task.mode == "warm-start":
+        model = lassogrid.Lasso(fit_intercept=False, warm_start=True)
+        return [SimpleNamespace(coef=_refitted(model, task))]
     own_units, problem = task.mode == "own-units", task.problem
     fits = lassogrid.path(
         problem.X,
@@ -95,7 +107,8 @@ def _lassogrid_resampled(task: Task) -> Any:
     problem = task.problem
     plain: Any = {"intercept": False, "standardize": False, "device": "cpu"}
     if problem.folds is not None:
-        return lassogrid.cv(problem.X, problem.y, task.lambdas, folds=problem.folds, **plain).mean
+        plain |= {"folds": problem.folds, "l1_ratio": problem.l1_ratio}
+        return lassogrid.cv(problem.X, problem.y, task.lambdas, **plain).mean
     assert problem.halves is not None
     plain["resamples"] = len(problem.halves)
     return lassogrid.stability(problem.X, problem.y, task.lambdas, **plain).max_frequency
@@ -195,32 +208,41 @@ def _sklearn_estimator(task: Task) -> Any:
     from sklearn.linear_model import Lasso
 
     options = {"precompute": task.mode == "gram", "copy_X": False, "max_iter": MANY}
-    model = Lasso(task.lambdas[0], fit_intercept=False, tol=task.gap, **options)
-    return [model.fit(task.problem.X, task.problem.y).coef_[None]]
+    model = Lasso(fit_intercept=False, tol=task.gap or 1e-4, warm_start=True, **options)
+    return [_refitted(model, task)]
 
 
 def _sklearn_cv(task: Task) -> Any:
-    from sklearn.linear_model import LassoCV
+    from sklearn.linear_model import ElasticNetCV  # which at α = 1 is LassoCV
     from sklearn.model_selection import PredefinedSplit
     from threadpoolctl import threadpool_limits
 
     problem = task.problem
     assert problem.folds is not None
-    options = {"precompute": task.mode == "gram", "max_iter": MANY, "n_jobs": task.threads}
+    options: dict[str, float] = {
+        "precompute": task.mode == "gram",
+        "max_iter": MANY,
+        "n_jobs": task.threads,
+    }
     folds = PredefinedSplit(problem.folds)
-    model = LassoCV(alphas=task.lambdas, cv=folds, fit_intercept=False, copy_X=False, **options)
+    options["l1_ratio"] = problem.l1_ratio
+    model = ElasticNetCV(
+        alphas=task.lambdas, cv=folds, fit_intercept=False, copy_X=False, **options
+    )
     with threadpool_limits(1):  # its threads take a fold each
         errors = model.fit(problem.X, problem.y).mse_path_
     return np.average(errors, axis=1, weights=np.unique(problem.folds, return_counts=True)[1])
 
 
 def _sklearn_ridge(task: Task) -> Any:
-    """One SVD serves every λ, if each is given a copy of y as a target of its own."""
+    """One SVD serves every λ, if each is given a copy of y as a target of its own. The other
+    modes start afresh at each λ."""
     from sklearn.linear_model import ridge_regression
 
     X, y = task.problem.X, task.problem.y
     copies = np.tile(y, (len(task.lambdas), 1)).T
-    return [ridge_regression(X, copies, task.lambdas * len(y), solver="svd", check_input=False)]
+    options = {"solver": task.mode, "check_input": False}
+    return [ridge_regression(X, copies, task.lambdas * len(y), **options).reshape(-1, X.shape[1])]
 
 
 @dataclass(frozen=True)

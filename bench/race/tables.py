@@ -34,7 +34,7 @@ def _times(ratio: float, met: bool, miss: str = "misses") -> str:
     return f"{ratio:.2f}×" if met else f"**{ratio:.2f}×, {miss}**"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
@@ -80,7 +80,7 @@ def race(
         rows.append(row)
     header = ["Workload", "n × p", entries[0].solver, *peers, "Fastest peer", "Speed-up"]
     header += ["One SYRK", "lassogrid / SYRK"] if syrks else []
-    return f"{_table(header, rows)}\n\n{_summary(results, entries, goals, all_met)}"
+    return f"{table(header, rows)}\n\n{_summary(results, entries, goals, all_met)}"
 
 
 def _against_raced(results: Results, entries: list[Entry], title: str, goal: float) -> str:
@@ -89,9 +89,7 @@ def _against_raced(results: Results, entries: list[Entry], title: str, goal: flo
         raced = results.get(entry.workload, 1024, OURS)
         ratio = entry.seconds / raced.seconds if raced and raced.valid and entry.valid else nan
         rows.append([*_name(entry), cell(raced), cell(entry), _times(ratio, ratio <= goal)])
-    return _table(
-        ["Workload", "n × p", "As raced, 1,024 λ", title, f"Ratio (goal {goal:g}×)"], rows
-    )
+    return table(["Workload", "n × p", "As raced, 1,024 λ", title, f"Ratio (goal {goal:g}×)"], rows)
 
 
 def own_units(results: Results, workloads: Sequence[str]) -> str:
@@ -118,7 +116,7 @@ def memory(entries: list[Entry]) -> str:
         share = _times(beyond / allowed if entry.valid else nan, beyond <= allowed)
         rows.append([*_name(entry), f"{entry.n_lambdas:,}", *sizes, share])
     header = ["Workload", "n × p", "λ", "X", "Result", "Gram", "Peak beyond", "Allowed", "Share"]
-    return _table(header, rows)
+    return table(header, rows)
 
 
 def peak(entries: list[Entry]) -> str:
@@ -128,7 +126,7 @@ def peak(entries: list[Entry]) -> str:
         share = entry.peak_bytes / PEAK_GOAL if entry.valid else nan
         rows.append([*_name(entry), f"{entry.most_active:,}", *sizes, _times(share, share < 1)])
     header = ["Workload", "n × p", "Most active", "Result, MB", "Peak beyond X, MB"]
-    return _table([*header, f"Share of {PEAK_GOAL / 1e9:g} GB"], rows)
+    return table([*header, f"Share of {PEAK_GOAL / 1e9:g} GB"], rows)
 
 
 def floor(entries: list[Entry], rates: Rates) -> str:
@@ -145,5 +143,5 @@ def floor(entries: list[Entry], rates: Rates) -> str:
     return (
         f"Measured here with NumPy: GEMM {rates.flops / 1e9:.0f} GFlop/s, and "
         f"{rates.bandwidth / 1e9:.1f} GB/s in a matrix-vector product on 1 GiB.\n\n"
-        + _table(header, rows)
+        + table(header, rows)
     )

@@ -11,7 +11,7 @@ import warnings
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any, TextIO
 
 import numpy as np
@@ -23,18 +23,22 @@ from .machine import proc_field
 from .problem import Problem
 from .solvers import SOLVERS, Solver, Task
 
+CLOCK = process_time if "RACE_CPU_TIME" in os.environ else perf_counter
+
 
 def _describe(module: str, distribution: str) -> str:
-    package, name = import_module(module), f"{distribution} {version(distribution)}"
+    package = import_module(module)
     if module == "lassogrid":
-        return f"{name}; {package.info().libraries}"
+        return f"lassogrid {package.__version__}; {package.info().libraries}"
     kernels = sorted(
         f"{Path(pool['filepath']).parent.name.removesuffix('.libs')}: {pool['internal_api']} "
         f"{pool['version']}, {pool.get('architecture')} kernels"
         for pool in threadpool_info()
         if pool["user_api"] == "blas"
     )
-    return "; ".join([name, f"NumPy {np.__version__}", *kernels])
+    return "; ".join(
+        [f"{distribution} {version(distribution)}", f"NumPy {np.__version__}", *kernels]
+    )
 
 
 def _bytes(field: str) -> int:
@@ -45,9 +49,9 @@ def _run(solver: Solver, task: Task, repeats: int) -> tuple[float, Any]:
     best, answer = float("inf"), None
     for _ in range(repeats):
         answer = None
-        start = perf_counter()
+        start = CLOCK()
         answer = solver.run(task)
-        best = min(best, perf_counter() - start)
+        best = min(best, CLOCK() - start)
     return best, answer
 
 

@@ -16,22 +16,22 @@ from scipy.sparse import csc_matrix
 from .problem import Array, Problem
 
 
-def _chain(rng: Generator, n: int, p: int) -> Array:
-    """Correlation 0.5^distance."""
+def chain(rng: Generator, n: int, p: int, link: float = 0.5) -> Array:
+    """Correlation link^distance."""
     columns = rng.standard_normal((p, n))
     for j in range(1, p):
-        columns[j] = 0.5 * columns[j - 1] + 0.75**0.5 * columns[j]
+        columns[j] = link * columns[j - 1] + (1 - link**2) ** 0.5 * columns[j]
     return columns.T
 
 
-def _blocks(rng: Generator, n: int, p: int, size: int, correlation: float) -> Array:
+def blocks(rng: Generator, n: int, p: int, size: int, correlation: float) -> Array:
     """One correlation within each run of `size` columns, and none between runs."""
     shared = rng.standard_normal((n, -(-p // size)))[:, np.arange(p) // size]
     own = rng.standard_normal((n, p))
     return np.asarray(correlation**0.5 * shared + (1 - correlation) ** 0.5 * own)
 
 
-def _factors(rng: Generator, n: int, p: int) -> Array:
+def factors(rng: Generator, n: int, p: int) -> Array:
     """Ten factors carry 80% of the variance."""
     loadings = rng.standard_normal((10, p))
     loadings *= 0.8**0.5 / np.linalg.norm(loadings, axis=0)
@@ -47,7 +47,7 @@ def _cubics(rng: Generator, n: int, p: int) -> Array:
     return np.asarray((X - X.mean(axis=0)) / X.std(axis=0))
 
 
-def _scattered(rng: Generator, n: int, p: int, entries: int) -> csc_matrix:
+def scattered(rng: Generator, n: int, p: int, entries: int) -> csc_matrix:
     """Gaussian entries at distinct random places, with variance 1 in the average column."""
     columns, rows = np.divmod(rng.choice(n * p, entries, replace=False), n)
     return csc_matrix((rng.normal(0, (n * p / entries) ** 0.5, entries), (rows, columns)), (n, p))
@@ -62,28 +62,28 @@ class _Recipe:
 
 
 GENERATED = {
-    "small": _Recipe(_chain, 200, 1_000, 20),
-    "wide": _Recipe(_chain, 500, 20_000, 50),
-    "equi": _Recipe(partial(_blocks, size=5_000, correlation=0.5), 1_000, 5_000, 50),
-    "tall": _Recipe(_chain, 20_000, 1_000, 100),
-    "square": _Recipe(_chain, 4_000, 3_000, 300),
+    "small": _Recipe(chain, 200, 1_000, 20),
+    "wide": _Recipe(chain, 500, 20_000, 50),
+    "equi": _Recipe(partial(blocks, size=5_000, correlation=0.5), 1_000, 5_000, 50),
+    "tall": _Recipe(chain, 20_000, 1_000, 100),
+    "square": _Recipe(chain, 4_000, 3_000, 300),
 }
 NEW_SHAPES = {
-    "very-tall": _Recipe(_chain, 100_000, 300, 40),
-    "very-wide": _Recipe(_chain, 300, 50_000, 30),
-    "factors": _Recipe(_factors, 1_000, 4_000, 50),
-    "blocks": _Recipe(partial(_blocks, size=20, correlation=0.95), 1_500, 2_000, 50),
+    "very-tall": _Recipe(chain, 100_000, 300, 40),
+    "very-wide": _Recipe(chain, 300, 50_000, 30),
+    "factors": _Recipe(factors, 1_000, 4_000, 50),
+    "blocks": _Recipe(partial(blocks, size=20, correlation=0.95), 1_500, 2_000, 50),
     "polynomial": _Recipe(_cubics, 3_000, 600, 30),
 }
 BATCH_SHAPES = {
-    "voxels": _Recipe(_chain, 600, 200, 20),
-    "voxels-wide": _Recipe(_chain, 600, 3_000, 20),
-    "genes": _Recipe(_chain, 200, 50, 5),
-    "dictionary": _Recipe(partial(_blocks, size=1, correlation=0), 64, 256, 6),
+    "voxels": _Recipe(chain, 600, 200, 20),
+    "voxels-wide": _Recipe(chain, 600, 3_000, 20),
+    "genes": _Recipe(chain, 200, 50, 5),
+    "dictionary": _Recipe(partial(blocks, size=1, correlation=0), 64, 256, 6),
 }
 REAL = ("riboflavin", "wheat", "mice", "gasoline", "tecator", "crime", "ames")
 TWELVE = (*GENERATED, *REAL)
-BIG_SPARSE = _Recipe(partial(_scattered, entries=5_000_000), 20_000, 500_000, 500)
+BIG_SPARSE = _Recipe(partial(scattered, entries=5_000_000), 20_000, 500_000, 500)
 REAL_FAMILIES = {
     **dict.fromkeys(["singh", "spambase", "sms_spam"], "binomial"),
     "car_claims": "poisson",

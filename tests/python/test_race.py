@@ -14,7 +14,18 @@ from scipy.sparse import csr_array
 
 import lassogrid
 import race
-from race import batches, family_referee, forms, group_referee, resampling, tables, workloads
+from race import (
+    batches,
+    family_referee,
+    forms,
+    group_referee,
+    jobs,
+    ladder,
+    quick_referee,
+    resampling,
+    tables,
+    workloads,
+)
 from race.families import FAMILY_SOLVERS
 from race.problem import Problem
 from race.referee import judge
@@ -163,6 +174,33 @@ def test_wrong_peers_are_ruled_out_and_losses_shown():
     assert "| wrong (0.1) | > 1.5 | 1 |" in table
     assert "**0.50×, slower**" in table
     assert np.isnan(results.speed_up(replace(ours, status="uncertified")))
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial", "cox", "joint"])
+@pytest.mark.parametrize(
+    ("structure", "per_row", "l1_ratio"), [("table", 0, 1), ("counts", 8, 0.5)]
+)
+def test_the_quick_referee_passes_an_answer_and_not_a_spoilt_one(
+    family, structure, per_row, l1_ratio
+):
+    size = 3 if family == "binomial" else 1
+    job = jobs.Job(0, structure, 150, 30, per_row, family, "enet", l1_ratio, size, 10, 0)
+    problem, lambdas = job.build()
+    referee = quick_referee.Referee(problem, lambdas)
+    coef = (FAMILY_SOLVERS if problem.curved else SOLVERS)[OURS].path(problem, lambdas)[
+        referee.rows
+    ]
+    assert referee.gap(coef) < 1e-6
+    assert referee.gap(1.05 * coef) > 1e-4
+    assert (referee.objectives(1.05 * coef) > referee.objectives(coef)).all()
+
+
+def test_a_ladder_shows_a_step_and_a_spike_but_not_steady_growth():
+    steady = 1.7 ** np.arange(12)
+    assert_allclose(ladder.excesses(steady), 1)
+    for raised in (np.arange(12) >= 5, np.arange(12) == 5):
+        ratios = ladder.excesses(np.where(raised, 3, 1) * steady)
+        assert (ratios.argmax(), ratios.max()) == (5, pytest.approx(3))
 
 
 def run_race(folder, *arguments):
