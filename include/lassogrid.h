@@ -41,7 +41,16 @@ typedef struct {
     char message[508];
 } lassogrid_error;
 
-typedef enum { LASSOGRID_FLOAT64 = 0, LASSOGRID_FLOAT32 } lassogrid_type;
+typedef enum {
+    LASSOGRID_FLOAT64 = 0,
+    LASSOGRID_FLOAT32,
+    LASSOGRID_INT8,
+    LASSOGRID_UINT8,
+    /* Genotype calls as in a PLINK .bed, four to a byte from its low bits up. The codes 0, 2 and 3
+     * stand for 2, 1 and 0 copies of the first allele, and 1 for a missing call. Only a dense X on
+     * the host may have them; its row_stride is 1, and its col_stride a multiple of 4. */
+    LASSOGRID_BED
+} lassogrid_type;
 
 typedef enum { LASSOGRID_DENSE = 0, LASSOGRID_CSC, LASSOGRID_CSR } lassogrid_layout;
 
@@ -67,7 +76,20 @@ typedef struct {
      * on a GPU settles the options' device. */
     const char *device;
     void *stream;
+
+    /* Only for LASSOGRID_BED. */
+    const double *fill;    /* by column, what a missing call counts as: see lassogrid_mean_calls */
+    int64_t skipped_calls; /* from 0 to 3, that come before row 0 in each column's first byte */
+
+    /* NULL, or the last columns of a dense X on the host, which `data` then lacks. They count in
+     * `cols`: element (i, first_covariate + k) is covariates[i + k * covariate_stride]. */
+    const double *covariates;
+    int64_t first_covariate, covariate_stride;
 } lassogrid_matrix;
+
+/* Writes the mean of the calls that are not missing, for each column of calls in x, or NaN where
+ * all are missing. It does not read x->fill, and does nothing if x has another type. */
+LASSOGRID_API void lassogrid_mean_calls(const lassogrid_matrix *x, double *means);
 
 /* With r = y − b − Xw, weights v, penalty factors f, α = l1_ratio, and d_j column j's standard
  * deviation (1 when not standardising): */

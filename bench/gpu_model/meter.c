@@ -295,7 +295,7 @@ static bool stage(lg_design *d, const double *y, const double *probe, lg_moments
           .bus_bytes = (double)d->cols * sizeof *moments + 24 * (double)d->rows,
           .launches = 8 + (is_resident ? 2 * !!gram.data : 8) * (double)d->cols / 512, .waits = 2);
     if (!is_resident) {
-        const double bytes = (double)lg_value_bytes(&m->x) * elements;
+        const double bytes = lg_matrix_bytes(&m->x);
         total.bus_bytes += bytes;
         advance_clock(
             (elapsed){.bus = lg_max(bytes / h100().bus - (read_clock().card - before), 0)});

@@ -141,7 +141,7 @@ LG_INLINE void weigh_residuals(part *p, const double *root_weights,
 
 /* sums = the centred region's products with up to TILE_COLS residuals; the last is repeated to
  * fill the tile. */
-LG_INLINE void correlate_span(lg_region r, lassogrid_type type, const double *centre,
+LG_INLINE void correlate_span(lassogrid_type type, lg_region r, const double *centre,
                               lg_matrix residuals, double sums[TILE_COLS][SPAN]) {
     const bool across = r.x->row_stride != 1;
     const int64_t step = across ? BAND : RUN;
@@ -171,11 +171,7 @@ LG_INLINE void correlate_span(lg_region r, lassogrid_type type, const double *ce
 __attribute__((noinline)) static void correlate_slab(lg_region slab, const double *centre,
                                                      lg_matrix residuals,
                                                      double sums[restrict TILE_COLS][SPAN]) {
-    if (slab.x->type == LASSOGRID_FLOAT32) {
-        correlate_span(slab, LASSOGRID_FLOAT32, centre, residuals, sums);
-    } else {
-        correlate_span(slab, LASSOGRID_FLOAT64, centre, residuals, sums);
-    }
+    LG_FOR_TYPE(slab.x->type, correlate_span, slab, centre, residuals, sums);
 }
 
 /* Takes the span in slabs that stay in L2 while each tile of residuals goes by. */

@@ -2,7 +2,12 @@
 #ifndef LG_CPU_READER_H
 #define LG_CPU_READER_H
 
+#include "base/elements.h"
 #include "cpu/simd.h"
+
+#if defined(LG_ISA_AVX512) || defined(LG_ISA_AVX2)
+#include <immintrin.h>
+#endif
 
 typedef float narrow_vector
     __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
@@ -12,19 +17,33 @@ LG_INLINE int64_t place_of(const lassogrid_matrix *x, int64_t row, int64_t col) 
 }
 
 LG_INLINE double read_one(const void *data, lassogrid_type type, int64_t at) {
-    return type == LASSOGRID_FLOAT32 ? ((const float *)data)[at] : ((const double *)data)[at];
+    return lg_value_at(data, type, at);
+}
+
+/* The compiler would convert a vector of bytes one lane at a time. */
+LG_INLINE vector read_bytes(const void *data, lassogrid_type type, int64_t at) {
+#if defined(LG_ISA_AVX512)
+    const __m128i bytes = _mm_loadu_si64((const char *)data + at);
+    return _mm512_cvtepi64_pd(type == LASSOGRID_INT8 ? _mm512_cvtepi8_epi64(bytes)
+                                                     : _mm512_cvtepu8_epi64(bytes));
+#elif defined(LG_ISA_AVX2)
+    const __m128i bytes = _mm_loadu_si32((const char *)data + at);
+    return _mm256_cvtepi32_pd(type == LASSOGRID_INT8 ? _mm_cvtepi8_epi32(bytes)
+                                                     : _mm_cvtepu8_epi32(bytes));
+#else
+    return (vector){read_one(data, type, at), read_one(data, type, at + 1)};
+#endif
 }
 
 LG_INLINE vector read_vector(const void *data, lassogrid_type type, int64_t at) {
     if (type == LASSOGRID_FLOAT32) {
         return __builtin_convertvector(*(const narrow_vector *)((const float *)data + at), vector);
     }
-    return load((const double *)data + at);
+    return type == LASSOGRID_FLOAT64 ? load((const double *)data + at) : read_bytes(data, type, at);
 }
 
 LG_INLINE void read_ahead(const void *data, lassogrid_type type, int64_t at) {
-    const int64_t size = type == LASSOGRID_FLOAT32 ? sizeof(float) : sizeof(double);
-    __builtin_prefetch((const char *)data + at * size, 0, 2);
+    __builtin_prefetch((const char *)data + at * lg_type_bytes(type), 0, 2);
 }
 
 /* Kernels pass a constant `weighted` too, so that without weights no product is left. */

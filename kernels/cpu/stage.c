@@ -14,8 +14,7 @@ void LG_ISA(lg_shifts)(lg_region region, const int64_t *shift_rows, lg_moments *
     for (int64_t j = 0; j < region.cols; j++) {
         double samples[LG_SHIFT_SAMPLES];
         UNROLLED for (int k = 0; k < LG_SHIFT_SAMPLES; k++) {
-            samples[k] =
-                read_one(x->data, x->type, place_of(x, shift_rows[k], region.first_col + j));
+            samples[k] = lg_element(x, shift_rows[k], region.first_col + j);
         }
         moments[j] = (lg_moments){.shift = lg_shift_of(samples)};
     }
@@ -97,7 +96,7 @@ LG_INLINE void moments_across(lg_region r, lassogrid_type type, bool weighted, c
     }
 }
 
-LG_INLINE void add_moments(lg_region r, lassogrid_type type, bool weighted, const double *y,
+LG_INLINE void add_moments(lassogrid_type type, lg_region r, bool weighted, const double *y,
                            const double *probe, lg_moments *moments) {
     if (runs_across(r.x)) {
         moments_across(r, type, weighted, y, probe, moments);
@@ -110,11 +109,7 @@ LG_INLINE void add_moments(lg_region r, lassogrid_type type, bool weighted, cons
 
 LG_INLINE void add_typed_moments(lg_region r, bool weighted, const double *y, const double *probe,
                                  lg_moments *moments) {
-    if (r.x->type == LASSOGRID_FLOAT32) {
-        add_moments(r, LASSOGRID_FLOAT32, weighted, y, probe, moments);
-    } else {
-        add_moments(r, LASSOGRID_FLOAT64, weighted, y, probe, moments);
-    }
+    LG_FOR_TYPE(r.x->type, add_moments, r, weighted, y, probe, moments);
 }
 
 void LG_ISA(lg_moments)(lg_region region, const double *y, const double *probe,
@@ -163,7 +158,7 @@ LG_INLINE void stage_rows(lg_region r, lassogrid_type type, bool weighted, int64
     }
 }
 
-LG_INLINE void stage(lg_region r, lassogrid_type type, bool weighted, const int32_t *features,
+LG_INLINE void stage(lassogrid_type type, lg_region r, bool weighted, const int32_t *features,
                      const double *centre, const double *scale, lg_matrix out) {
     const int64_t stride = r.x->row_stride;
     if (stride == 1) {
@@ -181,14 +176,9 @@ LG_INLINE void stage(lg_region r, lassogrid_type type, bool weighted, const int3
 
 void LG_ISA(lg_stage)(lg_region region, const int32_t *features, const double *centre,
                       const double *scale, lg_matrix out) {
-    const bool narrow = region.x->type == LASSOGRID_FLOAT32;
-    if (narrow && region.root_weights) {
-        stage(region, LASSOGRID_FLOAT32, true, features, centre, scale, out);
-    } else if (narrow) {
-        stage(region, LASSOGRID_FLOAT32, false, features, centre, scale, out);
-    } else if (region.root_weights) {
-        stage(region, LASSOGRID_FLOAT64, true, features, centre, scale, out);
+    if (region.root_weights) {
+        LG_FOR_TYPE(region.x->type, stage, region, true, features, centre, scale, out);
     } else {
-        stage(region, LASSOGRID_FLOAT64, false, features, centre, scale, out);
+        LG_FOR_TYPE(region.x->type, stage, region, false, features, centre, scale, out);
     }
 }

@@ -1,4 +1,4 @@
-#include "cpu/simd.h"
+#include "cpu/calls.h"
 
 const lg_kernels LG_ISA(lg_kernels) = {
     .name = LG_ISA_NAME,
@@ -8,9 +8,9 @@ const lg_kernels LG_ISA(lg_kernels) = {
     .solve = LG_ISA(lg_solve),
     .fold = LG_ISA(lg_fold),
     .shifts = LG_ISA(lg_shifts),
-    .moments = LG_ISA(lg_moments),
-    .stage = LG_ISA(lg_stage),
-    .correlate = LG_ISA(lg_correlate),
+    .moments = LG_ISA(lg_moments_of_any),
+    .stage = LG_ISA(lg_stage_any),
+    .correlate = LG_ISA(lg_correlate_any),
     .interleave = LG_ISA(lg_interleave),
     .deinterleave = LG_ISA(lg_deinterleave),
     .gather = LG_ISA(lg_gather),

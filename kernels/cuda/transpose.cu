@@ -1,4 +1,5 @@
 /* Kernels that change the layout or the type of a matrix. */
+#include "base/elements.h"
 #include "cuda/grid.cuh"
 
 #include <stdlib.h>
@@ -21,6 +22,42 @@ template <typename Value> struct picked {
         const int64_t place =
             listed(picking.rows, i) * row_stride + listed(picking.cols, j) * col_stride;
         return lg_picked(&picking, data[place], i, j);
+    }
+};
+
+/* For an X that is not plain. One kernel serves all types, since a block's threads branch alike. */
+struct mixed;
+template <> struct picked<mixed> {
+    lassogrid_matrix x;
+    lg_picking picking;
+
+    __device__ double element(int64_t row, int64_t col) const {
+        if (x.covariates != nullptr && col >= x.first_covariate) {
+            return x.covariates[row + (col - x.first_covariate) * x.covariate_stride];
+        }
+        const int64_t place = row * x.row_stride + col * x.col_stride;
+        switch (x.type) {
+        case LASSOGRID_FLOAT64:
+            return ((const double *)x.data)[place];
+        case LASSOGRID_FLOAT32:
+            return ((const float *)x.data)[place];
+        case LASSOGRID_INT8:
+            return ((const int8_t *)x.data)[place];
+        case LASSOGRID_UINT8:
+            return ((const uint8_t *)x.data)[place];
+        default:
+            return call_at((uint64_t)(place + x.skipped_calls), col);
+        }
+    }
+
+    __device__ double call_at(uint64_t place, int64_t col) const {
+        const int byte = ((const uint8_t *)x.data)[place / LG_CALLS_PER_BYTE];
+        const int code = (byte >> (place % LG_CALLS_PER_BYTE * LG_CALL_BITS)) % LG_CALL_CODES;
+        return code == LG_MISSING_CALL ? x.fill[col] : code == 0 ? 2 : 3 - code;
+    }
+
+    __device__ double operator()(int64_t i, int64_t j) const {
+        return lg_picked(&picking, element(listed(picking.rows, i), listed(picking.cols, j)), i, j);
     }
 };
 
@@ -63,11 +100,15 @@ static cudaError_t launch_transpose(cudaStream_t stream, lg_matrix to, picked<Va
 
 template <typename Value>
 static cudaError_t launch_pick(cudaStream_t stream, lg_matrix to, const lassogrid_matrix &x,
-                               lg_picking picking) {
-    const picked<Value> from = {(const Value *)x.data, x.row_stride, x.col_stride, picking};
+                               picked<Value> from) {
     return to.cols > 1 && llabs(x.col_stride) < llabs(x.row_stride)
                ? launch_transpose(stream, to, from, LG_WHOLE)
                : launch(widen<Value>, over_elements(to), stream, to, from);
+}
+
+template <typename Value>
+static picked<Value> picked_from(const lassogrid_matrix &x, lg_picking picking) {
+    return {(const Value *)x.data, x.row_stride, x.col_stride, picking};
 }
 
 cudaError_t lg_launch_transpose(cudaStream_t stream, lg_matrix to, lg_matrix from,
@@ -77,6 +118,10 @@ cudaError_t lg_launch_transpose(cudaStream_t stream, lg_matrix to, lg_matrix fro
 
 cudaError_t lg_launch_pick(cudaStream_t stream, lg_matrix to, const lassogrid_matrix *from,
                            lg_picking picking) {
-    return from->type == LASSOGRID_FLOAT32 ? launch_pick<float>(stream, to, *from, picking)
-                                           : launch_pick<double>(stream, to, *from, picking);
+    if (!lg_is_plain(from)) {
+        return launch_pick(stream, to, *from, picked<mixed>{*from, picking});
+    }
+    return from->type == LASSOGRID_FLOAT32
+               ? launch_pick(stream, to, *from, picked_from<float>(*from, picking))
+               : launch_pick(stream, to, *from, picked_from<double>(*from, picking));
 }

@@ -21,8 +21,13 @@ bool lg_check_matrix(const lassogrid_matrix *m, const char *name, lassogrid_erro
         return REFUSE("%s has %ld rows and %ld columns; the limit is %d of each", name, m->rows,
                       m->cols, LASSOGRID_MAX_DIMENSION);
     }
-    if (m->type != LASSOGRID_FLOAT64 && m->type != LASSOGRID_FLOAT32) {
-        return REFUSE("%s has type %d; it must be float64 or float32", name, (int)m->type);
+    if ((unsigned)m->type > LASSOGRID_BED) {
+        return REFUSE("%s has type %d; it must be float64, float32, int8, uint8 or calls", name,
+                      (int)m->type);
+    }
+    if ((m->type == LASSOGRID_BED || m->covariates) && lg_source_of(m) != &lg_dense_source) {
+        return REFUSE("%s is %s, so it can have neither calls nor covariates", name,
+                      lg_source_of(m)->adjective);
     }
     return lg_source_of(m)->check(m, name, error);
 }
@@ -50,6 +55,9 @@ bool lg_check_data(const lassogrid_matrix *x, const lassogrid_matrix *y, lassogr
     }
     if (y->rows != x->rows) {
         return REFUSE("X has %ld rows but y has %ld", x->rows, y->rows);
+    }
+    if (y->type == LASSOGRID_BED || y->covariates) {
+        return REFUSE("y has calls or covariates; only X may");
     }
     if (y->cols > LASSOGRID_MAX_TARGETS) {
         return REFUSE("y has %ld columns; the limit is %d", y->cols, LASSOGRID_MAX_TARGETS);

@@ -11,28 +11,15 @@
 #ifndef LG_BACKEND_H
 #define LG_BACKEND_H
 
+#include "base/elements.h"
 #include "base/host.h"
 #include "base/team.h"
 #include "operands.h"
-
-static inline int64_t lg_value_bytes(const lassogrid_matrix *x) {
-    return x->type == LASSOGRID_FLOAT32 ? sizeof(float) : sizeof(double);
-}
 
 /* The same memory as the interface describes it. */
 static inline lassogrid_matrix lg_view_of(lg_matrix m) {
     return (lassogrid_matrix){
         .data = m.data, .rows = m.rows, .cols = m.cols, .row_stride = 1, .col_stride = m.ld};
-}
-
-/* The part of a dense array that begins at (row, col). */
-static inline lassogrid_matrix lg_corner_of(const lassogrid_matrix *x, int64_t row, int64_t col) {
-    lassogrid_matrix part = *x;
-    part.data =
-        (const char *)x->data + (row * x->row_stride + col * x->col_stride) * lg_value_bytes(x);
-    part.rows -= row;
-    part.cols -= col;
-    return part;
 }
 
 /* A design is the data, and the sweep reaches X in no other way. Z is X with every column staged
@@ -230,7 +217,8 @@ struct lg_backend_ops {
     bool (*pack)(lg_backend *backend, lg_matrix w, const int32_t *order, int64_t count,
                  const int64_t *start, int32_t *places, double *values);
 
-    /* x outlives the design, has at least one row and column, and is where `load` can read it. */
+    /* x outlives the design, has at least one row and column, and is on the host or on this device.
+     * Unless it is plain, a GPU holds it at its own width. */
     lg_design *(*open_dense)(lg_backend *backend, const lassogrid_matrix *x,
                              const lg_weighting *weighting);
     lg_design *(*open_sparse)(lg_backend *backend, const lg_sparse *x);
@@ -243,7 +231,8 @@ static inline bool lg_healthy(const lg_backend *backend) {
 static inline bool lg_is_restaged(const lg_backend *backend, const lassogrid_matrix *x) {
     const lassogrid_matrix *r = backend->config.restaged;
     return r && r->data == x->data && r->type == x->type && r->rows == x->rows &&
-           r->cols == x->cols && r->row_stride == x->row_stride && r->col_stride == x->col_stride;
+           r->cols == x->cols && r->row_stride == x->row_stride && r->col_stride == x->col_stride &&
+ r->skipped_calls == x->skipped_calls && r->covariates == x->covariates;
 }
 
 /* A dense x as `pick` can read it on a device with its own memory: itself if it lies there, or the
@@ -275,7 +264,7 @@ lg_rates lg_cpu_rates(int threads);
 lg_backend *lg_cpu_open(const lg_backend_config *config);
 
 /* The CUDA module's exports. They refuse a library built with another LG_BACKEND_ABI. */
-enum { LG_BACKEND_ABI = 10 };
+enum { LG_BACKEND_ABI = 11 };
 #define LG_CUDA_MODULE "liblassogrid_cuda.so"
 #define LG_CUDA_DRIVER "libcuda.so.1"
 typedef lg_backend *lg_module_entry(int abi, const lg_backend_config *config);

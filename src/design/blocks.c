@@ -55,6 +55,14 @@ static const lg_scaling *gather_scalings(blocks *b, lg_picks features) {
     return gathered;
 }
 
+/* Of a row or column, as X lies: what it spans, or what it takes on a card if that is more. */
+static int64_t bytes_of_line(const lassogrid_matrix *x) {
+    const bool by_rows = lg_lies_by_rows(x);
+    const lassogrid_matrix storage = lg_storage_of(x), line = lg_lines_of(x, (lg_range){0, 1});
+    return lg_imax(lg_is_plain(x) ? 8 * line.rows * line.cols : (int64_t)lg_matrix_bytes(&line),
+                   llabs(by_rows ? storage.row_stride : storage.col_stride) * lg_value_bytes(x));
+}
+
 /* Blocks that are used in place are whole rows or whole columns, as X lies. Copies are of rows. */
 static pass begin_pass(blocks *b, const int32_t *features, int64_t count, bool for_gram) {
     const lassogrid_matrix *x = b->mapped ? &b->mapped->x : NULL;
@@ -65,8 +73,7 @@ static pass begin_pass(blocks *b, const int32_t *features, int64_t count, bool f
     p.by_rows = by_rows || !p.in_place;
     int64_t line_bytes = 8 * count;
     if (p.in_place) {
-        line_bytes = lg_imax(8 * (by_rows ? x->cols : x->rows),
-                             llabs(by_rows ? x->row_stride : x->col_stride) * lg_value_bytes(x));
+        line_bytes = bytes_of_line(x);
     } else {
         p.scalings = gather_scalings(b, p.features);
     }

@@ -8,14 +8,13 @@ enum { FEW_LINES = 32 }; /* whose long strips stay in cache anyway */
 
 lassogrid_matrix lg_lines_of(const lassogrid_matrix *x, lg_range lines) {
     const bool by_rows = lg_lies_by_rows(x);
-    lassogrid_matrix part = *x;
-    part.data = (const char *)x->data +
-                lines.first * (by_rows ? x->row_stride : x->col_stride) * lg_value_bytes(x);
+    lassogrid_matrix part = lg_corner_of(x, by_rows ? lines.first : 0, by_rows ? 0 : lines.first);
     *(by_rows ? &part.rows : &part.cols) = lines.count;
     return part;
 }
 
-lg_addresses lg_addresses_of(const lassogrid_matrix *x) {
+lg_addresses lg_addresses_of(const lassogrid_matrix *whole) {
+    const lassogrid_matrix storage = lg_storage_of(whole), *x = &storage;
     const int64_t down = (x->rows - 1) * x->row_stride, across = (x->cols - 1) * x->col_stride;
     const int64_t low = lg_imin(down, 0) + lg_imin(across, 0);
     const int64_t high = lg_imax(down, 0) + lg_imax(across, 0) + 1;
@@ -23,16 +22,40 @@ lg_addresses lg_addresses_of(const lassogrid_matrix *x) {
                           (uintptr_t)x->data + (uintptr_t)(high * lg_value_bytes(x))};
 }
 
+static bool check_calls(const lassogrid_matrix *x, const char *name, lassogrid_error *error) {
+    if (x->row_stride != 1 || x->col_stride < 0 || x->col_stride % LG_CALLS_PER_BYTE != 0 ||
+        x->skipped_calls < 0 || x->skipped_calls >= LG_CALLS_PER_BYTE || !x->fill) {
+        return lg_fail(error, LASSOGRID_INVALID,
+                       "%s holds calls, so it needs a fill, a row_stride of 1, a col_stride of 0, "
+                       "4, 8 or so on, and skipped_calls from 0 to 3",
+                       name);
+    }
+    for (int64_t j = 0; j < lg_array_columns(x); j++) {
+        if (!isfinite(x->fill[j])) {
+            return lg_fail(error, LASSOGRID_INVALID, "the fill of %s is not finite at column %ld",
+                           name, j);
+        }
+    }
+    return true;
+}
+
 static bool check(const lassogrid_matrix *x, const char *name, lassogrid_error *error) {
-    return x->data || lg_fail(error, LASSOGRID_INVALID, "the data of %s is NULL", name);
+    if (!x->data) {
+        return lg_fail(error, LASSOGRID_INVALID, "the data of %s is NULL", name);
+    }
+    if (x->covariates && x->first_covariate < 1) {
+        return lg_fail(error, LASSOGRID_INVALID,
+                       "the first_covariate of %s is %ld; it must be at least 1", name,
+                       x->first_covariate);
+    }
+    return x->type != LASSOGRID_BED || check_calls(x, name, error);
 }
 
 static lg_traits traits(const lassogrid_matrix *x) {
     const lg_addresses span = lg_addresses_of(x);
-    const double entries = (double)x->rows * (double)x->cols;
     return (lg_traits){
-        .entries = entries,
-        .given_bytes = lg_min((double)(span.high - span.low), entries * (double)lg_value_bytes(x)),
+        .entries = (double)x->rows * (double)x->cols,
+        .given_bytes = lg_min((double)(span.high - span.low), lg_matrix_bytes(x)),
         .rounding = x->type == LASSOGRID_FLOAT32 ? FLT_EPSILON : 0,
         .has_cheap_blocks = true,
         .by_columns = x->row_stride == 1};
@@ -47,13 +70,12 @@ LG_INLINE void read_strip(const void *data, lassogrid_type type, lg_dimension in
 #pragma omp simd
         for (int64_t i = 0; i < count; i++) {
             const int64_t at = top + lg_pick(inner.picks, first + i) * inner.stride;
-            to[i * inner.step] =
-                type == LASSOGRID_FLOAT32 ? ((const float *)data)[at] : ((const double *)data)[at];
+            to[i * inner.step] = lg_value_at(data, type, at);
         }
     }
 }
 
-LG_INLINE void read_strips(const void *data, lassogrid_type type, lg_dimension inner,
+LG_INLINE void read_strips(lassogrid_type type, const void *data, lg_dimension inner,
                            lg_dimension outer, double *out) {
     const bool lies_across =
         outer.picks.count > FEW_LINES && llabs(outer.stride) < llabs(inner.stride);
@@ -68,16 +90,48 @@ LG_INLINE void read_strips(const void *data, lassogrid_type type, lg_dimension i
 }
 
 /* Goes in the order in which the output lies. */
-LG_VECTORISED static void read_dense(const lassogrid_matrix *x, const lg_reading *reading) {
+LG_VECTORISED static void read_array(const lassogrid_matrix *x, const lg_reading *reading) {
     const lg_dimension down = {reading->rows, x->row_stride, reading->row_step};
     const lg_dimension across = {reading->cols, x->col_stride, reading->col_step};
     const bool turned = across.step < down.step;
-    if (x->type == LASSOGRID_FLOAT32) {
-        read_strips(x->data, LASSOGRID_FLOAT32, turned ? across : down, turned ? down : across,
-                    reading->out);
-    } else {
-        read_strips(x->data, LASSOGRID_FLOAT64, turned ? across : down, turned ? down : across,
-                    reading->out);
+    LG_FOR_TYPE(x->type, read_strips, x->data, turned ? across : down, turned ? down : across,
+                reading->out);
+}
+
+static void read_calls(const lassogrid_matrix *x, const lg_reading *reading) {
+    /* Strips of rows keep an output that lies by rows in cache. */
+    for (int64_t first = 0; first < reading->rows.count; first += ALONG) {
+        const int64_t end = lg_imin(first + ALONG, reading->rows.count);
+        for (int64_t j = 0; j < reading->cols.count; j++) {
+            const int64_t col = lg_pick(reading->cols, j), top = lg_offset_of(x, 0, col);
+            const lg_call_values values = lg_call_values_of(x, col);
+            double *restrict to = reading->out + j * reading->col_step;
+            for (int64_t i = first; i < end; i++) {
+                to[i * reading->row_step] =
+                    values.of[lg_code_at(x->data, top + lg_pick(reading->rows, i))];
+            }
+        }
+    }
+}
+
+/* Takes the picked columns in runs that end at each covariate. */
+static void read_dense(const lassogrid_matrix *x, const lg_reading *reading) {
+    const int64_t count = reading->cols.count;
+    for (int64_t first = 0, end; first < count; first = end + 1) {
+        end = x->covariates ? first : count;
+        while (end < count && lg_pick(reading->cols, end) < x->first_covariate) {
+            end++;
+        }
+        lg_reading run = *reading;
+        run.cols = (lg_picks){reading->cols.list, reading->cols.first + first, end - first};
+        run.out += first * run.col_step;
+        (x->type == LASSOGRID_BED ? read_calls : read_array)(x, &run);
+        if (end < count) {
+            const lassogrid_matrix covariate = lg_corner_of(x, 0, lg_pick(reading->cols, end));
+            run.cols = (lg_picks){NULL, 0, 1};
+            run.out = reading->out + end * run.col_step;
+            read_array(&covariate, &run);
+        }
     }
 }
 

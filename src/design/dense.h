@@ -7,12 +7,6 @@
 
 #include <stdlib.h>
 
-static inline double lg_element(const lassogrid_matrix *m, int64_t row, int64_t col) {
-    const int64_t at = row * m->row_stride + col * m->col_stride;
-    return m->type == LASSOGRID_FLOAT32 ? ((const float *)m->data)[at]
-                                        : ((const double *)m->data)[at];
-}
-
 /* Whether a row's values are nearer to each other than a column's. */
 static inline bool lg_lies_by_rows(const lassogrid_matrix *x) {
     return x->rows == 1 || (x->cols > 1 && llabs(x->col_stride) < llabs(x->row_stride));

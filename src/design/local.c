@@ -12,10 +12,6 @@ enum { HELD_FRACTION = 16, COPIED_AT_ONCE = 4 * LG_GRANULE };
 /* Lines this long waste little of what is mapped at their ends. */
 enum { LONG_LINE = 32 * LG_GRANULE };
 
-static double bytes_of(const lassogrid_matrix *x) {
-    return (double)x->rows * (double)x->cols * (double)lg_value_bytes(x);
-}
-
 /* An X that takes up to half of the limit stays in memory. */
 static lg_addresses pages_to_drop(const lassogrid_matrix *x, int64_t memory) {
     if (memory == 0 || x->rows == 0 || x->cols == 0) {
@@ -26,9 +22,10 @@ static lg_addresses pages_to_drop(const lassogrid_matrix *x, int64_t memory) {
 }
 
 static bool exceeds_card(const lassogrid_matrix *x, lg_backend *backend) {
+    const double bytes =
+        lg_is_plain(x) ? 8 * (double)x->rows * (double)x->cols : lg_matrix_bytes(x);
     return backend->rates.has_own_memory &&
-           8 * (double)x->rows * (double)x->cols >
-               CARD_SHARE * (double)backend->ops->available(backend);
+           bytes > CARD_SHARE * (double)backend->ops->available(backend);
 }
 
 bool lg_must_stream(const lassogrid_matrix *x, int64_t memory, lg_backend *backend) {
@@ -62,33 +59,52 @@ static void hold(lg_local *local, uintptr_t address) {
     local->held++;
 }
 
-static void read_line(lg_local *local, const char *line, lg_dimension along, double *out) {
-    const bool narrow = local->mapped.x.type == LASSOGRID_FLOAT32,
-               limited = local->mapped.memory > 0;
-    const int64_t size = lg_value_bytes(&local->mapped.x);
-    for (int64_t i = 0; i < along.picks.count; i++) {
-        const void *value = line + lg_pick(along.picks, i) * along.stride * size;
-        if (limited && !*mark_of(local, (uintptr_t)value)) {
-            hold(local, (uintptr_t)value);
+/* How many of a line's picks, from `first` on, lie in the same granule as that one; which is then
+ * held. Covariates are in none. */
+static int64_t hold_run(lg_local *local, bool by_rows, int64_t line, lg_picks along,
+                        int64_t first) {
+    const lassogrid_matrix *x = &local->mapped.x;
+    uintptr_t held = 0;
+    for (int64_t i = first; i < along.count; i++) {
+        const int64_t place = lg_pick(along, i), col = by_rows ? place : line;
+        if (col >= lg_array_columns(x)) {
+            continue;
         }
-        out[i * along.step] = narrow ? *(const float *)value : *(const double *)value;
+        const uintptr_t address = (uintptr_t)lg_address_of(x, by_rows ? line : place, col);
+        if (held && address / LG_GRANULE != held / LG_GRANULE) {
+            return i - first;
+        }
+        if (!held && !*mark_of(local, address)) {
+            hold(local, address);
+        }
+        held = address;
     }
+    return along.count - first;
 }
 
 /* Goes in the order in which X lies, so that no page is needed again after it is dropped. */
 static void read_local(lg_store *store, lg_reading reading) {
     lg_local *local = (lg_local *)store;
     const lassogrid_matrix *x = &local->mapped.x;
-    const lg_dimension down = {reading.rows, x->row_stride, reading.row_step};
-    const lg_dimension across = {reading.cols, x->col_stride, reading.col_step};
-    const lg_dimension lines = lg_lies_by_rows(x) ? down : across;
-    const lg_dimension along = lg_lies_by_rows(x) ? across : down;
+    if (local->mapped.memory == 0) {
+        lg_dense_source.read(x, &reading);
+        return;
+    }
+    const bool by_rows = lg_lies_by_rows(x);
+    const lg_picks lines = by_rows ? reading.rows : reading.cols;
+    const lg_picks along = by_rows ? reading.cols : reading.rows;
+    const int64_t line_step = by_rows ? reading.row_step : reading.col_step;
+    const int64_t step = by_rows ? reading.col_step : reading.row_step;
     pthread_mutex_lock(&local->lock);
-    for (int64_t k = 0; k < lines.picks.count; k++) {
-        read_line(local,
-                  (const char *)x->data +
-                      lg_pick(lines.picks, k) * lines.stride * lg_value_bytes(x),
-                  along, reading.out + k * lines.step);
+    for (int64_t k = 0; k < lines.count; k++) {
+        const lg_picks line = {lines.list, lines.first + k, 1};
+        for (int64_t first = 0, count; first < along.count; first += count) {
+            count = hold_run(local, by_rows, lg_pick(lines, k), along, first);
+            const lg_picks run = {along.list, along.first + first, count};
+            lg_dense_source.read(x, &(lg_reading){by_rows ? line : run, by_rows ? run : line,
+                                                  reading.out + k * line_step + first * step,
+                                                  reading.row_step, reading.col_step});
+        }
     }
     pthread_mutex_unlock(&local->lock);
 }
@@ -130,14 +146,15 @@ void lg_close_local(lg_local *local) {
     free(local->is_held);
 }
 
-void *lg_copy_if_interleaved(lassogrid_matrix *x, const lg_backend_config *config) {
+void *lg_copy_if_interleaved(lassogrid_matrix *share, const lg_backend_config *config) {
+    lassogrid_matrix storage = lg_storage_of(share), *x = &storage;
     const bool by_rows = lg_lies_by_rows(x);
     const int64_t lines = by_rows ? x->rows : x->cols, length = by_rows ? x->cols : x->rows;
     const int64_t pitch = llabs(by_rows ? x->row_stride : x->col_stride);
     const int64_t bytes = length * lg_value_bytes(x);
     const double room = (double)lg_memory_within(config->memory) / 2;
     if (lines < 2 || length == 0 || (by_rows ? x->col_stride : x->row_stride) != 1 ||
-        pitch <= length + length / 8 || bytes >= LONG_LINE || bytes_of(x) > room) {
+        pitch <= length + length / 8 || bytes >= LONG_LINE || lg_matrix_bytes(x) > room) {
         return NULL;
     }
     const lg_addresses shared = lg_shared_pages(lg_addresses_of(x));
@@ -158,5 +175,6 @@ void *lg_copy_if_interleaved(lassogrid_matrix *x, const lg_backend_config *confi
     }
     x->data = copy;
     *(by_rows ? &x->row_stride : &x->col_stride) = length;
+    lg_move_storage(share, x);
     return copy;
 }

@@ -11,7 +11,7 @@ enum { TILE = 256 };
 LG_VECTORISED static int64_t count_finite(lassogrid_matrix m, int64_t col) {
     int64_t finite = 0, first = 0;
     for (int64_t i = 0; i < m.rows; i++) {
-        finite += fabs(lg_element(&m, i, col)) <= DBL_MAX;
+        finite += fabs(lg_value_at(m.data, m.type, i * m.row_stride + col * m.col_stride)) <= DBL_MAX;
     }
     while (finite < m.rows && isfinite(lg_element(&m, first, col))) {
         first++;
@@ -44,7 +44,10 @@ static bool check_array(const lassogrid_matrix *m, const char *name, int64_t top
 bool lg_check_finite(const lassogrid_matrix *m, const char *name, lassogrid_error *error) {
     const int64_t corner = m->cols > 1 ? 0 : -1;
     if (lg_source_of(m) == &lg_dense_source) {
-        return check_array(m, name, 0, corner, error);
+        const lassogrid_matrix array = lg_array_of(m);
+        const lassogrid_matrix covariates = lg_corner_of(m, 0, m->covariates ? array.cols : 0);
+        return (!lg_is_plain(&array) || check_array(&array, name, 0, corner, error)) &&
+               (array.cols == m->cols || check_array(&covariates, name, 0, array.cols, error));
     }
     if (m->device && lg_gpu_finds_finite(m, error)) {
         return true;

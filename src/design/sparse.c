@@ -9,8 +9,7 @@ static int64_t integer_at(const lassogrid_matrix *x, const void *array, int64_t 
 }
 
 static double value_at(const lassogrid_matrix *x, int64_t at) {
-    return x->type == LASSOGRID_FLOAT32 ? ((const float *)x->data)[at]
-                                        : ((const double *)x->data)[at];
+    return lg_value_at(x->data, x->type, at);
 }
 
 static bool check_starts(const lassogrid_matrix *x, int64_t lines, lassogrid_error *error) {

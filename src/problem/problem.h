@@ -77,8 +77,7 @@ static inline double lg_root_weight(const lg_problem *problem, int64_t row) {
 
 /* Some columns of a y. */
 static inline lassogrid_matrix lg_targets_of(const lassogrid_matrix *y, lg_range targets) {
-    lassogrid_matrix some = *y;
-    some.data = (const char *)y->data + targets.first * y->col_stride * lg_value_bytes(y);
+    lassogrid_matrix some = lg_corner_of(y, 0, targets.first);
     some.cols = targets.count;
     return some;
 }

@@ -180,11 +180,9 @@ bool lg_cpu_pack(lg_backend *backend, lg_matrix w, const int32_t *order, int64_t
 void lg_cpu_pick(lg_backend *backend, lg_matrix to, const lassogrid_matrix *from,
                  lg_picking picking) {
     for (int64_t j = 0; j < to.cols && lg_healthy(backend); j++) {
-        const void *column = lg_corner_of(from, 0, lg_listed(picking.cols, j)).data;
         for (int64_t i = 0; i < to.rows; i++) {
-            const int64_t at = lg_listed(picking.rows, i) * from->row_stride;
-            const double given = from->type == LASSOGRID_FLOAT32 ? ((const float *)column)[at]
-                                                                 : ((const double *)column)[at];
+            const double given =
+                lg_element(from, lg_listed(picking.rows, i), lg_listed(picking.cols, j));
             lg_column(to, j)[i] = lg_picked(&picking, given, i, j);
         }
     }

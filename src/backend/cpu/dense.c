@@ -238,12 +238,11 @@ lg_design *lg_cpu_open_dense(lg_backend *backend, const lassogrid_matrix *x,
     if (!d) {
         return NULL;
     }
-    const double elements = (double)x->rows * (double)x->cols;
     *d = (dense_design){.panels = {.base = {&OPS, x->rows, x->cols},
                                    .cpu = lg_cpu_of(backend),
                                    .stage_panel = stage_panel,
                                    .by_columns = x->row_stride == 1,
-                                   .bytes = elements * (double)lg_value_bytes(x)},
+                                   .bytes = lg_matrix_bytes(x)},
                         .x = *x,
                         .weighting = *weighting,
                         .centre = lg_allocate(error, x->cols, sizeof(double)),

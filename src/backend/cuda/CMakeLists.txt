@@ -48,7 +48,8 @@ endif()
 find_package(Threads REQUIRED)
 add_library(lassogrid_cuda_host OBJECT
   arrays.c card.c check.c columns.c context.c dense.c eigen.c factor.c feed.c iterate.c lean.c
-  lines.c memory.c open.c products.c sparse.c transfer.c ../compressed.c ../../base/host.c)
+  lines.c memory.c narrow.c open.c products.c sparse.c transfer.c ../compressed.c
+  ../../base/host.c)
 target_include_directories(lassogrid_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(lassogrid_cuda_host PUBLIC lassogrid_headers
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -24,6 +24,7 @@ typedef struct {
     lg_design base;
     lg_cuda *cuda;
     lassogrid_matrix x;
+    double *brought; /* the memory of x, if that is this design's own copy on the card */
     lg_weighting weighting;
     lg_matrix z;    /* without data if it only takes the moments, for a lean design */
     int64_t group;  /* columns staged together */
@@ -71,7 +72,7 @@ static lg_matrix room_to_keep(const dense_design *dense) {
 }
 
 static bool has_columns_of_doubles(const lassogrid_matrix *resident) {
-    return resident != NULL && resident->type == LASSOGRID_FLOAT64 && resident->row_stride == 1;
+    return resident != NULL && resident->type == LASSOGRID_FLOAT64 && resident->row_stride == 1 && !resident->covariates;
 }
 
 /* Those of m from `first` on; or, if m has no data, a matrix of that shape with this data. */
@@ -176,6 +177,7 @@ static void correlate(lg_design *design, const int32_t *features, lg_matrix resi
 static void close_design(lg_design *design) {
     dense_design *dense = (dense_design *)design;
     lg_cuda_release(&dense->cuda->base, dense->z.data);
+    lg_cuda_release(&dense->cuda->base, dense->brought);
     free(dense);
 }
 
@@ -199,6 +201,18 @@ static void plan(dense_design *dense, const lassogrid_matrix *resident, bool is_
     dense->slices = lg_imax(lg_imin(blocks / dense->group, rows / LEAST_SLICE), 1);
 }
 
+/* An X that will be staged again stays with the back end. */
+static bool bring(dense_design *dense) {
+    lg_cuda *cuda = dense->cuda;
+    const bool stays = lg_is_restaged(&cuda->base, &dense->x);
+    double *room = lg_cuda_bring(cuda, &dense->base, &dense->x);
+    *(stays ? &cuda->kept_x : &dense->brought) = room;
+    if (stays && lg_cuda_wait(cuda)) { /* other back ends will read it on their own streams */
+        cuda->base.kept = dense->x;
+    }
+    return lg_cuda_healthy(cuda);
+}
+
 lg_design *lg_cuda_open_dense(lg_backend *backend, const lassogrid_matrix *x,
                               const lg_weighting *weighting) {
     lg_cuda *cuda = lg_cuda_enter(backend);
@@ -208,8 +222,12 @@ lg_design *lg_cuda_open_dense(lg_backend *backend, const lassogrid_matrix *x,
     }
     *dense = (dense_design){
         .base = {&dense_ops, x->rows, x->cols}, .cuda = cuda, .x = *x, .weighting = *weighting};
-    const lassogrid_matrix *resident = lg_resident(backend, x);
-    const bool is_lean = resident != NULL && backend->config.is_lean;
+    if (!lg_is_plain(x) && lg_resident(backend, x) == NULL && !bring(dense)) {
+        close_design(&dense->base);
+        return NULL;
+    }
+    const lassogrid_matrix *resident = lg_resident(backend, &dense->x);
+    const bool is_lean = resident != NULL && (backend->config.is_lean || !lg_is_plain(x));
     plan(dense, resident, is_lean);
     if (is_lean) {
         return lg_cuda_open_lean(cuda, &dense->base, resident, weighting);

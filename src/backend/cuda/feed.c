@@ -54,6 +54,10 @@ void lg_feed_close(lg_feed *feed) {
 static void copy_values(char *to, const char *from, int64_t count, int64_t step, int64_t size) {
     if (step == size) {
         memcpy(to, from, (size_t)(count * size));
+    } else if (size == 1) {
+        for (int64_t i = 0; i < count; i++) {
+            to[i] = from[i * step];
+        }
     } else if (size == sizeof(float)) {
         for (int64_t i = 0; i < count; i++) {
             memcpy(to + i * size, from + i * step, sizeof(float));

@@ -119,6 +119,12 @@ void lg_cuda_exclude_captures(bool exclude);
 lg_design *lg_cuda_open_lean(lg_cuda *cuda, lg_design *surveyor, const lassogrid_matrix *resident,
                              const lg_weighting *weighting);
 
+/* ---- narrow.c ---- */
+
+/* Copies a design's X to the card at its own width, and points *x there. Returns the memory that
+ * it takes, for the caller to release; or NULL. */
+double *lg_cuda_bring(lg_cuda *cuda, const lg_design *design, lassogrid_matrix *x);
+
 /* ---- memory.c ---- */
 
 /* Sizes the buffers for the card and makes the fixed ones. */

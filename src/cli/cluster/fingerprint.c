@@ -65,24 +65,26 @@ static uint64_t hash_line(const lassogrid_matrix *m, const lines *l, int64_t lin
         }
         return hash;
     }
-    const bool is_single = m->type == LASSOGRID_FLOAT32;
     for (int64_t i = 0; i < l->length; i++, at += l->step, place += l->place_step) {
-        hash += lg_hash_term(
-            is_single ? ((const float *)m->data)[at] : ((const double *)m->data)[at], place);
+        hash += lg_hash_term(lg_value_at(m->data, m->type, at), place);
     }
     return hash;
 }
 
 bool lg_hash_matrix(const lg_held_matrix *matrix, const lg_hashing *how, uint64_t *hash) {
     const double began = lg_seconds();
-    const lines l = lines_of(&matrix->view);
+    const lassogrid_matrix *x = &matrix->view, storage = lg_storage_of(x);
+    const lines l = lines_of(&storage);
     const int64_t first = l.count * how->part / how->parts;
     const int64_t end = l.count * (how->part + 1) / how->parts;
     const int64_t block = 1 + BLOCK_VALUES / l.length;
     *hash = 0;
+    for (int64_t j = storage.cols; how->part == 0 && j < x->cols; j++) {
+        *hash += (uint64_t)(2 * j + 1) * hash_reals(lg_covariate_of(x, j), x->rows);
+    }
     for (int64_t line = first; line < end;) {
         for (const int64_t pause = lg_imin(line + block, end); line < pause; line++) {
-            *hash += hash_line(&matrix->view, &l, line);
+            *hash += hash_line(&storage, &l, line);
         }
         if (how->drop_pages) {
             lg_file_forget(&matrix->file, matrix->file.start, matrix->file.end);

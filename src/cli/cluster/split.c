@@ -1,5 +1,6 @@
 #include "cli/cluster/split.h"
 
+#include "base/elements.h"
 #include "base/quota.h"
 
 #include <math.h>
@@ -49,7 +50,7 @@ static costs costs_of(const lg_problem_statement *s) {
 
 static bool is_too_large(const lg_mpi *mpi, const lg_problem_statement *s) {
     const lassogrid_matrix *x = &s->data->x.view;
-    const double bytes = (double)x->rows * (double)x->cols * (x->type == LASSOGRID_FLOAT32 ? 4 : 8);
+    const double bytes = lg_matrix_bytes(x);
     const double node = (double)lg_memory_within(0);
     /* The ranks of one node share a mapped file's pages, so there a split saves none. */
     return (mpi->node_count < mpi->count && bytes > MEMORY_SHARE * node) ||
@@ -90,12 +91,10 @@ bool lg_share_x(lg_shared_x *shared, const lg_mpi *mpi, lg_split_way split, lass
     *shared =
         (lg_shared_x){*x, *x, {mpi->rank, mpi->count, (void *)mpi, broadcast, sum, send, receive}};
     const bool by_rows = split == LG_SPLIT_ROWS;
-    int64_t *length = by_rows ? &shared->own.rows : &shared->own.cols;
-    const int64_t first = *length * mpi->rank / mpi->count;
-    const int64_t size = x->type == LASSOGRID_FLOAT32 ? sizeof(float) : sizeof(double);
-    *length = *length * (mpi->rank + 1) / mpi->count - first;
-    shared->own.data =
-        (const char *)x->data + size * first * (by_rows ? x->row_stride : x->col_stride);
+    const int64_t length = by_rows ? x->rows : x->cols, first = length * mpi->rank / mpi->count;
+    shared->own = lg_corner_of(x, by_rows ? first : 0, by_rows ? 0 : first);
+    *(by_rows ? &shared->own.rows : &shared->own.cols) =
+        length * (mpi->rank + 1) / mpi->count - first;
     return lassogrid_join(&shared->own, by_rows ? LASSOGRID_BY_ROWS : LASSOGRID_BY_COLUMNS,
                           &shared->ranks, options, mpi->rank == 0 ? x : NULL,
                           error) == LASSOGRID_OK;

@@ -1,5 +1,7 @@
 #include "io/array/npy.h"
 
+#include "base/elements.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -132,21 +134,8 @@ double lg_array_element(const lg_array *array, int64_t index) {
                               : (double)value.bits;
 }
 
-/* Genotypes and indicators come as bytes, and in bulk: this loop vectorises. */
-static void convert_bytes(const lg_array *array, int64_t count, float *restrict out) {
-    const uint8_t *restrict bytes = array->data;
-    const int sign_bit = array->kind == 'i' ? 128 : 0;
-    for (int64_t k = 0; k < count; k++) {
-        out[k] = (float)((bytes[k] ^ sign_bit) - sign_bit);
-    }
-}
-
 static void convert(const lg_array *array, lassogrid_type type, void *out) {
     const int64_t count = array->rows * array->cols;
-    if (array->size == 1) {
-        convert_bytes(array, count, out);
-        return;
-    }
     for (int64_t k = 0; k < count; k++) {
         if (type == LASSOGRID_FLOAT32) {
             ((float *)out)[k] = (float)lg_array_element(array, k);
@@ -156,21 +145,27 @@ static void convert(const lg_array *array, lassogrid_type type, void *out) {
     }
 }
 
+static lassogrid_type type_for(const lg_array *array) {
+    if (array->size == 1) {
+        return array->kind == 'i' ? LASSOGRID_INT8 : LASSOGRID_UINT8;
+    }
+    return array->size <= (array->kind == 'f' ? 4 : 2) ? LASSOGRID_FLOAT32 : LASSOGRID_FLOAT64;
+}
+
 bool lg_array_to_matrix(const lg_array *array, lassogrid_matrix *matrix, void **copy,
                         lassogrid_error *error) {
-    const bool single = array->size <= (array->kind == 'f' ? 4 : 2);
-    const size_t size = single ? sizeof(float) : sizeof(double);
+    const size_t size = (size_t)lg_type_bytes(type_for(array));
     *matrix = (lassogrid_matrix){
         .data = array->data,
-        .type = single ? LASSOGRID_FLOAT32 : LASSOGRID_FLOAT64,
+        .type = type_for(array),
         .rows = array->rows,
         .cols = array->cols,
         .row_stride = array->column_major ? 1 : array->cols,
         .col_stride = array->column_major ? array->rows : 1,
     };
     *copy = NULL;
-    if (array->kind == 'f' && (size_t)array->size == size && !array->big_endian &&
-        (uintptr_t)array->data % size == 0) {
+    if (size == 1 || (array->kind == 'f' && (size_t)array->size == size && !array->big_endian &&
+        (uintptr_t)array->data % size == 0)) {
         return true;
     }
     matrix->data = *copy = lg_allocate_zeroed(array->rows, array->cols, size, error);

@@ -10,29 +10,18 @@
 #endif
 enum { EXTENT_PER_ENTRY = 16 };
 
-static size_t element_size(const lassogrid_matrix *m) {
-    return m->type == LASSOGRID_FLOAT32 ? sizeof(float) : sizeof(double);
-}
-
-static const void *address(const lassogrid_matrix *m, int64_t i, int64_t j) {
-    return (const char *)m->data + (i * m->row_stride + j * m->col_stride) * element_size(m);
-}
-
 double lg_matrix_element(const lassogrid_matrix *matrix, int64_t row, int64_t column) {
-    const void *at = address(matrix, row, column);
-    return matrix->type == LASSOGRID_FLOAT32 ? *(const float *)at : *(const double *)at;
+    return lg_element(matrix, row, column);
 }
 
 lassogrid_matrix lg_matrix_column(const lassogrid_matrix *matrix, int64_t column) {
-    lassogrid_matrix view = *matrix;
-    view.data = address(matrix, 0, column);
+    lassogrid_matrix view = lg_corner_of(matrix, 0, column);
     view.cols = 1;
     return view;
 }
 
 lassogrid_matrix lg_matrix_rows(const lassogrid_matrix *matrix, int64_t first, int64_t count) {
-    lassogrid_matrix view = *matrix;
-    view.data = address(matrix, first, 0);
+    lassogrid_matrix view = lg_corner_of(matrix, first, 0);
     view.rows = count;
     return view;
 }
@@ -127,24 +116,32 @@ static bool gather_sparse(const lassogrid_matrix *from, const int64_t *columns, 
 
 static bool is_by_rows(const lassogrid_matrix *m) { return m->col_stride <= m->row_stride; }
 
+/* Each size is a constant, so no call is made. */
+static void copy_value(char *to, const char *from, size_t size) {
+    if (size == sizeof(double)) {
+        memcpy(to, from, sizeof(double));
+    } else if (size == sizeof(float)) {
+        memcpy(to, from, sizeof(float));
+    } else {
+        *to = *from;
+    }
+}
+
 /* Keeps the type and the order in memory. A NULL list stands for all the rows or columns. */
 static bool gather_dense(const lassogrid_matrix *from, const int64_t *rows, int64_t height,
                          const int64_t *columns, int64_t width, lg_held_matrix *to,
                          lassogrid_error *error) {
     const bool by_rows = is_by_rows(from);
-    void *values = lg_allocate_zeroed(height, width, element_size(from), error);
+    const size_t size = (size_t)lg_value_bytes(from);
+    char *values = lg_allocate_zeroed(height, width, size, error);
     *to = (lg_held_matrix){{values, from->type, height, width, .row_stride = by_rows ? width : 1,
                             .col_stride = by_rows ? 1 : height},
                            .allocation = values};
     for (int64_t outer = 0, k = 0; values && outer < (by_rows ? height : width); outer++) {
         for (int64_t inner = 0; inner < (by_rows ? width : height); inner++, k++) {
             const int64_t i = by_rows ? outer : inner, j = by_rows ? inner : outer;
-            const void *at = address(from, rows ? rows[i] : i, columns ? columns[j] : j);
-            if (from->type == LASSOGRID_FLOAT32) {
-                ((float *)values)[k] = *(const float *)at;
-            } else {
-                ((double *)values)[k] = *(const double *)at;
-            }
+            const char *at = lg_address_of(from, rows ? rows[i] : i, columns ? columns[j] : j);
+            copy_value(values + k * (int64_t)size, at, size);
         }
     }
     return values != NULL;
@@ -159,7 +156,7 @@ bool lg_keep_columns(lg_held_matrix *matrix, const int64_t *columns, int64_t cou
         adjacent &= columns[c] == columns[0] + c;
     }
     if (adjacent && (dense || count == x->cols)) {
-        x->data = dense ? address(x, 0, columns[0]) : x->data;
+        *x = dense ? lg_corner_of(x, 0, columns[0]) : *x;
         x->cols = count;
         return true;
     }
@@ -176,8 +173,7 @@ int64_t lg_index_at(const lassogrid_matrix *matrix, const void *indices, int64_t
 }
 
 double lg_entry_at(const lassogrid_matrix *matrix, int64_t k) {
-    return matrix->type == LASSOGRID_FLOAT32 ? ((const float *)matrix->data)[k]
-                                             : ((const double *)matrix->data)[k];
+    return lg_value_at(matrix->data, matrix->type, k);
 }
 
 /* Inlined where the visitor is known, so that a pass over X makes no calls. */
@@ -204,6 +200,8 @@ void lg_visit_values(const lassogrid_matrix *matrix, lg_value_visitor *visit, vo
     visit_values(matrix, visit, context);
 }
 
+static bool may_hold_nan(const lassogrid_matrix *m) { return lg_value_bytes(m) > 1 || m->covariates; }
+
 static bool mark_row(void *marked, int64_t i, int64_t j, double value) {
     (void)j;
     if (isnan(value)) {
@@ -213,7 +211,9 @@ static bool mark_row(void *marked, int64_t i, int64_t j, double value) {
 }
 
 void lg_mark_missing_rows(const lassogrid_matrix *matrix, bool *marked) {
-    visit_values(matrix, mark_row, marked);
+    if (may_hold_nan(matrix)) {
+ visit_values(matrix, mark_row, marked);
+}
 }
 
 static void drop_sparse_rows(lassogrid_matrix *x, const bool *dropped, int64_t *new_row) {
@@ -246,8 +246,8 @@ static bool drop_dense_rows(lg_held_matrix *matrix, const bool *dropped, int64_t
     }
     if (matrix->allocation && x->col_stride == 1 && x->row_stride >= x->cols) {
         for (int64_t i = 0; i < kept; i++) {
-            memmove((void *)address(x, i, 0), address(x, old_row[i], 0),
-                    (size_t)x->cols * element_size(x));
+            memmove((void *)lg_address_of(x, i, 0), lg_address_of(x, old_row[i], 0),
+                    (size_t)(x->cols * lg_value_bytes(x)));
         }
         x->rows = kept;
         return true;
@@ -295,7 +295,9 @@ long long lg_file_row(const bool *dropped, int64_t row) {
 bool lg_check_cells(const char *path, const lassogrid_matrix *matrix, const lg_strings *names,
                     const bool *dropped, lassogrid_error *error) {
     first_fault first = {.row = INT64_MAX};
-    visit_values(matrix, note_fault, &first);
+    if (may_hold_nan(matrix)) {
+visit_values(matrix, note_fault, &first);
+}
     if (first.row == INT64_MAX) {
         return true;
     }

@@ -2,6 +2,7 @@
 #ifndef LG_IO_COMMON_MATRIX_H
 #define LG_IO_COMMON_MATRIX_H
 
+#include "base/elements.h"
 #include "io/common/names.h"
 
 /* A matrix and what its values live in: a file, an allocation, or neither. */

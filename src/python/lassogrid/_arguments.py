@@ -23,6 +23,12 @@ DesignLike = ArrayLike | _Sparse
 
 _LAYOUTS = {"csc": _library.CSC, "csr": _library.CSR}
 _TYPES = {np.dtype(np.float64): _library.FLOAT64, np.dtype(np.float32): _library.FLOAT32}
+_BYTES = {
+    np.dtype(np.int8): _library.INT8,
+    np.dtype(np.uint8): _library.UINT8,
+    np.dtype(np.bool_): _library.UINT8,
+}
+_ALL_TYPES = _TYPES | _BYTES
 
 
 def floats(name: str, values: ArrayLike) -> Floats:
@@ -72,7 +78,7 @@ def dense_matrix(array: Dense) -> _library.Matrix:
     (rows, cols), (row_bytes, col_bytes) = (*array.shape, 1)[:2], (*array.strides, 0)[:2]
     size = array.dtype.itemsize
     matrix = _library.Matrix(
-        None, _TYPES[array.dtype], rows, cols, row_bytes // size, col_bytes // size
+        None, _ALL_TYPES[array.dtype], rows, cols, row_bytes // size, col_bytes // size
     )
     if isinstance(array, DeviceArray):
         matrix.data, matrix.device = array.address, array.device.encode()
@@ -97,10 +103,18 @@ def _sparse_matrix(X: Any) -> _library.Matrix:
     return matrix
 
 
+def _dense_design(X: Any) -> Dense:
+    """As `in_place`, but bytes stay as they are."""
+    if isinstance(X, DeviceArray) or is_on_gpu(X):
+        return in_place("X", X)
+    array = X if type(X) is np.ndarray else dense_array("X", X)
+    return array if array.dtype in _BYTES else floats("X", array)
+
+
 def matrix(X: Any) -> Any:
     """X as the library can read it: a result of `in_place`, or CSC or CSR."""
     sparse = type(X) is not np.ndarray and issparse(X)
-    array = X if sparse else in_place("X", X)
+    array = X if sparse else _dense_design(X)
     if array.ndim != 2:
         raise ValueError(f"X must be two-dimensional, rows × features, not shape {array.shape}")
     return X.tocsc() if sparse and X.format not in _LAYOUTS else array

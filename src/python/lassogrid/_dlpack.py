@@ -141,7 +141,7 @@ class DeviceArray:
         self.device = f"cuda:{tensor.device_id}"
         if tensor.device_type not in (_CUDA, _CUDA_MANAGED):
             raise ValueError(f"{name} is on a GPU, but gave DLPack's device {tensor.device_type}")
-        if (held := _type_name(tensor)) not in ("float32", "float64"):
+        if (held := _type_name(tensor)) not in ("float32", "float64", "int8", "uint8"):
             raise ValueError(
                 f"{name} holds {held} on {self.device}; convert it there to float32 or float64"
             )

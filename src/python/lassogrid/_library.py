@@ -15,7 +15,7 @@ LOSSES = ("mean", "sum")
 SOLVERS = ("auto", "fista")
 TIES = ("efron", "breslow")
 CHOICES = ("only", "aic", "bic", "min", "1se", "pooled", "each")
-FLOAT64, FLOAT32 = range(2)
+FLOAT64, FLOAT32, INT8, UINT8, BED = range(5)
 DENSE, CSC, CSR = range(3)
 EVERY_LAMBDA = 2**63 - 1
 MAX_FOLDS_KEPT = 100
@@ -73,6 +73,11 @@ class Matrix(ctypes.Structure):
         ("store", c_void_p),
         ("device", c_char_p),
         ("stream", c_void_p),
+        ("fill", c_void_p),
+        ("skipped_calls", c_int64),
+        ("covariates", c_void_p),
+        ("first_covariate", c_int64),
+        ("covariate_stride", c_int64),
     )
 
 

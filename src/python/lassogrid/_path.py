@@ -66,7 +66,7 @@ def path(
     families put a row's deviance at η = offset + b + Xw in place of its r².
 
     Args:
-        X: n × p. A float32 or float64 array is read in place, whatever its strides. So is
+        X: n × p. A float32, float64, int8 or uint8 array is read in place, with any strides. So is
             a SciPy CSC or CSR matrix; other sparse formats are converted. A pandas or polars
             data frame keeps its names, and its text columns become indicators. An array on a GPU
             is read there, as such a y is.

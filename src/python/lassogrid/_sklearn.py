@@ -37,7 +37,8 @@ def _is_on_gpu(values: Any) -> bool:
 def check_data(X: Any, y: Any, estimator: Any = None) -> tuple[Any, _arguments.Dense]:
     """Floats are not copied, and y is not read: the library finds any NaN in it."""
     if not _is_on_gpu(X):
-        X = check_array(X, ("csc", "csr"), dtype=_FLOATS, estimator=estimator, input_name="X")
+        types = *_FLOATS, np.int8, np.uint8
+        X = check_array(X, ("csc", "csr"), dtype=types, estimator=estimator, input_name="X")
     if not _is_on_gpu(y):
         lenient = {"ensure_2d": False, "ensure_all_finite": False}
         y = check_array(y, dtype=_FLOATS, estimator=estimator, input_name="y", **lenient)
