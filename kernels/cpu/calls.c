@@ -9,10 +9,10 @@
 #endif
 
 enum {
-    WORD = 16,        /* calls that are loaded together */
-    RUN = 512,        /* rows whose residuals stay in L1 while columns go by */
-    SPAN = 192,       /* columns whose sums do too */
-    WIDENED = 1024,   /* rows that stay in L1 as doubles, beside y and the probe */
+    WORD = 16,               /* calls that are loaded together */
+    RUN = 512,               /* rows whose residuals stay in L1 while columns go by */
+    SPAN = 192,              /* columns whose sums do too */
+    WIDENED = 1024,          /* rows that stay in L1 as doubles, beside y and the probe */
     AHEAD = 4 * TILE_VECTORS /* columns between asking for a run and using it */
 };
 
@@ -20,7 +20,9 @@ enum {
 
 /* The values are there twice, since the permutation also reads a bit of the next code. */
 typedef __m512d lookup;
-LG_INLINE lookup lookup_of(lg_call_values v) { return _mm512_broadcast_f64x4(_mm256_loadu_pd(v.of)); }
+LG_INLINE lookup lookup_of(lg_call_values v) {
+    return _mm512_broadcast_f64x4(_mm256_loadu_pd(v.of));
+}
 
 /* The values of a word's calls from `first` on. */
 LG_INLINE vector decode(const lookup *values, uint32_t word, int first) {
@@ -98,7 +100,9 @@ static void widen(const lassogrid_matrix *x, int64_t first_row, int64_t rows, in
     }
     for (int64_t i = body.first; i < body.end; i += WORD) {
         const uint32_t word = word_at(bytes, top + i);
-        UNROLLED for (int k = 0; k < WORD; k += LANES) { store(out + i + k, decode(&table, word, k)); }
+        UNROLLED for (int k = 0; k < WORD; k += LANES) {
+            store(out + i + k, decode(&table, word, k));
+        }
     }
     for (int64_t i = body.end; i < rows; i++) {
         out[i] = values.of[lg_code_at(bytes, top + i)];
@@ -130,8 +134,8 @@ void LG_ISA(lg_moments_of_calls)(lg_region r, const double *y, const double *pro
         for (int64_t row = r.first_row; row < r.first_row + r.rows; row += WIDENED) {
             const int64_t rows = lg_imin(WIDENED, r.first_row + r.rows - row);
             const lassogrid_matrix column = {values, .rows = rows, .cols = 1, .row_stride = 1};
-            const lg_region all = {&column, 0, rows, 0, 1,
-                                   r.root_weights ? r.root_weights + row : NULL};
+            const lg_region all = {&column, 0, rows,
+                                   0,       1, r.root_weights ? r.root_weights + row : NULL};
             for (int64_t j = first; j < lg_imin(first + SPAN, r.cols); j++) {
                 const int64_t col = r.first_col + j;
                 widen(r.x, row, rows, col, lg_call_values_of(r.x, col), values);

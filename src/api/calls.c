@@ -12,7 +12,8 @@ typedef struct {
 } tally;
 
 /* Adds the calls whose low bits are set in `mask`. */
-__attribute__((always_inline)) static inline void add_calls(tally *t, uint64_t word, uint64_t mask) {
+__attribute__((always_inline)) static inline void add_calls(tally *t, uint64_t word,
+                                                            uint64_t mask) {
     const uint64_t low = word & mask, high = word >> 1 & mask;
     const uint64_t some = ~low & mask, both = some & ~high; /* one copy or two, and two */
     t->missing += __builtin_popcountll(low & ~high);

@@ -232,7 +232,7 @@ static inline bool lg_is_restaged(const lg_backend *backend, const lassogrid_mat
     const lassogrid_matrix *r = backend->config.restaged;
     return r && r->data == x->data && r->type == x->type && r->rows == x->rows &&
            r->cols == x->cols && r->row_stride == x->row_stride && r->col_stride == x->col_stride &&
- r->skipped_calls == x->skipped_calls && r->covariates == x->covariates;
+           r->skipped_calls == x->skipped_calls && r->covariates == x->covariates;
 }
 
 /* A dense x as `pick` can read it on a device with its own memory: itself if it lies there, or the

@@ -53,12 +53,11 @@ static bool check(const lassogrid_matrix *x, const char *name, lassogrid_error *
 
 static lg_traits traits(const lassogrid_matrix *x) {
     const lg_addresses span = lg_addresses_of(x);
-    return (lg_traits){
-        .entries = (double)x->rows * (double)x->cols,
-        .given_bytes = lg_min((double)(span.high - span.low), lg_matrix_bytes(x)),
-        .rounding = x->type == LASSOGRID_FLOAT32 ? FLT_EPSILON : 0,
-        .has_cheap_blocks = true,
-        .by_columns = x->row_stride == 1};
+    return (lg_traits){.entries = (double)x->rows * (double)x->cols,
+                       .given_bytes = lg_min((double)(span.high - span.low), lg_matrix_bytes(x)),
+                       .rounding = x->type == LASSOGRID_FLOAT32 ? FLT_EPSILON : 0,
+                       .has_cheap_blocks = true,
+                       .by_columns = x->row_stride == 1};
 }
 
 /* Callers pass constants where they can, and so this expands once for each. */

@@ -38,7 +38,8 @@ static inline lassogrid_matrix lg_streamed(lg_local *local) {
 lg_design *lg_open_local_part(lg_store *store, lg_backend *backend, const lg_weighting *weighting);
 
 /* A rank's share of a mapped file may alternate with the others' so finely that mapping one maps
- * all. If so, and there is room, this moves *share to a copy, and returns that for the caller to free.
+ * all. If so, and there is room, this moves *share to a copy, and returns that for the caller to
+ * free.
  */
 void *lg_copy_if_interleaved(lassogrid_matrix *share, const lg_backend_config *config);
 

@@ -11,7 +11,8 @@ enum { TILE = 256 };
 LG_VECTORISED static int64_t count_finite(lassogrid_matrix m, int64_t col) {
     int64_t finite = 0, first = 0;
     for (int64_t i = 0; i < m.rows; i++) {
-        finite += fabs(lg_value_at(m.data, m.type, i * m.row_stride + col * m.col_stride)) <= DBL_MAX;
+        finite +=
+            fabs(lg_value_at(m.data, m.type, i * m.row_stride + col * m.col_stride)) <= DBL_MAX;
     }
     while (finite < m.rows && isfinite(lg_element(&m, first, col))) {
         first++;

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 TestSuite(narrow, .timeout = 120);
 
@@ -16,10 +17,10 @@ typedef struct {
 
 static const form FORMS[] = {{LASSOGRID_BED, .covariates = 2, .skipped = 3},
                              {LASSOGRID_INT8, .by_rows = true, .covariates = 1},
-                             {LASSOGRID_UINT8},
-                             {LASSOGRID_BED},
+                             {.type = LASSOGRID_UINT8},
+                             {.type = LASSOGRID_BED},
                              {LASSOGRID_UINT8, .by_rows = true},
-                             {LASSOGRID_INT8}};
+                             {.type = LASSOGRID_INT8}};
 
 typedef struct {
     lassogrid_matrix x;
@@ -55,7 +56,8 @@ static void fill_column(double *column, int64_t rows, double found) {
     }
 }
 
-/* Rounds p's X in place, and writes the same values to a mapped file, in lines `gap` bytes apart. */
+/* Rounds p's X in place, and writes the same values to a mapped file, in lines `gap` bytes apart.
+ */
 static narrowed narrow(const problem *p, form f, int64_t gap) {
     const int64_t rows = p->x.rows, cols = p->x.cols - f.covariates;
     const bool has_calls = f.type == LASSOGRID_BED;

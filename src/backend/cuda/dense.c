@@ -72,7 +72,8 @@ static lg_matrix room_to_keep(const dense_design *dense) {
 }
 
 static bool has_columns_of_doubles(const lassogrid_matrix *resident) {
-    return resident != NULL && resident->type == LASSOGRID_FLOAT64 && resident->row_stride == 1 && !resident->covariates;
+    return resident != NULL && resident->type == LASSOGRID_FLOAT64 && resident->row_stride == 1 &&
+           !resident->covariates;
 }
 
 /* Those of m from `first` on; or, if m has no data, a matrix of that shape with this data. */

@@ -17,8 +17,8 @@ static void gather(char *to, const lassogrid_matrix *x, int64_t first, int64_t c
 }
 
 static lassogrid_matrix turned(lassogrid_matrix x) {
-    return (lassogrid_matrix){x.data, x.type, x.cols, x.rows, x.col_stride,
-                              .col_stride = x.row_stride};
+    return (lassogrid_matrix){x.data, x.type,       x.cols,
+                              x.rows, x.col_stride, .col_stride = x.row_stride};
 }
 
 /* Sends an array's values with no gaps, in the order in which they lie, and describes them. */

@@ -165,7 +165,7 @@ bool lg_array_to_matrix(const lg_array *array, lassogrid_matrix *matrix, void **
     };
     *copy = NULL;
     if (size == 1 || (array->kind == 'f' && (size_t)array->size == size && !array->big_endian &&
-        (uintptr_t)array->data % size == 0)) {
+                      (uintptr_t)array->data % size == 0)) {
         return true;
     }
     matrix->data = *copy = lg_allocate_zeroed(array->rows, array->cols, size, error);

@@ -27,8 +27,8 @@ void lg_npy_word(const lg_file *file, char *word, size_t size);
 /* Element `index`, counted in the order in memory. */
 double lg_array_element(const lg_array *array, int64_t index);
 
-/* Views bytes, and aligned float32 and float64, in place. Other types are converted, to float32 where that is
- * exact, into *copy, which the caller frees. */
+/* Views bytes, and aligned float32 and float64, in place. Other types are converted, to float32
+ * where that is exact, into *copy, which the caller frees. */
 bool lg_array_to_matrix(const lg_array *array, lassogrid_matrix *matrix, void **copy,
                         lassogrid_error *error);
 

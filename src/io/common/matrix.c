@@ -200,7 +200,9 @@ void lg_visit_values(const lassogrid_matrix *matrix, lg_value_visitor *visit, vo
     visit_values(matrix, visit, context);
 }
 
-static bool may_hold_nan(const lassogrid_matrix *m) { return lg_value_bytes(m) > 1 || m->covariates; }
+static bool may_hold_nan(const lassogrid_matrix *m) {
+    return lg_value_bytes(m) > 1 || m->covariates;
+}
 
 static bool mark_row(void *marked, int64_t i, int64_t j, double value) {
     (void)j;
@@ -212,8 +214,8 @@ static bool mark_row(void *marked, int64_t i, int64_t j, double value) {
 
 void lg_mark_missing_rows(const lassogrid_matrix *matrix, bool *marked) {
     if (may_hold_nan(matrix)) {
- visit_values(matrix, mark_row, marked);
-}
+        visit_values(matrix, mark_row, marked);
+    }
 }
 
 static void drop_sparse_rows(lassogrid_matrix *x, const bool *dropped, int64_t *new_row) {
@@ -296,8 +298,8 @@ bool lg_check_cells(const char *path, const lassogrid_matrix *matrix, const lg_s
                     const bool *dropped, lassogrid_error *error) {
     first_fault first = {.row = INT64_MAX};
     if (may_hold_nan(matrix)) {
-visit_values(matrix, note_fault, &first);
-}
+        visit_values(matrix, note_fault, &first);
+    }
     if (first.row == INT64_MAX) {
         return true;
     }
