@@ -2,6 +2,7 @@
 
 #include "design/source.h"
 #include "problem/columns.h"
+#include "problem/ridge_cost.h"
 
 enum {
     MOST_FEATURES = 5000,    /* of a Gram matrix for the lasso */
@@ -38,8 +39,11 @@ static lg_batch_route route_for(const lg_rates *rates, const lg_job_size *size,
         return LG_ONE_BY_ONE;
     }
     if (options->l1_ratio == 0) {
-        return lg_imin(size->rows, size->cols) <= LG_MAX_DECOMPOSED ? LG_BY_EIGENVECTORS
-                                                                    : LG_ONE_BY_ONE;
+        const lg_ridge_size x = {size->rows, size->cols, size->values, .is_streamed = size->stored};
+        const bool iterates =
+            !size->leaves_one_out && lg_ridge_targets_iterate(rates, &x, size->targets);
+        return iterates || lg_imin(size->rows, size->cols) > LG_MAX_DECOMPOSED ? LG_ONE_BY_ONE
+                                                                               : LG_BY_EIGENVECTORS;
     }
     if (size->cols > lg_imin(MOST_FEATURES, FEATURES_PER_SWEEP * size->targets) ||
         (double)size->cols * (double)options->n_lambdas > MOST_VALUES) {

@@ -32,10 +32,11 @@ int64_t lg_window_capacity(lg_backend *backend, int64_t working, bool has_gram);
 
 typedef struct {
     int64_t rows, cols, targets;
-    double values;  /* X's entries */
-    double depth;   /* the grid's last λ over its first */
-    bool stored;    /* X serves one sweep at a time */
-    bool held_back; /* by bounds or max_nonzeros, so that a deep path may need few features */
+    double values;       /* X's entries */
+    double depth;        /* the grid's last λ over its first */
+    bool stored;         /* X serves one sweep at a time */
+    bool held_back;      /* by bounds or max_nonzeros, so that a deep path may need few features */
+    bool leaves_one_out; /* by ridge's closed form, which needs eigenvectors */
 } lg_job_size;
 
 /* Whether to form all of ZᵀZ during staging. */

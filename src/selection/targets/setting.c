@@ -56,6 +56,7 @@ bool lg_open_setting(lg_setting *setting, const lassogrid_options *options) {
     lg_call *call = setting->call;
     lassogrid_options uncut = *options;
     uncut.max_nonzeros = INT64_MAX;
+    call->size.leaves_one_out = setting->held && lg_may_have_closed_form(setting->held, options);
     const lg_batch_plan plan = lg_plan_batch(call->backend, &call->size, options);
     setting->fold_plan = lg_plan_batch(call->backend, &call->size, &uncut);
     lg_enter_phase(&call->job, LASSOGRID_PHASE_STAGE);

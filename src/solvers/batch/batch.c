@@ -205,6 +205,9 @@ lassogrid_result *lg_solve_alone(lg_batch *batch, int64_t k, const lg_grids *gri
     lg_request request = lg_request_of(&batch->fork);
     request.is_forecast = true; /* the caller counts the progress */
     lassogrid_result *result = lg_solve_target(batch->job, request, ridge ? &ridge : NULL);
+    if (ridge) {
+        lg_release_pool(&room.pool);
+    }
     if (!result) {
         lg_blame_target(batch, k);
     }

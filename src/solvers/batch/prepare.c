@@ -74,13 +74,20 @@ static bool find_wanted(lg_common *common, lg_job *job, const lg_request *reques
     return done;
 }
 
-static lg_batch_route prepare_ridge(lg_common *common, lg_job *job, lg_batch_route route) {
+static lg_batch_route prepare_ridge(lg_common *common, lg_job *job, const lg_job_size *size,
+                                    lg_batch_route route) {
     const bool is_batched = route == LG_BY_EIGENVECTORS;
     const lg_request request = lg_request_of(&common->problem);
-    return lg_has_ridge(&common->problem) &&
-                   lg_open_ridge(job, &request, is_batched, &common->ridge) && is_batched &&
-                   common->ridge->is_decomposed && find_wanted(common, job, &request) &&
-                   lg_prepare_batch_ridge(common)
+    if (!lg_has_ridge(&common->problem) ||
+        !lg_open_ridge(job, &request, is_batched, &common->ridge) ||
+        !find_wanted(common, job, &request)) {
+        return LG_ONE_BY_ONE;
+    }
+    if (!is_batched && !common->options.radii && common->wanted.most > 0) {
+        lg_share_ridge(job, &request, common->ridge, common->wanted.least * common->lambda_factor,
+                       size->targets);
+    }
+    return is_batched && common->ridge->is_decomposed && lg_prepare_batch_ridge(common)
                ? route
                : LG_ONE_BY_ONE;
 }
@@ -98,7 +105,7 @@ bool lg_prepare_common(lg_common *common, lg_job *job, const lg_job_size *size,
         !lg_find_start(problem, &start) || start.is_ill_conditioned) {
         return lg_healthy(problem->backend);
     }
-    common->route = common->options.l1_ratio == 0 ? prepare_ridge(common, job, route)
+    common->route = common->options.l1_ratio == 0 ? prepare_ridge(common, job, size, route)
                                                   : prepare_lasso(common, size, route);
     if (common->route != LG_ONE_BY_ONE) {
         for (int64_t j = 0; j < problem->cols; j++) {

@@ -54,7 +54,7 @@ static bool lay_grid(lg_job *job, const lg_request *request, lassogrid_result *r
 
 /* After an ill-conditioned start, every row is left to the rescue. */
 static bool add_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
-                     const lg_ridge *ridge) {
+                     lg_ridge *ridge) {
     const lassogrid_options *options = request->problem->options;
     return request->start.is_ill_conditioned ||
            (options->radii           ? lg_add_radii(job, request, result)

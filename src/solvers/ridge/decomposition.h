@@ -1,4 +1,4 @@
-/* Ridge without bounds, from one decomposition.
+/* Ridge without bounds: from one decomposition, from Cholesky factors, or by Krylov methods.
  *
  * Let A be Z's penalised columns, less what the unpenalised ones explain, each times a factor that
  * makes the penalty ½λ‖u‖² and A's squares add up to 1. λ is on that scale in this header. Then
@@ -10,6 +10,7 @@
 #include "linalg/tridiagonal.h"
 #include "problem/columns.h"
 #include "problem/request.h"
+#include "problem/ridge_cost.h"
 #include "solvers/ridge/nodes.h"
 
 typedef struct lg_ridge {
@@ -18,6 +19,20 @@ typedef struct lg_ridge {
     const double *rounding_units;      /* of `all` */
     double lambda_unit;                /* the user's λ is this × ours */
     bool by_rows;                      /* K = AAᵀ */
+    lg_ridge_size size;
+    int64_t sharers; /* the targets that would gain from a decomposition */
+
+    /* For Krylov methods: the relative error to reach in u, and the nominal seconds to allow. */
+    bool iterates;
+    double accuracy, budget;
+    bool has_fallback; /* so they should give up if they are slow, or short of `tol` */
+
+    /* The Cholesky factors of K + λI at a few λ, on the device. */
+    struct {
+        int64_t count;
+        double lambdas[LG_MOST_FACTORS];
+        lg_matrix factors[LG_MOST_FACTORS];
+    } factored;
 
     bool is_decomposed;
     lg_matrix gram; /* on the device: of `all` or, by rows, K beside any eigenvectors */
@@ -33,16 +48,34 @@ typedef struct lg_ridge {
     double low, high;            /* bound K's eigenvalues; low may be 0 */
     double least_lambda;         /* below this, K's rounding is too large for refinement to mend */
     lg_buffer feature_room, gram_room, k_room, coupling_room, projection_room;
-    lg_buffer vector_room, spectrum_room, value_room;
+    lg_buffer vector_room, spectrum_room, value_room, cholesky_room;
 } lg_ridge;
 
 /* Lists the features, for a target that is not constant. */
 bool lg_list_ridge(lg_ridge *ridge, const lg_problem *problem);
 /* Eigenvectors cost more than the tridiagonal form, but make every later solve a product. */
 bool lg_decompose_ridge(lg_ridge *ridge, bool into_vectors);
-/* The same decomposition, for another staging of its problem. It owns nothing. */
+/* For at most LG_MOST_FACTORS λ. Leaves none factored if any is too small for that. */
+bool lg_factor_ridge(lg_ridge *ridge, const double *lambdas, int64_t count);
+/* Makes a borrowed one, with no decomposition, iterate. */
+bool lg_prepare_krylov(lg_ridge *ridge);
+/* The same, for another staging of its problem. Release its pool, which holds what is added. */
 lg_ridge lg_borrow_ridge(const lg_ridge *ridge, const lg_problem *problem);
 void lg_solve_free(const lg_ridge *ridge, bool transposed, lg_matrix b); /* b = R⁻¹·b, or R⁻ᵀ·b */
+
+/* The features as the design takes them: NULL is quicker. */
+static inline const int32_t *lg_listed_for_design(const lg_ridge *ridge) {
+    return ridge->penalised.count == ridge->all.problem->cols ? NULL : ridge->all.features;
+}
+
+/* The factor at this λ, or one without data. */
+static inline lg_matrix lg_factor_at(const lg_ridge *ridge, double lambda) {
+    int64_t k = 0;
+    while (k < ridge->factored.count && ridge->factored.lambdas[k] != lambda) {
+        k++;
+    }
+    return k < ridge->factored.count ? ridge->factored.factors[k] : (lg_matrix){0};
+}
 
 /* K's eigenvalues, from their bounds. Those far below the least λ are as 0 is. */
 static inline lg_eigenvalue_range lg_range_of(double low, double high, double least_lambda) {
@@ -54,13 +87,21 @@ static inline lg_eigenvalue_range lg_range_of(double low, double high, double le
 typedef struct {
     double objective, error;
     double rounding; /* the part of the error that is in rounding the weights */
+    int64_t steps;   /* of Krylov methods, which the nodes share */
 } lg_node_fit;
 
+/* With room for the nodes' errors to add up between them. */
+static inline bool lg_is_close_enough(const lg_node_fit *fit, double tol) {
+    return isfinite(fit->error) && 0.5 * fit->error * fit->error <= 1e-2 * tol * fit->objective;
+}
+
 /* Writes the staged weights of `all` to the columns of w, which is dense on the host. There are at
- * most LG_MOST_NODES, and the λ rise from least_lambda or more. */
+ * most LG_MOST_NODES, and the λ rise from least_lambda or more. If Krylov methods give up, the
+ * errors are infinite. */
 bool lg_solve_nodes(const lg_ridge *ridge, const double *lambdas, lg_matrix w, lg_node_fit *fits);
 
-/* Adds a row for each of the next `count` λ of the result, none of them below least_lambda. */
+/* Adds a row for each of the next `count` λ of the result, none of them below least_lambda.
+ * Krylov methods with a fallback may leave some. */
 bool lg_add_ridge_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
                        const lg_ridge *ridge, int64_t count);
 

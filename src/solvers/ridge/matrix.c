@@ -1,4 +1,4 @@
-/* Ridge's matrix K, and its decomposition. */
+/* Ridge's matrix K, and its decomposition or factors. */
 #include "solvers/ridge/decomposition.h"
 
 #include "backend/gram.h"
@@ -45,6 +45,15 @@ bool lg_list_ridge(lg_ridge *ridge, const lg_problem *problem) {
     const bool is_near = problem->rows <= lg_imin(2 * count, LG_MAX_DECOMPOSED);
     ridge->by_rows =
         count > (is_near ? lg_spare_rows(problem) + problem->weighting.centred : problem->rows);
+    const lg_traits traits = lg_traits_of(problem->x);
+    ridge->size =
+        (lg_ridge_size){problem->rows, count,
+                        traits.has_cheap_blocks ? (double)(problem->rows * count) : traits.entries,
+                        traits.is_serial && !traits.is_remote,
+                        ridge->by_rows ? problem->row_gram.data != NULL : problem->has_gram};
+    ridge->k_error = K_ROUNDING * (1 + problem->inverse_norm * problem->inverse_norm);
+    ridge->high = 1.01; /* the trace, until more is known */
+    ridge->least_lambda = CLEARANCE * ridge->k_error;
     return true;
 }
 
@@ -241,20 +250,66 @@ static bool find_vectors(lg_ridge *ridge) {
 lg_ridge lg_borrow_ridge(const lg_ridge *ridge, const lg_problem *problem) {
     lg_ridge borrowed = *ridge;
     borrowed.pool = (lg_pool){problem->backend, NULL};
+    borrowed.gram_room = borrowed.k_room = borrowed.coupling_room = borrowed.projection_room =
+        borrowed.vector_room = borrowed.spectrum_room = borrowed.value_room =
+            borrowed.cholesky_room = (lg_buffer){0};
     borrowed.all.problem = borrowed.free.problem = borrowed.penalised.problem = problem;
     return borrowed;
 }
 
+bool lg_prepare_krylov(lg_ridge *ridge) {
+    ridge->iterates = true;
+    ridge->by_rows = false;
+    ridge->gram = (lg_matrix){0};
+    if (ridge->all.problem->has_gram &&
+        lg_ridge_steps_on_gram(&ridge->pool.backend->rates, &ridge->size)) {
+        find_gram(ridge);
+    }
+    return lg_healthy(ridge->pool.backend);
+}
+
+/* On the host, the last factor takes K's place. */
+bool lg_factor_ridge(lg_ridge *ridge, const double *lambdas, int64_t count) {
+    lg_backend *backend = ridge->pool.backend;
+    lg_matrix k;
+    if (!form_on_host(ridge, &k)) {
+        return false;
+    }
+    const int64_t side = k.cols, copies = count - !backend->rates.has_own_memory;
+    const lg_matrix room = lg_device_room(&ridge->pool, &ridge->cholesky_room, side, copies * side);
+    double *diagonal = lg_host_room(&ridge->pool, &ridge->value_room, side, sizeof *diagonal);
+    if (!lg_healthy(backend)) {
+        return false;
+    }
+    cblas_dcopy((int)side, k.data, (int)k.ld + 1, diagonal, 1);
+    int64_t good = side;
+    for (int64_t i = 0; i < count && good == side && lg_poll(backend); i++) {
+        for (int64_t j = 0; j < side; j++) {
+            lg_column(k, j)[j] = diagonal[j] + lambdas[i];
+        }
+        const lassogrid_matrix shifted = lg_view_of(k);
+        const lg_matrix factor = i < copies ? lg_columns(room, i * side, side) : k;
+        if (i < copies) {
+            backend->ops->load(backend, factor, &shifted);
+        }
+        backend->ops->cholesky(backend, factor, lambdas[i] / 2, &good);
+        ridge->factored.lambdas[i] = lambdas[i];
+        ridge->factored.factors[i] = factor;
+    }
+    ridge->factored.count = good == side ? count : 0;
+    return lg_healthy(backend);
+}
+
 bool lg_decompose_ridge(lg_ridge *ridge, bool into_vectors) {
     lg_matrix k;
+    ridge->factored.count = 0;
     if (!(into_vectors
               ? find_vectors(ridge)
               : form_on_host(ridge, &k) && lg_tridiagonalise(&ridge->k, &ridge->pool, k))) {
         return false;
     }
     const int64_t last = ridge->k.reflections.cols - 1;
-    const double inverse_norm = ridge->all.problem->inverse_norm, trace = 2; /* with the fill */
-    ridge->k_error = K_ROUNDING * (1 + inverse_norm * inverse_norm);
+    const double trace = 2; /* with the fill */
     ridge->high = 1.01 * lg_eigenvalue(&ridge->k, last, K_ROUNDING, trace) + ridge->k_error;
     ridge->low = lg_max(0, lg_eigenvalue(&ridge->k, 0, K_ROUNDING, trace) - ridge->k_error);
     ridge->least_lambda = lg_max(CLEARANCE * ridge->k_error - ridge->low, DBL_MIN);

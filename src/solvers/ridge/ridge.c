@@ -1,4 +1,4 @@
-/* Ridge's grid, and which of its λ the decomposition solves and which the sweep does. */
+/* Ridge's grid, and which method solves which of its λ. */
 #include "solvers/ridge/ridge.h"
 
 #include "problem/batch_cost.h"
@@ -16,6 +16,10 @@ static const double BEYOND = 100;
 /* Without a decomposition, the smallest eigenvalue is taken to be this share of the mean. */
 static const double SMALLEST_OF_MEAN = 1e-2;
 enum { POWER_STEPS = 8 };
+/* Krylov methods bound the coefficients' relative error by this, and the gap by its square. */
+static const double ACCURACY = 1e-7;
+/* A Cholesky factor needs λ to be this many times the least. Past the largest, none is needed. */
+static const double FACTOR_CLEARANCE = 1e3, LARGEST_FACTORED = 1e100;
 
 bool lg_ridge_has_bounds(const lg_ridge *ridge) {
     const lg_problem *problem = ridge->all.problem;
@@ -78,13 +82,13 @@ static double find_grid_end(const lg_ridge *ridge) {
 
 static bool fill_grid(const lassogrid_options *options, const lg_ridge *ridge, double *lambdas) {
     const double mean = 1 / (double)lg_imin(ridge->penalised.count, ridge->all.problem->rows);
+    const bool is_known = ridge->is_decomposed && !lg_estimates_ridge_grid(ridge->size);
     double largest = ridge->high;
-    if (!ridge->is_decomposed && !estimate_largest(ridge, &largest)) {
+    if (!is_known && !estimate_largest(ridge, &largest)) {
         return false;
     }
-    const double first = BEYOND * lg_max(largest, ridge->is_decomposed ? 0 : mean);
-    const double last =
-        ridge->is_decomposed ? find_grid_end(ridge) : SMALLEST_OF_MEAN * mean / BEYOND;
+    const double first = BEYOND * lg_max(largest, is_known ? 0 : mean);
+    const double last = is_known ? find_grid_end(ridge) : SMALLEST_OF_MEAN * mean / BEYOND;
     const double ratio = options->min_ratio;
     lg_fill_grid(lambdas, options->n_lambdas, first * ridge->lambda_unit,
                  ratio > 0 ? ratio : lg_max(last / first, DBL_MIN));
@@ -111,6 +115,12 @@ static double largest_lambda(const lassogrid_options *options) {
     return options->lambdas[cblas_idamax((int)options->n_lambdas, options->lambdas, 1)];
 }
 
+static bool decompose(lg_job *job, lg_ridge *ridge, bool for_batches) {
+    const int64_t side = lg_imin(ridge->all.count, ridge->all.problem->rows);
+    lg_enter_phase(job, LASSOGRID_PHASE_GRAM);
+    return lg_decompose_ridge(ridge, lg_wants_eigenvectors(ridge->pool.backend, side, for_batches));
+}
+
 bool lg_open_ridge(lg_job *job, const lg_request *request, bool for_batches, lg_ridge **shared) {
     const lg_problem *problem = request->problem;
     *shared = lg_allocate(&job->error, 1, sizeof **shared);
@@ -122,16 +132,54 @@ bool lg_open_ridge(lg_job *job, const lg_request *request, bool for_batches, lg_
     if (!lg_list_ridge(ridge, problem)) {
         return false;
     }
+    ridge->sharers = problem->targets->cols;
+    const lassogrid_options *options = problem->options;
+    const bool serves_grid = !options->lambdas && !lg_estimates_ridge_grid(ridge->size);
     /* With bounds it serves only the grid, which they then do not change. */
-    const bool serves_zero = for_batches && !ridge->by_rows;
-    const bool is_of_use =
-        !request->start.is_ill_conditioned &&
-        (!problem->options->lambdas ||
-         ((serves_zero || largest_lambda(problem->options) > 0) && !lg_ridge_has_bounds(ridge)));
-    lg_enter_phase(job, LASSOGRID_PHASE_GRAM);
-    const int64_t side = lg_imin(ridge->all.count, problem->rows);
-    return !is_of_use || !can_decompose(ridge) ||
-           lg_decompose_ridge(ridge, lg_wants_eigenvectors(problem->backend, side, for_batches));
+    const bool serves_batches =
+        for_batches && !lg_ridge_has_bounds(ridge) &&
+        (!options->lambdas || !ridge->by_rows || largest_lambda(options) > 0);
+    return request->start.is_ill_conditioned || !(serves_grid || serves_batches) ||
+           !can_decompose(ridge) || decompose(job, ridge, for_batches);
+}
+
+/* Gives a copy that iterates, unless that is unlikely to end before its share of a direct method
+ * with so many factors. Release its pool in any case. */
+static bool try_krylov(lg_ridge *copy, const lg_request *request, const lg_ridge *ridge,
+                       double least, int64_t factors) {
+    const lg_rates *rates = &ridge->pool.backend->rates;
+    const double step = lg_ridge_step_seconds(rates, &ridge->size, 1);
+    *copy = lg_borrow_ridge(ridge, request->problem);
+    copy->has_fallback = can_decompose(ridge);
+    copy->accuracy = lg_min(ACCURACY, 1e-2 * sqrt(request->tol));
+    copy->budget = copy->has_fallback ? lg_ridge_direct_seconds(rates, &ridge->size, factors) /
+                                            (double)ridge->sharers
+                                      : step * (double)request->problem->options->max_iter;
+    const bool is_hopeful = least >= ridge->least_lambda &&
+                            step * lg_fewest_ridge_steps(&ridge->size, least) < copy->budget;
+    return (is_hopeful || !copy->has_fallback) && lg_prepare_krylov(copy);
+}
+
+bool lg_share_ridge(lg_job *job, const lg_request *request, lg_ridge *ridge, double least_lambda,
+                    int64_t targets) {
+    if (ridge->is_decomposed || !can_decompose(ridge) || lg_ridge_has_bounds(ridge)) {
+        return true;
+    }
+    const double least = lg_min(least_lambda / ridge->lambda_unit, LARGEST_FACTORED);
+    lg_ridge copy;
+    lg_buffer room = {0};
+    lg_node_fit fit = {.error = INFINITY};
+    ridge->sharers = targets;
+    if (try_krylov(&copy, request, ridge, least, 0)) {
+        double *w = lg_host_room(&copy.pool, &room, ridge->all.count, sizeof *w);
+        if (w) {
+            lg_solve_nodes(&copy, &least, lg_dense(w, ridge->all.count, 1), &fit);
+        }
+    }
+    lg_release_pool(&copy.pool);
+    ridge->sharers = 1;
+    return lg_healthy(ridge->pool.backend) &&
+           (lg_is_close_enough(&fit, request->tol) || decompose(job, ridge, false));
 }
 
 bool lg_begin_ridge_path(lg_job *job, const lg_request *request, double *lambdas,
@@ -148,22 +196,82 @@ bool lg_begin_ridge_path(lg_job *job, const lg_request *request, double *lambdas
     return true;
 }
 
+/* How many of the λ that have no row yet are at least this, on the ridge's scale. */
+static int64_t count_down_to(const lassogrid_result *result, const lg_ridge *ridge, double least) {
+    int64_t end = result->count;
+    while (end < ridge->all.problem->options->n_lambdas &&
+           result->lambdas[end] / ridge->lambda_unit >= least) {
+        end++;
+    }
+    return end - result->count;
+}
+
+static bool add_served_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
+                            const lg_ridge *ridge) {
+    const int64_t count = count_down_to(result, ridge, ridge->least_lambda);
+    return count == 0 || lg_add_ridge_rows(job, request, result, ridge, count);
+}
+
+/* Writes the λ above 0 that are left, and counts them, if each should have a Cholesky factor. */
+static int64_t list_factored(const lassogrid_result *result, const lg_ridge *ridge,
+                             double lambdas[LG_MOST_FACTORS]) {
+    const int64_t count = count_down_to(result, ridge, DBL_MIN);
+    for (int64_t i = 0; i < lg_imin(count, LG_MOST_FACTORS); i++) {
+        lambdas[i] = result->lambdas[result->count + i] / ridge->lambda_unit;
+    }
+    const bool suits = count > 0 && count <= LG_MOST_FACTORS && lambdas[0] <= LARGEST_FACTORED &&
+                       lambdas[count - 1] >= FACTOR_CLEARANCE * ridge->least_lambda;
+    return suits && lg_ridge_factors_pay(ridge->pool.backend, &ridge->size, count,
+                                         lambdas[count - 1])
+               ? count
+               : 0;
+}
+
+static bool is_factored(const lassogrid_result *result, const lg_ridge *ridge) {
+    const int64_t count = count_down_to(result, ridge, DBL_MIN);
+    bool has_all = true;
+    for (int64_t i = result->count; i < result->count + count; i++) {
+        has_all = has_all && lg_factor_at(ridge, result->lambdas[i] / ridge->lambda_unit).data;
+    }
+    return has_all;
+}
+
+/* Krylov methods come first where they may win, and a direct one takes over if they do not. What
+ * that has formed stays for the next target. */
+static bool add_unbounded_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
+                               lg_ridge *ridge) {
+    double lambdas[LG_MOST_FACTORS];
+    if (ridge->is_decomposed || is_factored(result, ridge)) {
+        return add_served_rows(job, request, result, ridge);
+    }
+    const double least =
+        result->lambdas[count_down_to(result, ridge, DBL_MIN) - 1] / ridge->lambda_unit;
+    lg_ridge copy;
+    if (try_krylov(&copy, request, ridge, least, list_factored(result, ridge, lambdas))) {
+        add_served_rows(job, request, result, &copy);
+    }
+    lg_release_pool(&copy.pool);
+    if (!lg_healthy(ridge->pool.backend) || !copy.has_fallback || lg_has_enough(request, result) ||
+        count_down_to(result, ridge, DBL_MIN) == 0) {
+        return lg_healthy(ridge->pool.backend);
+    }
+    const int64_t factors = list_factored(result, ridge, lambdas);
+    lg_enter_phase(job, LASSOGRID_PHASE_GRAM);
+    return (factors == 0 || lg_factor_ridge(ridge, lambdas, factors)) &&
+           (is_factored(result, ridge) || decompose(job, ridge, false)) &&
+           add_served_rows(job, request, result, ridge);
+}
+
 bool lg_add_ridge_path(lg_job *job, const lg_request *request, lassogrid_result *result,
-                       const lg_ridge *shared) {
+                       lg_ridge *shared) {
     const lg_problem *problem = request->problem;
     const lassogrid_options *options = problem->options;
     if (!lg_has_ridge(problem)) { /* y is constant, or no feature is penalised */
         return problem->unpenalised > 0 ? lg_add_least_squares(result, problem, options->n_lambdas)
                                         : sweep_the_rest(job, request, result);
     }
-    const bool serves =
-        shared->is_decomposed && !lg_ridge_has_bounds(shared) && request->start.point.lambda > 0;
-    int64_t count = 0;
-    while (serves && count < options->n_lambdas &&
-           result->lambdas[count] / shared->lambda_unit >= shared->least_lambda) {
-        count++;
-    }
-    return (count == 0 || lg_add_ridge_rows(job, request, result, shared, count)) &&
+    const bool serves = !lg_ridge_has_bounds(shared) && request->start.point.lambda > 0;
+    return (!serves || add_unbounded_rows(job, request, result, shared)) &&
            sweep_the_rest(job, request, result);
 }
 

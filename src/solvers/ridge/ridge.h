@@ -7,8 +7,13 @@
 /* What the targets of one problem share. */
 typedef struct lg_ridge lg_ridge;
 
-/* For a problem with ridge terms. Free *shared in any case. */
+/* For a problem with ridge terms. It decomposes only for batches or for the automatic grid. Free
+ * *shared in any case. */
 bool lg_open_ridge(lg_job *job, const lg_request *request, bool for_batches, lg_ridge **shared);
+/* For so many targets that will borrow it, down to this λ: decomposes, unless Krylov methods solve
+ * the problem's own target in its share of the time. */
+bool lg_share_ridge(lg_job *job, const lg_request *request, lg_ridge *ridge, double least_lambda,
+                    int64_t targets);
 bool lg_ridge_has_bounds(const lg_ridge *ridge);
 
 /* Opens *shared if it is NULL, and writes the automatic grid unless the options have their own. */
@@ -16,7 +21,7 @@ bool lg_begin_ridge_path(lg_job *job, const lg_request *request, double *lambdas
                          lg_ridge **shared);
 /* Then adds a row for each λ. */
 bool lg_add_ridge_path(lg_job *job, const lg_request *request, lassogrid_result *result,
-                       const lg_ridge *shared);
+                       lg_ridge *shared);
 void lg_free_ridge(lg_ridge *shared); /* accepts NULL */
 
 #endif

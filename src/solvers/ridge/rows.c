@@ -11,7 +11,8 @@ enum {
 };
 /* Past these, λ changes nothing that the loss can show, and products would overflow. */
 static const double SMALLEST_LAMBDA = 1e-100, LARGEST_LAMBDA = 1e280;
-static const double ROUNDING = 1e-15;
+/* The interpolation's relative error. The objective has it in full, and not squared. */
+static const double ROUNDING = 1e-15, AFTER_KRYLOV = 1e-12;
 
 typedef struct {
     double norm, penalty, centred_fit, zeros;
@@ -73,7 +74,7 @@ static bool solve_nodes(writing *w, int64_t rows) {
     lg_eigenvalue_range range = lg_range_of(ridge->low, ridge->high, s->lambdas[rows - 1]);
     range.has_zero = true;
     range.has_infinity = ridge->free.count > 0;
-    lg_choose_nodes(&s->nodes, s->lambdas, rows, range, ROUNDING);
+    lg_choose_nodes(&s->nodes, s->lambdas, rows, range, ridge->iterates ? AFTER_KRYLOV : ROUNDING);
     const int64_t nodes = s->nodes.count;
     double *room = lg_host_room(&w->pool, &w->node_room, (nodes + 1) * w->count, sizeof *room);
     double *shares = lg_host_room(&w->pool, &w->share_room, nodes * rows, sizeof *shares);
@@ -94,6 +95,14 @@ static bool solve_nodes(writing *w, int64_t rows) {
         }
     }
     return true;
+}
+
+static bool falls_back(const writing *w, double tol) {
+    bool falls = false;
+    for (int64_t k = 0; w->ridge->has_fallback && k < w->span->nodes.count; k++) {
+        falls = falls || !lg_is_close_enough(&w->span->fits[k], tol);
+    }
+    return falls;
 }
 
 /* The objective over λ is a sum of terms in 1/(s + λ) too. Errors add in the norm whose square is
@@ -182,6 +191,7 @@ static void add_rows(const writing *w) {
         const lg_point point = {.lambda = 1,
                                 .measures.ridge = sums.penalty,
                                 .squares = lg_max(2 * s->objective[row] - sums.penalty, 0),
+                                .iterations = s->fits[0].steps,
                                 .method = LASSOGRID_METHOD_RIDGE};
         lg_add_row(result, w->ridge->all.problem, &point, s->gap[row], sums.centred_fit,
                    w->count - (int64_t)sums.zeros);
@@ -228,6 +238,9 @@ bool lg_add_ridge_rows(lg_job *job, const lg_request *request, lassogrid_result 
         lg_enter_phase(job, LASSOGRID_PHASE_SOLVE);
         going = lg_reserve_coefficients(w.result, wanted * w.count, &job->error) &&
                 solve_nodes(&w, rows);
+        if (going && falls_back(&w, request->tol)) {
+            break;
+        }
         lg_enter_phase(job, LASSOGRID_PHASE_STORE);
         going = going && write_span(&w, rows);
         done += rows;

@@ -1,11 +1,12 @@
-/* Ridge at a few λ. The decomposition gives steps; the Gram matrix or the data says how far each
- * answer is from the optimum, and steps are taken until that is rounding. */
-#include "solvers/ridge/decomposition.h"
+/* Ridge at a few λ. The decomposition, factors or Krylov methods give steps; the Gram matrix or the
+ * data says how far each answer is from the optimum, and steps are taken until that is rounding, or
+ * the Krylov methods' accuracy. */
+#include "solvers/ridge/krylov.h"
 
 #include <cblas.h>
 #include <string.h>
 
-enum { PASSES = 10 };
+enum { PASSES = 10, KRYLOV_PASSES = 3 };
 /* Relative errors, in the weights and the objective, that need no more refinement. */
 static const double EXACT = 1e-11, GRAM_IS_ENOUGH = 1e-10;
 /* Covers the difference between K + λI as decomposed and as it is. */
@@ -25,6 +26,7 @@ typedef struct {
     double *work;
     double squares[LG_MOST_NODES];
     lg_matrix device_w, device_gradient, residuals;
+    lg_krylov krylov;
     lg_buffer array_room, w_room, gradient_room, residual_room, side_room;
 } batch;
 
@@ -60,10 +62,26 @@ static void repeat(lg_matrix to, const double *column, const int32_t *places) {
     }
 }
 
+static void solve_by_factors(batch *b, lg_matrix m) {
+    lg_backend *backend = b->pool.backend;
+    const lg_matrix column = lg_device_room(&b->pool, &b->side_room, m.rows, 1);
+    for (int64_t k = 0; k < m.cols; k++) {
+        const lg_matrix factor = lg_factor_at(b->ridge, b->lambdas[k]);
+        backend->ops->upload(backend, column, lg_column(m, k));
+        backend->ops->solve(backend, factor, true, column);
+        backend->ops->solve(backend, factor, false, column);
+        backend->ops->download(backend, lg_column(m, k), column);
+    }
+}
+
 /* Column k of m, which is on the host, becomes (K + λ_k·I)⁻¹ times it. */
 static void solve_shifted(batch *b, lg_matrix m) {
     const lg_ridge *ridge = b->ridge;
     lg_backend *backend = b->pool.backend;
+    if (!ridge->is_decomposed) {
+        solve_by_factors(b, m);
+        return;
+    }
     if (!ridge->vectors.data) {
         lg_solve_shifted(&ridge->k, backend, b->lambdas, m, b->work);
         return;
@@ -90,11 +108,6 @@ static void solve_shifted(batch *b, lg_matrix m) {
     }
 }
 
-/* The features as the design takes them: NULL is quicker. */
-static const int32_t *listed(const batch *b) {
-    return b->ridge->penalised.count == b->problem->cols ? NULL : b->ridge->all.features;
-}
-
 /* Records node k's fit, given its error as measured and the noise in each gradient behind that. */
 static void record(batch *b, int64_t k, double measured, double noise) {
     const lg_ridge *ridge = b->ridge;
@@ -110,8 +123,10 @@ static void record(batch *b, int64_t k, double measured, double noise) {
         DBL_EPSILON * rounding +
         noise * spread * (1 + 1 / sqrt(lambda + (ridge->by_rows ? 0 : ridge->low)));
     b->fits[k] = (lg_node_fit){0.5 * (b->squares[k] + penalty), measured + floor,
-                               DBL_EPSILON * (rounding + sqrt(penalty))};
-    if (!(measured <= lg_max(floor, EXACT * sqrt(b->fits[k].objective)))) {
+                               DBL_EPSILON * (rounding + sqrt(penalty)), b->krylov.steps};
+    const double enough =
+        ridge->iterates ? 2 * ridge->accuracy * sqrt(penalty) : EXACT * sqrt(b->fits[k].objective);
+    if (!(measured <= lg_max(floor, enough))) {
         b->unfinished = k + 1;
     }
 }
@@ -161,8 +176,10 @@ static bool gradient_from_data(batch *b) {
     for (int64_t first = 0; first < b->w.cols; first += b->residuals.cols) {
         const int64_t count = lg_imin(b->residuals.cols, b->w.cols - first);
         const lg_matrix residuals = lg_columns(b->residuals, 0, count);
-        lg_find_gradients(b->problem, listed(b), lg_columns(b->device_w, first, count), residuals,
-                          listed(b), lg_columns(b->device_gradient, first, count));
+        lg_find_gradients(b->problem, lg_listed_for_design(b->ridge),
+                          lg_columns(b->device_w, first, count), residuals,
+                          lg_listed_for_design(b->ridge),
+                          lg_columns(b->device_gradient, first, count));
         if (!lg_squared_norms(b->problem, residuals, b->squares + first) ||
             !lg_poll(b->pool.backend)) {
             return false;
@@ -171,10 +188,9 @@ static bool gradient_from_data(batch *b) {
     return b->pool.backend->ops->download(b->pool.backend, b->gradient.data, b->device_gradient);
 }
 
-/* Twice the gap is the gradient times Newton's step. */
-static bool pass_by_columns(batch *b) {
+/* With the penalty's. */
+static bool find_gradient(batch *b) {
     const lg_ridge *ridge = b->ridge;
-    add(b->w, b->step);
     b->pool.backend->ops->upload(b->pool.backend, b->device_w, b->w.data);
     if ((!b->on_data && !gradient_from_gram(b)) || (b->on_data && !gradient_from_data(b))) {
         return false;
@@ -185,14 +201,49 @@ static bool pass_by_columns(batch *b) {
             lg_column(b->gradient, k)[j] -= lg_column(b->w, k)[j] / factor * b->lambdas[k] / factor;
         }
     }
+    return true;
+}
+
+static double gradient_noise(const batch *b, int64_t k) {
+    return b->on_data ? 2 * DBL_EPSILON * sqrt(b->squares[k])
+                      : lg_gram_noise(cblas_dasum((int)b->w.rows, lg_column(b->w, k), 1));
+}
+
+/* Twice the gap is the gradient times Newton's step. */
+static bool pass_by_columns(batch *b) {
+    add(b->w, b->step);
+    if (!find_gradient(b)) {
+        return false;
+    }
     step_by_columns(b);
-    const int count = (int)b->w.rows;
     for (int64_t k = 0; k < b->w.cols; k++) {
         const double gain =
-            cblas_ddot(count, lg_column(b->gradient, k), 1, lg_column(b->step, k), 1);
-        const double noise = b->on_data ? 2 * DBL_EPSILON * sqrt(b->squares[k])
-                                        : lg_gram_noise(cblas_dasum(count, lg_column(b->w, k), 1));
-        record(b, k, MARGIN * sqrt(fabs(gain)), noise);
+            cblas_ddot((int)b->w.rows, lg_column(b->gradient, k), 1, lg_column(b->step, k), 1);
+        record(b, k, MARGIN * sqrt(fabs(gain)), gradient_noise(b, k));
+    }
+    return true;
+}
+
+/* The dual point is the residual, moved to be orthogonal to the unpenalised features. There twice
+ * the gap is that move's square, plus u's squared gradient over λ; and A's norm is at most 1. */
+static bool pass_by_krylov(batch *b) {
+    const lg_ridge *ridge = b->ridge;
+    if (!lg_iterate_ridge(&b->krylov, b->lambdas, b->w, b->gradient) || !find_gradient(b)) {
+        for (int64_t k = 0; k < b->w.cols; k++) {
+            b->fits[k] = (lg_node_fit){.error = INFINITY};
+        }
+        return lg_healthy(b->pool.backend);
+    }
+    for (int64_t k = 0; k < b->w.cols; k++) {
+        const double *gradient = lg_column(b->gradient, k);
+        const double moved =
+            b->problem->inverse_norm * cblas_dnrm2((int)ridge->free.count, gradient, 1);
+        double squares = 0;
+        for (int64_t j = ridge->free.count; j < b->w.rows; j++) {
+            squares += pow(gradient[j] * ridge->all.factors[j], 2);
+        }
+        const double pull = (sqrt(squares) + moved) / sqrt(b->lambdas[k]);
+        record(b, k, hypot(moved, pull), gradient_noise(b, k));
     }
     return true;
 }
@@ -213,7 +264,8 @@ static bool step_by_rows(batch *b) {
     couple(ridge, true, -1, free, 1, b->misfit);
     add(b->dual, b->misfit);
     backend->ops->upload(backend, b->residuals, b->misfit.data);
-    if (!lg_fetch_gradients(b->problem, listed(b), b->residuals, b->device_w, b->step.data)) {
+    if (!lg_fetch_gradients(b->problem, lg_listed_for_design(b->ridge), b->residuals, b->device_w,
+                            b->step.data)) {
         return false;
     }
     const double *factors = ridge->all.factors;
@@ -232,7 +284,7 @@ static bool pass_by_rows(batch *b) {
         return false;
     }
     backend->ops->upload(backend, b->device_w, b->w.data);
-    lg_find_residuals(b->problem, listed(b), b->device_w, b->residuals);
+    lg_find_residuals(b->problem, lg_listed_for_design(b->ridge), b->device_w, b->residuals);
     if (!backend->ops->download(backend, b->misfit.data, b->residuals)) {
         return false;
     }
@@ -253,11 +305,12 @@ static bool begin(batch *b) {
     const lg_problem *problem = b->problem;
     const int64_t count = b->w.rows, nodes = b->w.cols, size = count * nodes;
     const bool by_rows = b->ridge->by_rows;
-    const int64_t by_side = b->ridge->k.reflections.cols * nodes;
+    const int64_t by_side = nodes * (by_rows ? problem->rows : b->ridge->penalised.count);
     /* Tall residuals take a column of memory each, which must stay small beside X. */
     const int64_t at_once = by_rows ? nodes : lg_imin(LG_RESIDUALS, lg_imax(2, count / 4));
+    const int64_t for_steps = b->ridge->iterates ? 0 : size + by_side;
     double *room = lg_host_room(&b->pool, &b->array_room,
-                                size + by_side + (by_rows ? 2 * by_side : size), sizeof *room);
+                                for_steps + (by_rows ? 2 * by_side : size), sizeof *room);
     b->device_w = lg_device_room(&b->pool, &b->w_room, count, nodes);
     b->device_gradient = lg_device_room(&b->pool, &b->gradient_room, by_rows ? 0 : count, nodes);
     b->residuals = lg_device_room(&b->pool, &b->residual_room, problem->rows, at_once);
@@ -273,8 +326,10 @@ static bool begin(batch *b) {
         memset(b->dual.data, 0, (size_t)by_side * sizeof *room);
         repeat(b->misfit, problem->y, NULL);
     } else {
-        b->gradient = lg_dense(b->work + by_side, count, nodes);
+        b->gradient = lg_dense(room + for_steps, count, nodes);
         repeat(b->gradient, problem->linear, b->ridge->all.features);
+    }
+    if (!by_rows && !b->ridge->iterates) {
         step_by_columns(b);
     }
     return true;
@@ -286,12 +341,17 @@ bool lg_solve_nodes(const lg_ridge *ridge, const double *lambdas, lg_matrix w, l
                .pool = {ridge->pool.backend, NULL},
                .lambdas = lambdas,
                .fits = fits,
-               .w = w};
+               .on_data = !ridge->gram.data,
+               .w = w,
+               .krylov = {ridge, &b.pool}};
+    bool (*const take_pass)(batch *) = ridge->iterates  ? pass_by_krylov
+                                       : ridge->by_rows ? pass_by_rows
+                                                        : pass_by_columns;
+    const int passes = ridge->iterates ? KRYLOV_PASSES : PASSES;
     bool going = begin(&b);
-    for (int pass = 0; going && b.w.cols > 0 && pass < PASSES; pass++) {
+    for (int pass = 0; going && b.w.cols > 0 && pass < passes; pass++) {
         b.unfinished = 0;
-        going =
-            (ridge->by_rows ? pass_by_rows(&b) : pass_by_columns(&b)) && lg_poll(b.pool.backend);
+        going = take_pass(&b) && lg_poll(b.pool.backend);
         b.w.cols = b.gradient.cols = b.step.cols = b.dual.cols = b.misfit.cols = b.unfinished;
         b.device_w.cols = b.device_gradient.cols = b.unfinished;
         b.residuals.cols = lg_imin(b.residuals.cols, b.unfinished);

@@ -1,0 +1,147 @@
+/* The Lanczos process gives K·V = V·T with T tridiagonal, whatever λ is. With T + λI = L·D·Lᵀ, the
+ * answer at λ is a sum of directions V·L⁻ᵀ, as in conjugate gradients. Only a block of V is held:
+ * the answers and last directions are brought up to date from it by matrix products. */
+#include "solvers/ridge/krylov.h"
+
+#include <cblas.h>
+#include <string.h>
+
+enum { BLOCK = 32, SHARES = BLOCK + 1 }; /* the last share is the direction's before the block */
+
+/* The recurrences at one λ. */
+typedef struct {
+    double pivot;    /* the last of D */
+    double residual; /* it is this times the next Lanczos vector */
+    /* ‖λu‖², λu·direction and ‖direction‖², which spare forming u to judge it. */
+    double squares, overlap, direction_squares;
+} shift;
+
+typedef struct {
+    lg_krylov *krylov;
+    const double *lambdas;
+    shift shifts[LG_MOST_NODES];
+    int64_t live; /* the λ that were unfinished as the block began */
+    lg_matrix u, directions;
+    lg_matrix vectors;                    /* the one before the block, the block, and the next */
+    lg_matrix u_shares, direction_shares; /* a column for each λ */
+    double coupling;                      /* T's last element off the diagonal */
+} process;
+
+static void begin_block(process *p) {
+    for (int64_t k = 0; k < p->live; k++) {
+        memset(lg_column(p->u_shares, k), 0, SHARES * sizeof(double));
+        memset(lg_column(p->direction_shares, k), 0, SHARES * sizeof(double));
+        lg_column(p->direction_shares, k)[BLOCK] = 1;
+    }
+}
+
+/* Takes in the block's vector `at`, given T's new elements on and beside the diagonal. */
+static void advance_shift(process *p, int64_t k, int at, double diagonal, double coupling) {
+    shift *s = &p->shifts[k];
+    double *direction = lg_column(p->direction_shares, k);
+    const double multiplier = p->coupling / s->pivot;
+    s->pivot = diagonal + p->lambdas[k] - multiplier * p->coupling;
+    const double length = s->residual / s->pivot, scaled = length * p->lambdas[k];
+    cblas_dscal(SHARES, -multiplier, direction, 1);
+    direction[at] = 1;
+    cblas_daxpy(SHARES, length, direction, 1, lg_column(p->u_shares, k), 1);
+    s->overlap *= -multiplier;
+    s->direction_squares = 1 + multiplier * multiplier * s->direction_squares;
+    s->squares += scaled * (2 * s->overlap + scaled * s->direction_squares);
+    s->overlap += scaled * s->direction_squares;
+    s->residual = -coupling * length;
+}
+
+static double excess_of(const process *p, int64_t k) {
+    return lg_residual_excess(p->krylov, fabs(p->shifts[k].residual), sqrt(p->shifts[k].squares));
+}
+
+static bool take_step(process *p, int at) {
+    const int size = (int)p->u.rows;
+    const double *before = lg_column(p->vectors, at), *vector = lg_column(p->vectors, at + 1);
+    double *next = lg_column(p->vectors, at + 2);
+    if (!lg_take_product(p->krylov, lg_columns(p->vectors, at + 1, 1), lg_dense(next, size, 1))) {
+        return false;
+    }
+    cblas_daxpy(size, -p->coupling, before, 1, next, 1);
+    const double diagonal = cblas_ddot(size, vector, 1, next, 1);
+    cblas_daxpy(size, -diagonal, vector, 1, next, 1);
+    const double coupling = sqrt(cblas_ddot(size, next, 1, next, 1));
+    cblas_dscal(size, coupling > 0 ? 1 / coupling : 0, next, 1);
+    for (int64_t k = 0; k < p->live; k++) {
+        advance_shift(p, k, at, diagonal, coupling);
+    }
+    p->coupling = coupling;
+    lg_judge_progress(p->krylov, excess_of(p, 0), 1);
+    return !p->krylov->gave_up;
+}
+
+static void add_block(const process *p, int steps, lg_matrix shares, lg_matrix to) {
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)to.rows, (int)to.cols, steps, 1,
+                lg_column(p->vectors, 1), (int)p->vectors.ld, shares.data, SHARES, 1, to.data,
+                (int)to.ld);
+}
+
+/* Only the λ that go on need their directions. */
+static void end_block(process *p, int steps, int64_t going_on) {
+    const int size = (int)p->u.rows;
+    for (int64_t k = 0; k < p->live; k++) {
+        double *direction = lg_column(p->directions, k);
+        cblas_daxpy(size, lg_column(p->u_shares, k)[BLOCK], direction, 1, lg_column(p->u, k), 1);
+        cblas_dscal(k < going_on ? size : 0, lg_column(p->direction_shares, k)[BLOCK], direction,
+                    1);
+    }
+    add_block(p, steps, p->u_shares, lg_columns(p->u, 0, p->live));
+    add_block(p, steps, p->direction_shares, lg_columns(p->directions, 0, going_on));
+    memmove(p->vectors.data, lg_column(p->vectors, steps), 2 * (size_t)size * sizeof(double));
+    p->krylov->pool->backend->flops += 2 * (double)(p->live + going_on) * steps * size;
+}
+
+static int64_t count_unfinished(const process *p) {
+    int64_t count = p->live;
+    while (count > 0 && excess_of(p, count - 1) <= 1) {
+        count--;
+    }
+    return count;
+}
+
+int64_t lg_run_lanczos(lg_krylov *krylov, const double *lambdas, lg_matrix u, lg_matrix room,
+                       int64_t spared) {
+    const int64_t size = u.rows;
+    double *vectors = lg_host_room(krylov->pool, &krylov->vector_room, (BLOCK + 2) * size, 8);
+    double *shares = lg_host_room(krylov->pool, &krylov->share_room, 2 * SHARES * u.cols, 8);
+    if (!vectors || !shares || krylov->pull == 0) {
+        return 0;
+    }
+    process p = {krylov,
+                 lambdas,
+                 .live = u.cols,
+                 .u = u,
+                 .directions = room,
+                 .vectors = lg_dense(vectors, size, BLOCK + 2),
+                 .u_shares = lg_dense(shares, SHARES, u.cols),
+                 .direction_shares = lg_dense(shares + SHARES * u.cols, SHARES, u.cols)};
+    for (int64_t j = 0; j < size; j++) {
+        vectors[j] = 0;
+        vectors[size + j] = room.data[j] / krylov->pull;
+    }
+    for (int64_t k = 0; k < u.cols; k++) {
+        p.shifts[k] = (shift){.pivot = 1, .residual = krylov->pull};
+    }
+    for (bool going = true; going;) {
+        int steps = 0;
+        begin_block(&p);
+        while (going && steps < BLOCK) {
+            going = take_step(&p, steps++) && count_unfinished(&p) > spared;
+        }
+        const int64_t unfinished = count_unfinished(&p);
+        end_block(&p, steps, going ? unfinished : 0);
+        p.live = unfinished;
+    }
+    for (int64_t k = 0; k < p.live; k++) {
+        for (int64_t j = 0; j < size; j++) {
+            lg_column(room, k)[j] = p.shifts[k].residual * vectors[size + j];
+        }
+    }
+    return p.live;
+}
