@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv-test
 
 build_packages=(build-essential cmake pkg-config libopenblas-openmp-dev libzip-dev libjansson-dev
-    zlib1g-dev libfast-float-dev)
+    zlib1g-dev libfast-float-dev libutf8proc-dev)
 # libomp-dev gives clang-tidy an omp.h that it can parse.
 check_packages=(libcriterion-dev python3-venv clang-format clang-tidy libomp-dev shellcheck
     ccache git libopenmpi-dev openmpi-bin)

@@ -1,6 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(FILE_FORMATS REQUIRED IMPORTED_TARGET libzip>=1.6 zlib jansson)
+pkg_check_modules(FILE_FORMATS REQUIRED IMPORTED_TARGET libzip>=1.6 zlib jansson libutf8proc)
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)

@@ -2,6 +2,7 @@
  * mirrors the structs. Python keeps the numbers, and hands over each other column as its distinct
  * words. */
 #include "base/support.h"
+#include "io/dataset/fill.h"
 #include "io/dataset/indicators.h"
 #include "io/dataset/roles.h"
 #include "io/dataset/targets.h"
@@ -87,7 +88,9 @@ typedef struct {
     char *name;
     const char *reference;
     lg_variable_role role;
-    bool as_text, as_classes, for_model, intercept, drop;
+    lg_missing missing;
+    bool as_text, as_classes, for_model, intercept, has_gap_levels, is_idle;
+    lg_faults *faults;
     lg_strings known; /* its type's levels, or the model's; or none */
     lg_strings words;
     int64_t rows;
@@ -96,14 +99,14 @@ typedef struct {
     /* Written; the lists are the caller's to free. */
     double *cells; /* numbers, or places in the levels; NaN where missing */
     lg_strings levels, notes;
-    bool has_reference;
+    bool has_reference, is_faulty;
 } text_column;
 
 /* What the reader of a table would have put in a cell with this text. */
-static bool put_word(lg_vocabulary *words, const char *text, bool as_text, double *value,
+static bool put_word(lg_vocabulary *words, const char *text, bool as_text, char mark, double *value,
                      lassogrid_error *error) {
     const lg_cell cell = as_text ? lg_as_level(lg_cell_of(text)) : lg_cell_of(text);
-    if (!as_text && lg_cell_number(cell, '.', value) && !isnan(*value)) {
+    if (!as_text && lg_read_number(cell, mark ? mark : '.', mark != 0, value) && !isnan(*value)) {
         return true;
     }
     const int64_t word =
@@ -112,11 +115,24 @@ static bool put_word(lg_vocabulary *words, const char *text, bool as_text, doubl
     return word >= 0;
 }
 
+/* The column's decimal mark, or 0 if no word leaves it certain. */
+static char find_mark(const lg_strings *words) {
+    for (int64_t k = 0; k < words->count; k++) {
+        bool certain = false;
+        const char mark = lg_decimal_mark_of(lg_cell_of(words->items[k]), &certain);
+        if (mark && certain) {
+            return mark;
+        }
+    }
+    return 0;
+}
+
 static bool put_cells(const text_column *t, lg_vocabulary *words, lassogrid_error *error) {
     double *values = lg_allocate_zeroed(1, t->words.count + 1, sizeof *values, error);
-    bool ok = values && put_word(words, NULL_WORD, true, values, error);
+    const char mark = t->as_text ? 0 : find_mark(&t->words);
+    bool ok = values && put_word(words, NULL_WORD, true, 0, values, error);
     for (int64_t k = 0; ok && k < t->words.count; k++) {
-        ok = put_word(words, t->words.items[k], t->as_text, &values[k + 1], error);
+        ok = put_word(words, t->words.items[k], t->as_text, mark, &values[k + 1], error);
     }
     for (int64_t i = 0; ok && i < t->rows; i++) {
         t->cells[i] = values[t->codes[i] + 1];
@@ -132,9 +148,15 @@ static bool spell_known(const text_column *t, lg_vocabulary *known, lassogrid_er
         const char *level = t->known.items[k];
         ok = t->for_model
                  ? lg_strings_add_cell(&known->words, lg_as_level(lg_cell_of(level)), error)
-                 : put_word(known, level, true, &(double){0}, error);
+                 : put_word(known, level, true, 0, &(double){0}, error);
     }
-    return ok;
+    /* A type's levels do not list its gaps. */
+    bool has_gaps = false;
+    for (int64_t i = 0;
+         t->known.count && !t->for_model && t->missing == LG_MISSING_FILL && i < t->rows; i++) {
+        has_gaps |= t->codes[i] < 0;
+    }
+    return ok && (!has_gaps || put_word(known, LG_GAP_LEVEL, true, 0, &(double){0}, error));
 }
 
 static bool learn_levels(text_column *t, lg_frame *frame, const lg_strings *declared,
@@ -155,7 +177,9 @@ static bool learn_levels(text_column *t, lg_frame *frame, const lg_strings *decl
 }
 
 LASSOGRID_API lassogrid_status lassogrid_read_words(text_column *t, lassogrid_error *error) {
-    const lg_frame_settings settings = {.missing = t->drop ? LG_MISSING_DROP : LG_MISSING_ERROR,
+    const lg_frame_settings settings = {.missing = t->missing,
+                                        .has_gap_levels = t->has_gap_levels,
+                                        .faults = t->faults,
                                         .for_model = t->for_model,
                                         .notes = &t->notes};
     lg_frame frame = {0};
@@ -167,11 +191,13 @@ LASSOGRID_API lassogrid_status lassogrid_read_words(text_column *t, lassogrid_er
                                              t->as_text,
                                              t->as_classes,
                                              .has_words = true,
+                                             .is_idle = t->is_idle,
                                              .known = t->known.count ? &known.words : NULL,
                                              .reference = t->reference};
         frame.values[t->role] = lg_hold_doubles(t->cells, t->rows, 1);
-        ok = lg_resolve_words(&frame, &settings, error) &&
-             (t->for_model || learn_levels(t, &frame, &known.words, error));
+        ok = lg_resolve_words(&frame, &settings, error);
+        t->is_faulty = frame.columns.items->is_faulty;
+        ok = ok && (t->for_model || t->is_faulty || learn_levels(t, &frame, &known.words, error));
         frame.values[t->role].allocation = NULL;
     }
     lg_frame_close(&frame);
@@ -182,17 +208,41 @@ LASSOGRID_API lassogrid_status lassogrid_read_words(text_column *t, lassogrid_er
 /* ---- Numbers ---- */
 
 /* `names` are those of x's columns, which are dense. */
-LASSOGRID_API lassogrid_status lassogrid_check_numbers(
-    const lassogrid_matrix *x, const lassogrid_matrix *y, const lg_strings *names,
-    const lg_strings *last_words, bool *ends_in_totals, lg_strings *notes, lassogrid_error *error) {
+LASSOGRID_API lassogrid_status lassogrid_check_numbers(const lassogrid_matrix *x,
+                                                       const lassogrid_matrix *y,
+                                                       const lg_strings *names,
+                                                       const lg_strings *last_words,
+                                                       bool *ends_in_totals, lg_strings *notes,
+                                                       lg_faults *faults, lassogrid_error *error) {
     lg_frame frame = {.values[LG_COLUMN_FEATURE].view = *x};
     bool ok = open_columns(&frame.columns, names, error);
     if (ok) {
         lg_schema_assign_rest(&frame.columns, LG_COLUMN_FEATURE);
     }
-    ok = ok && lg_check_numeric_features(&frame, error) &&
+    ok = ok &&
+         lg_check_numeric_features(&frame, &(lg_frame_settings){.notes = notes, .faults = faults},
+                                   error) &&
          lg_find_totals(&frame, y, last_words, ends_in_totals, notes, error);
     lg_frame_close(&frame);
+    return status_of(ok, error);
+}
+
+LASSOGRID_API lassogrid_status lassogrid_find_means(const lassogrid_matrix *x, double *means,
+                                                    lassogrid_error *error) {
+    return status_of(lg_find_column_means(x, means, error), error);
+}
+
+/* Adds `text` to the list, followed by the columns that have gaps. */
+LASSOGRID_API lassogrid_status lassogrid_list_gaps(const char *text, const lg_strings *names,
+                                                   const int64_t *counts, lg_strings *list,
+                                                   lassogrid_error *error) {
+    lg_gaps gaps = {0};
+    bool ok = lg_strings_add(list, error, "%s", text);
+    for (int64_t j = 0; ok && j < names->count; j++) {
+        ok = lg_add_gaps(&gaps, names->items[j], counts[j], error);
+    }
+    ok = ok && lg_append_gaps(list, &gaps, error);
+    free(gaps.items);
     return status_of(ok, error);
 }
 

@@ -63,8 +63,9 @@ Test(new_data, columns_are_matched_by_name) {
 Test(new_data, unseen_levels_are_named) {
     fit(TRAINING, "");
     const char *text = "key,a,colour,b\n007,7,red,8\n1.0,1,pink,2\n,1,teal,2\n007,,red,2\n";
-    expect_refused(text,
-                   "line 3, column 'colour': the model has not seen the levels 'pink', 'teal'");
+    expect_refused(text, "to get past these faults, add --missing drop");
+    expect_contains(data.faults.lines.items[0],
+                    "line 3, column 'colour': the model has not seen the levels 'pink', 'teal'");
     request.missing = LG_MISSING_DROP;
     request.id = "key";
     expect_x(text, 1, 5, (const double[]){7, 0, 0, 1, 8});

@@ -215,7 +215,7 @@ Test(tables, refusals_name_the_cause_and_the_place) {
         {"a;y\n987;1\n1.234;2\n", "line 3: the point in '1.234' could mark"},
         {"a,b,y\n1,NA,3\n4,,6\n", "every value in column 'b' is missing (--ignore"},
         {"a;y\n1,5;1\n2.5;2\n", "line 3, column 'a': '2.5' is not a number with a decimal comma"},
-        {"a,y\n0.5,1\n\"1,234.5\",2\n", "no thousands separators"},
+        {"a,y\n0.5,1\n\"1,23.5\",2\n", "'1,23.5' is not a number with a decimal point"},
         {"gr\xF6\xDF,y\n1,2\n3,4\n", "column 1 is not UTF-8"},
         {"y,a,y\n1,2,3\n", "several columns named 'y'"},
         {"a,b\n1,2\n", "--target COLUMN or --y FILE; the columns of t.csv are a, b"},

@@ -16,6 +16,18 @@ static int64_t neighbour(const lg_saved_result *result, double key, int side) {
     return best;
 }
 
+/* Summaries round to 4 digits, and those of subsets to 6. */
+static bool prints_as(double value, double key) {
+    bool same = false;
+    for (int digits = 4; digits <= 6; digits += 2) {
+        char text[LG_NUMBER_SIZE];
+        double rounded = 0;
+        (void)snprintf(text, sizeof text, "%.*g", digits, value);
+        same |= lg_parse_real(text, &rounded) && rounded == key;
+    }
+    return same;
+}
+
 static bool find_key(const lg_saved_result *result, double key, int64_t *row,
                      lassogrid_error *error) {
     const double *keys = result->columns[LG_SAVED_KEY];
@@ -26,6 +38,16 @@ static bool find_key(const lg_saved_result *result, double key, int64_t *row,
         *row = keys[above] - key <= key - keys[below] ? above : below;
     }
     if (lg_is_same_key(keys[*row], key)) {
+        return true;
+    }
+    for (lg_choice choice = 0; choice < LG_CHOICES;
+         choice++) { /* on a fine grid several print alike */
+        if (result->choices[choice] >= 0 && prints_as(keys[result->choices[choice]], key)) {
+            *row = result->choices[choice];
+            return true;
+        }
+    }
+    if (prints_as(keys[*row], key)) {
         return true;
     }
     if (between) {
@@ -91,7 +113,8 @@ bool lg_check_kept_choice(const lg_saved_result *result, const char *at, lassogr
     double key = 0;
     bool is_same = lg_parse_real(at, &key);
     for (int64_t i = 0; is_same && i < result->models.n_lambdas; i++) {
-        is_same = lg_is_same_key(result->columns[LG_SAVED_KEY][i], key);
+        const double own = result->columns[LG_SAVED_KEY][i];
+        is_same = lg_is_same_key(own, key) || prints_as(own, key);
     }
     return is_same ||
            lg_refuse(error,

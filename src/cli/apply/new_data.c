@@ -4,6 +4,8 @@
 #include "io/dataset/new_targets.h"
 #include "io/dataset/sides.h"
 
+#include <stdlib.h>
+
 bool lg_read_new_data(const lg_saved_result *result, lg_new_data *rows, lassogrid_error *error) {
     lg_data_request *request = &rows->request;
     if (!request->no_target) {
@@ -31,6 +33,18 @@ bool lg_check_call(lassogrid_status status, const lg_new_data *rows, const lasso
            lg_explain_failure(&rows->request, &rows->data, NULL, cause, error);
 }
 
+/* Which features have a coefficient in any of the models, for the caller to free; or NULL. */
+static bool *find_used(const lg_chosen_models *chosen, lassogrid_error *error) {
+    const lassogrid_solutions *models = &chosen->result.models;
+    const int64_t outputs = lg_outputs_of(models),
+                  *start = models->coef_start + chosen->first * outputs;
+    bool *used = lg_allocate_zeroed(1, models->n_features, sizeof *used, error);
+    for (int64_t k = start[0]; used && k < start[chosen->count * outputs]; k++) {
+        used[models->coef_feature[k]] = true;
+    }
+    return used;
+}
+
 lg_exit lg_run_applying(const lg_command *command, lg_application *apply, bool every,
                         char **arguments, lassogrid_error *error) {
     lg_applying_settings given = {.problem = lg_default_problem_settings(), .measure = -1};
@@ -47,7 +61,15 @@ lg_exit lg_run_applying(const lg_command *command, lg_application *apply, bool e
         rows.request.features = &chosen.result.features;
         rows.request.encodings = &chosen.result.encodings;
         status = lg_read_models(operands[0], given.at, every, &chosen, error);
-        status = status == LG_EXIT_DONE ? apply(&given, &chosen, &rows, error) : status;
+        if (status == LG_EXIT_DONE) {
+            bool *used = find_used(&chosen, error);
+            rows.request.used = used;
+            if (given.problem.missing < 0 && chosen.result.encodings.means) {
+                rows.request.missing = LG_MISSING_FILL;
+            }
+            status = used ? apply(&given, &chosen, &rows, error) : LG_EXIT_FAILED;
+            free(used);
+        }
         lg_new_data_free(&rows);
         lg_chosen_models_free(&chosen);
     }

@@ -14,7 +14,8 @@ typedef struct {
     const char *at;
     lg_output output;
     lg_numbers times;
-    const char *training;
+    const char *training, *out;
+    bool force;
     int measure; /* −1 unless given */
 } lg_applying_settings;
 

@@ -1,6 +1,8 @@
 #include "base/support.h"
 #include "cli/apply/survival.h"
+#include "cli/common/progress.h"
 #include "cli/problem/family.h"
+#include "io/common/disk.h"
 #include "io/common/numbers.h"
 #include "io/common/watch.h"
 #include "io/dataset/sides.h"
@@ -17,6 +19,7 @@ typedef struct {
     const lg_new_data *rows;
     int64_t values; /* from the library, for each row: one for each target or class */
     lg_baseline baseline;
+    FILE *stream;
 } predicting;
 
 static int64_t count_columns(const predicting *p) {
@@ -29,16 +32,17 @@ static void print_header(const predicting *p) {
     const lg_dataset *data = &p->rows->data;
     const lg_strings *names =
         p->chosen->result.targets.count > 1 ? &p->chosen->result.targets : &p->response->classes;
-    lg_write_text_cell(stdout, data->id_name ? data->id_name : "row");
+    lg_write_text_cell(p->stream, data->id_name ? data->id_name : "row");
     for (int64_t k = 0; k < count_columns(p); k++) {
-        putchar(',');
+        fputc(',', p->stream);
         if (p->baseline.n_times) {
-            printf("survival_%s", lg_number_as_label(p->settings->times.values[k]).text);
+            fprintf(p->stream, "survival_%s",
+                    lg_number_as_label(p->settings->times.values[k]).text);
         } else {
-            lg_write_text_cell(stdout, count_columns(p) > 1 ? names->items[k] : "prediction");
+            lg_write_text_cell(p->stream, count_columns(p) > 1 ? names->items[k] : "prediction");
         }
     }
-    putchar('\n');
+    fputc('\n', p->stream);
 }
 
 /* A tie goes to the first class. */
@@ -55,23 +59,23 @@ static void print_row(const predicting *p, int64_t row, int64_t i, const double 
     const lg_dataset *data = &p->rows->data;
     char number[LG_NUMBER_SIZE];
     if (data->id_name) {
-        lg_write_text_cell(stdout, data->ids.items[row]);
+        lg_write_text_cell(p->stream, data->ids.items[row]);
     } else {
-        fwrite_unlocked(number, 1, (size_t)(lg_format_count(number, row + 1) - number), stdout);
+        fwrite_unlocked(number, 1, (size_t)(lg_format_count(number, row + 1) - number), p->stream);
     }
     for (int64_t k = 0, columns = count_columns(p); k < columns; k++) {
         if (!values) {
-            putchar_unlocked(',');
+            putc_unlocked(',', p->stream);
         } else if (p->settings->output == LG_OUTPUT_CLASS) {
-            putchar_unlocked(',');
-            lg_write_text_cell(stdout, likeliest_class(p->response, values + k));
+            putc_unlocked(',', p->stream);
+            lg_write_text_cell(p->stream, likeliest_class(p->response, values + k));
         } else {
-            lg_write_next_number(stdout, p->baseline.n_times
-                                             ? lg_survival(&p->baseline, data, i, *values, k)
-                                             : values[k]);
+            lg_write_next_number(p->stream, p->baseline.n_times
+                                                ? lg_survival(&p->baseline, data, i, *values, k)
+                                                : values[k]);
         }
     }
-    putchar_unlocked('\n');
+    putc_unlocked('\n', p->stream);
 }
 
 /* Prints the file's rows from *row, for `count` rows of X and any dropped ones that follow. */
@@ -125,6 +129,17 @@ static bool print_predictions(const predicting *p, lassogrid_error *error) {
     return ok;
 }
 
+static bool save_predictions(predicting *p, lassogrid_error *error) {
+    lg_draft draft;
+    lg_set_stop_mode(LG_STOP_TIDILY);
+    if (!lg_draft_begin(&draft, p->settings->out, error)) {
+        return false;
+    }
+    p->stream = draft.stream;
+    return lg_draft_end(
+        &draft, print_predictions(p, error) && lg_not_stopped(&lg_stop_signal, error), error);
+}
+
 static bool check_options(const lg_applying_settings *settings, lassogrid_family family,
                           lassogrid_error *error) {
     const char *const *sides = settings->problem.sides;
@@ -146,11 +161,18 @@ static bool check_options(const lg_applying_settings *settings, lassogrid_family
 static lg_exit predict(const lg_applying_settings *settings, const lg_chosen_models *chosen,
                        lg_new_data *rows, lassogrid_error *error) {
     const lg_response *response = &chosen->result.encodings.response;
-    predicting p = {settings, chosen, response, rows,
-                    .values = chosen->result.targets.count * lg_count_outputs(response)};
+    predicting p = {settings,
+                    chosen,
+                    response,
+                    rows,
+                    .values = chosen->result.targets.count * lg_count_outputs(response),
+                    .stream = stdout};
     const bool survives = settings->times.count > 0;
     if (!check_options(settings, response->family, error)) {
         return LG_EXIT_USAGE;
+    }
+    if (settings->out && lg_exists(settings->out) && !settings->force) {
+        return lg_exit_for(lg_refuse(error, "%s exists; --force replaces it", settings->out));
     }
     if (settings->output != LG_OUTPUT_CLASS) {
         lg_note_positive_class(response);
@@ -163,7 +185,7 @@ static lg_exit predict(const lg_applying_settings *settings, const lg_chosen_mod
                      lg_ask_for_side(request, LG_STRATA, false, error)) &&
                     lg_read_new_data(&chosen->result, rows, error) &&
                     (!survives || lg_find_baseline(settings, chosen, rows, &p.baseline, error)) &&
-                    print_predictions(&p, error);
+                    (settings->out ? save_predictions(&p, error) : print_predictions(&p, error));
     lg_baseline_free(&p.baseline);
     return lg_exit_for(ok);
 }
@@ -188,6 +210,8 @@ static const lg_option OPTIONS[] = {
      .help = "for cox: the probability of surviving each time"},
     {"training", "DATA", LG_OPTION_TEXT, FIELD(training),
      .help = "for --times: the data that the model was fitted to\n(default: where it was then)"},
+    {"out", "FILE", LG_OPTION_TEXT, FIELD(out), .help = "write the CSV there (default: print it)"},
+    {"force", NULL, LG_OPTION_ON, FIELD(force), .help = "replace that file if it exists"},
     {0},
 };
 
@@ -206,7 +230,7 @@ const lg_command lg_predict_command = {
         "drop leaves out has an empty prediction. Several targets, the multinomial's\n"
         "classes and --times get a column each.\n",
     .examples = "  lassogrid cv sold.csv --target price --ignore lot --out result\n"
-                "  lassogrid predict result unsold.csv --at 1se --id lot > prices.csv\n"
+                "  lassogrid predict result unsold.csv --at 1se --id lot --out prices.csv\n"
                 "  lassogrid predict diagnoses patients.csv --output class\n",
     .groups = GROUPS,
     .run = run,

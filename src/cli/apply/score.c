@@ -1,6 +1,7 @@
 #include "cli/apply/new_data.h"
 #include "io/common/numbers.h"
 #include "io/common/watch.h"
+#include "io/dataset/fill.h"
 #include "io/dataset/sides.h"
 
 #include <math.h>
@@ -42,10 +43,15 @@ static bool score_target(scoring *s, int k, int64_t target, lassogrid_error *err
     const lassogrid_solutions models = s->chosen->count == s->chosen->separate
                                            ? lg_one_model(s->chosen, s->chosen->first + target)
                                            : result->models;
+    lg_own_rows own;
+    if (!lg_find_own_rows(&s->rows->data, y, &s->rows->options, &own, error)) {
+        return false;
+    }
     lassogrid_error cause = {0};
     const lassogrid_status status = lassogrid_assess(
-        &models, &s->rows->data.x.view, &y, &s->rows->options, s->list.measures[k],
+        &models, &s->rows->data.x.view, &own.y, &own.options, s->list.measures[k],
         values_of(s, k) + target, k == 0 ? values_of(s, s->list.count) + target : NULL, &cause);
+    free(own.room);
     if (k > 0 && status == LASSOGRID_INVALID) {
         lg_note("%s is left out: %s", lg_measure_names[s->list.measures[k]], cause.message);
         s->absent[k] = true;
@@ -84,6 +90,11 @@ static lg_exit score(const lg_applying_settings *settings, const lg_chosen_model
     const bool is_named = settings->measure >= 0;
     scoring s = {chosen, rows, is_named ? (measure_list){1, {settings->measure}} : USUAL[family],
                  .is_rmse = !is_named && family == LASSOGRID_GAUSSIAN};
+    rows->request.allows_own_rows = !result->is_joint;
+    if (rows->request.missing ==
+        LG_MISSING_DROP) { /* every model is then scored on the same rows */
+        rows->request.used = NULL;
+    }
     bool ok = true;
     for (lg_side side = 0; ok && side < LG_SIDES; side++) {
         ok = lg_ask_for_side(&rows->request, side, false, error);

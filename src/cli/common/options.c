@@ -201,6 +201,12 @@ static bool refuse_option(const lg_option_group *groups, const char *argument,
         }
     }
     const int length = (int)strcspn(argument, "=");
+    if (strcmp(given.text, "alpha") == 0) {
+        return lg_refuse(
+            error,
+            "unknown option %.*s; glmnet's alpha is --l1-ratio, and scikit-learn's is --lambdas",
+            length, argument);
+    }
     return nearest ? lg_refuse(error, "unknown option %.*s; did you mean --%s?", length, argument,
                                nearest)
                    : lg_refuse(error, "unknown option %.*s", length, argument);

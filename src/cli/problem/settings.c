@@ -16,7 +16,7 @@
 
 #define FIELD(name) offsetof(lg_problem_settings, name)
 
-static const char *const MISSING_NAMES[] = {"error", "drop", NULL};
+static const char *const MISSING_NAMES[] = {"error", "drop", "fill", NULL};
 
 const lg_option lg_target_options[] = {
     {"target", "COLUMN,...", LG_OPTION_TEXT, FIELD(request.target),
@@ -43,8 +43,13 @@ const lg_option lg_side_options[] = {
 const lg_option lg_reading_options[] = {
     {"ignore", "COLUMN,...", LG_OPTION_NAMES, FIELD(request.ignore),
      .help = "columns to leave out"},
-    {"missing", "error|drop", LG_OPTION_CHOICE, FIELD(request.missing), .choices = MISSING_NAMES,
-     .help = "refuse missing values (default), or drop their rows"},
+    {"missing", "error|drop|fill", LG_OPTION_CHOICE, FIELD(missing), .choices = MISSING_NAMES,
+     .help = "refuse missing values (default), drop their rows, or\nfill them with a mean or the "
+             "level NA, as the model\nthen does in new data"},
+    {"encoding", "NAME", LG_OPTION_TEXT, FIELD(request.encoding),
+     .help = "of text, such as windows-1252 (default UTF-8)"},
+    {"transpose", NULL, LG_OPTION_ON, FIELD(request.transpose),
+     .help = "DATA has a feature in each row"},
     {"names", "@FILE", LG_OPTION_NAMES, FIELD(request.names),
      .help = "a name for each column of DATA"},
     {0},
@@ -123,7 +128,7 @@ static const lg_feature_rule FEATURE_RULES[LG_FEATURE_OPTIONS] = {
 };
 
 lg_problem_settings lg_default_problem_settings(void) {
-    return (lg_problem_settings){.options = lassogrid_default_options(), .ties = -1};
+    return (lg_problem_settings){.options = lassogrid_default_options(), .ties = -1, .missing = -1};
 }
 
 static bool is_device(const char *device) {
@@ -167,6 +172,7 @@ static bool resolve_columns(const char **column, const char **path, int64_t most
 static bool finish_request(lg_problem_settings *settings, lassogrid_error *error) {
     lg_data_request *request = &settings->request;
     const char *y_path = request->y_path;
+    request->missing = settings->missing < 0 ? LG_MISSING_ERROR : (lg_missing)settings->missing;
     request->threads = (int)settings->threads;
     request->no_intercept = !settings->options.intercept;
     for (lg_side side = 0; side < LG_SIDES; side++) {
@@ -344,6 +350,9 @@ bool lg_read_data(const lg_data_request *request, lg_dataset *data, lassogrid_er
     const bool read = lg_dataset_read(request, data, error);
     for (int64_t k = 0; k < data->notes.count; k++) {
         lg_note("%s", data->notes.items[k]);
+    }
+    for (int64_t k = 0; k < data->faults.lines.count; k++) {
+        fprintf(stderr, "lassogrid: %s\n", data->faults.lines.items[k]);
     }
     return read;
 }

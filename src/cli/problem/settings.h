@@ -16,8 +16,8 @@ typedef struct {
     int64_t n_lambdas, threads;
     const char *memory;
     const char *sides[LG_SIDES];
-    int ties;       /* −1 unless given */
-    bool has_model; /* which settles the family */
+    int ties, missing; /* −1 unless given */
+    bool has_model;    /* which settles the family */
     lg_strings feature_items[LG_FEATURE_OPTIONS], group_items;
 
     const char *keep_text; /* NULL to keep whole paths; otherwise lg_finish_keep sets the rest */

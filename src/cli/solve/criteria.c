@@ -1,6 +1,7 @@
 #include "cli/solve/criteria.h"
 
 #include "cli/solve/parts.h"
+#include "io/dataset/fill.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,8 +44,13 @@ static bool judge_part(const lg_result_part *part, const lassogrid_options *give
         models.lambdas = values + 2 * models.n_lambdas;
         options.device = "cpu";
     }
-    if (lassogrid_criteria(&data->x.view, &y, &options, &models, values, values + models.n_lambdas,
-                           &criteria->noise_variance, error) != LASSOGRID_OK) {
+    lg_own_rows own;
+    const bool ok = lg_find_own_rows(data, y, &options, &own, error) &&
+                    lassogrid_criteria(&data->x.view, &own.y, &own.options, &models, values,
+                                       values + models.n_lambdas, &criteria->noise_variance,
+                                       error) == LASSOGRID_OK;
+    free(own.room);
+    if (!ok) {
         free(values);
         return false;
     }

@@ -28,6 +28,8 @@ static bool read_validation(lg_solving_settings *settings, const lg_dataset *dat
                                .ignore = own->ignore,
                                .names = own->names,
                                .missing = own->missing,
+                               .encoding = own->encoding,
+                               .transpose = own->transpose,
                                .threads = own->threads,
                                .features = &data->features,
                                .encodings = &data->encodings};

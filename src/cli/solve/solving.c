@@ -7,8 +7,11 @@
 #include "cli/solve/criteria.h"
 #include "cli/solve/room.h"
 #include "io/common/watch.h"
+#include "io/dataset/fill.h"
 #include "io/result/tables.h"
 #include "io/result/write.h"
+
+#include <stdlib.h>
 
 #define FIELD(name) offsetof(lg_solving_settings, name)
 
@@ -50,16 +53,20 @@ static bool solve_targets(const lg_solving_settings *settings, const lg_cluster_
     const lg_dataset *data = outcome->data;
     const int64_t targets = lg_count_separate(outcome), fewest = settings->steps->fewest_together;
     const int64_t call_of_all = fewest > 1 ? targets : 0;
-    const bool together = fewest > 0 && targets >= fewest &&
+    const bool together = fewest > 0 && targets >= fewest && !data->has_own_rows &&
                           (job->resumed_call < 0 || job->resumed_call == call_of_all);
     bool ok = settings->problem.keep_text ||
               (outcome->results = lg_allocate_zeroed(1, targets, sizeof *outcome->results, error));
     for (int64_t target = 0; ok && target < (together ? 1 : targets); target++) {
         const lassogrid_matrix y =
             together ? data->y.view : lg_targets_of(&data->y.view, options, target);
-        const lg_solving_call call = {settings, outcome, &data->x.view, &y, options, target};
+        lg_own_rows own;
+        const lg_solving_call call = {settings, outcome,      &data->x.view,
+                                      &own.y,   &own.options, target};
         lg_turn_to_call(options, together ? call_of_all : target);
-        ok = settings->steps->solve(&call, error) == LASSOGRID_OK;
+        ok = lg_find_own_rows(data, y, options, &own, error) &&
+             settings->steps->solve(&call, error) == LASSOGRID_OK;
+        free(own.room);
         if (!ok && y.cols < data->y.view.cols && is_about_y(error->message)) {
             lg_blame(error, "in column %lld of y", (long long)target);
         }
@@ -203,8 +210,14 @@ static lg_exit run_job(const char *name, lg_solving_settings *settings, lg_clust
     lg_dataset data;
     lg_outcome outcome = {
         .request = &problem->request, .data = &data, .options = &problem->options};
+    problem->request.allows_own_rows = !problem->options.joint;
     const bool read =
-        lg_read_data(&problem->request, &data, error) && lg_bind_data(problem, &data, error) &&
+        lg_read_data(&problem->request, &data, error) &&
+        (!data.has_own_rows || !problem->keep_text ||
+         lg_refuse(
+             error,
+             "--keep fits all targets to the same rows; leave it out, or give --missing drop")) &&
+        lg_bind_data(problem, &data, error) &&
         (!settings->steps->prepare || settings->steps->prepare(settings, &outcome, error));
     outcome.read_seconds = lg_seconds() - started;
     const lg_problem_statement statement = {

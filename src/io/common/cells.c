@@ -178,10 +178,70 @@ bool lg_cell_number(lg_cell cell, char mark, double *value) {
     return true;
 }
 
+/* How many bytes a separator of thousands takes at `at`, or 0. */
+static size_t measure_grouper(const char *at, const char *end, char mark) {
+    const char *const groupers[] = {
+        mark == '.' ? "," : ".", " ", "'", "’", "\u00A0", "\u2009", "\u202F"};
+    for (size_t k = 0; k < sizeof groupers / sizeof *groupers; k++) {
+        const size_t length = strlen(groupers[k]);
+        if ((size_t)(end - at) >= length && memcmp(at, groupers[k], length) == 0) {
+            return length;
+        }
+    }
+    return 0;
+}
+
+static const char *skip_digits(const char *at, const char *end) {
+    while (at < end && *at >= '0' && *at <= '9') {
+        at++;
+    }
+    return at;
+}
+
+bool lg_cell_grouped_number(lg_cell cell, char mark, double *value) {
+    enum { GROUP = 3, LONGEST = 64 };
+    const char *lead = cell.start;
+    while (lead < cell.end && lead - cell.start < (int64_t)strlen(MINUS_SIGN) &&
+           skip_digits(lead, cell.end) == lead) {
+        lead++;
+    }
+    const char *first = skip_digits(lead, cell.end), *at = first;
+    const size_t width =
+        first > lead && first - lead <= GROUP && *lead != '0' && cell.end - cell.start < LONGEST
+            ? measure_grouper(first, cell.end, mark)
+            : 0;
+    if (width == 0 || memchr(cell.start, mark, (size_t)(lead - cell.start))) {
+        return false;
+    }
+    char plain[LONGEST], *end = mempcpy(plain, cell.start, (size_t)(first - cell.start));
+    for (; (size_t)(cell.end - at) > width && memcmp(at, first, width) == 0; at += width + GROUP) {
+        if (skip_digits(at + width, cell.end) != at + width + GROUP) {
+            return false;
+        }
+        end = mempcpy(end, at + width, GROUP);
+    }
+    end = mempcpy(end, at, (size_t)(cell.end - at));
+    return at > first &&
+           (at == cell.end || (*at == mark && skip_digits(at + 1, cell.end) == cell.end)) &&
+           lg_cell_number((lg_cell){plain, end, false}, mark, value);
+}
+
+/* As Excel, Google Sheets and LibreOffice write them, also in German, French and Spanish. */
+static bool is_spreadsheet_error(lg_cell cell) {
+    static const char *const ERRORS[] = {
+        "#N/A",   "#DIV/0!", "#VALUE!",  "#REF!",    "#NAME?",  "#NUM!",  "#NULL!",   "#SPILL!",
+        "#CALC!", "#ERROR!", "#NV",      "#WERT!",   "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOMBRE!",
+        "#NOM?",  "#N/D",    "#¡DIV/0!", "#¡VALOR!", "#¡REF!",  "#¡NUM!", NULL};
+    static const char NUMBERED[] = "Err:5";
+    return *cell.start == '#' ? lg_cell_is_one_of(cell, ERRORS)
+                              : cell.end - cell.start == sizeof "Err:502" - 1 &&
+                                    memcmp(cell.start, NUMBERED, strlen(NUMBERED)) == 0;
+}
+
 lg_cell_kind lg_cell_value(lg_cell cell, char mark, double *value) {
     static const char *const yes[] = {"true", "t", NULL};
     static const char *const no[] = {"false", "f", NULL};
-    static const char *const missing[] = {"n/a", "#n/a", "<na>", "null", "?", "\\n", NULL};
+    static const char *const missing[] = {"n/a", "<na>", "null", "?", "\\n", NULL};
     static const char *const dashes[] = {"na", "none", "missing", ".", "-", "--", "–", "—", NULL};
     if (cell.start == cell.end) {
         return LG_CELL_EMPTY;
@@ -197,7 +257,8 @@ lg_cell_kind lg_cell_value(lg_cell cell, char mark, double *value) {
         /* Na is sodium. */
         return cell.end - cell.start == 2 && cell.start[1] == 'A' ? LG_CELL_MISSING : LG_CELL_DASH;
     }
-    return lg_cell_is_one_of(cell, missing) ? LG_CELL_MISSING : LG_CELL_TEXT;
+    return lg_cell_is_one_of(cell, missing) || is_spreadsheet_error(cell) ? LG_CELL_MISSING
+                                                                          : LG_CELL_TEXT;
 }
 
 char *lg_cell_text(lg_cell cell) {

@@ -59,6 +59,9 @@ lg_cell lg_cell_of(const char *text);
 /* Whether all of a cell is a number, which may be NaN or infinite. */
 bool lg_cell_number(lg_cell cell, char mark, double *value);
 
+/* Whether it is one with separators of thousands, as in 1,537.7 or 1 537,7. */
+bool lg_cell_grouped_number(lg_cell cell, char mark, double *value);
+
 /* In any letter case. The list ends in NULL. */
 bool lg_cell_is_one_of(lg_cell cell, const char *const *words);
 

@@ -1,5 +1,7 @@
 #include "io/common/lookup.h"
 
+#include "io/common/unicode.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,40 +22,82 @@ static int64_t *chain_of(const lg_name_index *index, const char *name) {
     return &index->first[hash(name, strlen(name), CASE_BIT) % (uint64_t)(index->names->count + 1)];
 }
 
+static const char *key_of(const lg_name_index *index, int64_t item) {
+    return index->normal[item] ? index->normal[item] : index->names->items[item];
+}
+
 bool lg_index_names(lg_name_index *index, const lg_strings *names, lassogrid_error *error) {
     int64_t *places = lg_allocate_zeroed(2, names->count + 1, sizeof *places, error);
-    *index = (lg_name_index){names, places, places ? places + names->count + 1 : NULL};
-    for (int64_t j = names->count - 1; places && j >= 0; j--) {
-        int64_t *first = chain_of(index, names->items[j]);
+    *index =
+        (lg_name_index){names, places, places ? places + names->count + 1 : NULL,
+                        lg_allocate_zeroed(1, names->count, sizeof(char *), error), names->count};
+    bool ok = places && index->normal;
+    for (int64_t j = names->count - 1; ok && j >= 0; j--) {
+        ok = lg_normalise(names->items[j], LG_NFKC, &index->normal[j], error);
+        int64_t *first = chain_of(index, key_of(index, j));
         index->next[j] = *first;
         *first = j + 1;
     }
-    return places != NULL;
+    if (!ok) {
+        lg_name_index_free(index);
+    }
+    return ok;
 }
 
 void lg_name_index_free(lg_name_index *index) {
+    for (int64_t j = 0; index->normal && j < index->count; j++) {
+        free(index->normal[j]);
+    }
+    free(index->normal);
     free(index->first);
     *index = (lg_name_index){0};
 }
 
-static int64_t follow(const lg_name_index *index, int64_t place, const char *name, bool exactly) {
-    while (place && (exactly ? strcmp : strcasecmp)(index->names->items[place - 1], name) != 0) {
+typedef enum { EXACTLY, IN_ANY_FORM, IN_ANY_CASE, LIKENESSES } likeness;
+
+static bool is_like(const lg_name_index *index, int64_t item, const char *name, const char *key,
+                    likeness how) {
+    return how == EXACTLY
+               ? strcmp(index->names->items[item], name) == 0
+               : (how == IN_ANY_FORM ? strcmp : strcasecmp)(key_of(index, item), key) == 0;
+}
+
+static int64_t follow(const lg_name_index *index, int64_t place, const char *name, const char *key,
+                      likeness how) {
+    while (place && !is_like(index, place - 1, name, key, how)) {
         place = index->next[place - 1];
     }
     return place - 1;
 }
 
-int64_t lg_find_name(const lg_name_index *index, const char *name) {
-    const int64_t first = *chain_of(index, name), exact = follow(index, first, name, true);
-    return exact >= 0 ? exact : follow(index, first, name, false);
+/* The first of the best matches, or with `after` not −1, the next that is as good as that one. */
+static int64_t find(const lg_name_index *index, const char *name, int64_t after) {
+    char *normal = NULL;
+    (void)lg_normalise(name, LG_NFKC, &normal,
+                       &(lassogrid_error){0}); /* else it is taken as it is */
+    const char *key = normal ? normal : name;
+    const int64_t first = after < 0 ? *chain_of(index, key) : index->next[after];
+    int64_t found = -1;
+    for (likeness how = EXACTLY; found < 0 && how < LIKENESSES; how++) {
+        if (after < 0) {
+            found = follow(index, first, name, key, how);
+        } else if (is_like(index, after, name, key, how)) {
+            found = follow(index, first, name, key, how);
+            break;
+        }
+    }
+    free(normal);
+    return found;
 }
 
+int64_t lg_find_name(const lg_name_index *index, const char *name) { return find(index, name, -1); }
+
 int64_t lg_find_name_again(const lg_name_index *index, const char *name, int64_t found) {
-    return follow(index, index->next[found], name, strcmp(index->names->items[found], name) == 0);
+    return find(index, name, found);
 }
 
 int64_t lg_find_twin(const lg_name_index *index, int64_t item) {
-    return follow(index, index->next[item], index->names->items[item], false);
+    return follow(index, index->next[item], NULL, key_of(index, item), IN_ANY_CASE);
 }
 
 static bool same_letter(char a, char b) {

@@ -8,18 +8,21 @@
 typedef struct {
     const lg_strings *names;
     int64_t *first, *next; /* chains by hash, holding places from 1 */
+    char **normal;         /* by item, as lg_normalise sets them */
+    int64_t count;
 } lg_name_index;
 
 bool lg_index_names(lg_name_index *index, const lg_strings *names, lassogrid_error *error);
 void lg_name_index_free(lg_name_index *index);
 
-/* The first item that is exactly `name`, or else the first in another letter case, or else −1. */
+/* The first item that is exactly `name`, or else in another Unicode form, or else in another letter
+ * case; or −1. */
 int64_t lg_find_name(const lg_name_index *index, const char *name);
 
 /* The next item after `found` that matches `name` as well as that one does, or −1. */
 int64_t lg_find_name_again(const lg_name_index *index, const char *name, int64_t found);
 
-/* The next item after `item` that differs from it at most in letter case, or −1. */
+/* The next item after `item` that differs from it at most in form and letter case, or −1. */
 int64_t lg_find_twin(const lg_name_index *index, int64_t item);
 
 /* The item that `name` is most likely a mistyping of, or NULL. */

@@ -81,7 +81,7 @@ bool lg_copy_columns(const lassogrid_matrix *from, const int64_t *columns, int64
     *to = lg_hold_doubles(out, from->rows, count);
     for (int64_t i = 0; out && from->layout == LASSOGRID_DENSE && i < from->rows; i++) {
         for (int64_t c = 0; c < count; c++) {
-            out[i * count + c] = lg_matrix_element(from, i, columns[c]);
+            out[i * count + c] = lg_matrix_element(from, i, columns ? columns[c] : c);
         }
     }
     const int64_t *start = from->start, *row = from->index;
@@ -204,17 +204,52 @@ static bool may_hold_nan(const lassogrid_matrix *m) {
     return lg_value_bytes(m) > 1 || m->covariates;
 }
 
-static bool mark_row(void *marked, int64_t i, int64_t j, double value) {
-    (void)j;
-    if (isnan(value)) {
-        ((bool *)marked)[i] = true;
+static bool add_transposed(void *builder, int64_t i, int64_t j, double value) {
+    lg_sparse_add(builder, j, i, value);
+    return true;
+}
+
+bool lg_transpose_matrix(lg_held_matrix *matrix, lassogrid_error *error) {
+    const lassogrid_matrix x = matrix->view;
+    if (x.layout == LASSOGRID_DENSE) {
+        matrix->view.rows = x.cols;
+        matrix->view.cols = x.rows;
+        matrix->view.row_stride = x.col_stride;
+        matrix->view.col_stride = x.row_stride;
+        return true;
+    }
+    lg_held_matrix turned;
+    lg_sparse_builder builder = lg_sparse_begin(&turned, x.cols, x.rows, x.entries, error);
+    if (!builder.value) {
+        return false;
+    }
+    do {
+        lg_visit_values(&x, add_transposed, &builder);
+    } while (lg_sparse_end_pass(&builder));
+    lg_release_matrix(matrix);
+    *matrix = turned;
+    return true;
+}
+
+typedef struct {
+    bool *marked;
+    int64_t *counts;
+} marking;
+
+static bool mark_row(void *context, int64_t i, int64_t j, double value) {
+    const marking *m = context;
+    if (isnan(value) && m->marked) {
+        m->marked[i] = true;
+    }
+    if (isnan(value) && m->counts) {
+        m->counts[j]++;
     }
     return true;
 }
 
-void lg_mark_missing_rows(const lassogrid_matrix *matrix, bool *marked) {
+void lg_mark_missing_rows(const lassogrid_matrix *matrix, bool *marked, int64_t *counts) {
     if (may_hold_nan(matrix)) {
-        visit_values(matrix, mark_row, marked);
+        visit_values(matrix, mark_row, &(marking){marked, counts});
     }
 }
 
@@ -303,10 +338,9 @@ bool lg_check_cells(const char *path, const lassogrid_matrix *matrix, const lg_s
     if (first.row == INT64_MAX) {
         return true;
     }
-    char cause[96] = "infinite";
+    char cause[128] = "infinite";
     if (isnan(first.value)) {
-        (void)snprintf(cause, sizeof cause,
-                       "NaN, of %lld missing in all (--missing drop leaves such rows out)",
+        (void)snprintf(cause, sizeof cause, "NaN, of %lld missing in all " LG_MISSING_HINT,
                        (long long)first.missing);
     }
     return lg_refuse(error, "%s, row %lld (counting from 1), column '%s': the value is %s", path,

@@ -5,6 +5,9 @@
 #include "base/elements.h"
 #include "io/common/names.h"
 
+#define LG_MISSING_HINT                                                                            \
+    "(--missing drop leaves such rows out; --missing fill keeps those with a target)"
+
 /* A matrix and what its values live in: a file, an allocation, or neither. */
 typedef struct {
     lassogrid_matrix view;
@@ -69,7 +72,7 @@ double lg_entry_at(const lassogrid_matrix *matrix, int64_t k);
 typedef bool lg_value_visitor(void *context, int64_t i, int64_t j, double value);
 void lg_visit_values(const lassogrid_matrix *matrix, lg_value_visitor *visit, void *context);
 
-/* Copies the listed columns, as lg_hold_doubles takes them. */
+/* Copies the listed columns, as lg_hold_doubles takes them. Of a dense matrix, NULL lists all. */
 bool lg_copy_columns(const lassogrid_matrix *from, const int64_t *columns, int64_t count,
                      lg_held_matrix *to, lassogrid_error *error);
 
@@ -77,8 +80,12 @@ bool lg_copy_columns(const lassogrid_matrix *from, const int64_t *columns, int64
 bool lg_keep_columns(lg_held_matrix *matrix, const int64_t *columns, int64_t count,
                      lassogrid_error *error);
 
-/* Sets marked[i] for each row that holds a NaN. */
-void lg_mark_missing_rows(const lassogrid_matrix *matrix, bool *marked);
+/* A dense one is not even read. */
+bool lg_transpose_matrix(lg_held_matrix *matrix, lassogrid_error *error);
+
+/* Sets marked[i] for each row that holds a NaN, and adds each column's NaNs to its count. Either
+ * may be NULL. */
+void lg_mark_missing_rows(const lassogrid_matrix *matrix, bool *marked, int64_t *counts);
 bool lg_drop_rows(lg_held_matrix *matrix, const bool *dropped, lassogrid_error *error);
 
 /* The file's number, from 1, for a row of those that were not `dropped`, which may be NULL. */

@@ -56,7 +56,7 @@ static bool list_labels(target *t, lassogrid_error *error) {
     for (int64_t i = 0; i < t->y.rows; i++) {
         const double cell = lg_matrix_element(&t->y, i, 0);
         const int64_t k = place_for(t, cell);
-        if (k < t->count && t->cells[k] == cell) {
+        if (isnan(cell) || (k < t->count && t->cells[k] == cell)) {
             continue;
         }
         if (t->count == LASSOGRID_MAX_CLASSES) {
@@ -152,8 +152,9 @@ static bool write_classes(const target *t, const lg_response *response, const ch
         class_of[k] = lg_find_class(response, t->labels.items[k]);
     }
     for (int64_t i = 0; i < t->y.rows; i++) {
-        const int64_t k = place_for(t, lg_matrix_element(&t->y, i, 0));
-        if (class_of[k] < 0) {
+        const double cell = lg_matrix_element(&t->y, i, 0);
+        const int64_t k = isnan(cell) ? -1 : place_for(t, cell);
+        if (k >= 0 && class_of[k] < 0) {
             return lg_refuse(
                 error,
                 "%.80s, row %lld (counting from 1), column '%.40s': '%.40s' is not one "
@@ -161,7 +162,7 @@ static bool write_classes(const target *t, const lg_response *response, const ch
                 t->path, lg_file_row(t->data->dropped, i), t->name, t->labels.items[k], owner,
                 lg_list_names(&response->classes).text, advice_for_counts(t, response->family));
         }
-        classes[i * stride] = (double)class_of[k];
+        classes[i * stride] = k < 0 ? NAN : (double)class_of[k];
     }
     return true;
 }
@@ -223,14 +224,15 @@ static bool encode(const lg_data_request *request, const lg_schema *columns, con
     }
     lg_release_matrix(&data->y);
     data->y = lg_hold_doubles(classes, y.rows, y.cols);
-    return ok && (request->features ||
+    return ok && (request->features || data->has_own_rows ||
                   lg_note_lone_labels(columns->path, data->target.items[0], "class", &data->y.view,
                                       &response->classes, data, error));
 }
 
 bool lg_encode_classes(const lg_data_request *request, const lg_schema *columns, lg_dataset *data,
                        lassogrid_error *error) {
-    if (!lg_check_cells(columns->path, &data->y.view, &data->target, data->dropped, error)) {
+    if (!data->has_own_rows &&
+        !lg_check_cells(columns->path, &data->y.view, &data->target, data->dropped, error)) {
         return false;
     }
     if (!request->features && request->family == LASSOGRID_BINOMIAL &&

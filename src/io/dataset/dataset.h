@@ -28,12 +28,16 @@ typedef struct {
     const char *positive_class;
     lg_side_source sides[LG_SIDES]; /* columns that the data lacks are looked for in y's file */
     lg_missing missing;
-    int threads; /* 0 for the default */
+    bool allows_own_rows; /* with LG_MISSING_FILL; else a row that lacks one target is dropped */
+    const char *encoding; /* of text; NULL for UTF-8 */
+    bool transpose;       /* `path` has a feature in each row */
+    int threads;          /* 0 for the default */
 
     /* To read new data for a model, set both: X then has these features, in this order. */
     const lg_strings *features;
     const lg_encodings *encodings;
     bool no_target;
+    const bool *used; /* by feature: the others may lack values in a table; NULL for all */
 } lg_data_request;
 
 typedef struct {
@@ -48,12 +52,14 @@ typedef struct {
     int64_t *strata;                 /* as the labels are */
     lg_strings stratum_names;
 
+    bool has_own_rows; /* each target: y is NaN in the others */
     int64_t file_rows;
     bool *dropped;  /* for each row of the file, whether X lacks it; NULL if none is dropped */
     lg_strings ids; /* one for each row of the file, or none */
     char *id_name;
 
     lg_strings notes; /* what the reader decided, for the user to see */
+    lg_faults faults; /* after a failure, any `lines` go before its message */
 } lg_dataset;
 
 /* Joint targets are the outputs of one result. */

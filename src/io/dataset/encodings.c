@@ -10,6 +10,7 @@ void lg_encodings_free(lg_encodings *encodings) {
         lg_strings_free(&encodings->items[k].levels);
     }
     free(encodings->items);
+    free(encodings->means);
     lg_response_free(&encodings->response);
     lg_grouping_free(&encodings->grouping);
     *encodings = (lg_encodings){0};
@@ -22,7 +23,18 @@ static json_t *describe_encoding(const lg_encoding *encoding) {
                      levels, "first_feature", (json_int_t)encoding->first_feature);
 }
 
-json_t *lg_describe_encodings(const lg_encodings *encodings) {
+static json_t *describe_means(const double *means, int64_t features) {
+    if (!means) {
+        return json_object();
+    }
+    json_t *list = json_array();
+    for (int64_t j = 0; list && j < features; j++) {
+        list = lg_json_append(list, json_real(means[j]));
+    }
+    return json_pack("{s:o}", "means", list);
+}
+
+json_t *lg_describe_encodings(const lg_encodings *encodings, int64_t features) {
     json_t *columns = json_object();
     for (int64_t k = 0; columns && k < encodings->count; k++) {
         const lg_encoding *encoding = &encodings->items[k];
@@ -31,9 +43,24 @@ json_t *lg_describe_encodings(const lg_encodings *encodings) {
     }
     const json_int_t numbered = encodings->numbered_columns;
     const lg_index_base base = encodings->index_base;
-    return json_pack("{s:o, s:o*, s:o*}", "encodings", columns, "numbered_columns",
-                     numbered ? json_integer(numbered) : NULL, "first_index",
-                     base == LG_BASE_UNKNOWN ? NULL : json_integer(base == LG_BASE_1));
+    json_t *described = json_pack("{s:o, s:o*, s:o*}", "encodings", columns, "numbered_columns",
+                                  numbered ? json_integer(numbered) : NULL, "first_index",
+                                  base == LG_BASE_UNKNOWN ? NULL : json_integer(base == LG_BASE_1));
+    return lg_json_merge(described, describe_means(encodings->means, features));
+}
+
+static bool read_means(const json_t *list, int64_t features, double **means,
+                       lassogrid_error *error) {
+    if (!list) {
+        return true;
+    }
+    bool ok = (int64_t)json_array_size(list) == features &&
+              (*means = lg_allocate_zeroed(1, features, sizeof **means, error));
+    for (int64_t j = 0; ok && j < features; j++) {
+        ok = json_is_number(json_array_get(list, (size_t)j));
+        (*means)[j] = json_number_value(json_array_get(list, (size_t)j));
+    }
+    return ok;
 }
 
 static bool read_encoding(const char *column, const json_t *object, lg_encoding *encoding,
@@ -57,7 +84,8 @@ bool lg_read_encodings(const char *folder, const json_t *summary, int64_t featur
         .index_base = !base                      ? LG_BASE_UNKNOWN
                       : json_integer_value(base) ? LG_BASE_1
                                                  : LG_BASE_0};
-    bool ok = encodings->items && encodings->numbered_columns >= 0;
+    bool ok = encodings->items && encodings->numbered_columns >= 0 &&
+              read_means(json_object_get(summary, "means"), features, &encodings->means, error);
     int64_t taken = 0;
     for (void *at = json_object_iter(columns); ok && at; at = json_object_iter_next(columns, at)) {
         lg_encoding *encoding = &encodings->items[encodings->count++];

@@ -24,6 +24,7 @@ typedef struct {
     int64_t count;
     int64_t numbered_columns; /* how many columns the file had, if they had no names */
     lg_index_base index_base; /* of a LIBSVM file */
+    double *means;            /* by feature, if missing values were filled; or NULL */
     lg_response response;
     lg_grouping grouping;
 } lg_encodings;
@@ -33,7 +34,7 @@ struct json_t;
 void lg_encodings_free(lg_encodings *encodings);
 
 /* An object of the keys that go in summary.json for X, or NULL when out of memory. */
-struct json_t *lg_describe_encodings(const lg_encodings *encodings);
+struct json_t *lg_describe_encodings(const lg_encodings *encodings, int64_t features);
 
 /* Reads those keys back, with the response's and the grouping's, and checks them against the
  * number of features. Free the encodings even after a failure. */

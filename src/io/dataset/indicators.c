@@ -1,5 +1,6 @@
 #include "io/dataset/indicators.h"
 
+#include "io/frame/frame.h"
 #include "io/table/spelling.h"
 
 #include <math.h>
@@ -182,7 +183,11 @@ static void find_destinations(const lg_encodings *encodings, int64_t columns, de
     }
 }
 
-/* The feature that any other cell sets, and to what. */
+static bool sets_feature(destination to, double cell) {
+    return cell != to.blank && !(to.text && cell == LG_NO_LEVEL);
+}
+
+/* The feature that such a cell sets, and to what. */
 static int64_t feature_of(destination to, double cell) {
     return to.feature + (to.text ? (int64_t)cell : 0);
 }
@@ -195,7 +200,7 @@ static bool expand_sparse(lg_held_matrix *x, const destination *to, int64_t feat
     const int64_t rows = x->view.rows, columns = x->view.cols;
     int64_t entries = 0;
     for (int64_t k = 0; k < rows * columns; k++) {
-        entries += cells[k] != to[k % columns].blank;
+        entries += sets_feature(to[k % columns], cells[k]);
     }
     lg_held_matrix sparse;
     lg_sparse_builder builder = lg_sparse_begin(&sparse, rows, features, entries, error);
@@ -206,7 +211,7 @@ static bool expand_sparse(lg_held_matrix *x, const destination *to, int64_t feat
         for (int64_t i = 0; i < rows; i++) {
             for (int64_t c = 0; c < columns; c++) {
                 const double cell = cells[i * columns + c];
-                if (cell != to[c].blank) {
+                if (sets_feature(to[c], cell)) {
                     lg_sparse_add(&builder, i, feature_of(to[c], cell), value_of(to[c], cell));
                 }
             }
@@ -231,7 +236,7 @@ static bool expand_dense(lg_held_matrix *x, const destination *to, int64_t featu
         memcpy(row, cells + i * columns, (size_t)columns * sizeof *row);
         memset(cells + i * features, 0, (size_t)features * sizeof *row);
         for (int64_t c = 0; c < columns; c++) {
-            if (row[c] != to[c].blank) {
+            if (sets_feature(to[c], row[c])) {
                 cells[i * features + feature_of(to[c], row[c])] = value_of(to[c], row[c]);
             }
         }

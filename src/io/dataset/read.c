@@ -1,4 +1,5 @@
 #include "io/dataset/classes.h"
+#include "io/dataset/fill.h"
 #include "io/dataset/indicators.h"
 #include "io/dataset/roles.h"
 #include "io/dataset/sides.h"
@@ -49,6 +50,7 @@ static bool open_data(reading *r) {
     const lg_data_request *request = r->request;
     lg_frame_settings settings = r->settings;
     settings.array = "X";
+    settings.transpose = request->transpose;
     settings.header.names = &request->names;
     settings.shape.columns = request->names.count;
     if (request->features) {
@@ -229,7 +231,10 @@ static bool read_frames(reading *r) {
             lg_read_key(own, &r->keys[role]);
         }
     }
-    ok = ok && lg_frame_fill(own, &r->settings, r->error);
+    ok = ok && lg_frame_fill(own, &r->settings, r->error) &&
+         (!own->table.file || r->request->features ||
+          lg_check_numeric_features(own, &r->settings, r->error)) &&
+         lg_check_faults(&r->data->faults, r->error);
     r->data->file_rows = own->values[LG_COLUMN_FEATURE].view.rows;
     for (int role = LG_COLUMN_TARGET; ok && role < LG_COLUMN_ID; role++) {
         ok = !has_frame(r, role) || restore_first_label(r, role);
@@ -237,15 +242,14 @@ static bool read_frames(reading *r) {
     for (int role = LG_COLUMN_TARGET; ok && role < LG_USED_ROLES; role++) {
         ok = !has_frame(r, role) || pair_rows(r, role);
     }
-    return ok &&
-           (!own->table.file || r->request->features || lg_check_numeric_features(own, r->error));
+    return ok;
 }
 
 static bool check_weights(reading *r) {
     const lassogrid_matrix *weights = &values_of(r, LG_COLUMN_WEIGHT)->view;
     for (int64_t i = 0; i < weights->rows; i++) {
         const double weight = lg_matrix_element(weights, i, 0);
-        if (isnan(weight) ? r->request->missing != LG_MISSING_DROP : weight < 0 || isinf(weight)) {
+        if (isnan(weight) ? r->request->missing == LG_MISSING_ERROR : weight < 0 || isinf(weight)) {
             return lg_refuse(
                 r->error,
                 "%s, row %lld of the data (counting from 1): the weight is %g, but must "
@@ -264,22 +268,75 @@ static int64_t count_dropped(const lg_dataset *data) {
     return count;
 }
 
+/* Marks the rows in which a role lacks a value, unless `marked` is NULL, and counts them by column.
+ */
+static bool find_gaps(reading *r, int role, bool *marked, lg_gaps *gaps) {
+    const lg_schema *columns = &frame_of(r, role)->columns;
+    const lassogrid_matrix *values = &values_of(r, role)->view;
+    int64_t *counts = lg_allocate_zeroed(1, values->cols, sizeof *counts, r->error);
+    bool ok = counts != NULL;
+    if (ok) {
+        lg_mark_missing_rows(values, marked, counts);
+    }
+    for (int64_t j = 0; ok && j < columns->names.count; j++) {
+        const lg_variable *column = &columns->items[j];
+        ok = (int)column->role != role ||
+             lg_add_gaps(gaps, columns->names.items[j], counts[column->slot], r->error);
+    }
+    free(counts);
+    return ok;
+}
+
+/* Where each target has its own rows, only those that none has are left out. */
+static bool mark_rows_of_no_target(reading *r, lg_gaps *gaps) {
+    lg_dataset *data = r->data;
+    const lassogrid_matrix *y = &values_of(r, LG_COLUMN_TARGET)->view;
+    for (int64_t i = 0; i < y->rows; i++) {
+        int64_t absent = 0;
+        for (int64_t k = 0; k < y->cols; k++) {
+            absent += isnan(lg_matrix_element(y, i, k)) != 0;
+        }
+        data->dropped[i] |= absent == y->cols;
+        data->has_own_rows |= absent > 0 && !data->dropped[i];
+    }
+    lg_gaps own = {0};
+    const bool ok =
+        find_gaps(r, LG_COLUMN_TARGET, NULL, data->has_own_rows ? &own : gaps) &&
+        (!data->has_own_rows || (lg_strings_add(&data->notes, r->error,
+                                                "%s: each target leaves out the rows that it lacks",
+                                                frame_of(r, LG_COLUMN_TARGET)->columns.path) &&
+                                 lg_append_gaps(&data->notes, &own, r->error)));
+    free(own.items);
+    return ok;
+}
+
 static bool mark_missing(reading *r) {
     lg_dataset *data = r->data;
-    for (int role = 0; role < LG_COLUMN_ID; role++) {
-        lg_mark_missing_rows(&values_of(r, role)->view, data->dropped);
+    const bool fills = r->request->missing == LG_MISSING_FILL;
+    const bool each =
+        fills && r->request->allows_own_rows && values_of(r, LG_COLUMN_TARGET)->view.cols > 1;
+    lg_gaps gaps = {0};
+    bool ok = true;
+    for (int role = fills ? LG_COLUMN_TARGET : LG_COLUMN_FEATURE; ok && role < LG_COLUMN_ID;
+         role++) {
+        ok = (each && role == LG_COLUMN_TARGET) || find_gaps(r, role, data->dropped, &gaps);
     }
+    ok = ok && (!each || mark_rows_of_no_target(r, &gaps));
     const long long count = count_dropped(data);
-    return !count || lg_strings_add(&data->notes, r->error,
+    ok = ok &&
+         (!count || (lg_strings_add(&data->notes, r->error,
                                     "%s: dropped %lld of %lld rows for missing values",
-                                    r->frames[0].columns.path, count, (long long)data->file_rows);
+                                    r->frames[0].columns.path, count, (long long)data->file_rows) &&
+                     lg_append_gaps(&data->notes, &gaps, r->error)));
+    free(gaps.items);
+    return ok;
 }
 
 static bool drop_rows(reading *r) {
     lg_dataset *data = r->data;
     const lg_frame *own = &r->frames[0];
     const char *path = own->columns.path;
-    const bool missing = r->request->missing == LG_MISSING_DROP;
+    const bool missing = r->request->missing != LG_MISSING_ERROR;
     const int64_t target = column_of(r, LG_COLUMN_TARGET);
     const bool has_sum =
         target >= 0 && !frame_of(r, LG_COLUMN_TARGET)->columns.items[target].levels.count;
@@ -301,8 +358,11 @@ static bool drop_rows(reading *r) {
         free(data->dropped);
         data->dropped = NULL;
     }
-    ok =
-        count < data->file_rows || lg_refuse(r->error, "every row of %s has a missing value", path);
+    ok = count < data->file_rows ||
+         lg_refuse(r->error, "every row of %s has a missing value%s", path,
+                   r->request->missing == LG_MISSING_DROP
+                       ? " (--missing fill keeps those with a target)"
+                       : "");
     for (int role = 0; ok && count > 0 && role < LG_COLUMN_ID; role++) {
         lg_held_matrix *matrix = values_of(r, role);
         ok = !matrix->view.data || lg_drop_rows(matrix, data->dropped, r->error);
@@ -456,7 +516,10 @@ bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid
     *data = (lg_dataset){0};
     reading r = {request, data,
                  .settings = {.threads = request->threads,
+                              .encoding = request->encoding,
                               .missing = request->missing,
+                              .has_gap_levels = request->features && request->encodings->means,
+                              .faults = &data->faults,
                               .for_model = request->features != NULL,
                               .notes = &data->notes},
                  .error = error};
@@ -471,7 +534,8 @@ bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid
          (request->features ||
           lg_note_targets(request->family, &data->y.view, &data->target,
                           data->sides[LG_OFFSET].view.data, &data->notes, error)) &&
-         take_features(&r);
+         take_features(&r) &&
+         (request->missing != LG_MISSING_FILL || lg_fill_features(request, data, error));
     data->weights = lg_move_matrix(values_of(&r, LG_COLUMN_WEIGHT));
     for (int role = 0; role < LG_USED_ROLES; role++) {
         lg_frame_close(&r.frames[role]);
@@ -497,6 +561,7 @@ void lg_dataset_free(lg_dataset *data) {
     lg_strings_free(&data->ids);
     free(data->id_name);
     lg_strings_free(&data->notes);
+    lg_faults_free(&data->faults);
     *data = (lg_dataset){0};
 }
 
@@ -504,6 +569,7 @@ bool lg_dataset_check_finite(const lg_data_request *request, const lg_dataset *d
                              lassogrid_error *error) {
     const char *path = lg_file_title(request->path);
     return lg_check_cells(path, &data->x.view, &data->features, data->dropped, error) &&
-           lg_check_cells(request->y_path ? lg_file_title(request->y_path) : path, &data->y.view,
-                          &data->target, data->dropped, error);
+           (data->has_own_rows ||
+            lg_check_cells(request->y_path ? lg_file_title(request->y_path) : path, &data->y.view,
+                           &data->target, data->dropped, error));
 }

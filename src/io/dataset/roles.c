@@ -130,11 +130,13 @@ typedef struct {
     int64_t feature, encoding;
     const char *name;
     const lg_strings *levels; /* NULL for numbers */
+    int64_t first;            /* of its features, which end at `feature` */
 } model_column;
 
 static bool next_model_column(model_column *at) {
     const lg_encodings *encodings = at->request->encodings;
     const lg_strings *features = at->request->features;
+    at->first = at->feature;
     if (at->encoding < encodings->count &&
         encodings->items[at->encoding].first_feature == at->feature) {
         const lg_encoding *encoding = &encodings->items[at->encoding++];
@@ -152,6 +154,9 @@ static void claim(lg_schema *columns, int64_t j, const model_column *wanted) {
     lg_schema_set_role(columns, j, LG_COLUMN_FEATURE);
     columns->items[j].known = wanted->levels;
     columns->items[j].as_text = wanted->levels != NULL;
+    const bool *used = wanted->request->used;
+    columns->items[j].is_idle =
+        used && !memchr(used + wanted->first, true, (size_t)(wanted->feature - wanted->first));
 }
 
 static bool refuse_absent(const lg_schema *columns, const lg_strings *absent,

@@ -7,7 +7,10 @@
 #include "io/common/matrix.h"
 #include "io/table/table.h"
 
-typedef enum { LG_MISSING_ERROR = 0, LG_MISSING_DROP } lg_missing;
+typedef enum { LG_MISSING_ERROR = 0, LG_MISSING_DROP, LG_MISSING_FILL } lg_missing;
+
+#define LG_GAP_LEVEL "NA"  /* what a gap in a text column is filled with */
+enum { LG_NO_LEVEL = -1 }; /* a cell of a model's text column that sets no indicator */
 
 #define LG_EVENT_RULE "an event must be 1 or true, and a censored row 0 or false"
 
@@ -24,16 +27,21 @@ typedef struct {
     /* Of a format that names its rows outside its columns; and what other files call those. */
     lg_strings row_names;
     const char *row_names_title;
+    char *title; /* for messages, if the path would mislead */
 } lg_frame;
 
 typedef struct {
     const char *array;     /* the one to take from a .npz file */
     lg_libsvm_shape shape; /* to give a LIBSVM file */
     lg_header_hints header;
-    int threads; /* 0 for the default */
+    int threads;          /* 0 for the default */
+    const char *encoding; /* of text; NULL for UTF-8 */
+    bool transpose;
     lg_missing missing;
-    bool for_model;    /* features are numbers unless they have known levels */
-    lg_strings *notes; /* what was decided, for the user to see */
+    bool has_gap_levels; /* the known levels were found with LG_MISSING_FILL */
+    lg_faults *faults;   /* if it gains any, the values are of no use */
+    bool for_model;      /* features are numbers unless they have known levels */
+    lg_strings *notes;   /* what was decided, for the user to see */
 } lg_frame_settings;
 
 /* The frame must not be moved. Close it even after a failure. */

@@ -22,8 +22,10 @@ static const char *path_of(side s) { return s.frame->columns.path; }
 static bool refuse_counts(const pairing *p, int64_t data_rows, int64_t other_rows) {
     const bool any_empty =
         p->data.frame->table.empty_runs.count || p->other.frame->table.empty_runs.count;
+    const int64_t spare = p->data.frame->columns.names.count - other_rows; /* columns of names */
+    const bool is_turned = spare >= 0 && spare <= 1;
     return lg_refuse(
-        p->error, "X in %s has %lld rows, but %s in %s ha%s %lld%s", path_of(p->data),
+        p->error, "X in %s has %lld rows, but %s in %s ha%s %lld%s%s", path_of(p->data),
         (long long)data_rows,
         p->role == LG_COLUMN_TARGET  ? "y"
         : p->role == LG_COLUMN_LABEL ? "the labels"
@@ -31,7 +33,8 @@ static bool refuse_counts(const pairing *p, int64_t data_rows, int64_t other_row
         path_of(p->other), p->role == LG_COLUMN_TARGET ? "s" : "ve", (long long)other_rows,
         any_empty ? ", counting empty ones but for those at the end; write NA where a value "
                     "is missing, and remove other empty rows"
-                  : "");
+                  : "",
+        is_turned ? "; if each row of X is a feature, give --transpose" : "");
 }
 
 static int64_t places_in(const lg_empty_run *run, lg_placing placing) {
@@ -106,7 +109,7 @@ static bool match_places(const pairing *p, const int64_t *own, const int64_t *th
     int64_t own_above = 0, theirs_above = 0, unmatched = 0;
     for (int64_t place = 0; place < count; place++) {
         const bool has_own = own[place] >= 0, has_theirs = theirs[place] >= 0;
-        if (has_own != has_theirs && p->settings->missing != LG_MISSING_DROP) {
+        if (has_own != has_theirs && p->settings->missing == LG_MISSING_ERROR) {
             return has_own ? refuse_empty_row(p, p->other, p->data, theirs_above)
                            : refuse_empty_row(p, p->data, p->other, own_above);
         }

@@ -3,6 +3,9 @@
 #include "io/array/scipy.h"
 #include "io/common/gzip.h"
 #include "io/common/numbers.h"
+#include "io/common/unicode.h"
+#include "io/frame/foreign.h"
+#include "io/table/transpose.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +50,7 @@ static bool read_array(const lg_npz *npz, const char *name, lg_held_matrix *matr
     return lg_refuse(
         error,
         "%s holds no array named %s; save arrays with numpy.savez(file, X=X, y=y), and "
-        "spreadsheets as CSV, and unpack other zip files",
+        "spreadsheets (.xlsx, .ods) as CSV, and unpack other zip files",
         npz->path, name);
 }
 
@@ -58,30 +61,69 @@ static bool number_columns(lg_frame *frame, lassogrid_error *error) {
     return columns->items && lg_add_default_names(&columns->names, count, error);
 }
 
+static bool open_table(lg_frame *frame, const lg_frame_settings *settings, lassogrid_error *error) {
+    lg_schema *columns = &frame->columns;
+    bool names_rows = false;
+    if (settings->transpose) {
+        if (!lg_transpose_text(&frame->file, &names_rows, settings->notes, error)) {
+            return false;
+        }
+        if (asprintf(&frame->title, "%s (transposed)", columns->path) < 0) {
+            frame->title = NULL;
+            return lg_out_of_memory(error);
+        }
+        columns->path = frame->file.path = frame->title;
+    }
+    if (!lg_table_open(&frame->table, &frame->file, settings->header, columns, settings->notes,
+                       error)) {
+        return false;
+    }
+    if (names_rows && columns->named) {
+        columns->row_names = true;
+        columns->items[0].role = LG_COLUMN_IGNORED;
+    }
+    return true;
+}
+
+/* Of a file's matrix, which has just been read. */
+static bool finish_array(lg_frame *frame, const lg_frame_settings *settings,
+                         lassogrid_error *error) {
+    return (!settings->transpose ||
+            lg_transpose_matrix(&frame->values[LG_COLUMN_FEATURE], error)) &&
+           number_columns(frame, error);
+}
+
 static bool open_text(lg_frame *frame, const lg_frame_settings *settings, lassogrid_error *error) {
     const lg_file *file = &frame->file;
     lg_held_matrix *whole = &frame->values[LG_COLUMN_FEATURE];
+    if (!lg_check_not_foreign(file, error) ||
+        (settings->encoding && !lg_decode(&frame->file, settings->encoding, error))) {
+        return false;
+    }
     if (memchr(file->start, '\0', (size_t)lg_imin(file->end - file->start, BINARY_PROBE_BYTES))) {
         return lg_refuse(error,
-                         "%s is not a table in UTF-8 text, a .npy file or a .npz file; save it as "
-                         "one, such as CSV in UTF-8",
+                         "%s is not a table in UTF-8 text, a .npy file or a .npz file; if it is "
+                         "text, " LG_ENCODING_HINT,
                          file->path);
     }
     if (!lg_check_line_lengths(file, error)) {
         return false;
     }
     if (lg_is_matrix_market(file)) {
-        return lg_read_matrix_market(file, whole, error) && number_columns(frame, error);
+        return lg_read_matrix_market(file, whole, error) && finish_array(frame, settings, error);
     }
     if (lg_is_libsvm(file)) {
         lg_libsvm_shape shape = settings->shape;
         const bool ok =
             lg_read_libsvm(file, &shape, whole, &frame->libsvm_y, settings->notes, error);
         frame->index_base = shape.base;
-        return ok && number_columns(frame, error);
+        return ok &&
+               (!settings->transpose ||
+                lg_refuse(error, "--transpose: %s is a LIBSVM file, whose lines are rows",
+                          file->path)) &&
+               number_columns(frame, error);
     }
-    return lg_table_open(&frame->table, file, settings->header, &frame->columns, settings->notes,
-                         error);
+    return open_table(frame, settings, error);
 }
 
 bool lg_frame_open(lg_frame *frame, const char *path, const lg_frame_settings *settings,
@@ -94,12 +136,12 @@ bool lg_frame_open(lg_frame *frame, const char *path, const lg_frame_settings *s
         return false;
     }
     if (lg_file_starts_with(file, LG_NPY_MAGIC)) {
-        return read_npy(file, whole, error) && number_columns(frame, error);
+        return read_npy(file, whole, error) && finish_array(frame, settings, error);
     }
     if (lg_file_starts_with(file, LG_NPZ_MAGIC)) {
         return lg_npz_open(&frame->npz, file, error) &&
                read_array(&frame->npz, settings->array, whole, error) &&
-               number_columns(frame, error);
+               finish_array(frame, settings, error);
     }
     return open_text(frame, settings, error);
 }
@@ -128,6 +170,7 @@ void lg_frame_close(lg_frame *frame) {
     lg_schema_free(&frame->columns);
     lg_npz_close(&frame->npz);
     lg_file_close(&frame->file);
+    free(frame->title);
 }
 
 /* Turns the numbers of an array's column into words, as a table would have spelt them. */
@@ -187,9 +230,10 @@ static bool split_array(lg_frame *frame, lassogrid_error *error) {
 }
 
 bool lg_frame_fill(lg_frame *frame, const lg_frame_settings *settings, lassogrid_error *error) {
-    const bool read = frame->table.file
-                          ? lg_table_read(&frame->table, &frame->columns, settings->threads,
-                                          frame->values, &frame->words, settings->notes, error)
-                          : split_array(frame, error);
+    const bool read =
+        frame->table.file
+            ? lg_table_read(&frame->table, &frame->columns, settings->threads, frame->values,
+                            &frame->words, settings->notes, settings->faults, error)
+            : split_array(frame, error);
     return read && lg_resolve_words(frame, settings, error);
 }

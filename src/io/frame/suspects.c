@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEWEST_ROWS = 4 };
+enum { FEWEST_ROWS = 4, FEWEST_COUNTED = 20 /* a shorter count may well be a dose or a day */ };
 static const double SUM_TOLERANCE = 1e-6; /* a spreadsheet saves its cells as it shows them */
 
 static double cell_of(const lg_frame *frame, const lg_variable *column, int64_t row) {
@@ -63,29 +63,58 @@ static bool check_identifier(const lg_frame *frame, const lg_variable *column, b
     return ok;
 }
 
-bool lg_check_numeric_features(const lg_frame *frame, lassogrid_error *error) {
-    const lg_schema *columns = &frame->columns;
-    for (int64_t j = 0; rows_of(frame) >= FEWEST_ROWS && j < columns->names.count; j++) {
-        const lg_variable *column = &columns->items[j];
-        const char *name = columns->names.items[j];
-        if (column->role != LG_COLUMN_FEATURE || column->levels.count) {
-            continue;
-        }
-        bool identifier = counts_rows(frame, column) && lg_names_a_counter(name);
-        if (lg_names_an_identifier(name) && !check_identifier(frame, column, &identifier, error)) {
-            return false;
-        }
-        if (identifier || holds_dates(frame, column)) {
-            return lg_refuse(
-                error,
-                "%.100s, column '%.80s': '%.0f' looks like %s (--ignore '%.80s' leaves "
-                "the column out; to keep it, %s)",
-                columns->path, name, cell_of(frame, column, 0),
-                identifier ? "an identifier" : "a date", name,
-                identifier ? "rename it" : "turn it into a count of days");
-        }
+static bool is_whole(const lg_frame *frame, const lg_variable *column) {
+    int64_t i = 0;
+    while (i < rows_of(frame) && cell_of(frame, column, i) == floor(cell_of(frame, column, i))) {
+        i++;
     }
-    return true;
+    return i == rows_of(frame);
+}
+
+/* A note is for what could also be a measurement. */
+static bool check_feature(const lg_frame *frame, int64_t j, const lg_frame_settings *settings,
+                          lassogrid_error *error) {
+    const lg_variable *column = &frame->columns.items[j];
+    const char *path = frame->columns.path, *name = frame->columns.names.items[j];
+    const bool is_named = lg_names_an_identifier(name), counts = counts_rows(frame, column);
+    bool differ = false;
+    if ((is_named || lg_may_name_an_identifier(name)) &&
+        !check_identifier(frame, column, &differ, error)) {
+        return false;
+    }
+    const bool identifier = (is_named && differ) || (counts && lg_names_a_counter(name));
+    if (identifier || holds_dates(frame, column)) {
+        lassogrid_error cause = {0};
+        lg_record_failure(&cause, LASSOGRID_INVALID,
+                          "%.100s, column '%.80s': '%.0f' looks like %s (--ignore '%.80s' leaves "
+                          "the column out; to keep it, %s)",
+                          path, name, cell_of(frame, column, 0),
+                          identifier ? "an identifier" : "a date", name,
+                          identifier ? "rename it" : "turn it into a count of days");
+        return lg_add_fault(settings->faults, &cause, name, NULL, error);
+    }
+    const bool numbers_rows = counts && cell_of(frame, column, 0) <= 1 &&
+                              cell_of(frame, column, 0) >= 0 && rows_of(frame) >= FEWEST_COUNTED;
+    const bool names_groups = (is_named || strcmp(name, "FID") == 0) && is_whole(frame, column);
+    return !(differ || numbers_rows || names_groups) ||
+           (lg_strings_add(settings->notes, error,
+                           "%s: column '%.80s' may be an identifier, but is used as a number "
+                           "(--ignore '%.80s' leaves the column out)",
+                           path, name, name) &&
+            (!settings->faults || !differ ||
+             lg_strings_add(&settings->faults->ignore, error, "%s", name)));
+}
+
+bool lg_check_numeric_features(const lg_frame *frame, const lg_frame_settings *settings,
+                               lassogrid_error *error) {
+    const lg_schema *columns = &frame->columns;
+    bool ok = true;
+    for (int64_t j = 0; ok && rows_of(frame) >= FEWEST_ROWS && j < columns->names.count; j++) {
+        const lg_variable *column = &columns->items[j];
+        ok = column->role != LG_COLUMN_FEATURE || column->levels.count || column->is_faulty ||
+             check_feature(frame, j, settings, error);
+    }
+    return ok;
 }
 
 static bool is_marked(const lg_frame *frame, const lg_strings *last_words) {

@@ -4,8 +4,9 @@
 
 #include "io/frame/frame.h"
 
-/* Refuses a numeric feature that is an identifier or a date. */
-bool lg_check_numeric_features(const lg_frame *frame, lassogrid_error *error);
+/* A numeric feature that is an identifier or a date is a fault. One that may be gets a note. */
+bool lg_check_numeric_features(const lg_frame *frame, const lg_frame_settings *settings,
+                               lassogrid_error *error);
 
 /* Spreadsheets often end in a row of totals, which would outweigh all the others. One that says so
  * is `found`, and any other is refused. `last_words` are that row's text; NULL reads the table. */

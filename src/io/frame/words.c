@@ -1,5 +1,6 @@
 #include "io/frame/frame.h"
 
+#include "io/common/unicode.h"
 #include "io/table/preview.h"
 #include "io/table/spelling.h"
 
@@ -10,8 +11,10 @@
 enum { FEW_LEVELS = 20 };
 
 /* A word, and its use in the column at hand. */
-typedef struct {
+typedef struct word {
     const char *text;
+    char *normal;      /* in NFKC, or NULL if that is the text */
+    struct word *twin; /* another form of it, which stands for both; or NULL */
     lg_cell_kind kind;
     double number; /* if it is a number or a truth value */
     int64_t count, first_row;
@@ -29,7 +32,9 @@ typedef struct {
     const lg_frame_settings *settings;
     lassogrid_error *error;
     word *words;
-    tally missing;
+    tally missing; /* in all the columns so far, and not filled */
+    lg_gaps gaps;  /* the same by column */
+    lg_gaps gap_levels;
 
     /* The column at hand. */
     int64_t j, rows, stride;
@@ -38,7 +43,8 @@ typedef struct {
     double *cells;
     word **used;
     int64_t used_count;
-    tally numbers, texts, truths;
+    tally numbers, texts, truths, absent;
+    bool has_unseen_levels; /* which is its fault */
 } resolving;
 
 static void add_to(tally *sum, int64_t count, int64_t row, int64_t column, const char *text) {
@@ -79,6 +85,12 @@ static bool is_free_feature(const resolving *s) {
     return s->column->role == LG_COLUMN_FEATURE && !s->settings->for_model;
 }
 
+static bool fills(const resolving *s) {
+    return s->column->role == LG_COLUMN_FEATURE && s->settings->missing == LG_MISSING_FILL;
+}
+
+static const char *key_of(const word *w) { return w->normal ? w->normal : w->text; }
+
 static bool refuse(const resolving *s, int64_t row, const char *text, const char *cause) {
     const char *name = s->frame->columns.names.items[s->j];
     char hint[200] = "";
@@ -93,7 +105,8 @@ static bool refuse(const resolving *s, int64_t row, const char *text, const char
 
 static void survey(resolving *s) {
     s->used_count = 0;
-    s->numbers = s->texts = s->truths = (tally){0};
+    s->numbers = s->texts = s->truths = s->absent = (tally){0};
+    s->has_unseen_levels = false;
     for (int64_t i = 0; i < s->rows; i++) {
         const double cell = s->cells[i * s->stride];
         word *w = isnan(cell) ? &s->words[lg_cell_word(cell)] : NULL;
@@ -101,6 +114,7 @@ static void survey(resolving *s) {
             add_to(&s->numbers, 1, i, s->j, NULL);
         } else if (w->count++ == 0) {
             w->first_row = i;
+            w->twin = NULL;
             s->used[s->used_count++] = w;
         }
     }
@@ -126,7 +140,7 @@ static int64_t set_aside_missing(resolving *s, lg_cell_kind least) {
             s->used[k] = s->used[present];
             s->used[present++] = w;
         } else {
-            add_word(&s->missing, s, w);
+            add_word(&s->absent, s, w);
         }
     }
     return present;
@@ -192,7 +206,7 @@ static bool check_categories(const resolving *s, int64_t levels) {
     }
     if (2 * amounts.count > levels) {
         return refuse(s, amounts.row, amounts.text,
-                      "is not a plain number; remove any unit, currency or thousands separator");
+                      "is not a plain number; remove any unit or currency");
     }
     char cause[128];
     (void)snprintf(cause, sizeof cause,
@@ -224,12 +238,44 @@ static bool check_letter_case(const resolving *s) {
 }
 
 static int compare_texts(const void *a, const void *b) {
-    return strcmp((*(word *const *)a)->text, (*(word *const *)b)->text);
+    return strcmp(key_of(*(word *const *)a), key_of(*(word *const *)b));
+}
+
+static int compare_forms(const void *a, const void *b) {
+    const word *first = *(word *const *)a, *second = *(word *const *)b;
+    const int order = compare_texts(a, b);
+    const int oddness =
+        (strcmp(first->text, key_of(first)) != 0) - (strcmp(second->text, key_of(second)) != 0);
+    return order ? order : oddness ? oddness : first->first_row < second->first_row ? -1 : 1;
 }
 
 static int compare_numbers(const void *a, const void *b) {
     const double first = (*(word *const *)a)->number, second = (*(word *const *)b)->number;
     return first == second ? compare_texts(a, b) : first < second ? -1 : 1;
+}
+
+/* Of the first `count` words, keeps first one form of each: the plain one, or else the earliest. */
+static int64_t merge_forms(resolving *s, int64_t count) {
+    bool any = false;
+    for (int64_t k = 0; k < count; k++) {
+        any |= s->used[k]->normal != NULL;
+    }
+    if (!any || s->column->role == LG_COLUMN_ID) {
+        return count;
+    }
+    qsort(s->used, (size_t)count, sizeof(word *), compare_forms);
+    int64_t kept = 0;
+    for (int64_t k = 0; k < count; k++) {
+        word *w = s->used[k];
+        if (kept > 0 && strcmp(key_of(w), key_of(s->used[kept - 1])) == 0) {
+            w->twin = s->used[kept - 1];
+            w->twin->count += w->count;
+        } else {
+            s->used[k] = s->used[kept];
+            s->used[kept++] = w;
+        }
+    }
+    return kept;
 }
 
 static bool list_levels(resolving *s, int64_t levels) {
@@ -244,10 +290,12 @@ static bool list_levels(resolving *s, int64_t levels) {
         word *w = s->used[k];
         w->value = (double)k;
         if (!lg_is_utf8(w->text)) {
-            return lg_refuse(s->error, "%s the cell is not UTF-8; save the file as UTF-8",
+            return lg_refuse(s->error, "%s the cell is not UTF-8; " LG_ENCODING_HINT,
                              place_of(s, w->first_row, s->j, NULL).text);
         }
-        if (!lg_strings_take(&s->column->levels, strdup(w->text), s->error)) {
+        char *level = NULL;
+        if ((s->column->role != LG_COLUMN_ID && !lg_normalise(w->text, LG_NFC, &level, s->error)) ||
+            !lg_strings_take(&s->column->levels, level ? level : strdup(w->text), s->error)) {
             return false;
         }
     }
@@ -277,8 +325,8 @@ static bool match_levels(resolving *s, int64_t levels) {
         word *w = s->used[k];
         const int64_t level = lg_find_name(&s->known, w->text);
         const bool seen = level >= 0 && lg_find_name_again(&s->known, w->text, level) < 0;
-        w->value = seen ? (double)level : NAN;
-        if (!seen) {
+        w->value = seen ? (double)level : fills(s) || s->column->is_idle ? LG_NO_LEVEL : NAN;
+        if (!seen && !s->column->is_idle) {
             add_word(&here, s, w);
             ok = lg_strings_add(&unseen, s->error, "'%.*s'", lg_cell_excerpt(lg_cell_of(w->text)),
                                 w->text);
@@ -287,14 +335,17 @@ static bool match_levels(resolving *s, int64_t levels) {
     if (ok && unseen.count) {
         const place where = place_of(s, here.row, s->j, NULL);
         const char *some = unseen.count == 1 ? "the level" : "the levels";
-        ok =
-            s->settings->missing == LG_MISSING_DROP
-                ? lg_strings_add(s->settings->notes, s->error,
-                                 "%s the model has not seen %s %s, so such rows count as missing",
-                                 where.text, some, lg_list_names(&unseen).text)
-                : lg_refuse(s->error,
-                            "%s the model has not seen %s %s (--missing drop leaves such rows out)",
-                            where.text, some, lg_list_names(&unseen).text);
+        s->has_unseen_levels = s->settings->missing == LG_MISSING_ERROR;
+        ok = s->has_unseen_levels
+                 ? lg_refuse(s->error,
+                             "%s the model has not seen %s %s (--missing drop leaves such rows "
+                             "out; --missing fill gives them no indicator)",
+                             where.text, some, lg_list_names(&unseen).text)
+                 : lg_strings_add(s->settings->notes, s->error,
+                                  "%s the model has not seen %s %s, so such rows %s (%lld in all)",
+                                  where.text, some, lg_list_names(&unseen).text,
+                                  fills(s) ? "get no indicator" : "count as missing",
+                                  (long long)here.count);
     }
     lg_strings_free(&unseen);
     return ok;
@@ -305,6 +356,53 @@ static bool refuse_empty(const resolving *s) {
     return lg_refuse(s->error, "%s: every value in column '%.80s' is missing%s", columns->path,
                      columns->names.items[s->j],
                      is_free_feature(s) ? " (--ignore leaves the column out)" : "");
+}
+
+/* Gives the column's gaps, which are its words from `first` on, a value if they can have one. A
+ * number's mean is known only once the rows are settled. */
+static bool settle_gaps(resolving *s, bool text, int64_t first) {
+    lg_variable *column = s->column;
+    const char *name = s->frame->columns.names.items[s->j];
+    const int64_t count = s->absent.count;
+    double value = column->is_idle ? (text ? LG_NO_LEVEL : 0) : NAN;
+    bool ok = true;
+    if (count == 0) {
+        return true;
+    }
+    if (text && !column->is_idle && (fills(s) || (column->known && s->settings->has_gap_levels))) {
+        const int64_t level =
+            column->known ? lg_find_name(&s->known, LG_GAP_LEVEL) : column->levels.count;
+        const bool is_level = level >= 0 && (!column->known || strcmp(column->known->items[level],
+                                                                      LG_GAP_LEVEL) == 0);
+        value = is_level ? (double)level : fills(s) ? LG_NO_LEVEL : NAN;
+        ok = (column->known || lg_strings_add(&column->levels, s->error, LG_GAP_LEVEL)) &&
+             (is_level ? lg_add_gaps(&s->gap_levels, name, count, s->error)
+                       : !fills(s) || lg_strings_add(s->settings->notes, s->error,
+                                                     "%s the model has seen no missing value here, "
+                                                     "so such rows get no indicator (%lld in all)",
+                                                     place_of(s, s->absent.row, s->j, NULL).text,
+                                                     (long long)count));
+    }
+    for (int64_t k = first; k < s->used_count; k++) {
+        s->used[k]->value = value;
+    }
+    if (ok && isnan(value)) {
+        add_to(&s->missing, count, s->absent.row, s->j, s->absent.text);
+        ok = lg_add_gaps(&s->gaps, name, count, s->error);
+    }
+    return ok;
+}
+
+static bool choose_levels(resolving *s, int64_t present) {
+    const lg_variable *column = s->column;
+    if (column->known) {
+        return match_levels(s, present);
+    }
+    const int64_t levels = merge_forms(s, present);
+    return column->as_text ? list_levels(s, levels) &&
+                                 (column->role != LG_COLUMN_STRATUM || check_letter_case(s))
+                           : (column->as_classes || check_categories(s, levels)) &&
+                                 list_levels(s, levels) && check_letter_case(s);
 }
 
 static bool choose_values(resolving *s) {
@@ -318,48 +416,62 @@ static bool choose_values(resolving *s) {
                                                  : text                       ? LG_CELL_DASH
                                                                               : LG_CELL_BOOLEAN);
     if (present + s->numbers.count == 0 && !s->settings->for_model) {
-        return refuse_empty(s);
+        return fills(s) ? settle_gaps(s, true, 0) : refuse_empty(s);
     }
-    if (!text) {
-        return !column->as_classes || !s->truths.count || list_truths(s, present);
-    }
-    if (column->known) {
-        return match_levels(s, present);
-    }
-    return column->as_text ? list_levels(s, present) &&
-                                 (column->role != LG_COLUMN_STRATUM || check_letter_case(s))
-                           : (column->as_classes || check_categories(s, present)) &&
-                                 list_levels(s, present) && check_letter_case(s);
+    return (text ? choose_levels(s, present)
+                 : !column->as_classes || !s->truths.count || list_truths(s, present)) &&
+           settle_gaps(s, text, present);
 }
 
 static bool resolve_column(resolving *s) {
+    lassogrid_error *error = s->error, own = {0};
     survey(s);
     const lg_strings *known = s->column->known;
-    const bool ok = (!known || lg_index_names(&s->known, known, s->error)) && choose_values(s);
+    s->error = &own;
+    s->column->is_faulty =
+        (known && !lg_index_names(&s->known, known, s->error)) || !choose_values(s);
+    s->error = error;
     lg_name_index_free(&s->known);
-    if (!ok) {
-        return false;
-    }
     for (int64_t i = 0; i < s->rows; i++) {
         double *cell = &s->cells[i * s->stride];
         if (isnan(*cell)) {
-            *cell = s->words[lg_cell_word(*cell)].value;
+            const word *w = &s->words[lg_cell_word(*cell)];
+            *cell = (w->twin ? w->twin : w)->value;
         }
     }
     for (int64_t k = 0; k < s->used_count; k++) {
         s->used[k]->count = 0;
     }
-    return true;
+    return !s->column->is_faulty ||
+           lg_add_fault(s->settings->faults, &own,
+                        is_free_feature(s) ? s->frame->columns.names.items[s->j] : NULL,
+                        s->has_unseen_levels ? "fill" : NULL, error);
 }
 
-static bool refuse_missing(const resolving *s) {
+static bool report_gaps(resolving *s) {
     const tally *missing = &s->missing;
+    const lg_frame_settings *settings = s->settings;
+    if (s->gap_levels.total &&
+        !(lg_strings_add(settings->notes, s->error,
+                         "%s: %lld gap%s in text %s the level " LG_GAP_LEVEL,
+                         s->frame->columns.path, (long long)s->gap_levels.total,
+                         lg_plural(s->gap_levels.total), s->gap_levels.total == 1 ? "is" : "are") &&
+          lg_append_gaps(settings->notes, &s->gap_levels, s->error))) {
+        return false;
+    }
+    if (!missing->count || settings->missing != LG_MISSING_ERROR) {
+        return true;
+    }
     char count[48] = "the only one";
     if (missing->count > 1) {
         (void)snprintf(count, sizeof count, "the first of %lld", (long long)missing->count);
     }
-    return lg_refuse(s->error, "%s is a missing value, %s (--missing drop leaves such rows out)",
-                     place_of(s, missing->row, missing->column, missing->text).text, count);
+    lassogrid_error cause = {0};
+    lg_record_failure(&cause, LASSOGRID_INVALID, "%s is a missing value, %s",
+                      place_of(s, missing->row, missing->column, missing->text).text, count);
+    return lg_add_gap_fault(settings->faults, &cause, &s->gaps,
+                            settings->for_model && !settings->has_gap_levels ? "drop" : "fill",
+                            s->error);
 }
 
 bool lg_resolve_words(lg_frame *frame, const lg_frame_settings *settings, lassogrid_error *error) {
@@ -371,10 +483,11 @@ bool lg_resolve_words(lg_frame *frame, const lg_frame_settings *settings, lassog
     for (int64_t w = 0; ok && w < texts->count; w++) {
         s.words[w].text = texts->items[w];
         s.words[w].kind = lg_cell_guess(lg_cell_of(texts->items[w]), &s.words[w].number);
+        ok = lg_normalise(texts->items[w], LG_NFKC, &s.words[w].normal, error);
     }
     for (s.j = 0; ok && s.j < frame->columns.names.count; s.j++) {
         s.column = &frame->columns.items[s.j];
-        if (s.column->has_words) {
+        if (s.column->has_words && !s.column->is_faulty) {
             const lg_held_matrix *matrix = &frame->values[s.column->role];
             s.rows = matrix->view.rows;
             s.stride = matrix->view.cols;
@@ -382,7 +495,12 @@ bool lg_resolve_words(lg_frame *frame, const lg_frame_settings *settings, lassog
             ok = resolve_column(&s);
         }
     }
-    ok = ok && (!s.missing.count || settings->missing == LG_MISSING_DROP || refuse_missing(&s));
+    ok = ok && report_gaps(&s);
+    for (int64_t w = 0; s.words && w < texts->count; w++) {
+        free(s.words[w].normal);
+    }
+    free(s.gaps.items);
+    free(s.gap_levels.items);
     free(s.words);
     free(s.used);
     return ok;

@@ -378,7 +378,7 @@ json_t *lg_describe_part(const lg_result_part *part) {
         lg_json_merge(summary, json_pack("{s:o}", "features", lg_json_strings(&data->features)));
     summary =
         lg_json_merge(summary, lg_describe_grouping(lg_grouping_of(part), data->features.count));
-    return lg_json_merge(summary, lg_describe_encodings(&data->encodings));
+    return lg_json_merge(summary, lg_describe_encodings(&data->encodings, data->features.count));
 }
 
 json_t *lg_describe_mixes(const lg_outcome *outcome, int64_t target, const lg_strings *folders) {

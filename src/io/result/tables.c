@@ -178,7 +178,7 @@ static void write_predictions(FILE *stream, const lg_result_part *part, int64_t 
     const int64_t outputs = lg_outputs_of(part->path), targets = count_observed(part->outcome);
     for (int64_t k = 0; k < targets; k++) {
         const double observed = lg_matrix_element(&data->y.view, i, part->target + k);
-        if (classes->count) {
+        if (classes->count && !isnan(observed)) {
             fputc(',', stream);
             lg_write_text_cell(stream, classes->items[(int64_t)observed]);
         } else {

@@ -1,6 +1,6 @@
 #include "io/table/chunks.h"
 
-#include <ctype.h>
+#include "io/table/spelling.h"
 
 /* About a millisecond of parsing: enough to pay for handing it to a thread. */
 enum { CHUNK_BYTES = 1 << 20 };
@@ -97,26 +97,6 @@ bool lg_find_empty_runs(lg_table *table, const lg_chunks *chunks, lassogrid_erro
     return ok;
 }
 
-/* The mark in a number, or 0. Sets `certain` unless it could separate thousands, as in 1,234. */
-static char decimal_mark_of(lg_cell cell, bool *certain) {
-    const char *digits = cell.start;
-    while (digits < cell.end && !isalnum((unsigned char)*digits) && !strchr(".,", *digits)) {
-        digits++;
-    }
-    const char *mark = digits;
-    while (mark < cell.end && isdigit((unsigned char)*mark)) {
-        mark++;
-    }
-    double value = 0;
-    if (mark == cell.end || (*mark != '.' && *mark != ',') ||
-        lg_cell_value(cell, *mark, &value) != LG_CELL_NUMBER) {
-        return 0;
-    }
-    *certain = mark == digits || mark - digits > 3 || *digits == '0' || cell.end - mark != 4 ||
-               !isdigit((unsigned char)mark[2]);
-    return *mark;
-}
-
 /* Sets the mark, and keeps the first number that leaves it in doubt. True once it is certain. */
 static bool search_chunk(lg_table *table, const lg_schema *columns, const lg_chunk *chunk,
                          lg_cell *doubtful) {
@@ -130,7 +110,7 @@ static bool search_chunk(lg_table *table, const lg_schema *columns, const lg_chu
             more = lg_read_cell(&cursor, &cell);
             const lg_variable *column = j < columns->names.count ? &columns->items[j] : NULL;
             const bool numeric = column && column->role < LG_COLUMN_IGNORED && !column->as_text;
-            const char mark = numeric ? decimal_mark_of(cell, &certain) : 0;
+            const char mark = numeric ? lg_decimal_mark_of(cell, &certain) : 0;
             if (mark && (certain || !doubtful->start)) {
                 table->decimal_mark = mark;
                 *doubtful = cell;
@@ -166,7 +146,7 @@ bool lg_find_decimal_mark(lg_table *table, const lg_schema *columns, const lg_ch
     /* Many files quote their text, so between commas only the first chunk is asked. */
     const int64_t count = table->body.cursor.separator == ',' ? 1 : chunks->count;
     bool any = false;
-    for (int64_t c = 0; c < count; c++) {
+    for (int64_t c = 0; c < chunks->count; c++) {
         any |= chunks->items[c].doubtful;
     }
     table->decimal_mark = '.';
@@ -174,6 +154,7 @@ bool lg_find_decimal_mark(lg_table *table, const lg_schema *columns, const lg_ch
     for (int64_t c = 0; any && c < count; c++) {
         const lg_chunk *chunk = &chunks->items[c];
         if ((c == 0 || chunk->doubtful) && search_chunk(table, columns, chunk, &doubtful)) {
+            table->is_mark_certain = true;
             return true;
         }
     }

@@ -1,4 +1,5 @@
 /* Finds a table's header and its row names. */
+#include "io/common/unicode.h"
 #include "io/table/preview.h"
 #include "io/table/table.h"
 
@@ -209,7 +210,7 @@ static bool name_column(layout *l, lg_cell name) {
         return lg_strings_add_cell(&columns->names, name, l->error) &&
                (lg_is_utf8(columns->names.items[j]) ||
                 lg_refuse_at(l->error, l->table->file, l->header->cursor.at,
-                             "the name of column %lld is not UTF-8; save the file as UTF-8",
+                             "the name of column %lld is not UTF-8; " LG_ENCODING_HINT,
                              (long long)j + 1));
     }
     if (l->kinds[j] == LG_CELL_EMPTY) {

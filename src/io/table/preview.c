@@ -12,8 +12,10 @@ enum { CANDIDATES = sizeof SEPARATORS };
 
 lg_cell_kind lg_cell_guess(lg_cell cell, double *value) {
     const lg_cell_kind kind = lg_cell_value(cell, '.', value);
-    const bool comma = kind == LG_CELL_TEXT && lg_cell_number(cell, ',', value);
-    return comma ? LG_CELL_NUMBER : kind;
+    const bool number = kind == LG_CELL_TEXT && (lg_cell_number(cell, ',', value) ||
+                                                 lg_cell_grouped_number(cell, '.', value) ||
+                                                 lg_cell_grouped_number(cell, ',', value));
+    return number ? LG_CELL_NUMBER : kind;
 }
 
 static bool is_too_wide(lg_cursor cursor) {

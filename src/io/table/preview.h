@@ -29,7 +29,7 @@ bool lg_preview_table(const lg_file *file, lg_preview *preview, lassogrid_error 
 /* A comment, measured as a row whose first cell starts with "# ". */
 lg_preview_row lg_as_data(const lg_preview_row *comment);
 
-/* lg_cell_value with either decimal mark. */
+/* lg_cell_value with either decimal mark, and any separators of thousands. */
 lg_cell_kind lg_cell_guess(lg_cell cell, double *value);
 
 #endif

@@ -8,7 +8,7 @@
 
 enum { LONGEST_WORD = 100000 };
 
-typedef enum { NO_FAULT, WIDTH, NOT_BLANK, INFINITE, MARKS, NOT_TEXT, NO_MEMORY } fault_kind;
+typedef enum { NO_FAULT, WIDTH, NOT_BLANK, NOT_TEXT, NO_MEMORY } fault_kind;
 
 typedef struct {
     fault_kind kind;
@@ -31,6 +31,7 @@ typedef struct {
     run *runs;
     int64_t run_count;
     lg_vocabulary *words;
+    const char **spoilt; /* by column: where its first cell starts that is no number and no word */
 } reading;
 
 /* One thread at one chunk. It numbers words on its own, so as not to wait for the others. */
@@ -83,17 +84,30 @@ static fault_kind put_word(reader *r, lg_variable *column, lg_cell cell, double 
     return word < 0 ? NO_MEMORY : NO_FAULT;
 }
 
+static void spoil(const reading *all, const lg_variable *column, lg_cell cell, double *value) {
+    const char **first = &all->spoilt[column - all->columns->items];
+    const char *start = cell.start - cell.quoted, *seen = __atomic_load_n(first, __ATOMIC_RELAXED);
+    while ((!seen || start < seen) &&
+           !__atomic_compare_exchange_n(first, &seen, start, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED)) {
+    }
+    *value = 0;
+}
+
 static fault_kind put_cell(reader *r, lg_variable *column, lg_cell cell, double *value) {
     if (!value) {
         return column->role == LG_COLUMN_BLANK && cell.start != cell.end ? NOT_BLANK : NO_FAULT;
     }
-    if (!column->as_text && lg_cell_number(cell, r->all->table->decimal_mark, value) &&
-        !isnan(*value)) {
-        return isinf(*value) ? INFINITE : NO_FAULT;
-    }
+    const lg_table *table = r->all->table;
+    const bool is_number =
+        !column->as_text &&
+        lg_read_number(cell, table->decimal_mark, table->is_mark_certain, value) && !isnan(*value);
     /* A file with the wrong marks would otherwise add every one of its numbers to the words. */
-    return !column->as_text && lg_is_digits_and_marks(cell) ? MARKS
-                                                            : put_word(r, column, cell, value);
+    if (is_number ? isinf(*value) : !column->as_text && lg_is_digits_and_marks(cell)) {
+        spoil(r->all, column, cell, value);
+        return NO_FAULT;
+    }
+    return is_number ? NO_FAULT : put_word(r, column, cell, value);
 }
 
 /* Reads a run's cells of row i. Sets *more to whether the row goes on. */
@@ -191,17 +205,51 @@ static bool report_width(const reading *r, const char *row, lassogrid_error *err
                         cells, lg_plural(cells), (long long)r->columns->names.count);
 }
 
-static const char *describe_cell(const reading *r, const fault *bad) {
-    if (bad->kind != MARKS) {
-        return bad->kind == INFINITE ? "is not a finite number"
-                                     : "holds a zero byte, or is over 100 kB long";
+static const char *describe_number(const lg_table *table, lg_cell cell) {
+    double value = 0;
+    if (lg_cell_number(cell, table->decimal_mark, &value)) {
+        return "is not a finite number";
     }
-    if (lg_looks_like_date(bad->cell)) {
+    if (lg_cell_grouped_number(cell, table->decimal_mark, &value)) {
+        return "could have decimals or thousands; save the file with no thousands separators";
+    }
+    if (lg_looks_like_date(cell)) {
         return "looks like a date";
     }
-    return r->table->decimal_mark == '.'
-               ? "is not a number with a decimal point and no thousands separators"
-               : "is not a number with a decimal comma and no thousands separators";
+    return table->decimal_mark == '.' ? "is not a number with a decimal point"
+                                      : "is not a number with a decimal comma";
+}
+
+static bool report_cell(const reading *r, int64_t j, lg_cell cell, const char *cause,
+                        lassogrid_error *error) {
+    const lg_file *file = r->table->file;
+    const char *name = r->columns->names.items[j];
+    char hint[128] = "";
+    if (r->columns->items[j].role == LG_COLUMN_FEATURE) {
+        (void)snprintf(hint, sizeof hint, " (--ignore '%.80s' leaves the column out)", name);
+    }
+    return lg_refuse(error, "%s, line %lld, column '%.80s': '%.*s' %s%s", file->path,
+                     lg_line_number(file, cell.start), name, lg_cell_excerpt(cell), cell.start,
+                     cause, hint);
+}
+
+static bool report_spoilt(const reading *r, lg_faults *faults, lassogrid_error *error) {
+    bool ok = true;
+    for (int64_t j = 0; ok && j < r->columns->names.count; j++) {
+        lg_variable *column = &r->columns->items[j];
+        if (r->spoilt[j]) {
+            lg_cursor cursor = r->table->body.cursor;
+            cursor.at = r->spoilt[j];
+            lg_cell cell;
+            lg_read_cell(&cursor, &cell);
+            lassogrid_error cause = {0};
+            column->is_faulty = !report_cell(r, j, cell, describe_number(r->table, cell), &cause);
+            ok = lg_add_fault(faults, &cause,
+                              column->role == LG_COLUMN_FEATURE ? r->columns->names.items[j] : NULL,
+                              NULL, error);
+        }
+    }
+    return ok;
 }
 
 static bool report_fault(const reading *r, const fault *bad, lassogrid_error *error) {
@@ -220,13 +268,8 @@ static bool report_fault(const reading *r, const fault *bad, lassogrid_error *er
                          file->path, line, lg_cell_excerpt(bad->cell), bad->cell.start,
                          (long long)bad->column + 1, (long long)bad->column + 1);
     }
-    const char *name = r->columns->names.items[bad->column];
-    char hint[128] = "";
-    if (r->columns->items[bad->column].role == LG_COLUMN_FEATURE) {
-        (void)snprintf(hint, sizeof hint, " (--ignore '%.80s' leaves the column out)", name);
-    }
-    return lg_refuse(error, "%s, line %lld, column '%.80s': '%.*s' %s%s", file->path, line, name,
-                     lg_cell_excerpt(bad->cell), bad->cell.start, describe_cell(r, bad), hint);
+    return report_cell(r, bad->column, bad->cell, "holds a zero byte, or is over 100 kB long",
+                       error);
 }
 
 static bool read_chunks(const reading *r, const lg_chunks *chunks, lassogrid_error *error) {
@@ -250,7 +293,7 @@ static bool read_chunks(const reading *r, const lg_chunks *chunks, lassogrid_err
 
 bool lg_table_read(lg_table *table, lg_schema *columns, int threads,
                    lg_held_matrix values[LG_USED_ROLES], lg_vocabulary *words, lg_strings *notes,
-                   lassogrid_error *error) {
+                   lg_faults *faults, lassogrid_error *error) {
     lg_chunks chunks;
     reading r = {table, columns, .words = words};
     bool ok = lg_cut_chunks(table, threads, &chunks, error) &&
@@ -264,7 +307,10 @@ bool lg_table_read(lg_table *table, lg_schema *columns, int threads,
             ok = cells != NULL;
         }
     }
-    ok = ok && plan_runs(&r, values, error) && read_chunks(&r, &chunks, error);
+    r.spoilt = ok ? lg_allocate_zeroed(1, columns->names.count, sizeof *r.spoilt, error) : NULL;
+    ok = r.spoilt && plan_runs(&r, values, error) && read_chunks(&r, &chunks, error) &&
+         report_spoilt(&r, faults, error);
+    free(r.spoilt);
     free(r.runs);
     free(chunks.items);
     return ok;

@@ -28,6 +28,8 @@ typedef struct {
     bool as_text;            /* its numbers are words too */
     bool as_classes;         /* it may hold words in place of numbers */
     bool has_words;          /* found by reading */
+    bool is_faulty;          /* likewise; its values are then of no use */
+    bool is_idle;            /* a model gives it no weight, so it may lack values */
     int64_t slot;            /* its place among the columns of its role */
     const lg_strings *known; /* the only levels that it may have, or NULL */
     const char *reference;   /* the level to leave without an indicator; "" is the first; or NULL */

@@ -21,6 +21,40 @@ bool lg_is_digits_and_marks(lg_cell cell) {
     return digit;
 }
 
+char lg_decimal_mark_of(lg_cell cell, bool *certain) {
+    double value = 0;
+    const bool by_point =
+        lg_cell_grouped_number(cell, '.', &value) && !lg_cell_number(cell, ',', &value);
+    const bool by_comma =
+        lg_cell_grouped_number(cell, ',', &value) && !lg_cell_number(cell, '.', &value);
+    if (by_point != by_comma) {
+        *certain = true;
+        return by_point ? '.' : ',';
+    }
+    const char *digits = cell.start;
+    while (digits < cell.end && !isalnum((unsigned char)*digits) && !strchr(".,", *digits)) {
+        digits++;
+    }
+    const char *mark = digits;
+    while (mark < cell.end && isdigit((unsigned char)*mark)) {
+        mark++;
+    }
+    if (mark == cell.end || (*mark != '.' && *mark != ',') ||
+        lg_cell_value(cell, *mark, &value) != LG_CELL_NUMBER) {
+        return 0;
+    }
+    *certain = mark == digits || mark - digits > 3 || *digits == '0' || cell.end - mark != 4 ||
+               !isdigit((unsigned char)mark[2]);
+    return *mark;
+}
+
+bool lg_read_number(lg_cell cell, char mark, bool is_certain, double *value) {
+    double other = 0;
+    return lg_cell_number(cell, mark, value) ||
+           (lg_cell_grouped_number(cell, mark, value) &&
+            (is_certain || !lg_cell_number(cell, mark == '.' ? ',' : '.', &other)));
+}
+
 lg_cell lg_as_level(lg_cell cell) {
     const char *mark = cell.end;
     while (mark > cell.start && mark[-1] == '0') {
@@ -104,6 +138,15 @@ bool lg_names_an_identifier(const char *name) {
     }
     return length == 2 || is_among(name[length - 3], "_.- ") ||
            (name[length - 2] == 'I' && islower((unsigned char)name[length - 3]));
+}
+
+bool lg_may_name_an_identifier(const char *name) {
+    static const char *const NAMES[] = {"order",  "seq",     "seqn",   "serial",  "case",
+                                        "record", "subject", "sample", "patient", "key",
+                                        "nr",     "number",  NULL};
+    const size_t length = strlen(name);
+    return lg_cell_is_one_of(lg_cell_of(name), NAMES) || lg_names_a_counter(name) ||
+           (length > 2 && strcasecmp(name + length - 2, "id") == 0);
 }
 
 bool lg_names_a_counter(const char *name) {

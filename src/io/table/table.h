@@ -3,6 +3,7 @@
 #define LG_IO_TABLE_TABLE_H
 
 #include "io/common/matrix.h"
+#include "io/table/faults.h"
 #include "io/table/rows.h"
 #include "io/table/schema.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     const lg_file *file; /* borrowed */
     lg_body body;
     char decimal_mark;
+    bool is_mark_certain;     /* a number has shown it, so the other mark separates thousands */
     bool is_numbered;         /* its header is pandas' 0, 1, 2 and so on */
     lg_empty_runs empty_runs; /* found by reading */
 } lg_table;
@@ -28,10 +30,11 @@ bool lg_table_open(lg_table *table, const lg_file *file, lg_header_hints hints, 
                    lg_strings *notes, lassogrid_error *error);
 
 /* Reads the columns of each used role into its matrix, on `threads` threads (0 for the default).
- * Each cell becomes a finite number or a word. Release the matrices even after a failure. */
+ * Each cell becomes a finite number or a word, unless its column is added to `faults`. Release the
+ * matrices even after a failure. */
 bool lg_table_read(lg_table *table, lg_schema *columns, int threads,
                    lg_held_matrix values[LG_USED_ROLES], lg_vocabulary *words, lg_strings *notes,
-                   lassogrid_error *error);
+                   lg_faults *faults, lassogrid_error *error);
 
 /* What a column is, is known only once all of it is read. Until then a word stands in its cell as a
  * NaN that carries its number in the vocabulary. */

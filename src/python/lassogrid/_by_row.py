@@ -46,24 +46,24 @@ def claims(columns: Named) -> dict[str, Any]:
     }
 
 
-def from_table(table: Table, roles: _rules.Roles, columns: Named, drop: bool | None) -> Arrays:
+def from_table(table: Table, roles: _rules.Roles, columns: Named, missing: str) -> Arrays:
     found = {}
     for option in columns:
         places = roles.places(_ROLES[option])
         if option in _LABELS:
             found[option] = table.values(places[0])
         else:
-            numbers = Columns.numeric(table, places, _ROLES[option], drop)
+            numbers = Columns.numeric(table, places, _ROLES[option], missing)
             found[option] = numbers[:, 0] if len(places) == 1 else numbers
     return found
 
 
-def target_columns(table: Table, roles: _rules.Roles, family: str, drop: bool | None) -> Any:
+def target_columns(table: Table, roles: _rules.Roles, family: str, missing: str) -> Any:
     """As a matrix of numbers; or as the table holds them, if they are to be read as classes."""
     places = roles.places(_rules.TARGET)
     if family in _family.WITH_CLASSES and table.is_frame:
         return table.columns(places)
-    numbers = Columns.numeric(table, places, _rules.TARGET, drop)
+    numbers = Columns.numeric(table, places, _rules.TARGET, missing)
     return numbers[:, 0] if len(places) == 1 else numbers
 
 
@@ -122,12 +122,23 @@ def point(structure: Any, by_row: Arrays, outputs: int, prefix: str = "") -> Non
             _library.point(structure, prefix + option, values)
 
 
-def complete(marked: Any, arrays: Sequence[Any]) -> NDArray[np.bool_]:
-    """Which rows have a value in every array. `marked` picks those that X lacks one in."""
-    found = np.ones(len(arrays[0]), bool)
-    found[marked] = False
-    for values in arrays:
-        found[np.nonzero(is_missing(np.asarray(values)))[0]] = False
-    if not found.any():
-        raise ValueError("every row has a missing value")
-    return found
+def complete(
+    gaps: Sequence[tuple[str, NDArray[np.intp]]],
+    arrays: Mapping[str, Any],
+    rows: int,
+    may_be_none: bool = False,
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Which rows have every value, and a note on any others. `gaps` are X's, by column."""
+    absent = ((name, np.nonzero(is_missing(np.asarray(each)))[0]) for name, each in arrays.items())
+    every, found = [*gaps, *absent], np.ones(rows, bool)
+    for _, places in every:
+        found[places] = False
+    if found.all():
+        return found, []
+    dropped = f"dropped {rows - found.sum()} of {rows} rows for missing values"
+    is_refused = not (may_be_none or found.any())
+    text = "every row has a missing value" if is_refused else dropped
+    text = _rules.with_gaps(text, [name for name, _ in every], [len(each) for _, each in every])
+    if is_refused:
+        raise ValueError(text + ' (missing="fill" keeps those with a target)' * bool(gaps))
+    return found, [text]

@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, csc_array, issparse
 
 from . import _arguments, _rules
-from ._table import Table, missing_cells
+from ._gaps import Gaps
+from ._table import Table
 
 
 def indicator_names(column: str, levels: Sequence[str], has_reference: bool) -> tuple[str, ...]:
     return tuple(f"{column}={level}" for level in levels[has_reference:])
 
 
-def _read(table: Table, j: int, known: Sequence[str], drop: bool | None, **rules: Any) -> Any:
-    return _rules.read_words(table.names[j], *table.words(j), known, drop, **rules)
+def _read(table: Table, j: int, known: Sequence[str], missing: str, **rules: Any) -> Any:
+    return _rules.read_words(table.names[j], *table.words(j), known, missing, **rules)
 
 
 class Columns:
@@ -29,14 +30,14 @@ class Columns:
 
     @classmethod
     def of_features(
-        cls, table: Table, roles: _rules.Roles, drop: bool, intercept: bool, texts: Collection[int]
+        cls, table: Table, roles: _rules.Roles, missing: str, texts: Collection[int], **rules: Any
     ) -> "Columns":
         """`texts` are the places of those that are already known to hold levels."""
         places, words = roles.places(_rules.FEATURE), {}
         for j in filter((table.others | roles.marked).__contains__, places):
             as_text = bool(roles.as_text[j]) or table.kind(j) == "levels" or j in texts
-            rules = {"as_text": as_text, "reference": roles.reference(j), "intercept": intercept}
-            words[j] = _read(table, j, table.declared(j), drop, **rules)
+            own = {"as_text": as_text, "reference": roles.reference(j)}
+            words[j] = _read(table, j, table.declared(j), missing, **own, **rules)
         return cls(table, places, words)
 
     @classmethod
@@ -44,23 +45,35 @@ class Columns:
         cls,
         table: Table,
         roles: _rules.Roles,
-        drop: bool | None,
+        missing: str,
         encodings: Iterable[tuple[tuple[str, ...], bool]],
+        unused: NDArray[np.bool_] | None,
+        **rules: Any,
     ) -> "Columns":
-        """`encodings` are each text column's levels, and whether it has a reference."""
+        """`encodings` are each text column's levels, and whether it has a reference.
+
+        A column whose features are all `unused` may lack values.
+        """
         places, words, rest = roles.places(_rules.FEATURE), {}, iter(encodings)
-        for j in filter((table.others | roles.marked).__contains__, places):
+        wanted, extra = table.others | roles.marked, 0
+        for place, j in enumerate(places if wanted else ()):
+            if j not in wanted:
+                continue
             levels, has_reference = next(rest) if roles.as_text[j] else ((), False)
-            read = _read(table, j, levels, drop, as_text=bool(levels), for_model=True)
+            first, width = place + extra, len(levels) - has_reference if levels else 1
+            extra += width - 1
+            is_idle = unused is not None and bool(unused[first : first + width].all())
+            own = {"as_text": bool(levels), "for_model": True, "is_idle": is_idle}
+            read = _read(table, j, levels, missing, **own, **rules)
             words[j] = _rules.Column(read.cells, levels, has_reference, read.notes)
         return cls(table, places, words)
 
     @classmethod
-    def numeric(cls, table: Table, places: list[int], role: int, drop: bool | None) -> Any:
+    def numeric(cls, table: Table, places: list[int], role: int, missing: str) -> Any:
         """Columns that are not features and must hold numbers, as a dense matrix."""
         others = [j for j in places if j in table.others]
         matrix = cls(
-            table, places, {j: _read(table, j, (), drop, role=role) for j in others}
+            table, places, {j: _read(table, j, (), missing, role=role) for j in others}
         ).matrix()
         return matrix.toarray() if issparse(matrix) else matrix
 
@@ -85,21 +98,22 @@ class Columns:
                 names.append(name)
         return tuple(names)
 
-    def incomplete(self) -> NDArray[np.bool_]:
-        """Which rows have a missing value."""
-        marked = np.zeros(self.table.rows, bool)
-        marked[missing_cells(self._numbers)[0]] = True
-        for column in self._words.values():
-            marked |= np.isnan(column.cells)
-        return marked
+    def number_gaps(self) -> Gaps:
+        """In the columns that the table holds as numbers."""
+        return Gaps(self._numbers, [self.table.names[j] for j in self._number_places])
 
-    def check_numbers(self, y: _arguments.Floats) -> bool:
+    def word_gaps(self) -> list[tuple[str, NDArray[np.intp]]]:
+        """The name of each other column, and the rows that it lacks."""
+        words = self._words.items()
+        return [(self.table.names[j], np.flatnonzero(np.isnan(each.cells))) for j, each in words]
+
+    def check_numbers(self, y: _arguments.Floats, faults: _rules.Faults) -> bool:
         """Refuses identifiers and dates, and says whether the last row is of totals."""
         spelt = [j for j, column in self._words.items() if not column.levels]
         cells = [self._words[j].cells for j in spelt]
         numbers = np.column_stack([self._numbers, *cells]) if spelt else self._numbers
         names = [self.table.names[j] for j in self._number_places + spelt]
-        totals, notes = _rules.check_numbers(numbers, y, names, self.table.last_words())
+        totals, notes = _rules.check_numbers(numbers, y, names, self.table.last_words(), faults)
         self.notes += notes
         return totals
 

@@ -203,10 +203,14 @@ def cv(
     mixes = tuple(_arguments.row("l1_ratio", l1_ratio).tolist())
     own = {"lambdas": lambdas, "groups": groups, "fold_column": folds if labelled else fold_column}
     request = Request(X, y, {**keywords, **own, "l1_ratio": mixes[0] if len(mixes) == 1 else None})
-    plan = Plan(request, seed, validation, mixes if len(mixes) > 1 else (), measure)
-    if folds is not None and not labelled:
-        plan.resampling.folds = _arguments.count("folds", folds, least=2)
-    return validate(request, plan, keep)
+
+    def solve(part: Request) -> Any:
+        plan = Plan(part, seed, validation, mixes if len(mixes) > 1 else (), measure)
+        if folds is not None and not labelled:
+            plan.resampling.folds = _arguments.count("folds", folds, least=2)
+        return validate(part, plan, keep)
+
+    return _results.on_own_rows(request, solve, keep)
 
 
 def _solve(request: Request, plan: Plan) -> tuple[list[_library.Handle], list[_library.Validation]]:
@@ -237,6 +241,8 @@ def validate(request: Request, plan: Plan, keep: str | None = None) -> Any:
     observed = None
     if found[0].fold:
         observed = np.array(request.y, float)
+        if request.absent is not None:
+            observed[request.absent] = np.nan
         observed = observed.T if request.gives_list else observed[None]
 
     def make(target: int) -> CrossValidation:  # which must not hold the request, and so the data

@@ -158,7 +158,7 @@ class Target:
     """If y was not numbers: what each value stands for. They rise in the order of the classes."""
 
     @classmethod
-    def read(cls, name: str, y: Any, family: str, drop: bool | None) -> "Target":
+    def read(cls, name: str, y: Any, family: str, missing: str) -> "Target":
         is_pair = getattr(y, "shape", ())[1:] == (2,) or getattr(getattr(y, "dtype", 0), "names", 0)
         if family == "cox" and is_pair:
             raise ValueError("for Cox, y is only the times; give the events as event=")
@@ -179,8 +179,10 @@ class Target:
         if not declared and all(isinstance(v, Real) and not isinstance(v, bool) for v in found):
             return cls(_arguments.targets(np.append(found, np.nan)[codes].reshape(cells.shape)))
         as_text = bool(declared) or not all(map(_is_text, found))
-        rules = {"role": _rules.TARGET, "as_text": as_text, "as_classes": True}
-        column = _rules.read_words(name, list(map(spelled, found)), codes, declared, drop, **rules)
+        rules: Any = {"role": _rules.TARGET, "as_text": as_text, "as_classes": True}
+        column = _rules.read_words(
+            name, list(map(spelled, found)), codes, declared, missing, **rules
+        )
         ranks, rows = np.unique(column.cells, return_index=True)
         words = dict(zip(ranks.tolist(), flat[rows], strict=True))
         return cls(_arguments.targets(column.cells.reshape(cells.shape)), words)

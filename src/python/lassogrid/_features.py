@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _arguments, _rules
 from ._columns import Columns, indicator_names
@@ -31,6 +32,8 @@ class Features:
     """Each text column's levels, in the order of their features."""
     unreferenced: frozenset[str] = frozenset()
     """The text columns with an indicator for every level. In the others the first has none."""
+    means: tuple[float, ...] | None = None
+    """Of each feature, if missing values were filled."""
 
     @classmethod
     def of(cls, columns: Columns) -> "Features":
@@ -71,7 +74,8 @@ class Features:
             for column, places in self._indicators()
         }
         numbered = 0 if self.given_names else self.count
-        return {"encodings": encodings, "numbered_columns": numbered}
+        means = {"means": self.means} if self.means else {}
+        return {"encodings": encodings, "numbered_columns": numbered} | means
 
     def widths(self) -> list[int]:
         """How many features each of the table's columns became."""
@@ -130,8 +134,15 @@ class Features:
         by_place = self.given_names is None and not set(self.names) <= set(table.names)
         if by_place or (not self.encodings and table.names == self.names):
             return {}
-        return {"features": self.names, "encodings": json.dumps(self.as_summary())}
+        return {
+            "features": self.names,
+            "encodings": json.dumps(replace(self, means=None).as_summary()),
+        }
 
-    def read(self, table: Table, roles: _rules.Roles, drop: bool | None) -> Columns:
+    def read(
+        self, table: Table, roles: _rules.Roles, missing: str, unused: NDArray[np.bool_] | None
+    ) -> Columns:
         known = ((levels, name not in self.unreferenced) for name, levels in self.encodings.items())
-        return Columns.of_model(table, roles, drop, known)
+        with _rules.Faults() as faults:
+            rules = {"faults": faults, "has_gap_levels": self.means is not None}
+            return Columns.of_model(table, roles, missing, known, unused, **rules)

@@ -149,8 +149,8 @@ class Fit(Models):
         """
         row = self._one(at)
         baseline = _survival.baseline(self, row, times, training, centred=True)
-        sample = self._read(X, {"offset": offset, "strata": strata})
-        return _survival.survival(self, row, sample, *baseline)
+        sample = self._read(X, {"offset": offset, "strata": strata}, row=row)
+        return sample.spread(_survival.survival(self, row, sample, *baseline))
 
     def baseline_hazard(
         self, times: ArrayLike, at: Choice | None = None, *, training: Any = None

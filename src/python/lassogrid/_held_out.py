@@ -41,7 +41,8 @@ class HeldOut:
 
     def _shared(self) -> dict[str, Any]:
         about = self.by, str(self.seed), str(self.count), self.measure
-        return {"held-out rows": self.rows, "folds": self.fold, "way of holding rows out": about}
+        labels = self.fold if self.by == "labels" else str(self.seed)  # own rows deal their own
+        return {"held-out rows": self.rows, "folds": labels, "way of holding rows out": about}
 
     def _describe(self, saved: _save.Saved, found: Any, l1_ratios: Sequence[float]) -> None:
         """`found` is the library's structure that has `n_rows`, `n_folds` and `fold`."""

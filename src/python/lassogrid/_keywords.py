@@ -28,7 +28,7 @@ class DataKeywords(TypedDict, total=False):
     ignore: Columns | None
     categorical: Columns | None
     reference: Mapping[str, Any] | Columns | None
-    missing: Literal["error", "drop"]
+    missing: Literal["error", "drop", "fill"]
     weights: ArrayLike | None
     loss: Literal["mean", "sum"]
     intercept: bool

@@ -91,7 +91,10 @@ def _origin(summary: _Summary, columns: _Columns) -> Origin:
     whole = frozenset(
         name for name, each in summary["encodings"].items() if each["reference"] is None
     )
-    features = Features(len(names), None if unnamed else names, encodings, whole)
+    means = tuple(map(float, summary["means"])) if "means" in summary else None
+    if means is not None and len(means) != len(names):
+        raise ValueError(f"it has {len(means)} means for {len(names)} features")
+    features = Features(len(names), None if unnamed else names, encodings, whole, means)
     given = {name: value for name, value in settings.items() if value is not None}
     labels, response = summary.get("feature_groups"), Response.of_summary(summary)
     if labels is not None and len(labels) != len(names):
@@ -155,7 +158,7 @@ def _held_out(folder: Path, summary: _Summary) -> tuple[HeldOut, _Columns]:
     if classes and observed is not None:
         # A label that a spreadsheet would run has gained an apostrophe.
         codes = {prefix + label: k for prefix in ("'", "") for k, label in enumerate(classes)}
-        observed = np.vectorize(codes.__getitem__, [float])(observed)
+        observed = np.vectorize(({"nan": np.nan} | codes).__getitem__, [float])(observed)
     fold = rows["fold"] if held.by == "labels" else rows["fold"].astype(np.int32) - 1
     places = rows["row"].astype(np.int64) - 1
     return replace(held, rows=places, fold=fold, observed=observed), rows

@@ -14,7 +14,8 @@ from ._call import call
 from ._groups import Groups
 from ._keywords import Measure
 from ._outputs import interleaved
-from ._request import Origin, warn_of_lost_risks
+from ._request import DataWarning, Origin, warn, warn_of_lost_risks
+from ._rules import MISSING, Missing
 from ._table import is_frame
 from ._views import point_at_csr
 
@@ -185,9 +186,20 @@ class Models(Result):
             matches = np.flatnonzero(np.isclose(grid, value, _SAME_VALUE, 0))
         if len(matches):
             return int(matches[0])
+        if row := self._printed_as(value):
+            return row[0]
         sides = np.sort(grid[grid < value])[-1:], np.sort(grid[grid > value])[:1]
         nearest = " and ".join(map(repr, np.concatenate(sides).tolist())) or "none"
         raise ValueError(f"{name} {at} is not on the grid; nearest to it: {nearest}")
+
+    def _printed_as(self, value: float) -> list[int]:
+        """The rows that a summary rounds to this, the chosen ones and then the nearest first."""
+        grid, chosen = self._grid()[1], (getattr(self, "at_min", -1), getattr(self, "at_1se", -1))
+        near = np.flatnonzero(np.isclose(grid, value, 1e-3, 0)).tolist()
+        rows = [
+            row for row in near if float(f"{grid[row]:.4g}") == value and grid.dtype.kind == "f"
+        ]
+        return sorted(rows, key=lambda row: (row not in chosen, abs(grid[row] - value)))
 
     def _row(self, at: Choice | None) -> int | None:
         """None for all of them."""
@@ -228,28 +240,34 @@ class Models(Result):
         *,
         output: Output = "response",
         offset: ArrayLike | None = None,
+        missing: Missing | None = None,
     ) -> NDArray[Any]:
         """Rows × models; or for one model, as `index` finds it, a value for each row.
 
         Args:
-            X: A data frame's columns are found by name.
+            X: A data frame's columns are found by name. A series or a mapping is one row.
             at: After cross-validation, "min" by default.
             output: "response" is the mean, the positive class's probability or the relative risk,
                 and "link" is η. With several outputs, both have a last axis of those. "class" is
                 the likeliest label.
             offset: For these rows, if the model had one. By default X's column of the same name.
+            missing: For a gap or an unseen level in a column that the model uses. "drop" predicts
+                NaN, or None for a class. "fill" is the default of a model that was fitted with it.
         """
         _arguments.choice("output", output, get_args(Output))
         labels = self._origin.response.classes
         if output == "class" and not labels:
             raise ValueError(f'output="class" needs classes, and the family is "{self.family}"')
         row = self._row(at)
-        found = self._respond(self._read(X, {"offset": offset}), row, output != "response")
+        sample = self._read(X, {"offset": offset}, row=row, missing=missing)
+        found = self._respond(sample, row, output != "response")
         if (self.family, output) == ("cox", "response"):
             warn_of_lost_risks("a", (found.ctypes.data, found.size))
-        if output != "class":
-            return found
-        return np.array(labels).take(found > 0 if self.family == "binomial" else found.argmax(-1))
+        if output == "class":
+            found = np.array(labels).take(
+                found > 0 if self.family == "binomial" else found.argmax(-1)
+            )
+        return sample.spread(found)
 
     def score(
         self,
@@ -263,12 +281,13 @@ class Models(Result):
         event: ArrayLike | None = None,
         start: ArrayLike | None = None,
         strata: ArrayLike | None = None,
+        missing: Missing | None = None,
     ) -> Any:
         """R², the share of these rows' null deviance that is explained; or one of `cv`'s measures.
 
-        There is one for each model, or a float; `at` is as for `predict`. y and the arguments
-        after `measure` may name columns, and are as for `path`. Joint targets need no y if X is a
-        data frame that has their columns.
+        There is one for each model, or a float; `at` and `missing` are as for `predict`. y and the
+        other arguments after `measure` may name columns, and are as for `path`. Joint targets
+        need no y if X is a data frame that has their columns.
         """
         row = self._row(at)
         given = {"offset": offset, "event": event, "start": start, "strata": strata}
@@ -279,11 +298,33 @@ class Models(Result):
             )
             raise ValueError(f"score needs y, or {other}")
         target = (None, joint) if y is None else (_targets.in_order(y, joint),)
-        found = self._assess(self._read(X, given | {"weights": weights}, *target), row, measure)
+        sample = self._read(X, given | {"weights": weights}, *target, row=row, missing=missing)
+        found = self._assess(sample, row, measure)
         return found if row is None else float(found[0])
 
-    def _read(self, X: Any, given: Mapping[str, Any], *target: Any) -> _sample.Sample:
-        return _sample.read(self._origin.features, self._origin.response, X, given, *target)
+    def _read(
+        self,
+        X: Any,
+        given: Mapping[str, Any],
+        *target: Any,
+        row: int | None = None,
+        missing: str | None = None,
+    ) -> _sample.Sample:
+        features = self._origin.features
+        missing = ("fill" if features.means else "error") if missing is None else missing
+        _arguments.choice("missing", missing, MISSING)
+
+        def unused() -> NDArray[np.bool_]:
+            found = np.ones(features.count, bool)
+            found[interleaved(self.coef, None if row is None else [row]).indices] = False
+            return found
+
+        is_compared = target and missing == "drop"  # so every model is scored on the same rows
+        about: Any = features, self._origin.response, X, given, *target
+        sample = _sample.read(*about, missing=missing, unused=None if is_compared else unused)
+        if sample.notes:
+            warn("\n".join(sample.notes), DataWarning)
+        return sample
 
     def _respond(self, sample: _sample.Sample, row: int | None, link: bool) -> NDArray[np.float64]:
         design, _, options = sample.problem(self._origin.settings)
@@ -291,7 +332,8 @@ class Models(Result):
         shape = design.rows, *[models.n_lambdas] * (row is None), *[outputs] * (outputs > 1)
         found = np.empty(shape)
         every = _library.EVERY_LAMBDA
-        call(_library.respond, models, every, design, options, link, found.ctypes.data)
+        if design.rows or sample.kept is None:
+            call(_library.respond, models, every, design, options, link, found.ctypes.data)
         return found
 
     def _assess(

@@ -56,7 +56,7 @@ def path(
     ignore: Columns | None = None,
     categorical: Columns | None = None,
     reference: Mapping[str, Any] | Columns | None = None,
-    missing: Literal["error", "drop"] = "error",
+    missing: Literal["error", "drop", "fill"] = "error",
     quiet: bool = False,
 ) -> Fit | Any:  # `Any` is the list for a two-dimensional y, which no static type can tell apart
     """Solves the lasso, the elastic net or ridge at every λ of a grid.
@@ -118,7 +118,9 @@ def path(
         categorical: Columns to turn into indicators, whatever they hold.
         reference: A mapping from text columns to the level that gets no indicator, or columns whose
             first level gets none. By default only the first of two, with an intercept.
-        missing: "drop" leaves out the rows that have a missing value.
+        missing: "drop" leaves out the rows that have a missing value. "fill" gives a number its
+            column's mean and text the level "NA", in new data too, and leaves a row out of the
+            targets that it lacks.
         quiet: Whether to do without the progress bar and `DataWarning`.
 
     Returns:
@@ -130,6 +132,10 @@ def path(
         RuntimeError: The device is missing or failed.
     """
     request = Request(X, y, dict(locals()))
+    return _results.on_own_rows(request, lambda own: _solve(own, validation, measure, keep), keep)
+
+
+def _solve(request: Request, validation: Any, measure: str | None, keep: str | None) -> Any:
     if validation is not None:
         return validate(request, Plan(request, validation=validation, measure=measure), keep)
     if measure is not None:

@@ -1,5 +1,6 @@
 """A call's data and keywords, made ready for the library."""
 
+import copy
 import re
 import sys
 import warnings
@@ -27,8 +28,9 @@ from ._columns import Columns
 from ._criteria import NOT_FOR_GROUPS, Criteria
 from ._dlpack import DeviceArray, to_host
 from ._family import WITH_CLASSES, Response, Target
+from ._gaps import Gaps, filled
 from ._groups import Groups
-from ._table import Table, as_names, check_order, is_frame, missing_cells
+from ._table import Table, as_names, check_order, is_frame
 
 _MANY_TARGETS = 8  # from which targets.c lets one equal a feature that has no name
 _COLUMN_KEYWORDS = ("target", "names", "ignore", "categorical", "reference")
@@ -96,6 +98,10 @@ class Request:
     """The weights, groups, offset and so on that were given."""
     kept: NDArray[np.intp] | None = None
     """The rows that are left, if any were dropped."""
+    absent: NDArray[np.bool_] | None = None
+    """The cells of y that only stand in for missing ones, if targets have their own rows."""
+    _whole: "tuple[Request, int] | None" = None
+    """The request of which this is one target."""
 
     def __init__(self, X: Any, y: Any, keywords: Mapping[str, Any], as_given: bool = False) -> None:
         """`as_given` takes any target and any grid, as scikit-learn does."""
@@ -104,8 +110,8 @@ class Request:
         X, y = self._placed("X", X), self._placed("y", y)
         self.watch = _mapped.Watch(X, y)
         self.quiet = _arguments.flag("quiet", keywords.get("quiet", False))
-        missing = keywords.get("missing", "error")
-        self._drops = bool(_arguments.choice("missing", missing, ("error", "drop")))
+        self._missing = keywords.get("missing", "error")
+        _arguments.choice("missing", self._missing, _rules.MISSING)
         self._notes: list[str] = []
         if y is not None and keywords.get("target") is not None:
             raise ValueError("give y or target, not both")
@@ -126,8 +132,10 @@ class Request:
             self.X = _arguments.matrix(X)
             self.features = _features.Features(self.X.shape[1])
             self._read_rows(y, given, self.X.shape[0])
-            if self._drop_rows(lambda: missing_cells(self.X)[0]):
+            if self._drop_rows(lambda: Gaps(self.X, None).by_column()):
                 self.X = self.X[self.kept]
+        if self._missing == "fill":
+            self._fill()
         if family == "cox" and given["event"] is None:  # a column of events would be a feature
             raise ValueError(
                 'family="cox" needs event=, with 1 for an event and 0 for a censored time; if no '
@@ -199,7 +207,7 @@ class Request:
         self, y: Any, given: Mapping[str, Any], rows: int, targets: Sequence[str] = ()
     ) -> None:
         name = (targets or _targets.names_of(y, ()))[0]
-        self._read = Target.read(name, y, self.response.family, self._drops)
+        self._read = Target.read(name, y, self.response.family, self._missing)
         if targets and not isinstance(self._target, str):
             self._read.values = np.reshape(self._read.values, (rows, len(targets)))
         self.targets = targets or _targets.names_of(y, self._read.values.shape)
@@ -210,7 +218,7 @@ class Request:
     def _read_table(
         self, table: Table, y: Any, given: dict[str, Any], named: _by_row.Named
     ) -> None:
-        keywords, drop = self._keywords, self._drops
+        keywords, missing = self._keywords, self._missing
         categorical = as_names(keywords.get("categorical"))
         classes = as_names(self._target) if self.response.family in WITH_CLASSES else []
         roles = _rules.Roles(
@@ -221,59 +229,105 @@ class Request:
             references=_references(keywords.get("reference")),
             **_by_row.claims(named),
         )
-        given |= _by_row.from_table(table, roles, named, drop)
+        given |= _by_row.from_table(table, roles, named, missing)
         targets = tuple(table.names[j] for j in roles.places(_rules.TARGET))
-        y = _by_row.target_columns(table, roles, self.response.family, drop) if targets else y
+        y = _by_row.target_columns(table, roles, self.response.family, missing) if targets else y
         self._read_rows(y, given, table.rows, targets)
         if set(categorical) & set(classes):
             self._read.as_categorical()
 
         intercept = _arguments.flag("intercept", keywords.get("intercept", True))
-        columns = Columns.of_features(table, roles, drop, intercept, ())
-        y = self._read.values
-        totals = table.is_frame and table.rows > 0 and columns.check_numbers(np.asarray(y))
+        with _rules.Faults() as faults:
+            columns = Columns.of_features(
+                table, roles, missing, (), intercept=intercept, faults=faults
+            )
+            y = self._read.values
+            totals = (
+                table.is_frame and table.rows > 0 and columns.check_numbers(np.asarray(y), faults)
+            )
+            if faults and missing == "error" and (gaps := columns.number_gaps()):
+                faults.more.append(gaps.refusal())
         self._notes += roles.notes + columns.notes
-        if self._drop_rows(columns.incomplete, totals):
+        if self._drop_rows(lambda: columns.number_gaps().by_column() + columns.word_gaps(), totals):
             assert self.kept is not None  # a level may have gone with the other rows
             table, texts = table.take(self.kept), set(columns.text_places)
-            columns = Columns.of_features(table, roles, drop, intercept, texts)
+            columns = Columns.of_features(table, roles, missing, texts, intercept=intercept)
         self.features, self.X = _features.Features.of(columns), columns.matrix()
 
-    def _drop_rows(self, incomplete: Callable[[], Any], totals: bool = False) -> bool:
-        """From all but X: those with a missing value if that was asked for, and one of totals."""
-        if not (self._drops or totals):
+    def _drop_rows(self, gaps: Callable[[], Any], totals: bool = False) -> bool:
+        """From all but X: those with a gap that is not to be filled, and one of totals."""
+        if self._missing == "error" and not totals:
             return False
-        y = self._read.values
+        y, fills = self._read.values, self._missing == "fill"
+        has_own_rows = fills and len(self.targets) > 1 and not self._keywords.get("joint")
         keep = np.ones(len(y), bool)
-        if self._drops:
-            keep = _by_row.complete(incomplete(), [y, *self.by_row.values()])
-            self._note_dropped(int((~keep).sum()), len(y))
+        if self._missing != "error":
+            arrays: dict[str, Any] = {
+                _by_row.keyword(name): values for name, values in self.by_row.items()
+            }
+            name = self.targets[0] if len(self.targets) == 1 else "y"
+            arrays[name] = np.fmax.reduce(y, 1) if has_own_rows else y
+            keep, notes = _by_row.complete(() if fills else gaps(), arrays, len(y))
+            for note in notes:
+                self._note(note)
         keep[-1] &= not totals
         if not keep.all():
             self.kept, self._read.values = np.flatnonzero(keep), y[keep]
             self.by_row = {name: values[keep] for name, values in self.by_row.items()}
+        if has_own_rows:
+            self._find_own_rows()
         return self.kept is not None
+
+    def _find_own_rows(self) -> None:
+        y = np.asarray(self._read.values)
+        if (absent := np.isnan(y)).any():
+            for target in np.flatnonzero(absent.all(axis=0))[:1]:
+                raise ValueError(f"every value of the target {self.targets[target]!r} is missing")
+            self.absent, self._read.values = absent, np.where(absent, np.fmax.reduce(y), y)
+            text = "each target leaves out the rows that it lacks"
+            self._note(_rules.with_gaps(text, self.targets, absent.sum(axis=0)))
+
+    def of_target(self, target: int) -> "Request":
+        """The rows that are `absent` get weight 0."""
+        assert self.absent is not None
+        own = copy.copy(self)
+        own._whole, own.absent = (self, target), self.absent[:, target]
+        own.y, own.targets = self.column(target), [self.targets[target]]
+        own.by_row = self.by_row | {"weights": self.by_row.get("weights", 1.0) * ~own.absent}
+        own.options = _keywords.options(self.settings, self.groups)
+        self.response.describe(own.options)
+        _by_row.point(own.options, own.by_row, self.response.offsets)
+        return own
+
+    def _fill(self) -> None:
+        if isinstance(self.X, DeviceArray):
+            raise ValueError(
+                'missing="fill" needs X on the host; pass device="cpu", or fill X there'
+            )
+        means = _rules.means(self.X)
+        self.features = replace(self.features, means=means)
+        if gaps := Gaps(self.X, self.features.given_names):
+            self.X = filled(self.X, means)
+            self._notes += gaps.notes()
 
     def _note(self, message: str) -> None:
         if not self.quiet:
             warn(message, DataWarning)
 
-    def _note_dropped(self, count: int, rows: int) -> None:
-        if count:
-            self._note(f"dropped {count} of {rows} rows for missing values")
-
     def held_out(self, validation: Any) -> _sample.Sample:
+        if self._whole:
+            sample = self._whole[0].held_out(validation)
+            return replace(sample, y=sample.y[:, self._whole[1]])
         if isinstance(validation, (tuple, list)):
             validation = [*map(self._placed, "Xy", validation), *validation[2:]]
         about = self.features, self.response, self.targets, _by_row.OF_A_MODEL
-        sample = _sample.unpack("validation", validation, *about, drop=self._drops)
+        sample = _sample.unpack("validation", validation, *about, missing=self._missing)
         shape = len(sample.y), *self.y.shape[1:]
         if is_frame(validation):
             sample.y = np.reshape(sample.y, shape)
         if sample.y.shape != shape:
             raise ValueError(f"the validation y must have shape {shape}, not {sample.y.shape}")
         self._notes += sample.notes
-        self._note_dropped(sample.dropped, sample.dropped + shape[0])
         return sample
 
     def labels(self, name: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -392,11 +446,5 @@ class Request:
         return " and ".join(repr(names[int(j)]) for j in match.groups()) if names else match[0]
 
     def _name_missing_values(self) -> None:
-        rows, columns = missing_cells(self.X)
-        if len(rows):
-            first, names = np.lexsort((columns, rows))[0], self.features.given_names
-            column = repr(names[columns[first]]) if names else columns[first]
-            raise ValueError(
-                f"X has a missing value (NaN) at row {rows[first]}, column {column}, and "
-                f'{len(np.unique(rows))} of its rows have one; missing="drop" leaves them out'
-            ) from None
+        if gaps := Gaps(self.X, self.features.given_names):
+            raise ValueError(gaps.refusal()) from None

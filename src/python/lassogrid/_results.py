@@ -14,6 +14,7 @@ from ._kept import Block
 from ._lazy import LazyList
 from ._models import Choice, Models, Output, Rows
 from ._request import Request
+from ._rules import Missing
 from ._table import is_frame
 from ._views import dense
 
@@ -141,9 +142,10 @@ class Results(LazyList[Any]):
         *,
         output: Output = "response",
         offset: ArrayLike | None = None,
+        missing: Missing | None = None,
     ) -> NDArray[Any]:
         """Rows × targets. The arguments are as for a single result."""
-        return self._models(at).predict(X, output=output, offset=offset)
+        return self._models(at).predict(X, output=output, offset=offset, missing=missing)
 
     def score(
         self,
@@ -161,7 +163,8 @@ class Results(LazyList[Any]):
         if y is None and not is_frame(X):
             raise ValueError("score needs y, or a data frame that has the targets' columns")
         y = _targets.in_order(y, self.target_names) if is_frame(y) else to_host("y", y)
-        sample = models._read(X, {"offset": offset}, y, self.target_names if y is None else ())
+        targets = self.target_names if y is None else ()
+        sample = models._read(X, {"offset": offset}, y, targets)
         shape = len(sample.y), len(self)
         observed = np.reshape(sample.y, shape) if y is None else np.asarray(sample.y)
         if observed.shape != shape:
@@ -213,6 +216,18 @@ def explained(errors: NDArray[np.float64], variances: NDArray[np.float64]) -> ND
 def of_request(request: Request, make: Callable[[int], Any]) -> Any:
     """The result for a one-dimensional y or joint targets, and otherwise the list."""
     return Results.of(request.models, make) if request.gives_list else make(0)
+
+
+def on_own_rows(request: Request, solve: Callable[[Request], Any], keep: str | None = None) -> Any:
+    """Solves the request, or each of its targets if they lack different rows."""
+    if request.absent is None:
+        return solve(request)
+    if keep is not None:
+        raise ValueError(
+            'keep fits all targets to the same rows; leave it out, or pass missing="drop"'
+        )
+    found = in_turn(request, lambda target: solve(request.of_target(target)))
+    return Results.of(len(found), found.__getitem__)
 
 
 def of_kept(request: Request, block: Block) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_void_p
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,10 @@ from ._call import call
 FEATURE, TARGET, WEIGHT, LABEL = range(4)
 SIDES = {"offset": 4, "event": 5, "start": 6, "strata": 7}
 """The roles of the columns that new data for a model needs too."""
+
+Missing = Literal["error", "drop", "fill"]
+MISSING = get_args(Missing)
+MISSING_HINT = '(missing="drop" leaves such rows out; missing="fill" keeps those with a target)'
 
 module = ctypes.CDLL(str(files("lassogrid") / "liblassogrid_python.so"))
 
@@ -37,12 +41,48 @@ class _Casting(ctypes.Structure):
     )
 
 
+class Faults(ctypes.Structure):
+    """Gathers what is wrong with a table's columns. As a context, it ends by refusing them all."""
+
+    _fields_ = (
+        ("lines", Strings),
+        ("ignore", Strings),
+        ("missing", c_char_p),
+        ("remedied", c_int64),
+    )
+
+    def __init__(self) -> None:
+        self.more: list[str] = []
+        """About missing numbers."""
+
+    def __bool__(self) -> bool:
+        return bool(self.lines.count)
+
+    def __enter__(self) -> "Faults":
+        return self
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        lines, ignore = list(map(_in_python, _taken(self.lines))), _taken(self.ignore)
+        if not lines or not isinstance(error, ValueError | None):
+            return
+        lines += self.more + [str(error)] * bool(error)
+        missing = "fill" if self.more else (self.missing or b"").decode()
+        options = [f"ignore={ignore}"] * bool(ignore) + [f'missing="{missing}"'] * bool(missing)
+        if len(lines) > 1 and options:
+            some = "some of " * (self.remedied + len(self.more) < len(lines))
+            lines.append(f"to get past {some}these faults, pass {', '.join(options)}")
+        raise ValueError("\n".join(lines)) from None
+
+
 class _TextColumn(ctypes.Structure):
     _fields_ = (
         ("name", c_char_p),
         ("reference", c_char_p),
         ("role", c_int),
-        *((name, c_bool) for name in ("as_text", "as_classes", "for_model", "intercept", "drop")),
+        ("missing", c_int),
+        *((name, c_bool) for name in ("as_text", "as_classes", "for_model", "intercept")),
+        *((name, c_bool) for name in ("has_gap_levels", "is_idle")),
+        ("faults", POINTER(Faults)),
         ("known", Strings),
         ("words", Strings),
         ("rows", c_int64),
@@ -51,6 +91,7 @@ class _TextColumn(ctypes.Structure):
         ("levels", Strings),
         ("notes", Strings),
         ("has_reference", c_bool),
+        ("is_faulty", c_bool),
     )
 
 
@@ -64,8 +105,17 @@ _MATRIX, _STRINGS = POINTER(_library.Matrix), POINTER(Strings)
 _choose_roles = _function("choose_roles", POINTER(_Casting))
 _read_words = _function("read_words", POINTER(_TextColumn))
 _check_numbers = _function(
-    "check_numbers", _MATRIX, _MATRIX, _STRINGS, _STRINGS, POINTER(c_bool), _STRINGS
+    "check_numbers",
+    _MATRIX,
+    _MATRIX,
+    _STRINGS,
+    _STRINGS,
+    POINTER(c_bool),
+    _STRINGS,
+    POINTER(Faults),
 )
+_find_means = _function("find_means", _MATRIX, c_void_p)
+_list_gaps = _function("list_gaps", c_char_p, _STRINGS, c_void_p, _STRINGS)
 _check_targets = _function(
     "check_targets", _MATRIX, _STRINGS, POINTER(_library.Options), _MATRIX, _STRINGS, _STRINGS
 )
@@ -78,7 +128,7 @@ are_sparse.argtypes, are_sparse.restype = (c_int64, c_int64), c_bool
 
 _OPTION = re.compile(r"(?:^|(?<=[ (]))--(?:(ignore) (?=')|(ignore|categorical|reference)\b)")
 _FAMILY, _SIDE = re.compile(r"--family (\w+)"), re.compile(rf"--({'|'.join(SIDES)}) COLUMN")
-_DROP = " (--missing drop leaves such rows out)"
+_MISSING = re.compile(r"--missing (drop|fill)")
 
 
 def strings(texts: Iterable[str]) -> Strings:
@@ -98,16 +148,18 @@ def _taken(made: Strings) -> list[str]:
 def _with_keywords(message: str) -> str:
     """In place of the command's options."""
     message = _OPTION.sub(r"\1\2=", _SIDE.sub(r"\1=", _FAMILY.sub(r'family="\1"', message)))
-    return message.replace("=: ", ": ")
+    return _MISSING.sub(r'missing="\1"', message).replace("=: ", ": ")
 
 
-def _ask(function: Callable[..., Any], *arguments: Any, can_drop: bool = True) -> None:
+def _in_python(message: str) -> str:
+    return _with_keywords(message).removeprefix("X, ")
+
+
+def _ask(function: Callable[..., Any], *arguments: Any) -> None:
     try:
         call(function, *arguments)
     except ValueError as error:
-        hint = _DROP.replace("--missing drop", 'missing="drop"') if can_drop else ""
-        message = _with_keywords(str(error).replace(_DROP, hint))
-        raise ValueError(message.removeprefix("X, ")) from None
+        raise ValueError(_in_python(str(error))) from None
 
 
 class Roles:
@@ -160,29 +212,57 @@ def read_words(
     words: Sequence[str],
     codes: NDArray[np.intp],
     known: Sequence[str],
-    drop: bool | None,
+    missing: str,
+    faults: Faults | None = None,
     **rules: Any,
 ) -> Column:
-    """Decides what a column is. `drop` is None where the caller has no such choice."""
+    """Decides what a column is. If it adds to the `faults`, it may have no values."""
+    if faults is None:
+        with Faults() as own:
+            return read_words(name, words, codes, known, missing, own, **rules)
     cells, codes = np.empty(len(codes)), np.ascontiguousarray(codes, np.int64)
     column = _TextColumn(name.encode(), known=strings(known), words=strings(words), **rules)
     column.rows, column.codes, column.cells = len(codes), codes.ctypes.data, cells.ctypes.data
-    column.drop = bool(drop)
+    column.missing, column.faults = MISSING.index(missing), ctypes.pointer(faults)
     try:
-        _ask(_read_words, column, can_drop=drop is not None)
+        _ask(_read_words, column)
     finally:
         levels, notes = tuple(_taken(column.levels)), _taken(column.notes)
+    if column.is_faulty:
+        return Column(np.full(len(codes), np.nan), (), False, [])
     return Column(cells, levels, column.has_reference, notes)
 
 
 def check_numbers(
-    X: _arguments.Floats, y: _arguments.Floats, names: Sequence[str], last: Sequence[str]
+    X: _arguments.Floats,
+    y: _arguments.Floats,
+    names: Sequence[str],
+    last: Sequence[str],
+    faults: Faults,
 ) -> tuple[bool, list[str]]:
-    """Refuses identifiers and dates. Gives whether the last row is of totals, and any notes."""
+    """Identifiers and dates are faults. Gives whether the last row is of totals, and any notes."""
     totals, notes = c_bool(), Strings()
     matrices = _arguments.dense_matrix(X), _arguments.dense_matrix(y)
-    _ask(_check_numbers, *matrices, strings(names), strings(last), totals, notes)
-    return totals.value, _taken(notes)
+    try:
+        _ask(_check_numbers, *matrices, strings(names), strings(last), totals, notes, faults)
+    finally:
+        found = list(map(_with_keywords, _taken(notes)))
+    return totals.value, found
+
+
+def means(X: Any) -> tuple[float, ...]:
+    """Of the values that each column has."""
+    found = np.empty(X.shape[1])
+    _ask(_find_means, _arguments.design(X), found.ctypes.data)
+    return tuple(found.tolist())
+
+
+def with_gaps(text: str, names: Sequence[str], counts: Any) -> str:
+    """The text, and then the columns that have gaps, the worst first."""
+    places, made = np.flatnonzero(counts).tolist(), Strings()
+    counts = np.ascontiguousarray(np.asarray(counts)[places], np.int64)
+    _ask(_list_gaps, text.encode(), strings(names[j] for j in places), counts.ctypes.data, made)
+    return _taken(made)[0]
 
 
 def check_targets(

@@ -1,16 +1,18 @@
 """Rows for a model that is already fitted: to predict, to score, or to choose λ by."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _arguments, _by_row, _keywords, _library, _rules
-from ._dlpack import to_host
+from ._dlpack import DeviceArray, to_host
 from ._family import Response, Target
 from ._features import Features
-from ._table import Table, as_names, check_order, is_frame, missing_cells
+from ._gaps import Gaps, filled
+from ._table import Table, as_names, as_row, check_order, is_frame
 from ._targets import in_order
 
 
@@ -23,7 +25,17 @@ class Sample:
     """As the library takes it, or None."""
     by_row: _by_row.Arrays
     notes: Sequence[str] = ()
-    dropped: int = 0
+    kept: NDArray[np.bool_] | None = None
+    """Which of the rows that were given it has, if not all."""
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """For all the rows that were given. A dropped one has NaN, or None for a label."""
+        if self.kept is None:
+            return values
+        shape, is_float = (len(self.kept), *values.shape[1:]), values.dtype.kind == "f"
+        found = np.full(shape, np.nan) if is_float else np.full(shape, None)
+        found[self.kept] = values
+        return found
 
     def problem(self, settings: Mapping[str, Any]) -> tuple[Any, Any, _library.Options]:
         """X, y and options for the library, to go with a model that has these settings."""
@@ -60,13 +72,16 @@ def read(
     y: Any = None,
     targets: Sequence[str] = (),
     *,
-    drop: bool | None = None,
+    missing: str,
+    unused: Callable[[], NDArray[np.bool_]] | None = None,
 ) -> Sample:
     """A data frame's columns are found by name, and an array's by position.
 
     `given` has the arguments by row that matter here. In place of y, `targets` name its columns.
+    The features that `unused` marks may lack values.
     """
     y, targets = (None, [y]) if isinstance(y, str) else (y, targets)
+    X = as_row(X)
     given = _completed(response, X, given)
     check_order(X=X, y=y, **given)
     named, columns = _by_row.named(given), None
@@ -74,16 +89,36 @@ def read(
         table = Table(X)
         claims = {"targets": targets, **_by_row.claims(named), **features.wanted_of(table)}
         roles = _rules.Roles(table.names, **claims)
-        y = _by_row.target_columns(table, roles, response.family, drop) if targets else y
-        given |= _by_row.from_table(table, roles, named, drop)
-        columns = features.read(table, roles, drop)
+        y = _by_row.target_columns(table, roles, response.family, missing) if targets else y
+        given |= _by_row.from_table(table, roles, named, missing)
+        columns = features.read(table, roles, missing, unused() if unused else None)
     X = columns.matrix() if columns else _arguments.matrix(X)
-    rows, notes = X.shape[0], columns.notes if columns else ()
+    rows, notes = X.shape[0], list(columns.notes) if columns else []
     by_row = _by_row.checked(given, rows)
     response.order_offset(by_row, given.get("offset"), named.get("offset", ()))
-    if y is None:
-        return Sample(response, X, None, by_row, notes)
-    target = Target.read(targets[0] if targets else "y", y, response.family, drop)
+    target = None if y is None else _read_target(response, y, targets, rows, missing)
+    gaps = columns.word_gaps() if columns and missing == "drop" else []
+    # A pass over a bare array costs more than its predictions, and the library names its gaps.
+    if (columns or missing != "error") and not isinstance(X, DeviceArray):
+        X = _settle_numbers(features, X, missing, unused, gaps, notes)
+    kept = None
+    if missing != "error":
+        arrays = by_row | (
+            {targets[0] if len(targets) == 1 else "y": target.values} if target else {}
+        )
+        complete, dropped = _by_row.complete(gaps, arrays, rows, may_be_none=target is None)
+        if dropped:
+            kept, X, notes = complete, X[np.flatnonzero(complete)], notes + dropped
+            by_row = {option: values[kept] for option, values in by_row.items()}
+            if target:
+                target.values = target.values[kept]
+    return Sample(response, X, target.numbered(response) if target else None, by_row, notes, kept)
+
+
+def _read_target(
+    response: Response, y: Any, targets: Sequence[str], rows: int, missing: str
+) -> Target:
+    target = Target.read(targets[0] if targets else "y", y, response.family, missing)
     if len(target.values) != rows:
         raise ValueError(f"X has {rows} rows but y has {len(target.values)}")
     if response.joint_targets and target.values.shape[1:] != (response.outputs,):
@@ -91,13 +126,32 @@ def read(
             f"y must have a column for each of the {response.outputs} joint targets, not shape "
             f"{target.values.shape}"
         )
-    if drop:
-        marked = columns.incomplete() if columns else missing_cells(X)[0]
-        kept = np.flatnonzero(_by_row.complete(marked, [target.values, *by_row.values()]))
-        if len(kept) < rows:
-            X, target.values = X[kept], target.values[kept]
-            by_row = {option: values[kept] for option, values in by_row.items()}
-    return Sample(response, X, target.numbered(response), by_row, notes, rows - X.shape[0])
+    return target
+
+
+def _settle_numbers(
+    features: Features,
+    X: Any,
+    missing: str,
+    unused: Callable[[], NDArray[np.bool_]] | None,
+    to_drop: list[tuple[str, NDArray[np.intp]]],
+    notes: list[str],
+) -> Any:
+    """X with no NaN. Those that are not filled are refused, or added to `to_drop`."""
+    if X.shape[1] != features.count or not (gaps := Gaps(X, features.given_names)):
+        return X
+    if unused:
+        gaps.forget(unused())
+    if missing == "drop":
+        listed = {name for name, _ in to_drop}
+        to_drop += [each for each in gaps.by_column() if each[0] not in listed]
+    elif missing == "fill" and features.means:
+        notes += gaps.notes()
+    elif gaps:
+        fill = "" if features.means else "only a model that was fitted with "
+        hint = f'(missing="drop" leaves such rows out; {fill}missing="fill" has means for them)'
+        raise ValueError(gaps.refusal(hint))
+    return filled(X, features.means or np.zeros(features.count))
 
 
 def unpack(
@@ -108,7 +162,7 @@ def unpack(
     targets: Sequence[str],
     options: Sequence[str],
     *,
-    drop: bool,
+    missing: str,
 ) -> Sample:
     """From the one argument `name`, which holds X and y, and may hold these options too."""
     given = dict.fromkeys(options)
@@ -126,6 +180,6 @@ def unpack(
     for option in given.keys() - set(options):
         raise ValueError(f"{name} takes only {', '.join(options)}, not {option!r}")
     try:
-        return read(features, response, X, given, y, targets, drop=drop)
+        return read(features, response, X, given, y, targets, missing=missing)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None

@@ -131,7 +131,10 @@ def stability(
     resampling.resamples = _arguments.count("resamples", resamples)
     resampling.threshold = _arguments.real("threshold", threshold)
     resampling.false_selections = _arguments.real("false_selections", false_selections)
+    return _results.on_own_rows(request, lambda own: _resample(own, resampling))
 
+
+def _resample(request: Request, resampling: _library.Resampling) -> Any:
     def solve(target: int) -> Stability:
         y = request.column(target)
         (handle,) = request.solve(_library.stability, _library.FrequenciesHandle, y, resampling)

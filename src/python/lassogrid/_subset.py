@@ -111,7 +111,10 @@ def subset(
     _arguments.flag("standardize", standardize)
     own = {"max_size": max_size, "lambdas": lambdas, "time_limit": time_limit}
     request = Request(to_host("X", X), to_host("y", y), {**keywords, **own})
+    return _results.on_own_rows(request, _search)
 
+
+def _search(request: Request) -> Any:
     def solve(target: int) -> Subsets:
         (handle,) = request.solve(_library.subset, _library.SubsetsHandle, request.column(target))
         found = _library.Subsets.from_address(handle.value or 0)

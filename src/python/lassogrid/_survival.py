@@ -20,7 +20,8 @@ def _training(fit: Any, given: Any) -> _sample.Sample:
         raise ValueError(f'survival and hazards need family="cox", not "{fit.family}"')
     if given is not None:
         about = origin.features, origin.response, [origin.target], ("weights", *_by_row.OF_A_MODEL)
-        sample = _sample.unpack("training", given, *about, drop=True)
+        missing = "fill" if origin.features.means else "drop"
+        sample = _sample.unpack("training", given, *about, missing=missing)
     if sample is None:
         raise ValueError(
             "the baseline hazard needs the rows that the model was fitted to, which a result does "

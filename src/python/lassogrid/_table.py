@@ -1,6 +1,6 @@
 """The columns of a pandas or polars data frame, or of an array, by name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any, Literal
 
@@ -16,6 +16,32 @@ Kind = Literal["numbers", "text", "levels", "other"]
 
 def is_frame(X: Any) -> bool:
     return type(X) is not np.ndarray and hasattr(X, "columns") and hasattr(X, "dtypes")
+
+
+class _Row:
+    """As much of a data frame as `Table` needs. Its cells are read as a file's would be."""
+
+    def __init__(self, names: Iterable[Any], values: Iterable[Any]) -> None:
+        self.columns = list(names)
+        self.dtypes, self.shape = [np.dtype(object)] * len(self.columns), (1, len(self.columns))
+        cells = (None if type(value).__name__ == "NAType" else value for value in values)
+        self._cells = np.fromiter(cells, object, len(self.columns))[None]
+        for name, value in zip(self.columns, self._cells[0], strict=True):
+            if np.ndim(value):
+                raise ValueError(
+                    f"a mapping is one row, but {name!r} has several values; use a data frame"
+                )
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._cells[key]
+
+
+def as_row(X: Any) -> Any:
+    """A mapping or a pandas series as a data frame of one row; any other X as it is."""
+    if isinstance(X, Mapping):
+        return _Row(X.keys(), X.values())
+    is_series = hasattr(X, "iloc") and X.ndim == 1
+    return _Row(X.index, X) if is_series else X
 
 
 def default_names(count: int, stem: str = "x") -> tuple[str, ...]:
