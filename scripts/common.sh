@@ -8,7 +8,7 @@ build_packages=(build-essential cmake pkg-config libopenblas-openmp-dev libzip-d
     zlib1g-dev libfast-float-dev libutf8proc-dev)
 # libomp-dev gives clang-tidy an omp.h that it can parse.
 check_packages=(libcriterion-dev python3-venv clang-format clang-tidy libomp-dev shellcheck
-    ccache git libopenmpi-dev openmpi-bin)
+    ccache git libopenmpi-dev openmpi-bin plink2)
 # New releases of these two bring new findings, so they move only when we move them.
 python_linters=("ruff==0.17.*" "mypy==2.5.*")
 

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *at, *target, *class_name;
-    bool nonzero;
+    bool nonzero, plink;
 } show_settings;
 
 static const lg_option OPTIONS[] = {
@@ -17,6 +17,9 @@ static const lg_option OPTIONS[] = {
      .help = "of the multinomial's classes, show only this one"},
     {"nonzero", NULL, LG_OPTION_ON, offsetof(show_settings, nonzero),
      .help = "list only the selected features"},
+    {"plink", NULL, LG_OPTION_ON, offsetof(show_settings, plink),
+     .help = "write the selected markers of a .bed with their\neffect alleles, as plink2 --score "
+             "reads them"},
     {0},
 };
 
@@ -50,9 +53,10 @@ static void print_features(const vectors *v, int64_t row, bool nonzero,
                            const double *coefficients) {
     const lg_saved_result *result = v->result;
     const lg_grouping *grouping = &result->encodings.grouping;
+    const lg_strings *alleles = &result->encodings.alleles.effect;
     print_owner(v, row);
-    printf("(intercept),%s,%s\n", lg_exact(result->models.intercept[row]).text,
-           grouping->count ? "," : "");
+    printf("(intercept),%s,%s%s\n", lg_exact(result->models.intercept[row]).text,
+           grouping->count ? "," : "", alleles->count ? "," : "");
     for (int64_t j = 0; j < result->models.n_features; j++) {
         if (nonzero && coefficients[j] == 0) {
             continue;
@@ -65,6 +69,10 @@ static void print_features(const vectors *v, int64_t row, bool nonzero,
             putchar(',');
             lg_write_text_cell(stdout, lg_group_name(grouping, &result->features, j));
         }
+        if (alleles->count) {
+            putchar(',');
+            lg_write_text_cell(stdout, j < alleles->count ? alleles->items[j] : "");
+        }
         putchar('\n');
     }
 }
@@ -75,8 +83,9 @@ static void print_long(const vectors *v, bool nonzero, double *coefficients) {
     if (v->count > 1) {
         printf("%s,", v->kind);
     }
-    printf("feature,coefficient,standardized%s\n",
-           v->result->encodings.grouping.count ? ",group" : "");
+    printf("feature,coefficient,standardized%s%s\n",
+           v->result->encodings.grouping.count ? ",group" : "",
+           v->result->encodings.alleles.effect.count ? ",allele" : "");
     for (int64_t row = v->first; row < v->first + v->count; row++) {
         scatter(models, row, false, coefficients);
         print_features(v, row, nonzero, coefficients);
@@ -137,6 +146,49 @@ static bool print_vectors(const vectors *v, bool nonzero, lassogrid_error *error
     return ok;
 }
 
+/* PLINK splits lines at any space, and has no quotes. */
+static void print_word(const char *text, char after) {
+    for (; *text; text++) {
+        putchar((unsigned char)*text <= ' ' ? '_' : *text);
+    }
+    putchar(after);
+}
+
+/* A line for each marker that any vector has, and a column for each vector. */
+static bool print_scores(const vectors *v, lassogrid_error *error) {
+    const lg_saved_result *result = v->result;
+    const lassogrid_solutions *models = &result->models;
+    const lg_strings *alleles = &result->encodings.alleles.effect;
+    int64_t *next = lg_allocate_zeroed(1, v->count, sizeof *next, error);
+    if (!next) {
+        return false;
+    }
+    const int64_t *end = models->coef_start + v->first + 1;
+    printf("ID\tA1\t");
+    for (int64_t k = 0; k < v->count; k++) {
+        next[k] = end[k - 1];
+        print_word(v->count > 1 ? v->names->items[k] : "BETA", k + 1 < v->count ? '\t' : '\n');
+    }
+    for (;;) {
+        int64_t j = alleles->count;
+        for (int64_t k = 0; k < v->count; k++) {
+            j = next[k] < end[k] ? lg_imin(j, models->coef_feature[next[k]]) : j;
+        }
+        if (j == alleles->count) {
+            break;
+        }
+        print_word(result->features.items[j], '\t');
+        print_word(alleles->items[j], '\t');
+        for (int64_t k = 0; k < v->count; k++) {
+            const bool has_it = next[k] < end[k] && models->coef_feature[next[k]] == j;
+            print_word(lg_exact(has_it ? models->coef_value[next[k]++] : 0).text,
+                       k + 1 < v->count ? '\t' : '\n');
+        }
+    }
+    free(next);
+    return true;
+}
+
 static bool narrow(vectors *v, const char *name, lassogrid_error *error) {
     if (!name) {
         return true;
@@ -167,8 +219,13 @@ static bool show(const show_settings *settings, const lg_chosen_models *chosen,
         return lg_refuse(error, "--class is for a multinomial model, but this one is %s",
                          lg_family_names[response->family]);
     }
+    if (settings->plink && !result->encodings.alleles.effect.count) {
+        return lg_refuse(error, "--plink is for a model that was fitted to a .bed");
+    }
     lg_note_positive_class(response);
-    return narrow(&v, settings->class_name, error) && print_vectors(&v, settings->nonzero, error);
+    return narrow(&v, settings->class_name, error) &&
+           (settings->plink ? print_scores(&v, error)
+                            : print_vectors(&v, settings->nonzero, error));
 }
 
 static lg_exit run(const lg_command *command, char **arguments, lassogrid_error *error) {
@@ -189,15 +246,17 @@ static lg_exit run(const lg_command *command, char **arguments, lassogrid_error 
 const lg_command lg_show_command = {
     .name = "show",
     .summary = "print the coefficients of one of a result's models",
-    .usage = " DIR [--at CHOICE] [--target NAME] [--class LEVEL] [--nonzero]",
+    .usage = " DIR [--at CHOICE] [--target NAME] [--class LEVEL] [OPTIONS]",
     .description =
         "Prints the intercept and the coefficients of one model in a result folder, as\n"
         "CSV: feature,coefficient,standardized. A coefficient is in the data's own\n"
         "units; standardized is that times the feature's standard deviation.\n"
         "Several targets, or the multinomial's classes, get a row each, with a column for\n"
-        "each feature. After --feature-groups, each coefficient has a row, with its group.\n",
+        "each feature. After --feature-groups, each coefficient has a row, with its group.\n"
+        "The markers of a .bed have their effect allele.\n",
     .examples = "  lassogrid cv data.csv --target y --out result\n"
-                "  lassogrid show result --at 1se --nonzero\n",
+                "  lassogrid show result --at 1se --nonzero\n"
+                "  lassogrid show height --plink > weights.txt\n",
     .groups = GROUPS,
     .run = run,
 };

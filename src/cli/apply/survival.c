@@ -15,6 +15,7 @@ static bool ask_for_training(const lg_applying_settings *settings, const lg_save
     const lg_data_request *given = &settings->problem.request;
     *request = (lg_data_request){.path = settings->training ? settings->training : saved->file,
                                  .y_path = saved->y_file,
+                                 .covariates = saved->covariates_file,
                                  .weights = saved->weights,
                                  .weights_path = saved->weights_file,
                                  .names = given->names,

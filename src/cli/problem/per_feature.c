@@ -100,7 +100,9 @@ bool lg_resolve_feature_values(const lg_feature_rule *rule, const lg_strings *it
         return false;
     }
     for (int64_t j = 0; j < features->count; j++) {
-        (*values)[j] = bare > 1 ? value_of(items->items[j]) : rest;
+        const bool is_spared =
+            rule->spares_covariates && j >= features->count - data->encodings.covariates;
+        (*values)[j] = bare > 1 ? value_of(items->items[j]) : is_spared ? 0 : rest;
     }
     return bare == items->count || set_all_named(rule, items, data, *values, error);
 }

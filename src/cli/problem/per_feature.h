@@ -6,9 +6,10 @@
 
 typedef struct {
     const char *option;
-    double usual;     /* of a feature that is given none */
-    double low, high; /* the values allowed */
-    const char *rule; /* that range in words */
+    double usual;           /* of a feature that is given none */
+    double low, high;       /* the values allowed */
+    const char *rule;       /* that range in words */
+    bool spares_covariates; /* they get 0, unless they are named or every feature is listed */
 } lg_feature_rule;
 
 /* `items` hold one V for all features, or one for each; or NAME=V, with perhaps one V for the

@@ -41,6 +41,8 @@ const lg_option lg_side_options[] = {
 };
 
 const lg_option lg_reading_options[] = {
+    {"covariates", "FILE", LG_OPTION_TEXT, FIELD(request.covariates),
+     .help = "more columns, matched by row name and unpenalised"},
     {"ignore", "COLUMN,...", LG_OPTION_NAMES, FIELD(request.ignore),
      .help = "columns to leave out"},
     {"missing", "error|drop|fill", LG_OPTION_CHOICE, FIELD(missing), .choices = MISSING_NAMES,
@@ -116,15 +118,17 @@ const lg_option lg_thread_options[] = {
     {"threads", "N", LG_OPTION_COUNT, FIELD(threads), .high = LASSOGRID_MAX_THREADS,
      .help = "CPU threads (default 0: one per usable processor)"},
     {"memory", "SIZE", LG_OPTION_TEXT, FIELD(memory),
-     .help = "memory to keep within, such as 500M or 8G; a .npy\nover half of it is streamed "
-             "(default: no limit)"},
+     .help =
+         "memory to keep within, such as 500M or 8G; a .npy\nor .bed over half of it is streamed "
+         "(default: none)"},
     {0},
 };
 
 static const lg_feature_rule FEATURE_RULES[LG_FEATURE_OPTIONS] = {
-    [LG_PENALTY_FACTOR] = {"penalty-factor", 1, 0, INFINITY, "a number of at least 0, or inf"},
-    [LG_LOWER] = {"lower", -INFINITY, -INFINITY, 0, "a number of at most 0, or -inf"},
-    [LG_UPPER] = {"upper", INFINITY, 0, INFINITY, "a number of at least 0, or inf"},
+    [LG_PENALTY_FACTOR] = {"penalty-factor", 1, 0, INFINITY, "a number of at least 0, or inf",
+                           .spares_covariates = true},
+    [LG_LOWER] = {"lower", -INFINITY, -INFINITY, 0, .rule = "a number of at most 0, or -inf"},
+    [LG_UPPER] = {"upper", INFINITY, 0, INFINITY, .rule = "a number of at least 0, or inf"},
 };
 
 lg_problem_settings lg_default_problem_settings(void) {
@@ -174,6 +178,7 @@ static bool finish_request(lg_problem_settings *settings, lassogrid_error *error
     const char *y_path = request->y_path;
     request->missing = settings->missing < 0 ? LG_MISSING_ERROR : (lg_missing)settings->missing;
     request->threads = (int)settings->threads;
+    request->memory = settings->options.memory;
     request->no_intercept = !settings->options.intercept;
     for (lg_side side = 0; side < LG_SIDES; side++) {
         lg_side_source *source = &request->sides[side];
@@ -316,7 +321,8 @@ bool lg_bind_data(lg_problem_settings *settings, lg_dataset *data, lassogrid_err
     bool ok =
         !settings->group_items.count || lg_group_features(&settings->group_items, data, error);
     for (int k = 0; ok && k < LG_FEATURE_OPTIONS; k++) {
-        ok = !settings->feature_items[k].count ||
+        ok = !(settings->feature_items[k].count ||
+               (FEATURE_RULES[k].spares_covariates && data->encodings.covariates)) ||
              lg_resolve_feature_values(&FEATURE_RULES[k], &settings->feature_items[k], data,
                                        &settings->feature_values[k], error);
     }

@@ -25,6 +25,9 @@ static bool read_validation(lg_solving_settings *settings, const lg_dataset *dat
     const lg_data_request *own = &settings->problem.request;
     lg_data_request request = {.path = settings->validation_path,
                                .y_path = settings->validation_y_path,
+                               .covariates = own->covariates,
+                               .shares_covariates = true,
+                               .memory = own->memory,
                                .ignore = own->ignore,
                                .names = own->names,
                                .missing = own->missing,

@@ -1,5 +1,7 @@
 #include "io/common/matrix.h"
 
+#include "io/common/gather.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,12 +32,6 @@ lg_held_matrix lg_hold_doubles(double *values, int64_t rows, int64_t cols) {
     return (lg_held_matrix){
         {.data = values, .rows = rows, .cols = cols, .row_stride = cols, .col_stride = 1},
         .allocation = values};
-}
-
-void lg_release_matrix(lg_held_matrix *matrix) {
-    lg_file_close(&matrix->file);
-    free(matrix->allocation);
-    *matrix = (lg_held_matrix){0};
 }
 
 lg_held_matrix lg_move_matrix(lg_held_matrix *matrix) {
@@ -116,37 +112,6 @@ static bool gather_sparse(const lassogrid_matrix *from, const int64_t *columns, 
 
 static bool is_by_rows(const lassogrid_matrix *m) { return m->col_stride <= m->row_stride; }
 
-/* Each size is a constant, so no call is made. */
-static void copy_value(char *to, const char *from, size_t size) {
-    if (size == sizeof(double)) {
-        memcpy(to, from, sizeof(double));
-    } else if (size == sizeof(float)) {
-        memcpy(to, from, sizeof(float));
-    } else {
-        *to = *from;
-    }
-}
-
-/* Keeps the type and the order in memory. A NULL list stands for all the rows or columns. */
-static bool gather_dense(const lassogrid_matrix *from, const int64_t *rows, int64_t height,
-                         const int64_t *columns, int64_t width, lg_held_matrix *to,
-                         lassogrid_error *error) {
-    const bool by_rows = is_by_rows(from);
-    const size_t size = (size_t)lg_value_bytes(from);
-    char *values = lg_allocate_zeroed(height, width, size, error);
-    *to = (lg_held_matrix){{values, from->type, height, width, .row_stride = by_rows ? width : 1,
-                            .col_stride = by_rows ? 1 : height},
-                           .allocation = values};
-    for (int64_t outer = 0, k = 0; values && outer < (by_rows ? height : width); outer++) {
-        for (int64_t inner = 0; inner < (by_rows ? width : height); inner++, k++) {
-            const int64_t i = by_rows ? outer : inner, j = by_rows ? inner : outer;
-            const char *at = lg_address_of(from, rows ? rows[i] : i, columns ? columns[j] : j);
-            copy_value(values + k * (int64_t)size, at, size);
-        }
-    }
-    return values != NULL;
-}
-
 bool lg_keep_columns(lg_held_matrix *matrix, const int64_t *columns, int64_t count,
                      lassogrid_error *error) {
     lassogrid_matrix *x = &matrix->view;
@@ -160,9 +125,12 @@ bool lg_keep_columns(lg_held_matrix *matrix, const int64_t *columns, int64_t cou
         x->cols = count;
         return true;
     }
+    if (dense) {
+        return lg_gather_matrix(matrix, (lg_lines_wanted){NULL, x->rows},
+                                (lg_lines_wanted){columns, count}, error);
+    }
     lg_held_matrix kept = {0};
-    const bool ok = dense ? gather_dense(x, NULL, x->rows, columns, count, &kept, error)
-                          : gather_sparse(x, columns, count, &kept, error);
+    const bool ok = gather_sparse(x, columns, count, &kept, error);
     lg_release_matrix(matrix);
     *matrix = kept;
     return ok;
@@ -289,11 +257,8 @@ static bool drop_dense_rows(lg_held_matrix *matrix, const bool *dropped, int64_t
         x->rows = kept;
         return true;
     }
-    lg_held_matrix copy;
-    const bool ok = gather_dense(x, old_row, kept, NULL, x->cols, &copy, error);
-    lg_release_matrix(matrix);
-    *matrix = copy;
-    return ok;
+    return lg_gather_matrix(matrix, (lg_lines_wanted){old_row, kept},
+                            (lg_lines_wanted){NULL, x->cols}, error);
 }
 
 bool lg_drop_rows(lg_held_matrix *matrix, const bool *dropped, lassogrid_error *error) {

@@ -2,22 +2,14 @@
 #ifndef LG_IO_COMMON_MATRIX_H
 #define LG_IO_COMMON_MATRIX_H
 
-#include "base/elements.h"
+#include "io/common/held.h"
 #include "io/common/names.h"
 
 #define LG_MISSING_HINT                                                                            \
     "(--missing drop leaves such rows out; --missing fill keeps those with a target)"
 
-/* A matrix and what its values live in: a file, an allocation, or neither. */
-typedef struct {
-    lassogrid_matrix view;
-    lg_file file;
-    void *allocation;
-} lg_held_matrix;
-
 /* Takes over rows × cols doubles from malloc, laid out row by row. */
 lg_held_matrix lg_hold_doubles(double *values, int64_t rows, int64_t cols);
-void lg_release_matrix(lg_held_matrix *matrix);
 
 /* Returns the matrix and leaves an empty one. */
 lg_held_matrix lg_move_matrix(lg_held_matrix *matrix);

@@ -18,6 +18,8 @@ typedef struct {
     const char *weights_path; /* a file with one column */
     const char *labels;       /* a column of groups or folds, read as text */
     const char *labels_path;  /* a file with one such column */
+    const char *covariates;   /* a file with more features */
+    bool shares_covariates;   /* with other data, so they cannot be matched by place */
     const char *id;           /* a column that identifies the rows */
     bool row_names; /* with no `id`, the identifiers are any row names, or else the rows' places */
     lg_strings ignore, categorical;
@@ -30,6 +32,7 @@ typedef struct {
     lg_missing missing;
     bool allows_own_rows; /* with LG_MISSING_FILL; else a row that lacks one target is dropped */
     const char *encoding; /* of text; NULL for UTF-8 */
+    int64_t memory;       /* a limit on that, or 0 */
     bool transpose;       /* `path` has a feature in each row */
     int threads;          /* 0 for the default */
 

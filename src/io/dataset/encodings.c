@@ -11,6 +11,7 @@ void lg_encodings_free(lg_encodings *encodings) {
     }
     free(encodings->items);
     free(encodings->means);
+    lg_alleles_free(&encodings->alleles);
     lg_response_free(&encodings->response);
     lg_grouping_free(&encodings->grouping);
     *encodings = (lg_encodings){0};
@@ -34,6 +35,31 @@ static json_t *describe_means(const double *means, int64_t features) {
     return json_pack("{s:o}", "means", list);
 }
 
+static json_t *describe_genotypes(const lg_encodings *encodings) {
+    const lg_alleles *alleles = &encodings->alleles;
+    const json_int_t covariates = encodings->covariates;
+    return lg_json_merge(covariates ? json_pack("{s:I}", "covariates", covariates) : json_object(),
+                         alleles->effect.count
+                             ? json_pack("{s:o, s:o}", "effect_alleles",
+                                         lg_json_strings(&alleles->effect), "other_alleles",
+                                         lg_json_strings(&alleles->other))
+                             : json_object());
+}
+
+static bool read_genotypes(const json_t *summary, int64_t features, lg_encodings *encodings,
+                           lassogrid_error *error) {
+    lg_alleles *alleles = &encodings->alleles;
+    encodings->covariates = json_integer_value(json_object_get(summary, "covariates"));
+    return encodings->covariates >= 0 &&
+           (encodings->covariates == 0 || encodings->covariates < features) &&
+           lg_json_read_strings(json_object_get(summary, "effect_alleles"), &alleles->effect,
+                                error) &&
+           lg_json_read_strings(json_object_get(summary, "other_alleles"), &alleles->other,
+                                error) &&
+           alleles->other.count == alleles->effect.count &&
+           (!alleles->effect.count || alleles->effect.count == features - encodings->covariates);
+}
+
 json_t *lg_describe_encodings(const lg_encodings *encodings, int64_t features) {
     json_t *columns = json_object();
     for (int64_t k = 0; columns && k < encodings->count; k++) {
@@ -46,7 +72,8 @@ json_t *lg_describe_encodings(const lg_encodings *encodings, int64_t features) {
     json_t *described = json_pack("{s:o, s:o*, s:o*}", "encodings", columns, "numbered_columns",
                                   numbered ? json_integer(numbered) : NULL, "first_index",
                                   base == LG_BASE_UNKNOWN ? NULL : json_integer(base == LG_BASE_1));
-    return lg_json_merge(described, describe_means(encodings->means, features));
+    return lg_json_merge(lg_json_merge(described, describe_genotypes(encodings)),
+                         describe_means(encodings->means, features));
 }
 
 static bool read_means(const json_t *list, int64_t features, double **means,
@@ -85,7 +112,8 @@ bool lg_read_encodings(const char *folder, const json_t *summary, int64_t featur
                       : json_integer_value(base) ? LG_BASE_1
                                                  : LG_BASE_0};
     bool ok = encodings->items && encodings->numbered_columns >= 0 &&
-              read_means(json_object_get(summary, "means"), features, &encodings->means, error);
+              read_means(json_object_get(summary, "means"), features, &encodings->means, error) &&
+              read_genotypes(summary, features, encodings, error);
     int64_t taken = 0;
     for (void *at = json_object_iter(columns); ok && at; at = json_object_iter_next(columns, at)) {
         lg_encoding *encoding = &encodings->items[encodings->count++];
@@ -93,6 +121,8 @@ bool lg_read_encodings(const char *folder, const json_t *summary, int64_t featur
              encoding->first_feature >= taken &&
              encoding->first_feature <= features - lg_count_indicators(encoding);
         taken = ok ? encoding->first_feature + lg_count_indicators(encoding) : 0;
+        ok = ok && (taken <= features - encodings->covariates ||
+                    encoding->first_feature >= features - encodings->covariates);
     }
     return ok ? lg_read_response(folder, summary, &encodings->response, error) &&
                     lg_read_grouping(folder, summary, features, &encodings->grouping, error)

@@ -2,6 +2,7 @@
 #ifndef LG_IO_DATASET_ENCODINGS_H
 #define LG_IO_DATASET_ENCODINGS_H
 
+#include "io/array/bed.h"
 #include "io/array/sparse_text.h"
 #include "io/dataset/grouping.h"
 #include "io/dataset/response.h"
@@ -25,6 +26,8 @@ typedef struct {
     int64_t numbered_columns; /* how many columns the file had, if they had no names */
     lg_index_base index_base; /* of a LIBSVM file */
     double *means;            /* by feature, if missing values were filled; or NULL */
+    lg_alleles alleles;       /* of the features that are the markers of a .bed */
+    int64_t covariates;       /* how many of the last features came from a file of those */
     lg_response response;
     lg_grouping grouping;
 } lg_encodings;

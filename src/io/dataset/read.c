@@ -1,4 +1,5 @@
 #include "io/dataset/classes.h"
+#include "io/dataset/covariates.h"
 #include "io/dataset/fill.h"
 #include "io/dataset/indicators.h"
 #include "io/dataset/roles.h"
@@ -6,6 +7,7 @@
 #include "io/dataset/targets.h"
 #include "io/frame/frame.h"
 #include "io/frame/pairing.h"
+#include "io/frame/plink.h"
 #include "io/frame/suspects.h"
 
 #include <ctype.h>
@@ -25,7 +27,14 @@ typedef struct {
     lg_key keys[LG_USED_ROLES]; /* that match each other one to the first */
     lg_placing placing;         /* of the first one's rows, as they are numbered in any output */
     lassogrid_error *error;
+
+    /* With covariates, `request` is the data's part of what was asked. */
+    lg_request_part own_part, covariate_part;
+    lg_frame covariates;
+    lg_key covariate_key;
 } reading;
+
+static bool has_covariates(const reading *r) { return r->covariate_part.request.path != NULL; }
 
 static bool has_frame(const reading *r, int role) { return r->supplied[role] && !r->with_y[role]; }
 
@@ -56,11 +65,46 @@ static bool open_data(reading *r) {
     if (request->features) {
         const int64_t numbered = request->encodings->numbered_columns;
         settings.shape.base = request->encodings->index_base;
+        settings.markers = (lg_marker_model){request->features, &request->encodings->alleles,
+                                             request->encodings->means, request->used};
         if (!request->names.count) {
             settings.shape.columns = numbered ? numbered : lg_count_model_columns(request);
         }
     }
     return lg_frame_open(&r->frames[0], request->path, &settings, r->error);
+}
+
+static bool name_targets(lg_schema *columns, const char *stem, lassogrid_error *error) {
+    lg_strings names = {0};
+    const bool ok = lg_name_targets(&names, stem, columns->names.count, error) &&
+                    lg_schema_rename(columns, &names, error);
+    lg_strings_free(&names);
+    return ok;
+}
+
+/* New data that is a table may hold a model's covariates itself. */
+static bool open_with_covariates(reading *r) {
+    const lg_data_request *whole = r->request;
+    lg_frame_settings settings = r->settings;
+    settings.array = "covariates";
+    if (!whole->covariates && !(whole->features && whole->encodings->covariates)) {
+        return open_data(r);
+    }
+    r->request = &r->own_part.request;
+    lg_schema *columns = whole->covariates ? &r->covariates.columns : NULL;
+    const bool ok =
+        (!columns || (lg_frame_open(&r->covariates, whole->covariates, &settings, r->error) &&
+                      (columns->named || name_targets(columns, "covariate", r->error)))) &&
+        lg_split_request(whole, columns, &r->own_part, &r->covariate_part, r->error) &&
+        open_data(r);
+    if (!ok || columns) {
+        return ok && lg_find_key(&r->frames[0], &r->covariates, &r->covariate_key, &r->data->notes,
+                                 r->error);
+    }
+    r->request = whole;
+    return (r->frames[0].table.file && r->frames[0].columns.named) ||
+           lg_refuse(r->error, "the model needs its covariates, with --covariates FILE: %s",
+                     lg_list_names(&r->covariate_part.features).text);
 }
 
 /* The array of a .npz file that has a role, or NULL if a column has. */
@@ -80,12 +124,21 @@ static const char *array_for(reading *r, int role) {
     return y ? "y" : NULL;
 }
 
-static bool name_targets(lg_schema *columns, const char *stem, lassogrid_error *error) {
-    lg_strings names = {0};
-    const bool ok = lg_name_targets(&names, stem, columns->names.count, error) &&
-                    lg_schema_rename(columns, &names, error);
-    lg_strings_free(&names);
-    return ok;
+static bool open_own_target(reading *r) {
+    lg_frame *own = &r->frames[0], *frame = &r->frames[LG_COLUMN_TARGET];
+    const char *asked = r->request->features ? NULL : r->request->target;
+    const bool is_bed = own->plink.is_plink;
+    const char *name = is_bed ? LG_PHENOTYPE_TITLE : "y";
+    if (asked && strcasecmp(asked, name) != 0) {
+        return lg_refuse(
+            r->error, "%s is %s", own->columns.path,
+            is_bed ? "a .bed, whose .fam has one phenotype; leave out --target, or take it from "
+                     "--y FILE"
+                   : "a LIBSVM file, whose target is its first field; leave out --target");
+    }
+    const bool ok = lg_frame_open_matrix(frame, own->columns.path, &own->own_y, r->error);
+    frame->plink.is_plink = is_bed;
+    return ok && name_targets(&frame->columns, name, r->error);
 }
 
 static bool open_supplier(reading *r, int role) {
@@ -101,21 +154,16 @@ static bool open_supplier(reading *r, int role) {
     lg_frame_settings settings = r->settings;
     settings.array = paths[role] ? ARRAYS[role] : array_for(r, role);
     settings.header.may_be_numbered = own->table.is_numbered;
-    const bool libsvm = role == LG_COLUMN_TARGET && !paths[role] && own->libsvm_y.view.data;
-    if (libsvm && request->target && !request->features && strcasecmp(request->target, "y") != 0) {
-        return lg_refuse(r->error,
-                         "%s is a LIBSVM file, whose target is its first field; leave out --target",
-                         own->columns.path);
+    if (role == LG_COLUMN_TARGET && !paths[role] && own->own_y.view.data) {
+        return r->supplied[role] = open_own_target(r);
     }
-    r->supplied[role] = libsvm || settings.array;
+    r->supplied[role] = settings.array != NULL;
     if (!r->supplied[role]) {
         return true;
     }
     bool ok = paths[role] ? lg_frame_open(frame, paths[role], &settings, r->error)
-              : libsvm    ? lg_frame_open_matrix(frame, own->columns.path, &own->libsvm_y, r->error)
                           : lg_frame_open_array(frame, &own->npz, settings.array, r->error);
-    return ok && (frame->columns.named ||
-                  name_targets(&frame->columns, libsvm ? "y" : settings.array, r->error));
+    return ok && (frame->columns.named || name_targets(&frame->columns, settings.array, r->error));
 }
 
 static int64_t count_spare(const lg_schema *columns) {
@@ -214,18 +262,70 @@ static bool pair_rows(reading *r, int role) {
     return ok;
 }
 
+static bool fill_covariates(reading *r) {
+    static const bool none[LG_USED_ROLES];
+    lg_frame *frame = &r->covariates;
+    lg_read_key(&r->frames[0], &r->covariate_key);
+    return lg_choose_roles(&r->covariate_part.request, none, &frame->columns, r->error) &&
+           lg_frame_fill(frame, &r->settings, r->error) &&
+           (!frame->table.file || r->request->features ||
+            lg_check_numeric_features(frame, &r->settings, r->error));
+}
+
+static bool pair_covariates(reading *r) {
+    const lg_frame *own = &r->frames[0];
+    return lg_pair_rows(own, &r->covariates, LG_COLUMN_FEATURE, &r->covariate_key, &r->settings,
+                        &r->placing, r->error) &&
+           (r->covariate_key.own >= 0 || !r->request->shares_covariates ||
+            lg_refuse(r->error,
+                      "%s and %s must both name their rows, for those covariates to serve it too",
+                      own->columns.path, r->covariates.columns.path)) &&
+           (r->covariate_key.own >= 0 || !has_frame(r, LG_COLUMN_TARGET) ||
+            r->keys[LG_COLUMN_TARGET].own >= 0 ||
+            lg_check_row_names(&r->frames[LG_COLUMN_TARGET], r->keys[LG_COLUMN_TARGET],
+                               &r->covariates, r->covariate_key, r->error)) &&
+           lg_mark_minus_nines(own, &r->covariates, LG_COLUMN_FEATURE, false, &r->settings,
+                               r->error);
+}
+
+/* Other families may have a use for 0 beside 1 and 2. */
+static bool mark_missing_phenotypes(reading *r) {
+    const lg_data_request *request = r->request;
+    const lassogrid_family family =
+        request->features ? request->encodings->response.family : request->family;
+    return lg_mark_minus_nines(&r->frames[0], frame_of(r, LG_COLUMN_TARGET), LG_COLUMN_TARGET,
+                               family <= LASSOGRID_BINOMIAL, &r->settings, r->error);
+}
+
+/* The samples of a .bed are its identifiers, though they are in no column. */
+static bool choose_roles(reading *r) {
+    const lg_data_request *request = r->request;
+    lg_frame *own = &r->frames[0];
+    lg_schema *columns = &own->columns;
+    bool supplied[LG_USED_ROLES];
+    memcpy(supplied, r->supplied, sizeof supplied);
+    supplied[LG_COLUMN_ID] |=
+        own->row_names.count && request->id && strcasecmp(request->id, LG_SAMPLE_TITLE) == 0;
+    if (!lg_choose_roles(request, supplied, columns, r->error)) {
+        return false;
+    }
+    const int64_t names = own->plink.has_families;
+    if (request->row_names && !request->id &&
+        (columns->row_names || (own->table.file && own->plink.is_plink)) &&
+        columns->items[names].role == LG_COLUMN_IGNORED) {
+        lg_schema_set_role(columns, names, LG_COLUMN_ID);
+    }
+    return true;
+}
+
 static bool read_frames(reading *r) {
     lg_frame *own = &r->frames[0];
-    bool ok = open_data(r);
+    bool ok = open_with_covariates(r);
     for (int role = LG_COLUMN_TARGET + r->request->no_target; ok && role < LG_USED_ROLES; role++) {
         ok = r->with_y[role] ||
              (open_supplier(r, role) && (!r->supplied[role] || read_supplier(r, role)));
     }
-    ok = ok && lg_choose_roles(r->request, r->supplied, &own->columns, r->error);
-    if (ok && r->request->row_names && !r->request->id && own->columns.row_names &&
-        own->columns.items[0].role == LG_COLUMN_IGNORED) {
-        lg_schema_set_role(&own->columns, 0, LG_COLUMN_ID);
-    }
+    ok = ok && choose_roles(r) && (!has_covariates(r) || fill_covariates(r));
     for (int role = LG_COLUMN_TARGET; ok && role < LG_USED_ROLES; role++) {
         if (has_frame(r, role)) {
             lg_read_key(own, &r->keys[role]);
@@ -242,7 +342,7 @@ static bool read_frames(reading *r) {
     for (int role = LG_COLUMN_TARGET; ok && role < LG_USED_ROLES; role++) {
         ok = !has_frame(r, role) || pair_rows(r, role);
     }
-    return ok;
+    return ok && (!has_covariates(r) || pair_covariates(r)) && mark_missing_phenotypes(r);
 }
 
 static bool check_weights(reading *r) {
@@ -270,9 +370,9 @@ static int64_t count_dropped(const lg_dataset *data) {
 
 /* Marks the rows in which a role lacks a value, unless `marked` is NULL, and counts them by column.
  */
-static bool find_gaps(reading *r, int role, bool *marked, lg_gaps *gaps) {
-    const lg_schema *columns = &frame_of(r, role)->columns;
-    const lassogrid_matrix *values = &values_of(r, role)->view;
+static bool find_gaps(reading *r, const lg_frame *frame, int role, bool *marked, lg_gaps *gaps) {
+    const lg_schema *columns = &frame->columns;
+    const lassogrid_matrix *values = &frame->values[role].view;
     int64_t *counts = lg_allocate_zeroed(1, values->cols, sizeof *counts, r->error);
     bool ok = counts != NULL;
     if (ok) {
@@ -301,7 +401,8 @@ static bool mark_rows_of_no_target(reading *r, lg_gaps *gaps) {
     }
     lg_gaps own = {0};
     const bool ok =
-        find_gaps(r, LG_COLUMN_TARGET, NULL, data->has_own_rows ? &own : gaps) &&
+        find_gaps(r, frame_of(r, LG_COLUMN_TARGET), LG_COLUMN_TARGET, NULL,
+                  data->has_own_rows ? &own : gaps) &&
         (!data->has_own_rows || (lg_strings_add(&data->notes, r->error,
                                                 "%s: each target leaves out the rows that it lacks",
                                                 frame_of(r, LG_COLUMN_TARGET)->columns.path) &&
@@ -319,9 +420,11 @@ static bool mark_missing(reading *r) {
     bool ok = true;
     for (int role = fills ? LG_COLUMN_TARGET : LG_COLUMN_FEATURE; ok && role < LG_COLUMN_ID;
          role++) {
-        ok = (each && role == LG_COLUMN_TARGET) || find_gaps(r, role, data->dropped, &gaps);
+        ok = (each && role == LG_COLUMN_TARGET) ||
+             find_gaps(r, frame_of(r, role), role, data->dropped, &gaps);
     }
-    ok = ok && (!each || mark_rows_of_no_target(r, &gaps));
+    ok = ok && (fills || find_gaps(r, &r->covariates, LG_COLUMN_FEATURE, data->dropped, &gaps)) &&
+         (!each || mark_rows_of_no_target(r, &gaps));
     const long long count = count_dropped(data);
     ok = ok &&
          (!count || (lg_strings_add(&data->notes, r->error,
@@ -367,7 +470,8 @@ static bool drop_rows(reading *r) {
         lg_held_matrix *matrix = values_of(r, role);
         ok = !matrix->view.data || lg_drop_rows(matrix, data->dropped, r->error);
     }
-    return ok;
+    return ok && (count == 0 || !has_covariates(r) ||
+                  lg_drop_rows(&r->covariates.values[LG_COLUMN_FEATURE], data->dropped, r->error));
 }
 
 /* Empty rows that keep their places are rows of the file that X lacks. */
@@ -397,8 +501,13 @@ static bool restore_empty_rows(reading *r) {
 
 static bool take_ids(reading *r) {
     const int64_t j = column_of(r, LG_COLUMN_ID);
-    if (j < 0 || !(r->request->id || r->request->row_names)) {
+    const lg_strings *samples = &r->frames[0].row_names;
+    if ((j < 0 && !samples->count) || !(r->request->id || r->request->row_names)) {
         return true;
+    }
+    if (j < 0) {
+        return ((r->data->id_name = strdup(LG_SAMPLE_TITLE)) || lg_out_of_memory(r->error)) &&
+               lg_strings_extend(&r->data->ids, samples, r->error);
     }
     const lg_schema *columns = &frame_of(r, LG_COLUMN_ID)->columns;
     const double *cells = values_of(r, LG_COLUMN_ID)->allocation;
@@ -492,6 +601,22 @@ static bool take_side(reading *r, lg_side side) {
     return ok;
 }
 
+static bool take_alleles(reading *r) {
+    const lg_frame *own = &r->frames[0];
+    lg_alleles *alleles = &r->data->encodings.alleles;
+    bool ok = true;
+    for (int64_t j = 0; ok && j < own->alleles.effect.count; j++) {
+        const lg_variable *column = &own->columns.items[j];
+        ok = column->role != LG_COLUMN_FEATURE ||
+             ((!column->as_text ||
+               lg_refuse(r->error, "--categorical: the markers of %s are counts of an allele",
+                         own->columns.path)) &&
+              lg_strings_take(&alleles->effect, strdup(own->alleles.effect.items[j]), r->error) &&
+              lg_strings_take(&alleles->other, strdup(own->alleles.other.items[j]), r->error));
+    }
+    return ok;
+}
+
 static bool take_features(reading *r) {
     const lg_data_request *request = r->request;
     lg_dataset *data = r->data;
@@ -501,7 +626,8 @@ static bool take_features(reading *r) {
     if (!request->features) {
         data->encodings.numbered_columns = own->columns.named ? 0 : own->columns.names.count;
         data->encodings.index_base = own->index_base;
-        ok = lg_name_features(&own->columns, &data->x, !request->no_intercept, &data->features,
+        ok = take_alleles(r) &&
+             lg_name_features(&own->columns, &data->x, !request->no_intercept, &data->features,
                               &data->encodings, r->error) &&
              lg_note_encodings(own->columns.path, &data->encodings, &data->notes, r->error);
     }
@@ -517,6 +643,7 @@ bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid
     reading r = {request, data,
                  .settings = {.threads = request->threads,
                               .encoding = request->encoding,
+                              .memory = request->memory,
                               .missing = request->missing,
                               .has_gap_levels = request->features && request->encodings->means,
                               .faults = &data->faults,
@@ -535,11 +662,16 @@ bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid
           lg_note_targets(request->family, &data->y.view, &data->target,
                           data->sides[LG_OFFSET].view.data, &data->notes, error)) &&
          take_features(&r) &&
-         (request->missing != LG_MISSING_FILL || lg_fill_features(request, data, error));
+         (request->missing != LG_MISSING_FILL || lg_fill_features(r.request, data, error)) &&
+         (!has_covariates(&r) ||
+          lg_append_covariates(&r.covariate_part.request, &r.covariates, data, error));
     data->weights = lg_move_matrix(values_of(&r, LG_COLUMN_WEIGHT));
     for (int role = 0; role < LG_USED_ROLES; role++) {
         lg_frame_close(&r.frames[role]);
     }
+    lg_frame_close(&r.covariates);
+    lg_free_request_part(&r.own_part);
+    lg_free_request_part(&r.covariate_part);
     return ok;
 }
 

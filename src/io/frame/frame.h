@@ -5,6 +5,7 @@
 #include "io/array/npz.h"
 #include "io/array/sparse_text.h"
 #include "io/common/matrix.h"
+#include "io/frame/markers.h"
 #include "io/table/table.h"
 
 typedef enum { LG_MISSING_ERROR = 0, LG_MISSING_DROP, LG_MISSING_FILL } lg_missing;
@@ -14,6 +15,13 @@ enum { LG_NO_LEVEL = -1 }; /* a cell of a model's text column that sets no indic
 
 #define LG_EVENT_RULE "an event must be 1 or true, and a censored row 0 or false"
 
+/* Of a file that PLINK reads or writes. In a table, the samples' names come first. */
+typedef struct {
+    bool is_plink;
+    bool has_families;  /* in a column before those names */
+    int64_t first_call; /* the column of a .raw's first marker, or 0 */
+} lg_plink_layout;
+
 typedef struct {
     lg_file file;
     lg_table table; /* if the file is one */
@@ -22,12 +30,13 @@ typedef struct {
     /* Each role's columns, by slot. Until an array is filled, it is whole among the features. */
     lg_held_matrix values[LG_USED_ROLES];
     lg_vocabulary words;
-    lg_held_matrix libsvm_y;
+    lg_held_matrix own_y; /* of a LIBSVM file or a .bed, whose target is no column */
     lg_index_base index_base;
-    /* Of a format that names its rows outside its columns; and what other files call those. */
-    lg_strings row_names;
-    const char *row_names_title;
-    char *title; /* for messages, if the path would mislead */
+    lg_strings row_names; /* of a .bed, which has them outside its columns */
+    lg_plink_layout plink;
+    lg_strings families; /* of a .bed, by row */
+    lg_alleles alleles;  /* and by column, unless it was read for a model */
+    char *title;         /* for messages, if the path would mislead */
 } lg_frame;
 
 typedef struct {
@@ -37,6 +46,8 @@ typedef struct {
     int threads;          /* 0 for the default */
     const char *encoding; /* of text; NULL for UTF-8 */
     bool transpose;
+    int64_t memory;          /* a limit on that, or 0 */
+    lg_marker_model markers; /* for a .bed; without features, for no model */
     lg_missing missing;
     bool has_gap_levels; /* the known levels were found with LG_MISSING_FILL */
     lg_faults *faults;   /* if it gains any, the values are of no use */

@@ -27,9 +27,10 @@ static bool refuse_counts(const pairing *p, int64_t data_rows, int64_t other_row
     return lg_refuse(
         p->error, "X in %s has %lld rows, but %s in %s ha%s %lld%s%s", path_of(p->data),
         (long long)data_rows,
-        p->role == LG_COLUMN_TARGET  ? "y"
-        : p->role == LG_COLUMN_LABEL ? "the labels"
-                                     : lg_role_title(p->role),
+        p->role == LG_COLUMN_TARGET    ? "y"
+        : p->role == LG_COLUMN_FEATURE ? "the covariates"
+        : p->role == LG_COLUMN_LABEL   ? "the labels"
+                                       : lg_role_title(p->role),
         path_of(p->other), p->role == LG_COLUMN_TARGET ? "s" : "ve", (long long)other_rows,
         any_empty ? ", counting empty ones but for those at the end; write NA where a value "
                     "is missing, and remove other empty rows"
@@ -169,7 +170,7 @@ bool lg_pair_rows(const lg_frame *data, lg_frame *other, lg_variable_role role, 
         key->own = -1;
         ok = have_like_empty_runs(&p) || pair_by_place(&p, placing);
     }
-    for (int each = LG_COLUMN_TARGET; ok && p.source && each < LG_USED_ROLES; each++) {
+    for (int each = LG_COLUMN_FEATURE; ok && p.source && each < LG_USED_ROLES; each++) {
         const bool is_key = each == LG_COLUMN_ID && role != LG_COLUMN_ID;
         ok = is_key || !other->columns.width[each] || rearrange(&p, &other->values[each]);
     }

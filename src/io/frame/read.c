@@ -5,6 +5,7 @@
 #include "io/common/numbers.h"
 #include "io/common/unicode.h"
 #include "io/frame/foreign.h"
+#include "io/frame/plink.h"
 #include "io/table/transpose.h"
 
 #include <stdlib.h>
@@ -82,12 +83,13 @@ static bool open_table(lg_frame *frame, const lg_frame_settings *settings, lasso
         columns->row_names = true;
         columns->items[0].role = LG_COLUMN_IGNORED;
     }
-    return true;
+    return lg_read_plink_header(frame, settings->notes, error);
 }
 
 /* Of a file's matrix, which has just been read. */
 static bool finish_array(lg_frame *frame, const lg_frame_settings *settings,
                          lassogrid_error *error) {
+    frame->values[LG_COLUMN_FEATURE].memory = settings->memory;
     return (!settings->transpose ||
             lg_transpose_matrix(&frame->values[LG_COLUMN_FEATURE], error)) &&
            number_columns(frame, error);
@@ -114,8 +116,7 @@ static bool open_text(lg_frame *frame, const lg_frame_settings *settings, lassog
     }
     if (lg_is_libsvm(file)) {
         lg_libsvm_shape shape = settings->shape;
-        const bool ok =
-            lg_read_libsvm(file, &shape, whole, &frame->libsvm_y, settings->notes, error);
+        const bool ok = lg_read_libsvm(file, &shape, whole, &frame->own_y, settings->notes, error);
         frame->index_base = shape.base;
         return ok &&
                (!settings->transpose ||
@@ -143,7 +144,8 @@ bool lg_frame_open(lg_frame *frame, const char *path, const lg_frame_settings *s
                read_array(&frame->npz, settings->array, whole, error) &&
                finish_array(frame, settings, error);
     }
-    return open_text(frame, settings, error);
+    return (lg_file_starts_with(file, LG_BED_MAGIC) ? lg_open_bed : open_text)(frame, settings,
+                                                                               error);
 }
 
 bool lg_frame_open_array(lg_frame *frame, const lg_npz *npz, const char *name,
@@ -163,9 +165,11 @@ void lg_frame_close(lg_frame *frame) {
     for (int role = 0; role < LG_USED_ROLES; role++) {
         lg_release_matrix(&frame->values[role]);
     }
-    lg_release_matrix(&frame->libsvm_y);
+    lg_release_matrix(&frame->own_y);
     free(frame->table.empty_runs.items);
     lg_strings_free(&frame->row_names);
+    lg_strings_free(&frame->families);
+    lg_alleles_free(&frame->alleles);
     lg_vocabulary_free(&frame->words);
     lg_schema_free(&frame->columns);
     lg_npz_close(&frame->npz);
@@ -235,5 +239,8 @@ bool lg_frame_fill(lg_frame *frame, const lg_frame_settings *settings, lassogrid
             ? lg_table_read(&frame->table, &frame->columns, settings->threads, frame->values,
                             &frame->words, settings->notes, settings->faults, error)
             : split_array(frame, error);
+    if (read) {
+        lg_fill_raw_calls(frame);
+    }
     return read && lg_resolve_words(frame, settings, error);
 }

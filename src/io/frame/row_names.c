@@ -1,6 +1,7 @@
 #include "io/frame/row_names.h"
 
 #include "io/common/numbers.h"
+#include "io/frame/plink.h"
 #include "io/table/preview.h"
 #include "io/table/spelling.h"
 
@@ -40,19 +41,48 @@ static lg_key find_named_key(const lg_frame *data, const lg_frame *other,
     return (lg_key){-1, .other = -1};
 }
 
-/* For the data's `row_names`: the column of their title, or else a first one of identifiers. */
-static bool find_titled_key(const lg_frame *data, lg_schema *theirs, lg_key *key,
-                            lassogrid_error *error) {
-    if (!lg_schema_find_name(theirs, data->row_names_title, &key->other, error)) {
+/* Where either is PLINK's: the column of the samples' names in a table, or −1. */
+static bool find_samples(const lg_frame *data, lg_frame *table, int64_t *j,
+                         lassogrid_error *error) {
+    *j = table->plink.is_plink ? table->plink.has_families : -1;
+    if (*j < 0 && !lg_schema_find_name(&table->columns, LG_SAMPLE_TITLE, j, error)) {
         return false;
     }
-    if (key->other < 0 && (theirs->row_names || lg_names_an_identifier(theirs->names.items[0]))) {
-        key->other = 0;
+    *j = *j < 0 && data->row_names.count ? lg_find_sample_column(data, table) : *j;
+    return true;
+}
+
+static bool names_recur(const lg_strings *names, bool *recur, lassogrid_error *error) {
+    lg_vocabulary seen = {0};
+    int64_t number = 0;
+    for (int64_t i = 0; number >= 0 && i < names->count; i++) {
+        number = lg_vocabulary_add(&seen, names->items[i], strlen(names->items[i]), error);
     }
-    if (key->other >= 0) {
-        key->own = 0;
-        lg_schema_set_role(theirs, key->other, LG_COLUMN_ID);
+    *recur = seen.words.count < names->count;
+    lg_vocabulary_free(&seen);
+    return number >= 0;
+}
+
+/* Leaves no key unless both name their samples. Families count only where they must. */
+static bool find_sample_key(lg_frame *data, lg_frame *other, lg_key *key, lassogrid_error *error) {
+    int64_t own = 0, theirs = -1;
+    const bool ok = find_samples(data, other, &theirs, error) &&
+                    (data->row_names.count || find_samples(other, data, &own, error));
+    if (!ok || own < 0 || theirs < 0) {
+        return ok;
     }
+    *key = (lg_key){own, .other = theirs};
+    if (other->plink.has_families && !names_recur(&data->row_names, &key->by_family, error)) {
+        return false;
+    }
+    if (key->by_family) {
+        lg_schema_set_role(&other->columns, 0, LG_COLUMN_ID);
+    }
+    lg_schema_set_role(&other->columns, theirs, LG_COLUMN_ID);
+    if (!data->row_names.count) {
+        lg_schema_set_role(&data->columns, own, LG_COLUMN_IGNORED);
+    }
+    other->plink.is_plink |= data->row_names.count > 0;
     return true;
 }
 
@@ -60,8 +90,12 @@ bool lg_find_key(lg_frame *data, lg_frame *other, lg_key *key, lg_strings *notes
                  lassogrid_error *error) {
     lg_schema *own = &data->columns, *theirs = &other->columns;
     *key = (lg_key){-1, .other = -1};
-    if (data->row_names.count) {
-        return !other->table.file || !theirs->named || find_titled_key(data, theirs, key, error);
+    if (other->table.file && (data->plink.is_plink || other->plink.is_plink) &&
+        !find_sample_key(data, other, key, error)) {
+        return false;
+    }
+    if (key->other >= 0 || data->row_names.count) {
+        return true;
     }
     if (data->table.file && own->named && other->table.file && theirs->named) {
         lg_name_index names;
@@ -106,25 +140,27 @@ void lg_read_key(lg_frame *data, lg_key *key) {
 
 typedef struct {
     const lg_frame *frame;
-    const lg_variable *column; /* NULL for the frame's `row_names` */
+    const lg_variable *column; /* NULL where there are `names` */
     const char *path;
     int64_t rows;
     bool is_unnamed; /* the column is row names, which a program may have numbered */
+    const lg_strings *names;
 } name_list;
 
 static name_list list_of(const lg_frame *frame, int64_t j) {
     if (frame->row_names.count) {
-        return (name_list){frame, .path = frame->columns.path, .rows = frame->row_names.count};
+        return (name_list){frame, .path = frame->columns.path, .rows = frame->row_names.count,
+                           .names = &frame->row_names};
     }
     const lg_variable *column = &frame->columns.items[j];
     return (name_list){frame, column, frame->columns.path, frame->values[column->role].view.rows,
-                       j == 0 && frame->columns.row_names};
+                       .is_unnamed = j == 0 && frame->columns.row_names};
 }
 
 static const char *name_at(const name_list *list, int64_t row) {
     const lg_variable *column = list->column;
     if (!column) {
-        return list->frame->row_names.items[row];
+        return list->names->items[row];
     }
     const double k = lg_matrix_element(&list->frame->values[column->role].view, row, column->slot);
     return isnan(k) ? "" : column->levels.items[(int64_t)k];
@@ -231,12 +267,8 @@ static bool note_match(const name_list *own, const name_list *other, const int64
                      (long long)other->rows, other->path, (long long)own->rows, own->path);
 }
 
-bool lg_match_row_names(const lg_frame *data, const lg_frame *other, lg_key key, int64_t **source,
+static bool match_lists(name_list own, name_list theirs, lg_key key, int64_t **source,
                         const lg_frame_settings *settings, lassogrid_error *error) {
-    if (key.own < 0) {
-        return true;
-    }
-    const name_list own = list_of(data, key.own), theirs = list_of(other, key.other);
     if (own.column && !own.column->levels.count) {
         return lg_refuse(error,
                          "%s names its rows, but the names in %s have another use; " BY_PLACE,
@@ -275,6 +307,34 @@ bool lg_match_row_names(const lg_frame *data, const lg_frame *other, lg_key key,
                            "one file only counts its rows, so sort both by name", error);
     }
     return note_match(&own, &theirs, *source, settings->notes, error);
+}
+
+/* Puts each row's family before its name. */
+static bool qualify(name_list *list, lg_strings *room, lassogrid_error *error) {
+    name_list families = list_of(list->frame, 0);
+    families.names = &list->frame->families;
+    bool ok = true;
+    for (int64_t i = 0; ok && i < list->rows; i++) {
+        ok = lg_strings_add(room, error, "%s %s", name_at(&families, i), name_at(list, i));
+    }
+    list->column = NULL;
+    list->names = room;
+    return ok;
+}
+
+bool lg_match_row_names(const lg_frame *data, const lg_frame *other, lg_key key, int64_t **source,
+                        const lg_frame_settings *settings, lassogrid_error *error) {
+    if (key.own < 0) {
+        return true;
+    }
+    name_list own = list_of(data, key.own), theirs = list_of(other, key.other);
+    lg_strings own_room = {0}, their_room = {0};
+    const bool ok = (!key.by_family ||
+                     (qualify(&own, &own_room, error) && qualify(&theirs, &their_room, error))) &&
+                    match_lists(own, theirs, key, source, settings, error);
+    lg_strings_free(&own_room);
+    lg_strings_free(&their_room);
+    return ok;
 }
 
 bool lg_check_row_names(const lg_frame *first, lg_key first_key, const lg_frame *second,

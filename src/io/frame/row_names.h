@@ -8,7 +8,8 @@
  * gives those in place of its column. */
 typedef struct {
     int64_t own, other;
-    bool is_guess; /* the data's column names the same rows only if it has the same values */
+    bool is_guess;  /* the data's column names the same rows only if it has the same values */
+    bool by_family; /* the samples of a .bed need their families to be told apart */
 } lg_key;
 
 /* Finds them, before any column has a role. Neither is then a feature or a target. */

@@ -117,6 +117,8 @@ static bool read_problem(lg_saved_result *result, const json_t *summary, lassogr
             fail_damaged(result->path.text, LG_SUMMARY_FILE,
                          "its family, ties, measure or joint cannot be", error)) &&
            lg_json_copy_text(json_object_get(about, "file"), &data->file, error) &&
+           lg_json_copy_text(json_object_get(about, "covariates_file"), &data->covariates_file,
+                             error) &&
            lg_json_copy_text(json_object_get(about, "y_file"), &data->y_file, error) &&
            lg_json_copy_text(json_object_get(about, "weights"), &data->weights, error) &&
            lg_json_copy_text(json_object_get(about, "weights_file"), &data->weights_file, error);
@@ -350,6 +352,7 @@ void lg_saved_result_free(lg_saved_result *result) {
     lg_strings_free(&result->folders);
     free(result->data.file);
     free(result->data.y_file);
+    free(result->data.covariates_file);
     free(result->data.weights);
     free(result->data.weights_file);
     free(result->keep);

@@ -41,7 +41,7 @@ enum {
 
 /* What the models were fitted to. Any of the texts may be NULL. */
 typedef struct {
-    char *file, *y_file, *weights, *weights_file;
+    char *file, *y_file, *weights, *weights_file, *covariates_file;
     int64_t rows, dropped_rows;
 } lg_saved_data;
 

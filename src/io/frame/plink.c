@@ -1,0 +1,210 @@
+#include "io/frame/plink.h"
+
+#include "io/table/preview.h"
+#include "io/table/spelling.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MISSING_PHENOTYPE = -9,
+    CONTROL = 1,
+    CASE = 2,
+    PEEKED_ROWS = 20 /* of a table that may also list samples that the .bed lacks */
+};
+
+static lg_strings move_strings(lg_strings *list) {
+    const lg_strings moved = *list;
+    *list = (lg_strings){0};
+    return moved;
+}
+
+bool lg_open_bed(lg_frame *frame, const lg_frame_settings *settings, lassogrid_error *error) {
+    lg_bed bed;
+    bool ok = lg_read_bed(&frame->file, &bed, error) &&
+              (!settings->transpose ||
+               lg_refuse(error, "--transpose: %s is a .bed, whose markers are always the features",
+                         frame->columns.path));
+    bed.calls.memory = settings->memory;
+    if (ok && settings->markers.features) {
+        ok = lg_match_markers(&bed, settings->markers, settings->notes, error);
+    } else if (ok) {
+        lg_fill_markers(&bed.calls);
+    }
+    frame->values[LG_COLUMN_FEATURE] = lg_move_matrix(&bed.calls);
+    frame->own_y = lg_move_matrix(&bed.phenotypes);
+    frame->row_names = move_strings(&bed.samples);
+    frame->families = move_strings(&bed.families);
+    frame->alleles =
+        (lg_alleles){move_strings(&bed.alleles.effect), move_strings(&bed.alleles.other)};
+    frame->plink.is_plink = frame->columns.named = true;
+    frame->columns.names = move_strings(&bed.markers);
+    lg_bed_free(&bed);
+    return ok && (frame->columns.items = lg_allocate_zeroed(1, frame->columns.names.count,
+                                                            sizeof *frame->columns.items, error));
+}
+
+/* ---- Tables ---- */
+
+/* Leaves the column out if it has this name, and moves on. */
+static bool pass_over(lg_schema *columns, int64_t *j, const char *name) {
+    const char *found = *j < columns->names.count ? columns->names.items[*j] : "";
+    if (strcmp(found + (*j == 0 && *found == '#'), name) != 0) {
+        return false;
+    }
+    columns->items[(*j)++].role = LG_COLUMN_IGNORED;
+    return true;
+}
+
+bool lg_read_plink_header(lg_frame *frame, lg_strings *notes, lassogrid_error *error) {
+    lg_schema *columns = &frame->columns;
+    char *const *names = columns->names.items;
+    const bool has_families = columns->names.count > 2 && strcmp(names[1], LG_SAMPLE_TITLE) == 0 &&
+                              strcmp(names[0] + (*names[0] == '#'), "FID") == 0;
+    if (!has_families && (columns->names.count < 2 || strcmp(names[0], "#" LG_SAMPLE_TITLE) != 0)) {
+        return true;
+    }
+    int64_t j = 0;
+    pass_over(columns, &j, "FID");
+    pass_over(columns, &j, LG_SAMPLE_TITLE);
+    pass_over(columns, &j, "SID");
+    const bool has_parents = pass_over(columns, &j, "PAT") && pass_over(columns, &j, "MAT");
+    const bool is_raw = has_parents && j + 2 < columns->names.count &&
+                        strcmp(names[j + 1], LG_PHENOTYPE_TITLE) == 0;
+    frame->plink = (lg_plink_layout){true, has_families, .first_call = is_raw ? j + 2 : 0};
+    memmove(names[0], names[0] + (*names[0] == '#'), strlen(names[0]) + (*names[0] != '#'));
+    return !is_raw || lg_strings_add(notes, error,
+                                     "%s is PLINK's, so the columns before %s only name the rows",
+                                     columns->path, names[j]);
+}
+
+static bool is_cell(lg_cell cell, const char *name) {
+    const size_t length = (size_t)(cell.end - cell.start);
+    return strlen(name) == length && memcmp(cell.start, name, length) == 0;
+}
+
+/* The column in which a row names one of the samples: the second, after its family, or the first.
+ */
+static int64_t find_sample(const lg_frame *bed, lg_cursor row) {
+    lg_cell first, second = {0};
+    double value = 0;
+    const bool has_more = lg_read_cell(&row, &first) && lg_read_cell(&row, &second);
+    const bool is_word = lg_cell_guess(first, &value) == LG_CELL_TEXT;
+    int64_t found = -1;
+    for (int64_t i = 0; found < 1 && i < bed->row_names.count; i++) {
+        const char *name = bed->row_names.items[i];
+        if (has_more && is_cell(first, bed->families.items[i]) && is_cell(second, name)) {
+            found = 1;
+        } else if (is_word && is_cell(first, name)) {
+            found = 0;
+        }
+    }
+    return found;
+}
+
+int64_t lg_find_sample_column(const lg_frame *bed, lg_frame *table) {
+    const lg_body *body = &table->table.body;
+    const lg_schema *columns = &table->columns;
+    lg_cursor cursor = lg_data_row(body, 0);
+    int64_t found = -1;
+    for (int k = 0; found < 0 && k < PEEKED_ROWS && cursor.at < cursor.end; k++) {
+        found = find_sample(bed, cursor);
+        lg_next_data_row(body, &cursor);
+    }
+    if (found == 1) {
+        table->plink = (lg_plink_layout){true, .has_families = true};
+        columns->items[0].role = LG_COLUMN_IGNORED;
+    }
+    const bool may_name = columns->row_names || lg_may_name_an_identifier(columns->names.items[0]);
+    return columns->names.count < 2 ? -1 : found < 0 && may_name ? 0 : found;
+}
+
+static bool is_missing_call(const lg_frame *frame, double cell) {
+    return isnan(cell) && strcmp(frame->words.words.items[lg_cell_word(cell)], "NA") == 0;
+}
+
+void lg_fill_raw_calls(lg_frame *frame) {
+    const lg_held_matrix *x = &frame->values[LG_COLUMN_FEATURE];
+    const int64_t rows = x->view.rows, stride = x->view.cols;
+    for (int64_t j = frame->plink.first_call; j > 0 && j < frame->columns.names.count; j++) {
+        const lg_variable *column = &frame->columns.items[j];
+        if (column->role != LG_COLUMN_FEATURE || !column->has_words || column->as_text) {
+            continue;
+        }
+        double *cells = (double *)x->allocation + column->slot, sum = 0, count = 0;
+        for (int64_t i = 0; i < rows; i++) {
+            sum += isnan(cells[i * stride]) ? 0 : cells[i * stride];
+            count += !isnan(cells[i * stride]);
+        }
+        for (int64_t i = 0; count > 0 && i < rows; i++) {
+            cells[i * stride] =
+                is_missing_call(frame, cells[i * stride]) ? sum / count : cells[i * stride];
+        }
+    }
+}
+
+/* ---- Phenotypes ---- */
+
+typedef struct {
+    double *cells;
+    int64_t rows, stride;
+} numbers;
+
+static bool holds_status(numbers column) {
+    bool has_case = false, has_control = false, has_other = false;
+    for (int64_t i = 0; i < column.rows; i++) {
+        const double value = column.cells[i * column.stride];
+        has_case |= value == CASE;
+        has_control |= value == CONTROL;
+        has_other |= !isnan(value) && value != CASE && value != CONTROL && value != 0 &&
+                     value != MISSING_PHENOTYPE;
+    }
+    return has_case && has_control && !has_other;
+}
+
+static bool mark_column(const lg_frame *data, const lg_frame *frame, const char *name,
+                        numbers column, bool is_status, const lg_frame_settings *settings,
+                        lassogrid_error *error) {
+    long long count = 0, first = 0;
+    for (int64_t i = column.rows - 1; i >= 0; i--) {
+        double *cell = &column.cells[i * column.stride];
+        if (*cell == MISSING_PHENOTYPE || (is_status && *cell == 0) || isnan(*cell)) {
+            *cell = NAN;
+            count++;
+            first = i;
+        }
+    }
+    if (count == column.rows) {
+        return lg_refuse(error, "%.200s: every value of '%.80s' is -9 or otherwise missing%s",
+                         frame->columns.path, name,
+                         frame->table.file ? "" : "; give the phenotypes with --y FILE");
+    }
+    char place[128];
+    (void)(data->row_names.count
+               ? snprintf(place, sizeof place, "sample '%.80s'", data->row_names.items[first])
+               : snprintf(place, sizeof place, "row %lld of the data", first + 1));
+    return count == 0 || settings->missing != LG_MISSING_ERROR ||
+           lg_refuse(error,
+                     "%.100s: '%.60s' is missing for %lld sample%s, such as %s, since PLINK writes "
+                     "-9%s for none " LG_MISSING_HINT,
+                     frame->columns.path, name, count, lg_plural(count), place,
+                     is_status ? ", or 0 beside cases and controls," : "");
+}
+
+bool lg_mark_minus_nines(const lg_frame *data, const lg_frame *frame, lg_variable_role role,
+                         bool may_be_status, const lg_frame_settings *settings,
+                         lassogrid_error *error) {
+    const lg_held_matrix *values = &frame->values[role];
+    bool ok = true;
+    for (int64_t j = 0; ok && frame->plink.is_plink && j < frame->columns.names.count; j++) {
+        const lg_variable *column = &frame->columns.items[j];
+        if (column->role == role && !column->levels.count && !column->known && values->allocation) {
+            const numbers cells = {(double *)values->allocation + column->slot, values->view.rows,
+                                   values->view.cols};
+            ok = mark_column(data, frame, frame->columns.names.items[j], cells,
+                             may_be_status && holds_status(cells), settings, error);
+        }
+    }
+    return ok;
+}

@@ -1,0 +1,29 @@
+/* PLINK's conventions in a frame: a .bed, a .raw, and tables of phenotypes or covariates. */
+#ifndef LG_IO_FRAME_PLINK_H
+#define LG_IO_FRAME_PLINK_H
+
+#include "io/frame/frame.h"
+
+#define LG_SAMPLE_TITLE "IID"
+#define LG_PHENOTYPE_TITLE "PHENOTYPE"
+
+/* Makes the frame's file, a .bed, into columns, row names and `own_y`. */
+bool lg_open_bed(lg_frame *frame, const lg_frame_settings *settings, lassogrid_error *error);
+
+/* If a table's header begins as PLINK's do, sets its `plink`, and leaves out the identifiers. */
+bool lg_read_plink_header(lg_frame *frame, lg_strings *notes, lassogrid_error *error);
+
+/* The column of a table that names the samples of a .bed, or −1. Where it follows their families,
+ * sets the table's `plink`. */
+int64_t lg_find_sample_column(const lg_frame *bed, lg_frame *table);
+
+/* Gives the missing calls of a .raw, which has just been read, their markers' means. */
+void lg_fill_raw_calls(lg_frame *frame);
+
+/* Makes −9 a missing value in the numbers of a role; and 0, among cases of 2 and controls of 1, if
+ * the role `may_be_status`. The values are in the order of the data's rows. */
+bool lg_mark_minus_nines(const lg_frame *data, const lg_frame *frame, lg_variable_role role,
+                         bool may_be_status, const lg_frame_settings *settings,
+                         lassogrid_error *error);
+
+#endif
