@@ -332,6 +332,8 @@ typedef enum {
     LASSOGRID_MEASURE_COUNT
 } lassogrid_measure;
 
+typedef enum { LASSOGRID_UNUSED = 0, LASSOGRID_TRAINS, LASSOGRID_TESTS } lassogrid_use;
+
 /* Start from lassogrid_default_resampling(). The same seed gives the same folds and resamples on
  * any device and with any number of threads. */
 typedef struct {
@@ -357,6 +359,13 @@ typedef struct {
     /* For the validation data, where the options have these for the training data. */
     const double *validation_offset, *validation_event, *validation_start;
     const int64_t *validation_strata;
+
+    /* For rows in the order of time: each fold is predicted from the rows before it. The rows or
+     * groups are cut into folds + 1 runs, of which the first takes any remainder; or the runs are
+     * those of fold_labels. The first run is never held out. */
+    bool forward;
+    /* In place of folds: for each of `folds` splits in turn, a lassogrid_use for each row. */
+    const uint8_t *splits;
 } lassogrid_resampling;
 
 LASSOGRID_API lassogrid_resampling lassogrid_default_resampling(void);
@@ -370,7 +379,7 @@ typedef struct {
     int64_t at_min;     /* the row of the least error, or the largest AUC or concordance */
     int64_t at_1se;     /* of the largest λ whose error is within one se of that */
     /* As lassogrid_respond gives them: n_outputs for each held-out row, side by side. Relative
-     * risks are not refused here, even if all are out of range. */
+     * risks are not refused here, even if all are out of range. NaN for a row whose fold is −1. */
     const double *predicted_min, *predicted_1se;
     int64_t decades_added; /* to an automatic grid, to find the minimum */
     /* If the minimum is at an end of the grid and still falling: a min_ratio to try, or infinity
@@ -387,7 +396,9 @@ typedef struct {
     int64_t best;                  /* the curve that is best at its at_min */
     int64_t n_rows;                /* held out: X's, or validation_x's */
     int64_t n_folds;
-    const int32_t *fold; /* each row's, from 0; NULL with validation data */
+    /* Each row's, from 0; NULL with validation data. It is −1 for a row that is never held out, and
+     * for every row if splits hold any out twice. */
+    const int32_t *fold;
 } lassogrid_validation;
 
 /* Cross-validates the path of each column of y, on the same folds. Each fold is centred and scaled

@@ -271,7 +271,14 @@ bool lg_check_validation(const lassogrid_resampling *resampling, const lassogrid
         return REFUSE("groups, fold labels and validation data each say which rows are held out; "
                       "give only one of them");
     }
-    if (!validates && !resampling->fold_labels && resampling->folds < 2) {
+    if ((resampling->forward && validates) ||
+        (resampling->splits &&
+         (validates || resampling->forward || resampling->groups || resampling->fold_labels))) {
+        return REFUSE("%s cannot go with another way of holding rows out",
+                      resampling->splits ? "splits" : "forward");
+    }
+    if (!validates && !resampling->fold_labels &&
+        resampling->folds < 2 - (resampling->splits != NULL)) {
         return REFUSE("folds is %ld; it must be at least 2", resampling->folds);
     }
     if (validates &&
@@ -290,6 +297,9 @@ bool lg_check_stability(const lassogrid_resampling *resampling, const lassogrid_
         resampling->validation_y) {
         return REFUSE("fold labels, several l1_ratios and validation data are for cv; stability "
                       "selection draws its own halves");
+    }
+    if (resampling->forward || resampling->splits) {
+        return REFUSE("forward and splits are for cv; stability selection draws its own halves");
     }
     if (options->l1_ratio == 0) {
         return REFUSE("l1_ratio is 0, but ridge selects every feature; stability selection needs "

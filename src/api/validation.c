@@ -67,14 +67,15 @@ static bool open_held_out(arguments *a) {
     const int64_t models = lg_count_models(&call->options, call->y);
     call->sweeps = (a->held.folds + 1) * models;
     call->progress.total = call->options.n_lambdas * curves * call->sweeps;
-    return !call->job.ledger || suits_batches(a) || curves * models <= LG_MOST_SAVED_CURVES ||
+    return !call->job.ledger || (suits_batches(a) && !a->held.overlaps) ||
+           curves * models <= LG_MOST_SAVED_CURVES ||
            REFUSE("the targets have %ld curves in all; ranks and checkpoints take at most %d",
                   curves * models, LG_MOST_SAVED_CURVES);
 }
 
 /* One target is a batch too if ridge may have a closed form for leaving one row out. */
 static bool is_batched(const arguments *a) {
-    return suits_batches(a) &&
+    return suits_batches(a) && !a->held.overlaps &&
            (a->call.y->cols > 1 ||
             (!a->resampling.l1_ratios && lg_may_have_closed_form(&a->held, &a->call.options)));
 }

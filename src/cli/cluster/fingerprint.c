@@ -161,6 +161,9 @@ static void add_resampling(lg_fingerprint *print, const lassogrid_resampling *r,
     add(print, "--resamples %" PRId64 "\n", r->resamples);
     add_real(print, "--threshold", r->threshold);
     add_real(print, "--false-selections", r->false_selections);
+    if (r->forward) {
+        add(print, "--forward %s\n", "on");
+    }
     if (r->measure != LASSOGRID_MEASURE_DEVIANCE) {
         add(print, "--measure %s\n", lg_measure_names[r->measure]);
     }

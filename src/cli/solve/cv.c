@@ -8,6 +8,8 @@ static const lg_option OPTIONS[] = {
      .help = "how many folds (default 10), but no more than one\nfor each row or group"},
     {"fold-column", "COLUMN", LG_OPTION_TEXT, offsetof(lg_solving_settings, fold_column),
      .help = "your own folds: rows with one label are one fold"},
+    {"forward", NULL, LG_OPTION_ON, offsetof(lg_solving_settings, resampling.forward),
+     .help = "for rows in the order of time: predict each fold\nfrom the rows before it"},
     {0},
 };
 

@@ -24,7 +24,8 @@ void lg_print_selected(const lg_result_part *part, int64_t row) {
 void lg_print_work(const lg_result_part *part) {
     const char *source = part->outcome->held_out_by;
     if (part->held.fold) {
-        fprintf(stderr, "Cross-validated on %lld folds%s%s", (long long)part->held.folds,
+        fprintf(stderr, "Cross-validated on %lld %sfold%s%s%s", (long long)part->held.folds,
+                part->outcome->resampling->forward ? "forward " : "", lg_plural(part->held.folds),
                 source ? " by " : "", source ? source : "");
     } else if (part->held.rows > 0) {
         fprintf(stderr, "Validated on %lld row%s of %s", (long long)part->held.rows,

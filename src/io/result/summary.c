@@ -214,7 +214,7 @@ static json_t *describe_validation(const lg_result_part *part) {
     json_t *described = json_pack(
         "{s:s, s:s, s:s?, s:I, s:I, s:I, s:I, s:f}",
         "measure", lg_measure_names[resampling->measure],
-        "by", by_file ? "file" : resampling->fold_labels ? "labels"
+        "by", by_file ? "file" : resampling->splits ? "splits" : resampling->fold_labels ? "labels"
                                : resampling->groups ? "groups" : "rows",
         "source", lg_printable(part->outcome->held_out_by),
         "folds", (json_int_t)(by_file ? 1 : part->held.folds),
@@ -223,6 +223,9 @@ static json_t *describe_validation(const lg_result_part *part) {
         "unconverged", (json_int_t)(curve ? curve->unconverged : part->kept->unconverged),
         "seconds", part->outcome->solve_seconds);
     // clang-format on
+    if (resampling->forward) {
+        described = lg_json_merge(described, json_pack("{s:b}", "forward", true));
+    }
     return json_pack("{s:o}", "validation",
                      curve ? lg_json_merge(described, describe_growth(curve)) : described);
 }

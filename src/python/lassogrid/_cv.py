@@ -12,7 +12,7 @@ from . import _arguments, _kept, _keywords, _library, _plots, _results, _save
 from ._criteria import Criteria
 from ._dlpack import to_host
 from ._fit import Fit, describe_paths, warn_if_unconverged, wrap
-from ._held_out import HeldOut, Plan
+from ._held_out import HeldOut, Plan, Splits, are_splits, list_splits
 from ._models import Rows
 from ._request import Origin, Request, warn_of_lost_risks
 from ._sample import Sample
@@ -160,7 +160,8 @@ def cv(
     y: ArrayLike | None = None,
     lambdas: ArrayLike | None = None,
     *,
-    folds: int | ArrayLike | None = None,
+    folds: int | ArrayLike | Splits | None = None,
+    forward: bool = False,
     seed: int = 0,
     groups: ArrayLike | None = None,
     fold_column: str | None = None,
@@ -178,7 +179,9 @@ def cv(
         X: n × p, as for `path`.
         y: n values, n × k for k targets, or the name of a column.
         lambdas: As for `path`.
-        folds: How many (10), or a label for each row: rows that share one are a fold.
+        folds: How many (10), or a label for each row: rows that share one are a fold. Or a
+            scikit-learn splitter, which gets X, y and `groups`; or a list of (train, test) rows.
+        forward: For rows in the order of time: each fold is predicted from the rows before it.
         seed: For dealing the folds, which are stratified by class or event. They do not depend on
             the device or the threads.
         groups: A label for each row, or the name of a column. A group stays in one fold.
@@ -198,14 +201,18 @@ def cv(
     _keywords.refuse_others("cv", keywords, _keywords.PathKeywords)
     if folds is not None and (fold_column is not None or validation is not None):
         raise ValueError("folds, fold_column and validation each say what is held out; give one")
-    folds = to_host("folds", folds)
-    labelled = isinstance(folds, str) or np.ndim(folds) > 0
+    splitter, folds = (folds, None) if are_splits(folds) else (None, to_host("folds", folds))
+    if _arguments.flag("forward", forward) and splitter is not None:
+        raise ValueError("forward cuts its own folds, so it cannot go with a splitter")
+    labelled = isinstance(folds, str) or np.asarray(folds).ndim > 0
     mixes = tuple(_arguments.row("l1_ratio", l1_ratio).tolist())
     own = {"lambdas": lambdas, "groups": groups, "fold_column": folds if labelled else fold_column}
     request = Request(X, y, {**keywords, **own, "l1_ratio": mixes[0] if len(mixes) == 1 else None})
+    splits = None if splitter is None else list_splits(splitter, request)
 
     def solve(part: Request) -> Any:
-        plan = Plan(part, seed, validation, mixes if len(mixes) > 1 else (), measure)
+        plan = Plan(part, seed, validation, mixes if len(mixes) > 1 else (), measure, splits)
+        plan.resampling.forward = forward
         if folds is not None and not labelled:
             plan.resampling.folds = _arguments.count("folds", folds, least=2)
         return validate(part, plan, keep)

@@ -195,6 +195,8 @@ class Resampling(ctypes.Structure):
         ("validation_event", c_void_p),
         ("validation_start", c_void_p),
         ("validation_strata", c_void_p),
+        ("forward", c_bool),
+        ("splits", c_void_p),
     )
 
 

@@ -150,7 +150,7 @@ def _held_out(folder: Path, summary: _Summary) -> tuple[HeldOut, _Columns]:
     measure = about.get("measure", "deviance")
     _arguments.choice("measure", measure, _library.MEASURES)
     counts = about["seed"], about["folds"], about["rows"]
-    held = HeldOut(about["by"], *counts, None, None, None, measure)
+    held = HeldOut(about["by"], *counts, None, None, None, measure, bool(about.get("forward")))
     if held.by == "file":
         return held, {}
     rows = _table(folder / "folds.csv", "fold", *["observed"] * bool(classes))

@@ -213,7 +213,7 @@ class Request:
         self.targets = targets or _targets.names_of(y, self._read.values.shape)
         if len(self._read.values) != rows:
             raise ValueError(f"X has {rows} rows but y has {len(self._read.values)}")
-        self.by_row = _by_row.checked(given, rows)
+        self.rows_given, self.by_row = rows, _by_row.checked(given, rows)
 
     def _read_table(
         self, table: Table, y: Any, given: dict[str, Any], named: _by_row.Named

@@ -15,7 +15,7 @@ from ._lazy import LazyList
 from ._models import Choice, Models, Output, Rows
 from ._request import Request
 from ._rules import Missing
-from ._table import is_frame
+from ._table import is_frame, is_missing, plain
 from ._views import dense
 
 
@@ -164,6 +164,14 @@ class Results(LazyList[Any]):
             raise ValueError("score needs y, or a data frame that has the targets' columns")
         y = _targets.in_order(y, self.target_names) if is_frame(y) else to_host("y", y)
         targets = self.target_names if y is None else ()
+        if models._origin.features.means:
+            frame: Any = X
+            cells = plain(frame[list(targets)] if targets else y)
+            if cells.shape[1:] == (len(self),) and is_missing(cells).any():  # each has its own rows
+                pairs = zip(self, targets or cells.T, strict=True)
+                return np.array(
+                    [each.score(X, own, at, offset=offset) for each, own in pairs]
+                ).ravel()
         sample = models._read(X, {"offset": offset}, y, targets)
         shape = len(sample.y), len(self)
         observed = np.reshape(sample.y, shape) if y is None else np.asarray(sample.y)

@@ -383,8 +383,8 @@ void lg_find_best_curve(lassogrid_validation *v) {
 lassogrid_validation *lg_cross_validate(lg_held_out *held, int64_t target) {
     lg_call *call = held->call;
     validator r = {call, held, .is_gaussian = call->options.family == LASSOGRID_GAUSSIAN};
-    r.shares_gram =
-        r.is_gaussian && lg_folds_share_gram(call->backend, &call->x, call->size, held->folds);
+    r.shares_gram = r.is_gaussian && lg_trains_on_the_rest(held) &&
+                    lg_folds_share_gram(call->backend, &call->x, call->size, held->folds);
     lassogrid_validation *v = r.validation = lg_new_validation(held, &call->job.error);
     r.first_group = v && call->job.ledger ? target * v->n_curves * LG_MOST_GRIDS : 0;
     call->progress.total = v ? call->options.n_lambdas * v->n_curves * call->sweeps : 0;
@@ -404,12 +404,25 @@ static void complement(const double *errors, int64_t count) {
     }
 }
 
+static void blank_unheld(const lg_held_out *held, const double *predictions, double blank) {
+    const int64_t outputs = lg_held_outputs(held);
+    for (int64_t k = 0; !lg_trains_on_the_rest(held) && k < held->rows * outputs; k++) {
+        ((double *)predictions)[k] = held->fold[k / outputs] < 0 ? blank : predictions[k];
+    }
+}
+
+static void present_predictions(const lg_held_out *held, lg_link link, const double *predictions) {
+    blank_unheld(held, predictions, 0);
+    lg_find_means(link, (double *)predictions, held->rows, 1, 1);
+    blank_unheld(held, predictions, NAN);
+}
+
 void lg_present_validation(const lassogrid_validation *v, const lg_held_out *held,
                            const double *offset) {
     const lg_link link = {held->call->options.family, lg_held_outputs(held), offset, false};
     for (const lassogrid_curve *curve = v->curves; curve < v->curves + v->n_curves; curve++) {
-        lg_find_means(link, (double *)curve->predicted_min, v->n_rows, 1, 1);
-        lg_find_means(link, (double *)curve->predicted_1se, v->n_rows, 1, 1);
+        present_predictions(held, link, curve->predicted_min);
+        present_predictions(held, link, curve->predicted_1se);
         if (lg_counts_pairs(held->resampling->measure)) {
             complement(curve->mean, curve->path->view.n_lambdas);
             complement(curve->by_fold, curve->path->view.n_lambdas * v->n_folds);

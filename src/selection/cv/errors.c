@@ -38,17 +38,29 @@ static bool sum_by_row(const lg_held_out *held, const lg_assessment *a, double *
 static bool find_added_deviance(const lg_held_out *held, lg_assessment a, int64_t fold,
                                 double *errors) {
     const int64_t count = a.fits.models.count;
-    const double *weights = held->outcomes.options.weights,
-                 own = lg_sample_mass(&a.fits.sample, weights);
-    a.fits.sample.list = NULL;
-    a.fits.sample.count = held->rows;
-    const double others = lg_sample_mass(&a.fits.sample, weights) - own;
-    double *all = lg_allocate(a.fits.config->error, 2 * count, sizeof *all);
-    const bool done =
-        all && lg_assess_jointly(&a, held->fold, (lg_range){fold, 1}, lg_dense(all, count, 2));
-    for (int64_t i = 0; done && i < count; i++) {
-        errors[i] = all[i] + others / own * (all[i] - all[count + i]);
+    const double *given = held->outcomes.options.weights,
+                 own = lg_sample_mass(&a.fits.sample, given);
+    double *all = lg_allocate(a.fits.config->error, 2 * count + held->rows, sizeof *all);
+    int32_t *uses = lg_allocate(a.fits.config->error, held->rows, sizeof *uses);
+    bool done = all && uses;
+    if (done) {
+        double *weights = all + 2 * count;
+        for (int64_t i = 0; i < held->rows; i++) {
+            uses[i] = lg_use_of(held, fold, i);
+            weights[i] = uses[i] == LASSOGRID_UNUSED ? 0 : given ? given[i] : 1;
+        }
+        lg_outcomes used = held->outcomes;
+        used.options.weights = weights;
+        a.outcomes = &used;
+        a.fits.sample.list = NULL;
+        a.fits.sample.count = held->rows;
+        const double others = lg_sample_mass(&a.fits.sample, weights) - own;
+        done = lg_assess_jointly(&a, uses, (lg_range){LASSOGRID_TESTS, 1}, lg_dense(all, count, 2));
+        for (int64_t i = 0; done && i < count; i++) {
+            errors[i] = all[i] + others / own * (all[i] - all[count + i]);
+        }
     }
+    free(uses);
     free(all);
     return done;
 }

@@ -6,18 +6,48 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Turns the units' numbers, which must not fall, into those of runs. */
+static bool cut_runs(lg_held_out *held, const lg_units *units, lassogrid_error *error) {
+    const bool is_labelled = held->resampling->fold_labels != NULL;
+    held->folds =
+        is_labelled ? units->count - 1 : lg_imin(held->resampling->folds, units->weighted - 1);
+    const int64_t length = units->weighted / (held->folds + 1),
+                  first = units->weighted - held->folds * length;
+    for (int64_t i = 0, passed = 0; i < held->rows; i++) {
+        const int32_t unit = units->of_row[i], before = i > 0 ? units->of_row[i - 1] : -1;
+        if (unit < before) {
+            return lg_fail(error, LASSOGRID_INVALID,
+                           "forward folds need the rows in the order of time, but the label of row "
+                           "%ld also came before another; sort the rows",
+                           i);
+        }
+        passed += unit > before && units->size[unit] > 0;
+        held->fold[i] = is_labelled       ? unit - 1
+                        : passed <= first ? -1
+                                          : (int32_t)((passed - first - 1) / length);
+    }
+    return true;
+}
+
 static bool deal_folds(lg_held_out *held, lassogrid_error *error) {
     const lassogrid_resampling *resampling = held->resampling;
-    if (resampling->fold_labels) {
+    if (resampling->splits) {
+        held->folds = resampling->folds;
+        return true;
+    }
+    if (resampling->fold_labels && !resampling->forward) {
         held->folds = lg_number_labels(resampling->fold_labels, held->rows, held->fold, error);
         return held->folds > 1 || lg_fail(error, LASSOGRID_INVALID,
                                           "every row has fold label %ld, which leaves none to fit",
                                           resampling->fold_labels[0]);
     }
     lg_units units;
-    bool done = lg_find_units_to_split(&units, held->call, resampling->groups, "cross-validation");
+    const int64_t *labels = resampling->fold_labels ? resampling->fold_labels : resampling->groups;
+    bool done = lg_find_units_to_split(&units, held->call, labels, "cross-validation");
     held->folds = lg_imin(resampling->folds, units.weighted);
-    done = done && lg_deal_folds(&units, held->folds, resampling->seed, held->fold, error);
+    done = done && (resampling->forward
+                        ? cut_runs(held, &units, error)
+                        : lg_deal_folds(&units, held->folds, resampling->seed, held->fold, error));
     lg_free_units(&units);
     return done;
 }
@@ -30,13 +60,15 @@ static bool list_folds(lg_held_out *held, lassogrid_error *error) {
     int32_t *start = held->fold_start = held->by_fold + held->rows;
     memset(start, 0, (size_t)(held->folds + 1) * sizeof *start);
     for (int64_t i = 0; i < held->rows; i++) {
-        start[held->fold[i]]++;
+        start[lg_imax(held->fold[i], 0)] += held->fold[i] >= 0;
     }
     for (int64_t fold = 0; fold < held->folds; fold++) {
         start[fold + 1] += start[fold];
     }
     for (int32_t i = (int32_t)held->rows - 1; i >= 0; i--) {
-        held->by_fold[--start[held->fold[i]]] = i;
+        if (held->fold[i] >= 0) {
+            held->by_fold[--start[held->fold[i]]] = i;
+        }
     }
     const int64_t *labels = held->resampling->fold_labels;
     for (int64_t fold = 0; labels && fold < held->folds; fold++) {
@@ -49,6 +81,58 @@ static bool list_folds(lg_held_out *held, lassogrid_error *error) {
         }
     }
     return true;
+}
+
+static bool count_tests(const lg_held_out *held, int64_t *count, lassogrid_error *error) {
+    const double *weights = held->call->options.weights;
+    for (int64_t fold = 0; fold < held->folds; fold++) {
+        bool has[LASSOGRID_TESTS + 1] = {false};
+        for (int64_t i = 0; i < held->rows; i++) {
+            const lassogrid_use use = lg_use_of(held, fold, i);
+            if (use > LASSOGRID_TESTS) {
+                return lg_fail(error, LASSOGRID_INVALID,
+                               "split %ld has %d for row %ld, which is not a lassogrid_use", fold,
+                               (int)use, i);
+            }
+            has[use] |= !weights || weights[i] > 0;
+            *count += use == LASSOGRID_TESTS;
+        }
+        if (!has[LASSOGRID_TRAINS] || !has[LASSOGRID_TESTS]) {
+            return lg_fail(error, LASSOGRID_INVALID, "split %ld has no %s row of positive weight",
+                           fold, has[LASSOGRID_TESTS] ? "training" : "test");
+        }
+    }
+    return *count <= INT32_MAX ||
+           lg_fail(error, LASSOGRID_INVALID,
+                   "the splits have %ld test rows in all; they may have %d", *count, INT32_MAX);
+}
+
+static bool list_splits(lg_held_out *held, lassogrid_error *error) {
+    int64_t count = 0;
+    if (!count_tests(held, &count, error) ||
+        !(held->by_fold = lg_allocate(error, count + held->folds + 1, sizeof *held->by_fold))) {
+        return false;
+    }
+    int32_t *start = held->fold_start = held->by_fold + count;
+    memset(held->fold, -1, (size_t)held->rows * sizeof *held->fold);
+    start[0] = 0;
+    for (int32_t fold = 0, next = 0; fold < held->folds; start[++fold] = next) {
+        for (int32_t i = 0; i < held->rows; i++) {
+            if (lg_use_of(held, fold, i) == LASSOGRID_TESTS) {
+                held->overlaps |= held->fold[i] >= 0;
+                held->fold[i] = fold;
+                held->by_fold[next++] = i;
+            }
+        }
+    }
+    memset(held->fold, -1, held->overlaps ? (size_t)held->rows * sizeof *held->fold : 0);
+    return true;
+}
+
+void lg_leave_out(const lg_held_out *held, int64_t fold, double *weights) {
+    for (int64_t i = 0; i < held->rows; i++) {
+        weights[i] = lg_use_of(held, fold, i) == LASSOGRID_TRAINS ? weights[i] : 0;
+    }
 }
 
 static bool open_validation(lg_held_out *held, const lg_backend_config *config) {
@@ -77,7 +161,8 @@ bool lg_open_held_out(lg_held_out *held) {
     held->rows = x ? x->rows : held->call->x.rows;
     held->fold = x ? NULL : lg_allocate(&job->error, held->rows, sizeof *held->fold);
     return (x ? open_validation(held, &config)
-              : held->fold && deal_folds(held, &job->error) && list_folds(held, &job->error) &&
+              : held->fold && deal_folds(held, &job->error) &&
+                    (held->resampling->splits ? list_splits : list_folds)(held, &job->error) &&
                     lg_copy_rows(&held->call->x, &held->transposed, &config)) &&
            lg_aim_held_out(held);
 }

@@ -26,9 +26,7 @@ static lassogrid_result *solve_fold(const lg_held_out *held, const lg_problem *w
     lg_subsample part;
     lassogrid_result *result = NULL;
     if (lg_begin_subsample(&part, options, held->rows, grid, count, worker)) {
-        for (int64_t i = 0; i < held_out.count; i++) {
-            part.weights[lg_sample_row(&held_out, i)] = 0;
-        }
+        lg_leave_out(held, fold, part.weights);
         part.whole_mass = held->resampling->same_lambda ? 0 : part.whole_mass;
         const bool own_gram = !whole && options->family == LASSOGRID_GAUSSIAN &&
                               lg_gram_up_front(&worker->backend->rates, &held->call->size);
@@ -160,7 +158,7 @@ static bool open_errors(const lg_held_out *held, lg_errors *errors) {
     const double paths =
         (double)held->folds * path_bytes(held, errors->count, count * (double)held->call->x.cols);
     const bool would_cross = lg_resident(held->call->backend, &held->call->x) != NULL;
-    return 8 * count * (double)held->rows > lg_min(paths, room_to_keep(held)) ||
+    return held->overlaps || 8 * count * (double)held->rows > lg_min(paths, room_to_keep(held)) ||
            (would_cross && paths <= room_to_keep(held)) || make_room_to_predict(held, errors);
 }
 
@@ -333,6 +331,9 @@ bool lg_predict_held_out(lg_held_out *held, const lg_problem *whole, const lg_er
         return !lg_leads(&call->job) ||
                (predict_at(held, call->backend, 0, path, at[0], predictions[0]) &&
                 predict_at(held, call->backend, 0, path, at[1], predictions[1]));
+    }
+    if (held->overlaps) {
+        return true;
     }
     choice c = {held,        whole,
                 errors,      at,

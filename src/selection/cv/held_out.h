@@ -15,6 +15,7 @@ typedef struct {
     int64_t folds; /* 0 with validation data */
     int32_t *fold; /* by row */
     int32_t *by_fold, *fold_start;
+    bool overlaps; /* some row is in several folds, so none has a fold or predictions */
     lassogrid_matrix validation_x, validation_y; /* the resampling's, with the call's reader */
     lg_sparse transposed;                        /* of the X that has those rows, if it is sparse */
     double unit;                                 /* errors are summed in this */
@@ -30,6 +31,22 @@ bool lg_open_held_out(lg_held_out *held);
 /* Goes on to another target, once the call's y and validation_y are its columns. */
 bool lg_aim_held_out(lg_held_out *held);
 void lg_close_held_out(lg_held_out *held);
+
+/* Whether each fold is fitted to all the other rows. */
+static inline bool lg_trains_on_the_rest(const lg_held_out *held) {
+    return !held->resampling->forward && !held->resampling->splits;
+}
+
+static inline lassogrid_use lg_use_of(const lg_held_out *held, int64_t fold, int64_t row) {
+    const lassogrid_resampling *r = held->resampling;
+    return r->splits                               ? r->splits[fold * held->rows + row]
+           : held->fold[row] == fold               ? LASSOGRID_TESTS
+           : held->fold[row] < fold || !r->forward ? LASSOGRID_TRAINS
+                                                   : LASSOGRID_UNUSED;
+}
+
+/* Sets to 0 the weights of the rows that a fold is not fitted to. */
+void lg_leave_out(const lg_held_out *held, int64_t fold, double *weights);
 
 static inline bool lg_holds_squares(const lg_held_out *held) {
     return lg_is_squared_error(held->call->options.family, held->resampling->measure);

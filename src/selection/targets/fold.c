@@ -205,7 +205,7 @@ static void share_row_gram(lg_problem *own, const lg_common *whole, lg_pool *poo
     backend->ops->scale(backend, k, k, units, units);
 }
 
-static bool stage_without(lg_fold *fold, const lg_setting *setting) {
+static bool stage_without(lg_fold *fold, const lg_setting *setting, int64_t number) {
     const lg_call *call = setting->call;
     lg_backend *backend = fold->pool.backend;
     const lg_problem *whole = &setting->whole.problem;
@@ -216,14 +216,13 @@ static bool stage_without(lg_fold *fold, const lg_setting *setting) {
     for (int64_t i = 0; i < whole->rows; i++) {
         weights[i] = fold->weights ? fold->weights[i] : 1;
     }
-    for (int64_t i = 0; i < fold->sample.count; i++) {
-        weights[fold->sample.list[i]] = 0;
-    }
+    lg_leave_out(setting->held, number, weights);
     lassogrid_options options = setting->whole.options;
     options.weights = weights;
     options.max_nonzeros = INT64_MAX;
     const lg_batch_plan plan = setting->fold_plan;
     const bool shares = plan.needs_gram && whole->has_gram &&
+                        lg_trains_on_the_rest(setting->held) &&
                         lg_folds_share_gram(backend, &call->x, call->size, setting->held->folds);
     lg_common *own = &fold->own;
     fold->trained = own;
@@ -241,7 +240,9 @@ static bool stage_without(lg_fold *fold, const lg_setting *setting) {
 static bool train_and_hold(lg_fold *fold, const lg_setting *setting, lg_job *job) {
     lg_pool pool = {fold->pool.backend, NULL};
     lg_buffer rooms[3] = {0};
-    share_row_gram(&fold->own.problem, &setting->whole, &pool, rooms);
+    if (lg_trains_on_the_rest(setting->held)) {
+        share_row_gram(&fold->own.problem, &setting->whole, &pool, rooms);
+    }
     const bool done =
         lg_prepare_common(&fold->own, job, &setting->call->size, setting->fold_plan.route) &&
         hold_rows(fold, setting);
@@ -257,10 +258,12 @@ bool lg_open_fold(lg_fold *fold, const lg_setting *setting, int64_t number, lg_j
     *fold = (lg_fold){.trained = &setting->whole,
                       .sample = lg_held_sample(held, number),
                       .y = validates ? &held->validation_y : setting->call->y,
+                      .whole_mass = setting->whole.problem.mass,
                       .weights = validates ? NULL : setting->whole.options.weights,
                       .pool = {backend, NULL}};
     fold->mass = lg_sample_mass(&fold->sample, fold->weights);
-    return validates || (stage_without(fold, setting) && train_and_hold(fold, setting, job));
+    return validates ||
+           (stage_without(fold, setting, number) && train_and_hold(fold, setting, job));
 }
 
 /* ---- Leaving one row out ---- */
@@ -276,7 +279,7 @@ bool lg_may_have_closed_form(const lg_held_out *held, const lassogrid_options *o
     }
     const bool keeps_lambda = options->loss == LASSOGRID_LOSS_SUM && held->resampling->same_lambda;
     return options->l1_ratio == 0 && !options->standardize && held->folds == live &&
-           (keeps_lambda || most <= least);
+           lg_trains_on_the_rest(held) && (keeps_lambda || most <= least);
 }
 
 static bool square_rows(lg_fold *fold) {

@@ -116,8 +116,7 @@ bool lg_take_misses(lg_scoring *s, const lg_misses *m) {
         return false;
     }
     /* The squares of the whole's root weights add up to its rows. */
-    const double whole_mass = s->fold->mass + s->fold->trained->problem.mass;
-    const double per_row = whole_mass / s->fold->mass / (double)s->held->rows;
+    const double per_row = s->fold->whole_mass / s->fold->mass / (double)s->held->rows;
     for (int64_t rank = 0, j = 0; rank < m->ranks.count; rank++) {
         const int64_t place = lg_place_of(s->grids, m->ranks.first + rank);
         for (int64_t k = m->targets.first; k < m->targets.first + width; k++, j++) {

@@ -14,6 +14,7 @@ typedef struct {
     const lassogrid_matrix *y;
     const double *weights; /* by row, or NULL */
     double mass;           /* of the sample */
+    double whole_mass;     /* of all X's rows */
     /* Each of its rows is left out on its own, by ridge's closed form. Otherwise they go together.
      */
     bool is_closed_form;
