@@ -1,4 +1,4 @@
-add_library(lassogrid_python MODULE columns.c save.c)
+add_library(lassogrid_python MODULE columns.c genotypes.c save.c)
 target_link_libraries(lassogrid_python PRIVATE lassogrid_io)
 if(NOT SKBUILD)
   return()

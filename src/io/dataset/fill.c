@@ -17,9 +17,16 @@ static bool add_value(void *sums, int64_t i, int64_t j, double value) {
 }
 
 bool lg_find_column_means(const lassogrid_matrix *x, double *means, lassogrid_error *error) {
-    if (x->type == LASSOGRID_BED && !x->covariates) {
-        memcpy(means, x->fill, (size_t)x->cols * sizeof *means);
-        return true;
+    lassogrid_matrix covariates;
+    if (x->type == LASSOGRID_BED) {
+        const int64_t markers = lg_array_columns(x);
+        memcpy(means, x->fill, (size_t)markers * sizeof *means);
+        means += markers;
+        covariates = lg_corner_of(x, 0, x->covariates ? markers : 0);
+        if (markers == x->cols) {
+            return true;
+        }
+        x = &covariates;
     }
     column_sum *sums = lg_allocate_zeroed(1, x->cols, sizeof *sums, error);
     if (!sums) {

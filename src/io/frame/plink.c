@@ -163,19 +163,26 @@ static bool holds_status(numbers column) {
     return has_case && has_control && !has_other;
 }
 
-static bool mark_column(const lg_frame *data, const lg_frame *frame, const char *name,
-                        numbers column, bool is_status, const lg_frame_settings *settings,
-                        lassogrid_error *error) {
-    long long count = 0, first = 0;
+lg_cleared lg_clear_minus_nines(const lg_held_matrix *values, int64_t slot, bool may_be_status) {
+    const numbers column = {(double *)values->allocation + slot, values->view.rows,
+                            values->view.cols};
+    lg_cleared cleared = {.is_status = may_be_status && holds_status(column)};
     for (int64_t i = column.rows - 1; i >= 0; i--) {
         double *cell = &column.cells[i * column.stride];
-        if (*cell == MISSING_PHENOTYPE || (is_status && *cell == 0) || isnan(*cell)) {
+        if (*cell == MISSING_PHENOTYPE || (cleared.is_status && *cell == 0) || isnan(*cell)) {
             *cell = NAN;
-            count++;
-            first = i;
+            cleared.count++;
+            cleared.first = i;
         }
     }
-    if (count == column.rows) {
+    return cleared;
+}
+
+static bool check_cleared(const lg_frame *data, const lg_frame *frame, const char *name,
+                          int64_t rows, lg_cleared cleared, const lg_frame_settings *settings,
+                          lassogrid_error *error) {
+    const long long count = cleared.count, first = cleared.first;
+    if (count == rows) {
         return lg_refuse(error, "%.200s: every value of '%.80s' is -9 or otherwise missing%s",
                          frame->columns.path, name,
                          frame->table.file ? "" : "; give the phenotypes with --y FILE");
@@ -189,7 +196,7 @@ static bool mark_column(const lg_frame *data, const lg_frame *frame, const char 
                      "%.100s: '%.60s' is missing for %lld sample%s, such as %s, since PLINK writes "
                      "-9%s for none " LG_MISSING_HINT,
                      frame->columns.path, name, count, lg_plural(count), place,
-                     is_status ? ", or 0 beside cases and controls," : "");
+                     cleared.is_status ? ", or 0 beside cases and controls," : "");
 }
 
 bool lg_mark_minus_nines(const lg_frame *data, const lg_frame *frame, lg_variable_role role,
@@ -200,10 +207,9 @@ bool lg_mark_minus_nines(const lg_frame *data, const lg_frame *frame, lg_variabl
     for (int64_t j = 0; ok && frame->plink.is_plink && j < frame->columns.names.count; j++) {
         const lg_variable *column = &frame->columns.items[j];
         if (column->role == role && !column->levels.count && !column->known && values->allocation) {
-            const numbers cells = {(double *)values->allocation + column->slot, values->view.rows,
-                                   values->view.cols};
-            ok = mark_column(data, frame, frame->columns.names.items[j], cells,
-                             may_be_status && holds_status(cells), settings, error);
+            ok = check_cleared(data, frame, frame->columns.names.items[j], values->view.rows,
+                               lg_clear_minus_nines(values, column->slot, may_be_status), settings,
+                               error);
         }
     }
     return ok;

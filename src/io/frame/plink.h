@@ -20,8 +20,17 @@ int64_t lg_find_sample_column(const lg_frame *bed, lg_frame *table);
 /* Gives the missing calls of a .raw, which has just been read, their markers' means. */
 void lg_fill_raw_calls(lg_frame *frame);
 
-/* Makes −9 a missing value in the numbers of a role; and 0, among cases of 2 and controls of 1, if
- * the role `may_be_status`. The values are in the order of the data's rows. */
+typedef struct {
+    int64_t count, first; /* of the rows that have no value */
+    bool is_status;
+} lg_cleared;
+
+/* Makes −9 NaN in a column of doubles that the matrix owns; and 0, among cases of 2 and controls of
+ * 1, if it `may_be_status`. */
+lg_cleared lg_clear_minus_nines(const lg_held_matrix *values, int64_t slot, bool may_be_status);
+
+/* The same for the numbers of a role, if the frame is PLINK's, with a refusal where the settings
+ * ask for one. The values are in the order of the data's rows. */
 bool lg_mark_minus_nines(const lg_frame *data, const lg_frame *frame, lg_variable_role role,
                          bool may_be_status, const lg_frame_settings *settings,
                          lassogrid_error *error);

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ._cv import CrossValidation, cv
 from ._device import Device, info
 from ._fit import Fit, Report
+from ._genotypes import Genotypes, read_bed
 from ._held_out import HeldOut
 from ._kept import Kept
 from ._library import VERSION
@@ -39,6 +40,7 @@ __all__ = [
     "DataWarning",
     "Device",
     "Fit",
+    "Genotypes",
     "GridWarning",
     "HeldOut",
     "Kept",
@@ -50,6 +52,7 @@ __all__ = [
     "info",
     "load",
     "path",
+    "read_bed",
     "stability",
     "subset",
 ]

@@ -19,7 +19,18 @@ class _Sparse(Protocol):
     def tocsc(self) -> Any: ...
 
 
-DesignLike = ArrayLike | _Sparse
+class Described:
+    """An X that the library reads as it is, and that has no missing values."""
+
+    ndim = 2
+    path: str
+    """Of the file that it maps."""
+
+    def describe(self) -> _library.Matrix:
+        raise NotImplementedError
+
+
+DesignLike = ArrayLike | _Sparse | Described
 
 _LAYOUTS = {"csc": _library.CSC, "csr": _library.CSR}
 _TYPES = {np.dtype(np.float64): _library.FLOAT64, np.dtype(np.float32): _library.FLOAT32}
@@ -113,6 +124,8 @@ def _dense_design(X: Any) -> Dense:
 
 def matrix(X: Any) -> Any:
     """X as the library can read it: a result of `in_place`, or CSC or CSR."""
+    if isinstance(X, Described):
+        return X
     sparse = type(X) is not np.ndarray and issparse(X)
     array = X if sparse else _dense_design(X)
     if array.ndim != 2:
@@ -122,7 +135,9 @@ def matrix(X: Any) -> Any:
 
 def design(X: Any) -> _library.Matrix:
     """Describes a result of `matrix`."""
-    return dense_matrix(X) if type(X) in (np.ndarray, DeviceArray) else _sparse_matrix(X)
+    if type(X) in (np.ndarray, DeviceArray):
+        return dense_matrix(X)
+    return X.describe() if isinstance(X, Described) else _sparse_matrix(X)
 
 
 def targets(y: Any) -> Dense:

@@ -34,6 +34,10 @@ class Features:
     """The text columns with an indicator for every level. In the others the first has none."""
     means: tuple[float, ...] | None = None
     """Of each feature, if missing values were filled."""
+    alleles: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+    """The effect alleles of a .bed's markers, and their others."""
+    covariates: int = 0
+    """How many of the last features are those."""
 
     @classmethod
     def of(cls, columns: Columns) -> "Features":
@@ -75,7 +79,10 @@ class Features:
         }
         numbered = 0 if self.given_names else self.count
         means = {"means": self.means} if self.means else {}
-        return {"encodings": encodings, "numbered_columns": numbered} | means
+        genetic: dict[str, Any] = {"covariates": self.covariates} if self.covariates else {}
+        if self.alleles:
+            genetic["effect_alleles"], genetic["other_alleles"] = self.alleles
+        return {"encodings": encodings, "numbered_columns": numbered} | means | genetic
 
     def widths(self) -> list[int]:
         """How many features each of the table's columns became."""
@@ -122,9 +129,13 @@ class Features:
     ) -> _arguments.Floats:
         """From one value, one for each feature, or a mapping from some names to theirs."""
         values = self.by_name(option, values, groups)
-        if not isinstance(values, Mapping):
+        if not isinstance(values, Mapping) and (np.ndim(values) or not self.covariates):
             return _arguments.each(option, values, self.count, "feature")
+        if not isinstance(values, Mapping):
+            usual, values = _arguments.real(option, values), {}
         array = np.full(self.count, usual)
+        if option == "penalty_factor":
+            array[self.count - self.covariates :] = 0
         for name, places, value in self.find(option, values, groups):
             array[places] = _arguments.real(f"{option}[{name!r}]", value)
         return array

@@ -94,7 +94,13 @@ def _origin(summary: _Summary, columns: _Columns) -> Origin:
     means = tuple(map(float, summary["means"])) if "means" in summary else None
     if means is not None and len(means) != len(names):
         raise ValueError(f"it has {len(means)} means for {len(names)} features")
-    features = Features(len(names), None if unnamed else names, encodings, whole, means)
+    effect, other = (tuple(summary.get(f"{which}_alleles", ())) for which in ("effect", "other"))
+    genetic = (effect, other) if effect else None, summary.get("covariates", 0)
+    if not 0 <= genetic[1] < len(names) or (
+        effect and {len(effect), len(other)} != {len(names) - genetic[1]}
+    ):
+        raise ValueError("its alleles and covariates do not fit its features")
+    features = Features(len(names), None if unnamed else names, encodings, whole, means, *genetic)
     given = {name: value for name, value in settings.items() if value is not None}
     labels, response = summary.get("feature_groups"), Response.of_summary(summary)
     if labels is not None and len(labels) != len(names):

@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import Described
+
 
 def _file_of(array: Any) -> str | None:
     """Refuses a map that reaches past its file's end, since reading there kills the process."""
+    if isinstance(array, Described):
+        return array.path
     while isinstance(array, np.ndarray) and not isinstance(array.base, mmap.mmap):
         array = array.base
     if not isinstance(array, np.memmap) or array.filename is None:

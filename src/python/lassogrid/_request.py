@@ -29,6 +29,7 @@ from ._criteria import NOT_FOR_GROUPS, Criteria
 from ._dlpack import DeviceArray, to_host
 from ._family import WITH_CLASSES, Response, Target
 from ._gaps import Gaps, filled
+from ._genotypes import Genotypes
 from ._groups import Groups
 from ._table import Table, as_names, check_order, is_frame
 
@@ -121,12 +122,23 @@ class Request:
         if keywords.get("ties") is not None and family != "cox":
             raise ValueError(f'ties is for family="cox", not "{family}"')
         given = {name: to_host(name, keywords.get(name)) for name in _by_row.ALL}
+        if type(X) is Genotypes:
+            y, given = X.in_order(y), {name: X.in_order(each) for name, each in given.items()}
         check_order(X=X, y=y, **{_by_row.keyword(name): given[name] for name in given})
         named = _by_row.named(given)
         used = [name for name in _by_row.OF_A_MODEL if given[name] is not None]
         self.response = Response(family, by_row={name: named.get(name, ()) for name in used})
         picks = any(keywords.get(name) is not None for name in _COLUMN_KEYWORDS)
-        if picks or named or is_frame(X) or isinstance(y, str):
+        if type(X) is Genotypes:
+            if picks or named or isinstance(y, str):
+                raise ValueError(
+                    "Genotypes have only markers and covariates as columns; pass y and any "
+                    "other values by row as arrays or series"
+                )
+            self._read_genotypes(X, y, given)
+            if X.covariates and keywords.get("penalty_factor") is None:
+                keywords = {**keywords, "penalty_factor": 1}  # which spares the covariates
+        elif picks or named or is_frame(X) or isinstance(y, str):
             self._read_table(Table(X, keywords.get("names")), y, given, named)
         else:
             self.X = _arguments.matrix(X)
@@ -214,6 +226,12 @@ class Request:
         if len(self._read.values) != rows:
             raise ValueError(f"X has {rows} rows but y has {len(self._read.values)}")
         self.rows_given, self.by_row = rows, _by_row.checked(given, rows)
+
+    def _read_genotypes(self, X: Genotypes, y: Any, given: Mapping[str, Any]) -> None:
+        self.X, self.features = X, X.features()
+        self._read_rows(y, given, len(X))
+        if self._drop_rows(list):
+            self.X = X.take(self.kept, _arguments.size("memory", self._keywords.get("memory") or 0))
 
     def _read_table(
         self, table: Table, y: Any, given: dict[str, Any], named: _by_row.Named

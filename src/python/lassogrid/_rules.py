@@ -62,7 +62,7 @@ class Faults(ctypes.Structure):
         return self
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
-        lines, ignore = list(map(_in_python, _taken(self.lines))), _taken(self.ignore)
+        lines, ignore = list(map(in_python, taken(self.lines))), taken(self.ignore)
         if not lines or not isinstance(error, ValueError | None):
             return
         lines += self.more + [str(error)] * bool(error)
@@ -138,7 +138,7 @@ def strings(texts: Iterable[str]) -> Strings:
     return Strings((c_char_p * len(items))(*items), len(items))
 
 
-def _taken(made: Strings) -> list[str]:
+def taken(made: Strings) -> list[str]:
     """Frees a list that C made."""
     texts = [item.decode(errors="replace") for item in made.items[: made.count]]
     _free_strings(made)
@@ -151,7 +151,7 @@ def _with_keywords(message: str) -> str:
     return _MISSING.sub(r'missing="\1"', message).replace("=: ", ": ")
 
 
-def _in_python(message: str) -> str:
+def in_python(message: str) -> str:
     return _with_keywords(message).removeprefix("X, ")
 
 
@@ -159,7 +159,7 @@ def _ask(function: Callable[..., Any], *arguments: Any) -> None:
     try:
         call(function, *arguments)
     except ValueError as error:
-        raise ValueError(_in_python(str(error))) from None
+        raise ValueError(in_python(str(error))) from None
 
 
 class Roles:
@@ -185,7 +185,7 @@ class Roles:
         try:
             _ask(_choose_roles, self._casting)
         finally:
-            self.notes = _taken(self._casting.notes)
+            self.notes = taken(self._casting.notes)
         referenced = np.frombuffer(bytes(self._references), np.uintp) != 0
         self.marked = set(np.flatnonzero(self.as_text | referenced).tolist())
         """The places of those that the request takes to hold levels."""
@@ -227,7 +227,7 @@ def read_words(
     try:
         _ask(_read_words, column)
     finally:
-        levels, notes = tuple(_taken(column.levels)), _taken(column.notes)
+        levels, notes = tuple(taken(column.levels)), taken(column.notes)
     if column.is_faulty:
         return Column(np.full(len(codes), np.nan), (), False, [])
     return Column(cells, levels, column.has_reference, notes)
@@ -246,7 +246,7 @@ def check_numbers(
     try:
         _ask(_check_numbers, *matrices, strings(names), strings(last), totals, notes, faults)
     finally:
-        found = list(map(_with_keywords, _taken(notes)))
+        found = list(map(_with_keywords, taken(notes)))
     return totals.value, found
 
 
@@ -262,7 +262,7 @@ def with_gaps(text: str, names: Sequence[str], counts: Any) -> str:
     places, made = np.flatnonzero(counts).tolist(), Strings()
     counts = np.ascontiguousarray(np.asarray(counts)[places], np.int64)
     _ask(_list_gaps, text.encode(), strings(names[j] for j in places), counts.ctypes.data, made)
-    return _taken(made)[0]
+    return taken(made)[0]
 
 
 def check_targets(
@@ -275,4 +275,4 @@ def check_targets(
     """Refuses a target that is among the features, and gives any notes."""
     notes, described = Strings(), _arguments.dense_matrix(y)
     _ask(_check_targets, x, strings(features), options, described, strings(targets), notes)
-    return list(map(_with_keywords, _taken(notes)))
+    return list(map(_with_keywords, taken(notes)))

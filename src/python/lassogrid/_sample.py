@@ -12,6 +12,7 @@ from ._dlpack import DeviceArray, to_host
 from ._family import Response, Target
 from ._features import Features
 from ._gaps import Gaps, filled
+from ._genotypes import Genotypes
 from ._table import Table, as_names, as_row, check_order, is_frame
 from ._targets import in_order
 
@@ -83,6 +84,10 @@ def read(
     y, targets = (None, [y]) if isinstance(y, str) else (y, targets)
     X = as_row(X)
     given = _completed(response, X, given)
+    notes: list[str] = []
+    if type(X) is Genotypes:
+        y, given = X.in_order(y), {name: X.in_order(each) for name, each in given.items()}
+        X, notes = X.for_model(features, ~unused() if unused else None)
     check_order(X=X, y=y, **given)
     named, columns = _by_row.named(given), None
     if is_frame(X) or targets or named:
@@ -93,7 +98,7 @@ def read(
         given |= _by_row.from_table(table, roles, named, missing)
         columns = features.read(table, roles, missing, unused() if unused else None)
     X = columns.matrix() if columns else _arguments.matrix(X)
-    rows, notes = X.shape[0], list(columns.notes) if columns else []
+    rows, notes = X.shape[0], list(columns.notes) if columns else notes
     by_row = _by_row.checked(given, rows)
     response.order_offset(by_row, given.get("offset"), named.get("offset", ()))
     target = None if y is None else _read_target(response, y, targets, rows, missing)

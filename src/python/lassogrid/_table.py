@@ -187,6 +187,8 @@ def words_of(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
 
 def missing_cells(X: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The row and the column of each NaN."""
+    if isinstance(X, _arguments.Described) or X.dtype.kind in "biu":
+        return np.empty(0, np.intp), np.empty(0, np.intp)
     if not issparse(X):
         rows, columns = np.nonzero(np.isnan(X if X.ndim == 2 else X[:, None]))
         return rows, columns
