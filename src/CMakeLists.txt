@@ -18,11 +18,11 @@ set(instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
   set(avx2_options -DLG_ISA_AVX2 -mavx2 -mfma)
-  set(avx512_options -DLG_ISA_AVX512 -mavx512f -mavx512dq -mavx512vl -mfma
+  set(avx512_options -DLG_ISA_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma
     -mprefer-vector-width=512)
 endif()
-set(kernel_sources calls.c mixed.c
-  columns.c correlate.c fold.c product.c solve.c sparse.c stage.c table.c)
+set(kernel_sources calls.c columns.c correlate.c fold.c inner.c mixed.c product.c rough.c solve.c
+  sparse.c stage.c table.c)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/cpu/)
 foreach(set IN LISTS instruction_sets)
   add_library(lassogrid_${set} OBJECT ${kernel_sources})

@@ -30,7 +30,7 @@ LG_INLINE void add_rows(const part *p, lassogrid_type type, int64_t cols, int64_
         read_ahead(p->data, type, p->corner + (j + cols) * p->stride + row);
     }
     UNROLLED for (int64_t k = 0; k < TILE_COLS; k++) {
-        const vector residual = load(residuals[k] + at);
+        const vector residual = in_register(load(residuals[k] + at));
         UNROLLED for (int64_t j = 0; j < cols; j++) { partial[k][j] += x[j] * residual; }
     }
 }
@@ -101,7 +101,7 @@ LG_INLINE void dot_across(const part *p, lassogrid_type type, int64_t col, int64
             read_ahead(p->data, type, at + BAND * p->stride);
         }
         UNROLLED for (int64_t k = 0; k < TILE_COLS; k++) {
-            const double residual = p->residuals[k][i];
+            const vector residual = in_register(p->residuals[k][i] - (vector){0});
             UNROLLED for (int64_t v = 0; v < vectors; v++) { partial[k][v] += x[v] * residual; }
         }
     }

@@ -1,8 +1,8 @@
 /* The CPU's vectorised kernels. Each runs on one thread and allocates nothing.
  *
  * The files in this folder are compiled once per instruction set, each time into its own table.
- * BLAS serves the large dense products. These serve what it does slowly or not at all: products
- * with a few columns, with gathered columns, with X centred on the way in, or with a sparse X.
+ * They serve what BLAS does slowly or not at all: Gram matrices, and products with a few columns,
+ * with gathered columns, with X centred on the way in, or with a sparse X.
  */
 #ifndef LG_CPU_KERNELS_H
 #define LG_CPU_KERNELS_H
@@ -48,6 +48,13 @@ typedef struct {
     int64_t first, count;
 } lg_sparse_window;
 
+/* Part of a matrix in 16 bits. Each column has norm INT16_MAX in its own unit. */
+enum { LG_ROUGH_ROWS = 256, LG_ROUGH_COLS = 32 };
+typedef struct {
+    double units[LG_ROUGH_COLS];
+    int32_t pairs[][LG_ROUGH_COLS]; /* of neighbouring rows */
+} lg_rough_block;
+
 typedef struct {
     const char *name;
     int lanes;       /* doubles in a vector */
@@ -55,6 +62,9 @@ typedef struct {
 
     /* c += alpha·a[:, cols]·b. Skips the rows of b that are all zero. */
     void (*product)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b);
+    /* c += alpha·a[:, cols]ᵀ·b. Elements over `below` rows under c's diagonal are left alone. */
+    void (*inner)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b,
+                  int64_t below);
     /* As the back end's, for b.cols ≤ panel_width. scratch holds LG_PANEL_MAX·b.rows doubles. */
     void (*solve)(lg_matrix factor, bool transposed, lg_matrix b, double *scratch);
 
@@ -78,6 +88,14 @@ typedef struct {
      * rows. centre and scale may both be NULL. */
     void (*correlate)(lg_region region, const double *centre, const double *scale,
                       lg_matrix residuals, lg_matrix out);
+
+    /* Rounds the first rows of an LG_ROUGH_ROWS × LG_ROUGH_COLS panel. Zeros must follow them, up
+     * to a multiple of 32. */
+    void (*round)(const double *panel, int64_t rows, lg_rough_block *block);
+    /* sums[k][j] += a[:, j]ᵀ·b[:, k], for k below `cols` and perhaps up to a multiple of LG_GROUP.
+     */
+    void (*add_rough)(const lg_rough_block *a, const lg_rough_block *b, int64_t rows, int64_t cols,
+                      double sums[][LG_ROUGH_COLS]);
 
     /* Copies 1 to to.width columns into a bundle, repeating the last to fill it. Unless factors is
      * NULL, also adds Σ factors[i]·line i to *sum. */

@@ -28,6 +28,14 @@ typedef double vector __attribute__((vector_size(LANES * sizeof(double)), aligne
 LG_INLINE vector load(const double *from) { return *(const vector *)from; }
 LG_INLINE void store(double *to, vector value) { *(vector *)to = value; }
 
+/* Keeps the compiler from loading a value again for each product that uses it. */
+LG_INLINE vector in_register(vector value) {
+#ifdef LG_ISA_AVX512
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 LG_INLINE double sum_of_lanes(vector value) {
 #if defined(LG_ISA_AVX512)
     value +=
@@ -41,6 +49,8 @@ LG_INLINE double sum_of_lanes(vector value) {
 }
 
 void LG_ISA(lg_product)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b);
+void LG_ISA(lg_inner)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b,
+                      int64_t below);
 void LG_ISA(lg_solve)(lg_matrix factor, bool transposed, lg_matrix b, double *scratch);
 void LG_ISA(lg_fold)(lg_matrix panel, int64_t from, int64_t to, lg_matrix spill,
                      lg_matrix reflectors);
@@ -51,6 +61,9 @@ void LG_ISA(lg_stage)(lg_region region, const int32_t *features, const double *c
                       const double *scale, lg_matrix out);
 void LG_ISA(lg_correlate)(lg_region region, const double *centre, const double *scale,
                           lg_matrix residuals, lg_matrix out);
+void LG_ISA(lg_round)(const double *panel, int64_t rows, lg_rough_block *block);
+void LG_ISA(lg_add_rough)(const lg_rough_block *a, const lg_rough_block *b, int64_t rows,
+                          int64_t cols, double sums[][LG_ROUGH_COLS]);
 void LG_ISA(lg_interleave)(lg_matrix from, lg_bundle to, const double *factors, lg_line *sum);
 void LG_ISA(lg_deinterleave)(lg_bundle from, lg_matrix to);
 void LG_ISA(lg_gather)(const lg_sparse_window *window, lg_bundle from, const lg_line *weighted_sum,

@@ -25,13 +25,13 @@ LG_INLINE void subtract_fixed_tile(const lg_tile *tile, bool gathered, int64_t v
         const double *a = tile->a + (gathered ? tile->a_offsets[k] : k * tile->a_step);
         vector column[TILE_VECTORS];
         UNROLLED for (int64_t v = 0; v < vectors; v++) {
-            column[v] = load(a + v * LANES);
+            column[v] = in_register(load(a + v * LANES));
             if (gathered) { /* too many streams for the hardware prefetcher */
                 __builtin_prefetch(a + (v + 2 * vectors) * LANES, 0, 2);
             }
         }
         UNROLLED for (int64_t j = 0; j < cols; j++) {
-            const double factor = b[j * tile->b_col_step];
+            const vector factor = in_register(b[j * tile->b_col_step] - (vector){0});
             UNROLLED for (int64_t v = 0; v < vectors; v++) { sums[j][v] += column[v] * factor; }
         }
     }

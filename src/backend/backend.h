@@ -45,7 +45,15 @@ typedef struct {
     void (*close_design)(lg_design *design);
     /* q = Z[:, features]ᵀ·Z[:, features]·w. NULL where that is no faster than the two above. */
     void (*gram_product)(lg_design *design, const int32_t *features, lg_matrix w, lg_matrix q);
+    /* As `correlate` for all features and up to LG_ESTIMATES finite residuals, but each gradient
+     * may be off by LG_ESTIMATE_ERROR × its residual's norm. The first call costs more than a pass,
+     * and later ones far less. Returns false if it has no room for that. May be NULL. */
+    bool (*estimate)(lg_design *design, lg_matrix residuals, lg_matrix gradients);
 } lg_design_ops;
+
+enum { LG_ESTIMATES = 32 };
+/* Both vectors are rounded in runs of 256 rows, with an error of at most ½·√256 in 32,767. */
+#define LG_ESTIMATE_ERROR 4.9e-4
 
 struct lg_design {
     const lg_design_ops *ops;
@@ -175,7 +183,8 @@ struct lg_backend_ops {
      * whose R(j, j)² ≥ min_pivot; the columns after them are left undefined. */
     bool (*cholesky)(lg_backend *backend, lg_matrix a, double min_pivot, int64_t *good);
     /* Turns the factor of a matrix into the factor of that matrix less the rows and columns
-     * `dropped` (rising), in place in the leading part. */
+     * `dropped` (rising), in place in the leading part. Unless the back end `refactors`, more
+     * columns R⁻ᵀ·b may follow the factor's, and become those for the same rows of b. */
     void (*cholesky_drop)(lg_backend *backend, lg_matrix factor, const int32_t *dropped,
                           int64_t count);
     /* b = R⁻ᵀ·b if transposed, else R⁻¹·b. */
@@ -259,6 +268,9 @@ static inline int lg_blas_team(const lg_backend *backend, double flops) {
 }
 
 lg_rates lg_cpu_rates(int threads);
+/* c += alpha·aᵀ·b in host memory, on the calling thread. Elements over `below` rows under c's
+ * diagonal are left alone. */
+void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below);
 
 /* Both return NULL, with the reason in config->error, if the device cannot be used. */
 lg_backend *lg_cpu_open(const lg_backend_config *config);

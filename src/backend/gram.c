@@ -15,23 +15,7 @@ typedef struct {
     bool transposed;
 } panel;
 
-static int depth_of(panel p) { return (int)(p.transposed ? p.values.cols : p.values.rows); }
-
-static const double *from_column(panel p, int64_t col) {
-    return p.transposed ? p.values.data + col : lg_column(p.values, col);
-}
-
-/* c += alpha·Aᵀ·B, where A and B begin at these columns of the panel. */
-static void add_inner(lg_matrix c, double alpha, panel p, int64_t a, int64_t b) {
-    if (c.rows > 0 && c.cols > 0) {
-        cblas_dgemm(CblasColMajor, p.transposed ? CblasNoTrans : CblasTrans,
-                    p.transposed ? CblasTrans : CblasNoTrans, (int)c.rows, (int)c.cols, depth_of(p),
-                    alpha, from_column(p, a), (int)p.values.ld, from_column(p, b), (int)p.values.ld,
-                    1, c.data, (int)c.ld);
-    }
-}
-
-/* BLAS packs a part's rows and columns, so parts have equal areas and are as square as can be. The
+/* A part reads its rows and columns, so parts have equal areas and are as square as can be. The
  * upper triangle is cut into strips, and each of those between rows. */
 typedef struct {
     lg_range rows, cols;
@@ -77,19 +61,38 @@ static patch patch_of(lg_matrix sums, int part, int parts) {
     return (patch){{top, row_edge(height, cols.count, part - first + 1, end - first) - top}, cols};
 }
 
-static void add_patch(lg_matrix sums, double alpha, panel m, int part, int parts) {
-    const patch p = patch_of(sums, part, parts);
+/* c += alpha·A·Bᵀ, where A and B begin at these rows of m. */
+static void add_outer(lg_matrix c, double alpha, lg_matrix m, int64_t a, int64_t b) {
+    if (c.rows > 0 && c.cols > 0) {
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, (int)c.rows, (int)c.cols, (int)m.cols,
+                    alpha, m.data + a, (int)m.ld, m.data + b, (int)m.ld, 1, c.data, (int)c.ld);
+    }
+}
+
+static void add_transposed_patch(lg_matrix sums, double alpha, lg_matrix m, patch p) {
     const int64_t known = sums.rows - sums.cols, bottom = p.rows.first + p.rows.count;
     const int64_t left = known + p.cols.first, right = left + p.cols.count;
     const int64_t corner = lg_imin(lg_imax(p.rows.first, left), bottom), side = bottom - corner;
-    add_inner(lg_part(sums, p.rows.first, p.cols.first, corner - p.rows.first, p.cols.count), alpha,
+    add_outer(lg_part(sums, p.rows.first, p.cols.first, corner - p.rows.first, p.cols.count), alpha,
               m, p.rows.first, left);
     if (side > 0) {
-        cblas_dsyrk(CblasColMajor, CblasUpper, m.transposed ? CblasNoTrans : CblasTrans, (int)side,
-                    depth_of(m), alpha, from_column(m, corner), (int)m.values.ld, 1,
-                    lg_column(sums, corner - known) + corner, (int)sums.ld);
-        add_inner(lg_part(sums, corner, bottom - known, side, right - bottom), alpha, m, corner,
+        cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, (int)side, (int)m.cols, alpha,
+                    m.data + corner, (int)m.ld, 1, lg_column(sums, corner - known) + corner,
+                    (int)sums.ld);
+        add_outer(lg_part(sums, corner, bottom - known, side, right - bottom), alpha, m, corner,
                   bottom);
+    }
+}
+
+static void add_patch(lg_matrix sums, double alpha, panel m, int part, int parts) {
+    const patch p = patch_of(sums, part, parts);
+    const int64_t left = sums.rows - sums.cols + p.cols.first;
+    if (m.transposed) {
+        add_transposed_patch(sums, alpha, m.values, p);
+    } else {
+        lg_host_inner(lg_part(sums, p.rows.first, p.cols.first, p.rows.count, p.cols.count), alpha,
+                      lg_columns(m.values, p.rows.first, p.rows.count),
+                      lg_columns(m.values, left, p.cols.count), left - p.rows.first);
     }
 }
 
@@ -118,6 +121,11 @@ static lg_matrix sums_of(const summing *s, int part) {
     return part == 0 ? sums
                      : lg_dense(s->private_sums + (part - 1) * sums.rows * sums.cols, sums.rows,
                                 sums.cols);
+}
+
+static const void *context_of(const lg_gram_sum *sum, int part) {
+    return sum->context_size > 0 ? (const char *)sum->context + (size_t)part * sum->context_size
+                                 : sum->context;
 }
 
 static int height_of(lg_matrix sums, int64_t col) { return (int)(sums.rows - sums.cols + col + 1); }
@@ -151,7 +159,7 @@ static void read_part(void *job, int part, int parts) {
         rows = lg_share(rows.count, 8, part, parts);
     }
     cols.first += s->first_read;
-    sum->read(sum->context, s->rows.first + rows.first, cols.first,
+    sum->read(context_of(sum, part), s->rows.first + rows.first, cols.first,
               sum->transposed ? lg_part(s->panel, cols.first, rows.first, cols.count, rows.count)
                               : lg_part(s->panel, rows.first, cols.first, rows.count, cols.count));
 }
@@ -177,7 +185,7 @@ static void private_part(void *job, int part, int parts) {
     for (int64_t done = 0; done < rows.count; done += LG_PANEL_DEPTH) {
         const lg_matrix mine = panel_at(sum, s->panel.data + part * panel_size(sum),
                                         lg_imin(LG_PANEL_DEPTH, rows.count - done));
-        sum->read(sum->context, s->rows.first + rows.first + done, 0, mine);
+        sum->read(context_of(sum, part), s->rows.first + rows.first + done, 0, mine);
         add_patch(sums_of(s, part), 1, (panel){mine, sum->transposed}, 0, 1);
     }
 }

@@ -1,10 +1,10 @@
-/* Gram matrices MᵀM on the host, by BLAS and a team of at most LG_BLAS_CALLERS threads. */
+/* Gram matrices MᵀM on the host, by a team of at most LG_BLAS_CALLERS threads. */
 #ifndef LG_GRAM_H
 #define LG_GRAM_H
 
 #include "backend/backend.h"
 
-enum { LG_PANEL_DEPTH = 384 }; /* rows of M at once: the depth of OpenBLAS's own blocks */
+enum { LG_PANEL_DEPTH = 384 }; /* rows of M at once: a few columns of them fit L1 */
 
 typedef struct {
     lg_matrix sums; /* the last columns of the upper triangle, with a row for each column of M */
@@ -13,9 +13,10 @@ typedef struct {
     void (*read)(const void *context, int64_t first_row, int64_t first_col, lg_matrix out);
     const void *context;
     int team;
-    double spare_bytes; /* that the threads' own sums may take */
-    bool by_columns;    /* M's columns are the cheaper to read; otherwise blocks are whole rows */
-    bool transposed;    /* `read` gives a block's transpose */
+    double spare_bytes;  /* that the threads' own sums may take */
+    bool by_columns;     /* M's columns are the cheaper to read; otherwise blocks are whole rows */
+    bool transposed;     /* `read` gives a block's transpose */
+    size_t context_size; /* 0, or each of the team has a context of its own, this far apart */
 } lg_gram_sum;
 
 /* Sets the sums, from M a panel at a time, with room for so many doubles. Polls as it goes. */

@@ -3,12 +3,21 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+enum { KEPT_BLOCK = 30 << 20 }; /* just under the largest that glibc learns from */
+
 /* First touches of small pages would cost more than the arithmetic done on them. */
 static void ask_for_huge_pages(void *block, size_t bytes) {
     if (block && bytes >= 2 * (size_t)LG_HUGE_PAGE) {
         const size_t skew = (uintptr_t)block % LG_PAGE;
         (void)madvise((char *)block - skew, bytes + skew, MADV_HUGEPAGE);
     }
+}
+
+/* glibc hands freed memory back to the system until it has seen one large block freed, and then
+ * keeps twice that. Without this, a third of a small solve is spent faulting the same pages in. */
+__attribute__((constructor)) static void keep_freed_pages(void) {
+    void *volatile block = malloc(KEPT_BLOCK);
+    free(block);
 }
 
 static size_t size_of(int64_t count, size_t item_size) {

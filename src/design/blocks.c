@@ -212,7 +212,8 @@ static void close_design(lg_design *design) {
     free(design);
 }
 
-static const lg_design_ops OPS = {stage, extend_gram, subtract_fit, correlate, close_design, NULL};
+static const lg_design_ops OPS = {stage, extend_gram, subtract_fit, correlate,
+                                  .close_design = close_design};
 
 lg_design *lg_open_blocks(lg_store *store, const lg_mapped *mapped, lg_backend *backend,
                           const lg_weighting *weighting) {

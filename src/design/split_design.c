@@ -335,7 +335,8 @@ static void close_design(lg_design *design) {
     perform(&e);
 }
 
-static const lg_design_ops OPS = {stage, extend_gram, subtract_fit, correlate, close_design, NULL};
+static const lg_design_ops OPS = {stage, extend_gram, subtract_fit, correlate,
+                                  .close_design = close_design};
 
 static lg_design *open_shares(lg_store *store, lg_backend *backend, const lg_weighting *weighting) {
     lg_split *s = (lg_split *)store;

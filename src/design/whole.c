@@ -124,7 +124,8 @@ static void close_design(lg_design *design) {
     free(d);
 }
 
-static const lg_design_ops OPS = {stage, extend_gram, subtract_fit, correlate, close_design, NULL};
+static const lg_design_ops OPS = {stage, extend_gram, subtract_fit, correlate,
+                                  .close_design = close_design};
 
 lg_design *lg_open_whole(lg_store *store, lg_open_parts *open_parts, bool keeps,
                          lg_backend *backend, const lg_weighting *weighting) {

@@ -46,7 +46,31 @@ static void check_growing_gram(lg_design *design, lg_matrix z, const int32_t *fe
     assert_matrices_close(pull(gram), gram_of(columns_of(z, features, count)), 1e-12);
 }
 
+/* The first call makes the copy, and the second reads it. One residual is a single spike, and one
+ * lines up with a column. */
+static void check_estimates(lg_design *design, lg_matrix z) {
+    for (int64_t width = 3; design->ops->estimate && width <= LG_ESTIMATES; width += 29) {
+        const pair residuals = random_pair(z.rows, width);
+        const pair gradients = filled_pair(z.cols, width, NAN);
+        for (int64_t i = 0; i < z.rows; i++) {
+            AT(residuals.host, i, 0) = i == z.rows - 1 ? -1e-9 : 0;
+            AT(residuals.host, i, 1) = 1e3 * AT(z, i, z.cols - 1);
+        }
+        push(residuals);
+        cr_assert(design->ops->estimate(design, residuals.device, gradients.device));
+        const lg_matrix errors = pull(gradients), squares = gram_of(residuals.host);
+        add_product(errors, -1, z, true, residuals.host);
+        FOR_EACH_ELEMENT(j, k, errors) {
+            cr_assert_leq(fabs(AT(errors, j, k)),
+                          LG_ESTIMATE_ERROR * sqrt(AT(squares, k, k)) + 1e-90);
+        }
+    }
+}
+
 void check_operations(lg_design *design, lg_matrix z) {
+    if (z.rows <= 1000) {
+        check_estimates(design, z);
+    }
     const int64_t width = z.rows > 1000 ? 2 : 9;
     check_products(design, z, NULL, z.cols, width);
     const int64_t counts[] = {0, (z.cols + 4) / 5, lg_imin(z.cols - z.cols / 8, 520)};

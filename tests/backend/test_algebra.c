@@ -149,6 +149,29 @@ Test(algebra, cholesky_drop) {
     assert_drops(random_factor(530), (int32_t[]){2, 511, 514}, 3);
 }
 
+Test(algebra, cholesky_drop_carries_the_columns_that_follow) {
+    enum { SIZE = 70, FOLLOWING = 31, GONE = 3, KEPT = SIZE - GONE };
+    static const int32_t DROPPED[][GONE] = {{0, 20, 69}, {45, 46, 60}, {67, 68, 69}};
+    for (size_t k = 0; k < COUNT(DROPPED) && !backend->rates.refactors; k++) {
+        const lg_matrix r = random_factor(SIZE), b = zeros(SIZE, FOLLOWING);
+        const pair both = random_pair(SIZE, SIZE + FOLLOWING);
+        FOR_EACH_ELEMENT(i, j, r) { AT(both.host, i, j) = i > j ? NAN : AT(r, i, j); }
+        push(both);
+        add_product(b, 1, r, true, lg_columns(both.host, SIZE, FOLLOWING));
+        RUN(cholesky_drop, both.device, DROPPED[k], GONE);
+        const lg_matrix after = lg_rows(pull(both), 0, KEPT);
+        for (int64_t i = 0, gone = 0; i < KEPT; i++) {
+            while (gone < GONE && DROPPED[k][gone] == i + gone) {
+                gone++;
+            }
+            const lg_matrix row = zeros(1, FOLLOWING);
+            add_product(row, 1, lg_part(after, 0, i, i + 1, 1), true,
+                        lg_part(after, 0, KEPT, i + 1, FOLLOWING));
+            assert_matrices_close(row, lg_rows(b, i + gone, 1), 1e-12);
+        }
+    }
+}
+
 Test(algebra, cholesky_drop_when_the_product_is_singular_to_rounding) {
     double r[] = {1, 0, 0, 0, 1, 0, 0, 1, 1e-10};
     assert_drops(lg_dense(r, 3, 3), (int32_t[]){0}, 1);
@@ -172,7 +195,7 @@ Test(algebra, solve) {
 }
 
 Test(algebra, subtract_gram) {
-    static const extent SIZES[] = {{0, 3}, {5, 0}, {40, 33}, {3, 530}};
+    static const extent SIZES[] = {{0, 3}, {5, 0}, {40, 33}, {3, 530}, {1101, 107}};
     for (size_t k = 0; k < COUNT(SIZES); k++) {
         const pair a = random_pair(SIZES[k].rows, SIZES[k].cols);
         const pair c = filled_pair(a.host.cols, a.host.cols, 2);

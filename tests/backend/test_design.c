@@ -188,6 +188,19 @@ Test(design, tall) {
     check_design((extent){5003, 60}, BY_ROWS, LASSOGRID_FLOAT64, AS_IT_IS, true);
 }
 
+/* So tall an X has its Gram matrix formed about a guess at the means. Row 0 is in the sample. */
+Test(design, tall_with_a_huge_mean_or_an_outlier_that_spoils_the_guess) {
+    for (int outlier = 0; outlier < 2; outlier++) {
+        const lassogrid_matrix x = random_x((extent){70001, 2}, BY_ROWS, LASSOGRID_FLOAT64);
+        FOR_EACH_ELEMENT(i, j, x) { set_element(&x, i, j, j == 0 ? 1e9 + noise() : noise()); }
+        set_element(&x, 0, 1, outlier * 1e12);
+        const pair gram = filled_pair(2, 2, NAN);
+        const specimen s = staged(x, CENTRED, gram.device);
+        assert_matrices_close(pull(gram), gram_of(s.z), 1e-10);
+        s.design->ops->close_design(s.design);
+    }
+}
+
 Test(design, a_huge_mean_does_not_cost_the_spread) {
     const lassogrid_matrix x = random_x((extent){500, 2}, BY_COLUMNS, LASSOGRID_FLOAT64);
     FOR_EACH_ELEMENT(i, j, x) { set_element(&x, i, j, 1e9 + noise()); }

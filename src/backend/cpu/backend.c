@@ -90,7 +90,8 @@ static const lg_backend_ops OPS = {
 void lg_cpu_kernel_choices(const lg_kernels *choices[4]) {
     int count = 0;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) {
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw")) {
         choices[count++] = &lg_kernels_avx512;
     }
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {

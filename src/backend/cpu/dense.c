@@ -1,6 +1,6 @@
 /* The dense design: X's statistics, and its products with weights and residuals. X stays where the
  * caller has it, and is staged a panel at a time. */
-#include "backend/cpu/panels.h"
+#include "backend/cpu/dense.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,13 +11,6 @@ enum { PANEL_ROWS = 256, PANEL_COLS = 64, PANEL_SIZE = PANEL_ROWS * PANEL_COLS }
 /* A pass is shared out by columns, unless they are too few. Then it goes by rows, and every thread
  * has sums of its own. */
 enum { FEW_COLUMNS = 512 };
-
-typedef struct {
-    lg_panel_design panels;
-    lassogrid_matrix x;
-    lg_weighting weighting;
-    double *centre, *scale;
-} dense_design;
 
 static lg_region region_at(const dense_design *d, lg_range rows, lg_range cols) {
     return (lg_region){&d->x,      rows.first, rows.count,
@@ -91,7 +84,10 @@ static bool stage(lg_design *design, const double *y, const double *probe, lg_mo
                   lg_matrix gram) {
     dense_design *d = (dense_design *)design;
     const lg_scaling *given = d->weighting.scalings;
-    if (!given && !survey(d, y, probe, moments)) {
+    bool has_gram = false;
+    if (!given && lg_surveys_with_gram(d, gram)) {
+        has_gram = lg_survey_with_gram(d, y, probe, moments, gram);
+    } else if (!given && !survey(d, y, probe, moments)) {
         return false;
     }
     bool finite = true;
@@ -102,7 +98,7 @@ static bool stage(lg_design *design, const double *y, const double *probe, lg_mo
         d->scale[j] = scaling.scale;
         finite = finite && (given || isfinite(moments[j].squares));
     }
-    if (gram.data && finite) {
+    if (gram.data && finite && !has_gram) {
         lg_panel_extend_gram(design, NULL, 0, gram);
     }
     return lg_healthy(&d->panels.cpu->base);
@@ -170,11 +166,9 @@ static void correlate_staged(const passing *p, lg_region region, double *room, l
         for (int64_t col = 0; col < region.cols; col += PANEL_COLS) {
             const int64_t width = lg_imin(PANEL_COLS, region.cols - col);
             const lg_matrix panel = {room, height, width, PANEL_ROWS};
-            const lassogrid_matrix staged = lg_view_of(panel);
             stage_panel(&p->design->panels, p->features, row, region.first_col + col, panel);
-            p->design->panels.cpu->kernels->correlate(
-                (lg_region){&staged, 0, height, 0, width, NULL}, NULL, NULL,
-                lg_rows(p->residuals, row, height), lg_rows(out, col, width));
+            p->design->panels.cpu->kernels->inner(lg_rows(out, col, width), 1, panel, NULL,
+                                                  lg_rows(p->residuals, row, height), width);
         }
     }
 }
@@ -229,7 +223,7 @@ static void close_design(lg_design *design) {
 }
 
 static const lg_design_ops OPS = {stage,     lg_panel_extend_gram, subtract_fit,
-                                  correlate, close_design,         NULL};
+                                  correlate, close_design,         .estimate = lg_panel_estimate};
 
 lg_design *lg_cpu_open_dense(lg_backend *backend, const lassogrid_matrix *x,
                              const lg_weighting *weighting) {

@@ -1,4 +1,4 @@
-/* Gram matrices by BLAS, from panels of staged columns. */
+/* Gram matrices, from panels of staged columns. */
 #include "backend/cpu/panels.h"
 
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static void read_listed(const void *context, int64_t first_row, int64_t first_co
     l->design->stage_panel(l->design, l->features, first_row, first_col, out);
 }
 
-static double affordable(const lg_panel_design *d, double share) {
+double lg_affordable(const lg_panel_design *d, double share) {
     const double bytes = lg_max(share * d->bytes, SMALL_BYTES);
     const double limit = (double)d->cpu->base.config.memory;
     return limit > 0 ? lg_min(bytes, MEMORY_SHARE * limit) : bytes;
@@ -29,8 +29,9 @@ static double affordable(const lg_panel_design *d, double share) {
 static bool prepare_to_keep(lg_panel_design *d) {
     if (!d->kept_at) {
         lassogrid_error *error = d->cpu->base.config.error;
-        const int64_t ld = lg_round_up(d->base.rows, 8);
-        const double bytes = affordable(d, KEPT_SHARE);
+        const int64_t ld =
+            lg_round_up(d->base.rows, 8) | 8; /* so that columns share no cache set */
+        const double bytes = lg_affordable(d, KEPT_SHARE);
         d->kept_limit = lg_imin(d->base.cols, (int64_t)(bytes / 8 / (double)ld));
         d->kept = (lg_matrix){lg_allocate(error, ld * d->kept_limit, sizeof(double)), d->base.rows,
                               0, ld};
@@ -65,36 +66,41 @@ static int64_t keep(lg_panel_design *d, const int32_t *features, int64_t count) 
     return reused;
 }
 
+static double flops_of(const lg_panel_design *d, lg_matrix sums) {
+    return (double)d->base.rows * (double)sums.cols * (double)(2 * sums.rows - sums.cols);
+}
+
+lg_gram_sum lg_plan_gram(const lg_panel_design *d, lg_matrix sums) {
+    return (lg_gram_sum){
+        sums, d->base.rows, .team = lg_blas_team(&d->cpu->base, 2 * flops_of(d, sums)),
+        .spare_bytes = lg_affordable(d, PRIVATE_SHARE), .by_columns = d->by_columns};
+}
+
 void lg_panel_extend_gram(lg_design *design, const int32_t *features, int64_t known,
                           lg_matrix gram) {
     lg_panel_design *d = (lg_panel_design *)design;
-    const double flops =
-        (double)d->base.rows * (double)(gram.cols - known) * (double)(gram.cols + known);
-    const int team = (int)lg_imin(lg_cpu_team(&d->cpu->base, flops / 2), LG_BLAS_CALLERS);
-    if (team == 0 || gram.cols == known || (features && !prepare_to_keep(d))) {
+    if (!lg_healthy(&d->cpu->base) || gram.cols == known || (features && !prepare_to_keep(d))) {
         return;
     }
-    const lg_gram_sum sum = {lg_columns(gram, known, gram.cols - known),
-                             d->base.rows,
-                             read_listed,
-                             &(listing){d, features},
-                             team,
-                             affordable(d, PRIVATE_SHARE),
-                             .by_columns = d->by_columns};
+    const listing listed = {d, features};
+    lg_gram_sum sum = lg_plan_gram(d, lg_columns(gram, known, gram.cols - known));
+    sum.read = read_listed;
+    sum.context = &listed;
     if (features && gram.cols <= d->kept_limit) {
         const int64_t reused = keep(d, features, gram.cols);
         lg_sum_gram_at_once(&sum, d->kept, reused);
     } else if (lg_cpu_scratch(d->cpu, lg_gram_room(&sum))) {
         lg_sum_gram(&sum, d->cpu->scratch, &d->cpu->base.config);
     }
-    lg_mirror_gram(gram, known, team);
-    d->cpu->base.flops += flops;
+    lg_mirror_gram(gram, known, sum.team);
+    d->cpu->base.flops += flops_of(d, sum.sums);
 }
 
 void lg_free_kept_columns(lg_panel_design *design) {
     free(design->kept.data);
     free(design->kept_feature);
     free(design->kept_at);
+    free(design->rough);
 }
 
 void lg_cpu_subtract_gram(lg_backend *backend, lg_matrix c, lg_matrix a) {

@@ -1,4 +1,4 @@
-/* What the CPU's designs share: any part of Z can be staged as a dense panel, for BLAS. */
+/* What the CPU's designs share: any part of Z can be staged as a dense panel. */
 #ifndef LG_CPU_PANELS_H
 #define LG_CPU_PANELS_H
 
@@ -21,11 +21,20 @@ struct lg_panel_design {
     int64_t kept_limit;    /* the most that there is room for */
     int32_t *kept_feature; /* by column of `kept` */
     int32_t *kept_at;      /* by feature, or −1 */
+
+    double *rough; /* all of Z in 16 bits, or NULL so far */
 };
+
+/* The bytes that working memory may take, if it is to be this share of the data. */
+double lg_affordable(const lg_panel_design *design, double share);
+/* As the design's estimate. */
+bool lg_panel_estimate(lg_design *design, lg_matrix residuals, lg_matrix gradients);
 
 /* As the design's extend_gram; NULL features means all. */
 void lg_panel_extend_gram(lg_design *design, const int32_t *features, int64_t known,
                           lg_matrix gram);
+/* How to share out the last columns of a Gram matrix. The caller adds a way to read panels. */
+lg_gram_sum lg_plan_gram(const lg_panel_design *design, lg_matrix sums);
 void lg_free_kept_columns(lg_panel_design *design);
 
 #endif

@@ -5,14 +5,14 @@
 
 /* Columns of a block that one thread takes through all its iterations while they are in cache. */
 enum { FISTA_COLUMNS = LG_GROUP };
-enum { FEW_COLUMNS = 2 * LG_GROUP, LONG_COLUMN = 128 };
+enum { LONG_COLUMN = 96 }; /* from here on, packing for BLAS costs more than summing lanes */
 
 typedef struct {
     const lg_kernels *kernels;
     lg_matrix c, a;
     const int32_t *cols;
     lg_matrix b;
-    /* For BLAS: c = keep·c + sign·op(a)·b */
+    /* For grid_part: c = keep·c + sign·op(a)·b */
     bool transposed;
     double keep, sign;
 } product;
@@ -30,8 +30,8 @@ static void product_part(void *job, int part, int parts) {
     }
 }
 
-/* BLAS packs a part's share of a and of b, so the parts form a grid of near squares. */
-static void blas_part(void *job, int part, int parts) {
+/* A part reads its share of a and of b, so the parts form a grid of near squares. */
+static void grid_part(void *job, int part, int parts) {
     const product *p = job;
     int down = 1;
     for (int more = 2; more <= parts; more++) {
@@ -40,21 +40,23 @@ static void blas_part(void *job, int part, int parts) {
     }
     const lg_range rows = lg_share(p->c.rows, LG_GROUP, part % down, down);
     const lg_range cols = lg_share(p->c.cols, LG_GROUP, part / down, parts / down);
+    const lg_matrix c = lg_part(p->c, rows.first, cols.first, rows.count, cols.count);
+    if (p->transposed && p->b.rows >= LONG_COLUMN) {
+        lg_cpu_clear(lg_columns(c, 0, p->keep == 0 ? c.cols : 0));
+        p->kernels->inner(c, p->sign, lg_columns(p->a, rows.first, rows.count), NULL,
+                          lg_columns(p->b, cols.first, cols.count), c.rows);
+        return;
+    }
     cblas_dgemm(CblasColMajor, p->transposed ? CblasTrans : CblasNoTrans, CblasNoTrans,
                 (int)rows.count, (int)cols.count, (int)p->b.rows, p->sign,
                 p->a.data + rows.first * (p->transposed ? p->a.ld : 1), (int)p->a.ld,
-                lg_column(p->b, cols.first), (int)p->b.ld, p->keep,
-                lg_column(p->c, cols.first) + rows.first, (int)p->c.ld);
+                lg_column(p->b, cols.first), (int)p->b.ld, p->keep, c.data, (int)c.ld);
 }
 
-/* With few columns in b, packing a would take longer than the product. */
-static void inner_part(void *job, int part, int parts) {
-    const product *p = job;
-    const lg_range rows = lg_share(p->c.rows, 1, part, parts);
-    const lassogrid_matrix a = lg_view_of(p->a);
-    lg_cpu_clear(lg_rows(p->c, rows.first, rows.count));
-    p->kernels->correlate((lg_region){&a, 0, p->b.rows, rows.first, rows.count, NULL}, NULL, NULL,
-                          p->b, lg_rows(p->c, rows.first, rows.count));
+void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below) {
+    const lg_kernels *choices[4];
+    lg_cpu_kernel_choices(choices);
+    choices[0]->inner(c, alpha, a, NULL, b, below);
 }
 
 static void run_product(lg_backend *backend, lg_task *task, product job, int most_threads) {
@@ -73,14 +75,15 @@ void lg_cpu_subtract_product(lg_backend *backend, lg_matrix c, lg_matrix a, cons
 }
 
 void lg_cpu_subtract_inner(lg_backend *backend, lg_matrix c, lg_matrix a, lg_matrix b) {
-    run_product(backend, blas_part, (product){NULL, c, a, NULL, b, true, 1, -1}, LG_BLAS_CALLERS);
+    run_product(backend, grid_part,
+                (product){lg_cpu_of(backend)->kernels, c, a, NULL, b, true, 1, -1},
+                LG_BLAS_CALLERS);
 }
 
 void lg_cpu_multiply(lg_backend *backend, lg_matrix c, lg_matrix a, bool transposed, lg_matrix b) {
-    run_product(
-        backend,
-        transposed && b.cols <= FEW_COLUMNS && b.rows >= LONG_COLUMN ? inner_part : blas_part,
-        (product){lg_cpu_of(backend)->kernels, c, a, NULL, b, transposed, 0, 1}, LG_BLAS_CALLERS);
+    run_product(backend, grid_part,
+                (product){lg_cpu_of(backend)->kernels, c, a, NULL, b, transposed, 0, 1},
+                LG_BLAS_CALLERS);
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* Settled features keep their sign through a leg, so their weights are linear in λ and the
- * open weights. The factor of their Gram matrix is kept from leg to leg. */
+ * open weights. The factor of their Gram matrix is kept from leg to leg. Most open features stay
+ * open, so their columns of the coupling follow the factor's as it gains and loses rows. */
 #include "solvers/lasso/sweep.h"
 
 #include <stdlib.h>
@@ -14,6 +15,21 @@ static bool is_safe(const lg_sweep *sweep, int32_t feature, double horizon) {
     return lg_is_moving(lg_sweep_penalty(sweep, feature), sweep->at.w[feature]) &&
            sweep->risk[feature] > horizon;
 }
+
+/* Refinement takes every member as free to move. */
+static bool may_hold(const lg_sweep *sweep) {
+    return lg_is_general(sweep->problem) && !sweep->refining;
+}
+
+static bool should_open(const lg_sweep *sweep, int32_t feature, double horizon) {
+    const double w = sweep->at.w[feature];
+    const bool rests =
+        may_hold(sweep) ? !lg_is_moving(lg_sweep_penalty(sweep, feature), w) : w == 0;
+    return (int)(sweep->role[feature] == LG_IDLE) &
+           ((int)(sweep->risk[feature] <= horizon) | (int)!rests);
+}
+
+static bool carries(const lg_sweep *sweep) { return !sweep->backend->rates.refactors; }
 
 typedef struct {
     double risk;
@@ -51,6 +67,28 @@ static int64_t most_settled(const lg_problem *problem) {
     return lg_has_ridge(problem) ? problem->cols : lg_imin(problem->rows, problem->cols);
 }
 
+/* Puts the coupling of the features that stay open after a factor that has just gained the `count`
+ * features at these places. */
+static void carry_open(lg_sweep *sweep, double horizon, lg_matrix factor, const int32_t *places,
+                       int64_t count) {
+    lg_backend *backend = sweep->backend;
+    lg_reduction *r = &sweep->reduced;
+    const int64_t old = r->settled;
+    int32_t *staying = lg_host_room(&sweep->pool, &r->carried_room, old + r->open, sizeof *staying);
+    for (int32_t place = 0; staying && place < r->open; place++) {
+        staying[r->carried] = place;
+        r->carried += should_open(sweep, r->members[old + place], horizon);
+    }
+    const lg_matrix gained = lg_part(factor, old, old + count, count, r->carried);
+    backend->ops->gather(backend, lg_part(factor, 0, old + count, old, r->carried), r->coupling,
+                         NULL, staying);
+    backend->ops->gather(backend, gained, r->lasso, places, staying);
+    backend->ops->solve(backend, lg_part(factor, old, old, count, count), true, gained);
+    for (int64_t i = 0; staying && i < r->carried; i++) {
+        staying[i] = r->members[old + staying[i]];
+    }
+}
+
 /* Extends the factor, from what the last leg computed for its open features. */
 static bool settle_newcomers(lg_sweep *sweep, double horizon) {
     lg_backend *backend = sweep->backend;
@@ -58,9 +96,13 @@ static bool settle_newcomers(lg_sweep *sweep, double horizon) {
     int32_t *places = lg_host_room(&sweep->pool, &sweep->scratch.list, r->open, sizeof *places);
     int64_t count = places ? list_newcomers(sweep, horizon, places) : 0, good = 0;
     const int64_t old = r->settled, most = most_settled(sweep->problem);
+    int64_t following = carries(sweep) ? r->open - count : 0;
+    for (int64_t place = 0; carries(sweep) && place < old; place++) {
+        following += !is_safe(sweep, r->members[place], horizon);
+    }
     r->factor.rows = r->factor.cols = old;
-    const lg_matrix factor =
-        lg_grow(&sweep->pool, &r->factor_room, r->factor, old + count, old + count, most, most);
+    const lg_matrix factor = lg_grow(&sweep->pool, &r->factor_room, r->factor, old + count,
+                                     old + count + following, most, most + 2 * following);
     for (int skips = 0; lg_healthy(backend) && good < count && skips <= MOST_SKIPS; skips++) {
         if (skips > 0) {
             memmove(places + good, places + good + 1, (size_t)(--count - good) * sizeof *places);
@@ -74,16 +116,31 @@ static bool settle_newcomers(lg_sweep *sweep, double horizon) {
     }
     backend->ops->gather(backend, lg_part(factor, 0, old, old, good), r->coupling, NULL, places);
     for (int64_t i = 0; i < good; i++) {
+        sweep->role[r->members[old + places[i]]] = LG_SETTLED;
+    }
+    if (carries(sweep)) {
+        carry_open(sweep, horizon, factor, places, good);
+    }
+    for (int64_t i = 0; i < good; i++) {
         places[i] = r->members[old + places[i]];
-        sweep->role[places[i]] = LG_SETTLED;
     }
     memcpy(r->members + old, places, (size_t)good * sizeof *places);
     r->settled += good;
     r->factor = lg_part(factor, 0, 0, r->settled, r->settled);
-    return true;
+    return lg_healthy(backend);
 }
 
-static void unsettle_risky(lg_sweep *sweep, double horizon) {
+/* A settled feature's coupling is its column of the factor. */
+static void carry_settled(lg_sweep *sweep, int64_t place) {
+    lg_reduction *r = &sweep->reduced;
+    const lg_matrix column = lg_columns(r->factor, r->settled + r->carried, 1);
+    lg_clear(sweep->backend, column);
+    sweep->backend->ops->gather(sweep->backend, lg_rows(column, 0, place + 1),
+                                lg_columns(r->factor, place, 1), NULL, NULL);
+    ((int32_t *)r->carried_room.data)[r->carried++] = r->members[place];
+}
+
+static void unsettle_risky(lg_sweep *sweep, double horizon, bool carrying) {
     lg_reduction *r = &sweep->reduced;
     int32_t *dropped =
         lg_host_room(&sweep->pool, &sweep->scratch.list, r->settled, sizeof *dropped);
@@ -95,10 +152,14 @@ static void unsettle_risky(lg_sweep *sweep, double horizon) {
         } else {
             sweep->role[feature] = LG_IDLE;
             dropped[count++] = place;
+            if (carrying && should_open(sweep, feature, horizon)) {
+                carry_settled(sweep, place);
+            }
         }
     }
     if (count > 0) {
-        sweep->backend->ops->cholesky_drop(sweep->backend, r->factor, dropped, count);
+        sweep->backend->ops->cholesky_drop(
+            sweep->backend, lg_columns(r->factor, 0, r->settled + r->carried), dropped, count);
     }
     r->settled -= count;
     r->factor.rows = r->factor.cols = r->settled;
@@ -166,19 +227,20 @@ void lg_open_all(lg_sweep *sweep) {
 static void list_open(lg_sweep *sweep, double horizon) {
     lg_reduction *r = &sweep->reduced;
     const lg_working_set *set = &sweep->set;
-    /* Refinement takes every member as free to move. */
-    const bool may_hold = lg_is_general(sweep->problem) && !sweep->refining;
-    r->open = r->held = 0;
+    r->held = 0;
+    for (r->open = 0; r->open < r->carried; r->open++) {
+        const int32_t j = ((const int32_t *)r->carried_room.data)[r->open];
+        sweep->role[j] = LG_OPEN;
+        r->members[r->settled + r->open] = j;
+    }
     for (int64_t slot = 0; slot < set->count; slot++) {
         const int32_t j = set->features[slot];
-        const double w = sweep->at.w[j];
-        const bool rests = may_hold ? !lg_is_moving(lg_sweep_penalty(sweep, j), w) : w == 0;
-        if ((int)(sweep->role[j] == LG_IDLE) & ((int)(sweep->risk[j] <= horizon) | (int)!rests)) {
+        if (should_open(sweep, j, horizon)) {
             sweep->role[j] = LG_OPEN;
             r->members[r->settled + r->open++] = j;
         }
     }
-    for (int64_t slot = 0; may_hold && slot < set->count; slot++) {
+    for (int64_t slot = 0; may_hold(sweep) && slot < set->count; slot++) {
         const int32_t j = set->features[slot];
         if (sweep->role[j] == LG_IDLE && sweep->at.w[j] != 0) {
             r->members[r->settled + r->open + r->held++] = j;
@@ -225,8 +287,9 @@ lg_matrix lg_append_held(lg_sweep *sweep, lg_matrix solution) {
     return solution;
 }
 
-/* Fills [G[members, open], linear, −sign·penalty] for a range of the members. */
-static void load_rows(lg_sweep *sweep, lg_matrix to, int64_t first, lg_matrix linear,
+/* Fills [G[members, open], linear, −sign·penalty] for a range of the members, but for the first
+ * `known` columns. */
+static void load_rows(lg_sweep *sweep, lg_matrix to, int64_t first, int64_t known, lg_matrix linear,
                       double *slopes) {
     lg_backend *backend = sweep->backend;
     const lg_reduction *r = &sweep->reduced;
@@ -235,10 +298,30 @@ static void load_rows(lg_sweep *sweep, lg_matrix to, int64_t first, lg_matrix li
         slopes[i] =
             first + i < r->settled ? -copysign(sweep->problem->penalty[j], sweep->at.w[j]) : 0;
     }
-    backend->ops->gather(backend, lg_columns(to, 0, r->open), sweep->set.gram, r->slots + first,
-                         r->slots + r->settled);
+    backend->ops->gather(backend, lg_columns(to, known, r->open - known), sweep->set.gram,
+                         r->slots + first, r->slots + r->settled + known);
     backend->ops->gather(backend, lg_columns(to, r->open, 1), linear, r->slots + first, NULL);
     backend->ops->upload(backend, lg_columns(to, r->open + 1, 1), slopes);
+}
+
+/* Turns the loaded rows into T and the reduced lasso. Where a launch costs more than half a
+ * product, that takes no notice of symmetry. */
+static void couple(lg_sweep *sweep) {
+    lg_backend *backend = sweep->backend;
+    const lg_reduction *r = &sweep->reduced;
+    const lg_matrix open = lg_columns(r->coupling, 0, r->open);
+    const int64_t square = backend->rates.has_own_memory ? 0 : r->open, rest = r->open + 2 - square;
+    if (r->carried > 0) {
+        backend->ops->gather(backend, lg_columns(open, 0, r->carried),
+                             lg_columns(r->factor, r->settled, r->carried), NULL, NULL);
+    }
+    backend->ops->solve(backend, r->factor, true,
+                        lg_columns(r->coupling, r->carried, r->open + 2 - r->carried));
+    if (square > 0) {
+        backend->ops->subtract_gram(backend, lg_columns(r->lasso, 0, square), open);
+    }
+    backend->ops->subtract_inner(backend, lg_columns(r->lasso, square, rest), open,
+                                 lg_columns(r->coupling, square, rest));
 }
 
 bool lg_eliminate(lg_sweep *sweep, double horizon, double ridge_lambda) {
@@ -248,10 +331,11 @@ bool lg_eliminate(lg_sweep *sweep, double horizon, double ridge_lambda) {
     const bool afresh = is_first || ridge_lambda != r->ridge_lambda;
     r->ridge_lambda = ridge_lambda;
     r->inverse = (lg_matrix){0};
+    r->carried = 0;
     if (!(afresh ? settle_afresh(sweep, horizon) : settle_newcomers(sweep, horizon))) {
         return false;
     }
-    unsettle_risky(sweep, horizon);
+    unsettle_risky(sweep, horizon, carries(sweep) && !afresh);
     list_open(sweep, horizon);
     r->coupling = lg_device_room(&sweep->pool, &r->coupling_room, r->settled, r->open + 2);
     r->lasso = lg_device_room(&sweep->pool, &r->lasso_room, r->open, r->open + 2);
@@ -261,14 +345,12 @@ bool lg_eliminate(lg_sweep *sweep, double horizon, double ridge_lambda) {
     if (!lg_healthy(backend)) {
         return false;
     }
-    load_rows(sweep, r->coupling, 0, linear, slopes);
-    load_rows(sweep, r->lasso, r->settled, linear, slopes);
+    load_rows(sweep, r->coupling, 0, r->carried, linear, slopes);
+    load_rows(sweep, r->lasso, r->settled, 0, linear, slopes);
     if (ridge_lambda > 0) {
         add_ridge(sweep, r->lasso, r->settled);
     }
-    backend->ops->solve(backend, r->factor, true, r->coupling);
-    backend->ops->subtract_inner(backend, r->lasso, lg_columns(r->coupling, 0, r->open),
-                                 r->coupling);
+    couple(sweep);
     return lg_healthy(backend);
 }
 

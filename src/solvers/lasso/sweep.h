@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     int64_t settled, open;
     int64_t held;        /* idle features at a bound other than 0 */
+    int64_t carried;     /* the leading open features, whose coupling was kept from the last leg */
     double ridge_lambda; /* G here includes the ridge terms at this λ */
     double ridge_share;  /* the most that those are of any direction's curvature, as observed */
     int32_t *members;    /* the settled features in the factor's order, the open, then the held */
@@ -52,7 +53,7 @@ typedef struct {
     lg_matrix coupling;  /* T = R⁻ᵀ·[G[settled, open], linear, −sign·penalty] */
     lg_matrix lasso;     /* open × (open + 2): the Gram matrix, the constant and the slope */
     lg_growing factor_room;
-    lg_buffer coupling_room, lasso_room, inverse_room, quotient_room;
+    lg_buffer coupling_room, lasso_room, inverse_room, quotient_room, carried_room;
 } lg_reduction;
 
 /* Column 0 is the position where the window began. */
@@ -111,6 +112,7 @@ typedef struct {
 
     bool refining;      /* the Gram matrix no longer certifies, so residuals do */
     bool on_data;       /* the working set has outgrown its Gram matrix, and all of it is open */
+    bool has_estimated; /* so the design has paid for what makes estimates cheap */
     bool homotopy_only; /* FISTA met ties or stalled, and is no longer a route to exact answers */
     double caution;     /* divides the gap that FISTA aims for, after it has stopped too soon */
     int64_t iterations; /* the most that a λ took, in the last leg that FISTA made exact */

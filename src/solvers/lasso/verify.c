@@ -1,16 +1,21 @@
 /* The check of the features outside the working set, in one pass over X.
  *
- * That pass gives exact gradients at a few of the window's points, the anchors. Between anchors,
- * |gradient| ≤ |interpolated gradient| + ‖residual − interpolated residual‖ for a unit column.
- * Features that this does not clear are checked exactly at every point. */
+ * That pass gives gradients, exact or within a known error, at a few of the window's points, the
+ * anchors. Between anchors, |gradient| ≤ |interpolated gradient| + ‖residual − interpolated
+ * residual‖ for a unit column. Features that this does not clear are checked exactly at every
+ * point. */
 #include "solvers/lasso/sweep.h"
 
 /* Anchors come in the groups that a pass takes at once, one group for so many changes of support.
  */
-enum { ANCHOR_GROUP = 8, ANCHORS = 4 * ANCHOR_GROUP, POINTS_AT_ONCE = 128 };
+enum { ANCHOR_GROUP = 8, ANCHORS = LG_ESTIMATES, POINTS_AT_ONCE = 128 };
 static const double CHANGES_PER_GROUP = 250;
 /* An idle feature this close to its bound may tie with an active one, so the solver must see it. */
 static const double TIE = 1e-9;
+/* Estimated gradients serve if their error is under this share of the least penalty, and the
+ * window is long enough for their differences to stand out from it. */
+static const double MOST_ESTIMATE_MARGIN = 0.1, LEAST_ESTIMATED_FALL = 1.01;
+static const double FEWEST_ESTIMATED = 5e5; /* values of X; a pass over fewer is in cache */
 
 lg_limit lg_limit_at(const lg_sweep *sweep, const lg_point *point) {
     /* At a λ that is lost in rounding no margin can be asked; the gap reports that instead. */
@@ -109,6 +114,38 @@ static int32_t *screen_features(lg_sweep *sweep, lg_matrix values, const lg_limi
                : NULL;
 }
 
+/* Whether gradients with that error will clear nearly as many features, and still give rates; and
+ * whether enough windows are to come for the first estimate to pay. */
+static bool should_estimate(const lg_sweep *sweep) {
+    const lg_point *first = &sweep->window.points[0], *last = &sweep->at.point;
+    const double fall = first->lambda / last->lambda;
+    return sweep->problem->design->ops->estimate && sweep->size.values > FEWEST_ESTIMATED &&
+           fall > LEAST_ESTIMATED_FALL &&
+           (sweep->has_estimated || last->lambda > fall * sweep->last) &&
+           LG_ESTIMATE_ERROR * sqrt(first->squares) <
+               MOST_ESTIMATE_MARGIN * last->lambda * sweep->problem->min_penalty;
+}
+
+/* Every feature's gradient at the anchors' weights. Its error goes into their margins. */
+static void find_anchor_gradients(lg_sweep *sweep, lg_matrix w, anchors *a) {
+    lg_backend *backend = sweep->backend;
+    lg_design *design = sweep->problem->design;
+    const lg_matrix residuals =
+        lg_device_room(&sweep->pool, &sweep->residual_room, design->rows, w.cols);
+    lg_find_residuals(sweep->problem, sweep->set.features, w, residuals);
+    double squares[ANCHORS];
+    if (should_estimate(sweep) &&
+        backend->ops->sum_squares(backend, residuals, (lg_matrix){0}, squares) &&
+        design->ops->estimate(design, residuals, a->gradients)) {
+        sweep->has_estimated = true;
+        for (int64_t i = 0; i < a->count; i++) {
+            a->limits[i].margin += LG_ESTIMATE_ERROR * sqrt(squares[i]);
+        }
+    } else {
+        design->ops->correlate(design, NULL, residuals, a->gradients);
+    }
+}
+
 /* Lists the features that the anchors do not clear, and the first point that is in doubt. */
 static bool screen_anchors(lg_sweep *sweep, anchors *a) {
     const int64_t cols = sweep->problem->cols;
@@ -117,7 +154,10 @@ static bool screen_anchors(lg_sweep *sweep, anchors *a) {
     a->doubtful = lg_host_room(&sweep->pool, &sweep->scratch.list, cols, sizeof *a->doubtful);
     sweep->backend->ops->gather(sweep->backend, w, sweep->window.w, NULL, a->column);
     a->gradients = lg_device_room(&sweep->pool, &sweep->anchor_room, cols, a->count);
-    lg_gradients_from_data(sweep, sweep->set.features, w, NULL, a->gradients, NULL);
+    if (!lg_healthy(sweep->backend)) {
+        return false;
+    }
+    find_anchor_gradients(sweep, w, a);
     const int32_t *failures =
         screen_features(sweep, a->gradients, a->limits, sweep->every_feature, sweep->set.count);
     if (!failures || !a->doubtful) {

@@ -1,0 +1,141 @@
+/* c += alpha·aᵀ·b, with vectors down the columns of both. BLAS would pack them first, which for a
+ * Gram matrix of a few hundred columns takes half as long as the product. */
+#include "base/team.h"
+#include "cpu/simd.h"
+
+/* A tile's accumulators, a vector for each of its columns of a, and one of b fill the registers. */
+#ifdef LG_ISA_AVX512
+enum { DOWN = 4, ACROSS = 6 };
+#else
+enum { DOWN = 3, ACROSS = 4 };
+#endif
+enum {
+    DEPTH = 512,       /* rows at once, so that a tile's columns of b stay in L1 ... */
+    BLOCK = 40 * 1024, /* ... while so many values of a stay in L2 */
+    AHEAD = 32,
+    TILE = DOWN * ACROSS /* a multiple of 4 */
+};
+
+typedef double quad __attribute__((vector_size(4 * sizeof(double)), aligned(8), may_alias));
+
+/* The sums of the lanes of four vectors. */
+LG_INLINE void sum_four(const vector v[4], double *out) {
+#if defined(LG_ISA_AVX512)
+    const vector ab = __builtin_shufflevector(v[0], v[1], 0, 8, 2, 10, 4, 12, 6, 14) +
+                      __builtin_shufflevector(v[0], v[1], 1, 9, 3, 11, 5, 13, 7, 15);
+    const vector cd = __builtin_shufflevector(v[2], v[3], 0, 8, 2, 10, 4, 12, 6, 14) +
+                      __builtin_shufflevector(v[2], v[3], 1, 9, 3, 11, 5, 13, 7, 15);
+    const vector all = __builtin_shufflevector(ab, cd, 0, 1, 8, 9, 4, 5, 12, 13) +
+                       __builtin_shufflevector(ab, cd, 2, 3, 10, 11, 6, 7, 14, 15);
+    *(quad *)out = __builtin_shufflevector(all, all, 0, 1, 2, 3) +
+                   __builtin_shufflevector(all, all, 4, 5, 6, 7);
+#else
+    UNROLLED for (int i = 0; i < 4; i++) { out[i] = sum_of_lanes(v[i]); }
+#endif
+}
+
+typedef struct {
+    const double *a[DOWN], *b[ACROSS];
+    const double *later; /* a column of b that the next strip will need */
+} tile;
+
+LG_INLINE void add_rows(const tile *t, int64_t row, const double *mask, vector sums[TILE]) {
+    vector a[DOWN];
+    __builtin_prefetch(t->later + row, 0, 2);
+    UNROLLED for (int i = 0; i < DOWN; i++) {
+        a[i] = load(t->a[i] + row);
+        if (LANES == 8) { /* L2 cannot keep up unasked */
+            __builtin_prefetch(t->a[i] + row + AHEAD);
+        }
+        if (mask) {
+            a[i] *= load(mask);
+        }
+    }
+    UNROLLED for (int j = 0; j < ACROSS; j++) {
+        const vector b = in_register(load(t->b[j] + row));
+        UNROLLED for (int i = 0; i < DOWN; i++) { sums[j * DOWN + i] += a[i] * b; }
+    }
+}
+
+/* The last vector overlaps the one before, and the rows that it repeats are masked. */
+LG_INLINE void multiply_tile(const tile *t, int64_t depth, double products[TILE]) {
+    static const double STEP[16] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
+    vector sums[TILE] = {{0}};
+    int64_t row = 0;
+    for (; row + LANES <= depth; row += LANES) {
+        add_rows(t, row, NULL, sums);
+    }
+    if (row < depth) {
+        add_rows(t, depth - LANES, STEP + 8 - LANES + depth - row, sums);
+    }
+    UNROLLED for (int i = 0; i < TILE; i += 4) { sum_four(sums + i, products + i); }
+}
+
+/* Tiles at the edges repeat their last columns. */
+__attribute__((noinline)) static void add_strip(lg_matrix c, double alpha, lg_matrix a,
+                                                const int32_t *cols, lg_matrix b, int64_t below) {
+    tile t;
+    UNROLLED for (int j = 0; j < ACROSS; j++) { t.b[j] = lg_column(b, lg_imin(j, c.cols - 1)); }
+    for (int64_t top = 0; top < c.rows; top += DOWN) {
+        UNROLLED for (int i = 0; i < DOWN; i++) {
+            t.a[i] = lg_column(a, lg_listed(cols, lg_imin(top + i, c.rows - 1)));
+        }
+        t.later = lg_column(b, lg_imin(ACROSS + lg_imin(top / DOWN, ACROSS - 1), b.cols - 1));
+        for (int64_t j = 0; j < c.cols; j++) {
+            __builtin_prefetch(lg_column(c, j) + top + DOWN - 1);
+        }
+        double products[TILE];
+        multiply_tile(&t, b.rows, products);
+        for (int64_t j = 0; j < c.cols; j++) {
+            double *restrict to = lg_column(c, j) + top;
+            const int64_t count = lg_imin(c.rows, j + below + 1) - top;
+            if (count >= DOWN) {
+#pragma omp simd
+                for (int i = 0; i < DOWN; i++) {
+                    to[i] += alpha * products[j * DOWN + i];
+                }
+            } else {
+                for (int64_t i = 0; i < count; i++) {
+                    to[i] += alpha * products[j * DOWN + i];
+                }
+            }
+        }
+    }
+}
+
+static void add_shallow(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b,
+                        int64_t below) {
+    for (int64_t j = 0; j < c.cols; j++) {
+        for (int64_t i = 0; i < lg_imin(c.rows, j + below + 1); i++) {
+            double sum = 0;
+            for (int64_t k = 0; k < b.rows; k++) {
+                sum += lg_column(a, lg_listed(cols, i))[k] * lg_column(b, j)[k];
+            }
+            lg_column(c, j)[i] += alpha * sum;
+        }
+    }
+}
+
+void LG_ISA(lg_inner)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b,
+                      int64_t below) {
+    if (b.rows < LANES) {
+        add_shallow(c, alpha, a, cols, b, below);
+        return;
+    }
+    const int64_t runs = (b.rows + DEPTH - 1) / DEPTH;
+    for (int64_t run = 0; run < runs; run++) {
+        const lg_range rows = lg_share(b.rows, 8, run, runs);
+        const int64_t height = BLOCK / rows.count / DOWN * DOWN;
+        for (int64_t top = 0; top < c.rows; top += height) {
+            const lg_matrix some = lg_part(a, rows.first, cols ? 0 : top, rows.count, 0);
+            for (int64_t left = 0; left < c.cols; left += ACROSS) {
+                const int64_t width = lg_imin(ACROSS, c.cols - left);
+                const int64_t bottom = lg_imin(lg_imin(top + height, c.rows), left + width + below);
+                add_strip(lg_part(c, top, left, bottom - top, width), alpha, some,
+                          cols ? cols + top : NULL,
+                          lg_part(b, rows.first, left, rows.count, b.cols - left),
+                          left + below - top);
+            }
+        }
+    }
+}

@@ -1,0 +1,21 @@
+/* The dense design's state. */
+#ifndef LG_CPU_DENSE_H
+#define LG_CPU_DENSE_H
+
+#include "backend/cpu/panels.h"
+
+typedef struct {
+    lg_panel_design panels;
+    lassogrid_matrix x;
+    lg_weighting weighting;
+    double *centre, *scale;
+} dense_design;
+
+/* Whether one pass should take the moments and this Gram matrix, which may be without data. */
+bool lg_surveys_with_gram(const dense_design *d, lg_matrix gram);
+/* Sets the moments, unless the back end fails, and returns whether it has set gram = ZᵀZ too.
+ * Overwrites the design's centres and scales. */
+bool lg_survey_with_gram(dense_design *d, const double *y, const double *probe, lg_moments *moments,
+                         lg_matrix gram);
+
+#endif
