@@ -356,7 +356,8 @@ static lg_design *open_dense(lg_backend *b, const lassogrid_matrix *x,
         return NULL;
     }
     cpu_design = design->ops;
-    *m = (design_meter){{stage, extend_gram, subtract_fit, correlate, close_design, NULL}, b, *x};
+    *m = (design_meter){
+        {stage, extend_gram, subtract_fit, correlate, .close_design = close_design}, b, *x};
     design->ops = &m->ops;
     resident_bytes += 8 * x->rows * x->cols;
     return design;

@@ -21,6 +21,18 @@ typedef struct {
     const double *root_weights; /* from row 0 of X, or NULL for ones */
 } lg_region;
 
+/* Lines of X, centred by column: its rows if `across`, or else its columns. Either lie in one
+ * piece. For each place k, values[k] += slopes[k]·(line·in), and then out +=
+ * units[k]·values[k]·line. */
+typedef struct {
+    const lassogrid_matrix *x;
+    bool across;
+    const int32_t *lines; /* by place; NULL is 0, 1, 2, ... */
+    int64_t first, count; /* of the places */
+    const double *centre, *in, *slopes, *units;
+    double *values, *out;
+} lg_fusion;
+
 /* A bundle is a few columns of a matrix, interleaved: each row is one line of `width` doubles. */
 enum { LG_NARROW = 4, LG_WIDE = 8 };
 typedef struct {
@@ -96,6 +108,7 @@ typedef struct {
      */
     void (*add_rough)(const lg_rough_block *a, const lg_rough_block *b, int64_t rows, int64_t cols,
                       double sums[][LG_ROUGH_COLS]);
+    void (*fuse)(const lg_fusion *fusion);
 
     /* Copies 1 to to.width columns into a bundle, repeating the last to fill it. Unless factors is
      * NULL, also adds Σ factors[i]·line i to *sum. */

@@ -14,6 +14,7 @@ const lg_kernels LG_ISA(lg_kernels) = {
     .correlate = LG_ISA(lg_correlate_any),
     .round = LG_ISA(lg_round),
     .add_rough = LG_ISA(lg_add_rough),
+    .fuse = LG_ISA(lg_fuse),
     .interleave = LG_ISA(lg_interleave),
     .deinterleave = LG_ISA(lg_deinterleave),
     .gather = LG_ISA(lg_gather),

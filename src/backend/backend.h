@@ -22,6 +22,16 @@ static inline lassogrid_matrix lg_view_of(lg_matrix m) {
         .data = m.data, .rows = m.rows, .cols = m.cols, .row_stride = 1, .col_stride = m.ld};
 }
 
+/* w += step·slopes∘(Z[:, features]ᵀ·fit), and then next_fit = Z[:, features]·w. On the host. */
+typedef struct {
+    const int32_t *features;
+    int64_t count;
+    const double *fit;
+    double step;
+    const double *slopes;
+    double *w, *next_fit;
+} lg_fused_step;
+
 /* A design is the data, and the sweep reaches X in no other way. Z is X with every column staged
  * as lg_scaling_of says. A `features` list names columns of Z, and may repeat them except in
  * extend_gram. Each kind of design begins with an
@@ -49,6 +59,11 @@ typedef struct {
      * may be off by LG_ESTIMATE_ERROR × its residual's norm. The first call costs more than a pass,
      * and later ones far less. Returns false if it has no room for that. May be NULL. */
     bool (*estimate)(lg_design *design, lg_matrix residuals, lg_matrix gradients);
+    /* Two products with one vector, for a design that reads X once for both; or else NULL. That
+     * takes X by columns for the first, and by rows for the second, which is gram_product's. */
+    void (*fused_step)(lg_design *design, const lg_fused_step *step);
+    void (*gram_vector)(lg_design *design, const int32_t *features, int64_t count, const double *w,
+                        double *q);
 } lg_design_ops;
 
 enum { LG_ESTIMATES = 32 };
@@ -276,7 +291,7 @@ void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t 
 lg_backend *lg_cpu_open(const lg_backend_config *config);
 
 /* The CUDA module's exports. They refuse a library built with another LG_BACKEND_ABI. */
-enum { LG_BACKEND_ABI = 11 };
+enum { LG_BACKEND_ABI = 12 };
 #define LG_CUDA_MODULE "liblassogrid_cuda.so"
 #define LG_CUDA_DRIVER "libcuda.so.1"
 typedef lg_backend *lg_module_entry(int abi, const lg_backend_config *config);

@@ -3,6 +3,7 @@
 /* Fitted on one core, from 100 to 10,000 on the smaller side. */
 static const double ENTRY_BYTES = 12, ENTRY_BYTES_PER_LAMBDA = 3; /* of a sparse X, in a product */
 static const double VECTOR_BYTES = 50; /* that a step moves, for each feature and λ */
+static const double CACHE_BYTES = 16 << 20, CACHE_SPEEDUP = 3;
 static const double STEP_OPERATIONS = 10;
 static const double STREAMED_SLOWDOWN = 5;
 static const double PAIR_FLOPS = 200;  /* for two entries of a sparse X that meet in the matrix */
@@ -20,7 +21,8 @@ static const double CHECKED_ON_DATA = 1e-5;
 static double side_of(const lg_ridge_size *size) { return (double)lg_imin(size->rows, size->cols); }
 
 static double product_seconds(const lg_rates *rates, double values, double lambdas) {
-    return values * (8 / rates->bytes + 2 * lambdas / rates->flops);
+    const double speed = 8 * values <= CACHE_BYTES ? CACHE_SPEEDUP : 1;
+    return values * (8 / (speed * rates->bytes) + 2 * lambdas / rates->flops);
 }
 
 static double pass_seconds(const lg_rates *rates, const lg_ridge_size *size, double lambdas) {
@@ -31,16 +33,24 @@ static double pass_seconds(const lg_rates *rates, const lg_ridge_size *size, dou
     return size->values < all ? by_entries : reading + product_seconds(rates, all, lambdas);
 }
 
+/* The host fuses a step's two products with a dense X. */
+static double step_on_data(const lg_rates *rates, const lg_ridge_size *size, double lambdas) {
+    const bool fuses = lambdas <= LG_FUSED_VECTORS && !rates->has_own_memory &&
+                       !size->is_streamed &&
+                       size->values >= (double)size->rows * (double)size->cols;
+    return fuses ? lambdas * pass_seconds(rates, size, 2) : 2 * pass_seconds(rates, size, lambdas);
+}
+
 bool lg_ridge_steps_on_gram(const lg_rates *rates, const lg_ridge_size *size) {
     return size->has_gram && size->cols <= size->rows &&
-           product_seconds(rates, pow((double)size->cols, 2), 1) < 2 * pass_seconds(rates, size, 1);
+           product_seconds(rates, pow((double)size->cols, 2), 1) < step_on_data(rates, size, 1);
 }
 
 double lg_ridge_step_seconds(const lg_rates *rates, const lg_ridge_size *size, int64_t lambdas) {
     const double count = (double)lambdas, cols = (double)size->cols;
     const double product = lg_ridge_steps_on_gram(rates, size)
                                ? product_seconds(rates, cols * cols, count)
-                               : 2 * pass_seconds(rates, size, count);
+                               : step_on_data(rates, size, count);
     return product + count * cols * VECTOR_BYTES / lg_cpu_rates(1).bytes +
            STEP_OPERATIONS * rates->latency;
 }

@@ -5,6 +5,8 @@
 #include "backend/backend.h"
 
 enum { LG_MOST_FACTORS = 8 }; /* Cholesky factors, one for each λ, that are ever held at once */
+/* Up to so many vectors each take a fused pass over X. More share two plain ones. */
+enum { LG_FUSED_VECTORS = 2 };
 
 typedef struct {
     int64_t rows, cols;

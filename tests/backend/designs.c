@@ -17,6 +17,31 @@ static void check_gram_product(lg_design *design, lg_matrix chosen, const int32_
     assert_matrices_close(pull(q), expected, 1e-11);
 }
 
+static void check_fused(lg_design *design, lg_matrix chosen, const int32_t *features) {
+    const int64_t count = chosen.cols;
+    const lg_matrix w = random_pair(count, 1).host, slopes = random_pair(count, 1).host;
+    const lg_matrix fit = zeros(chosen.rows, 1), product = zeros(count, 1);
+    add_product(fit, 1, chosen, false, w);
+    add_product(product, 1, chosen, true, fit);
+    if (design->ops->gram_vector) {
+        const lg_matrix q = filled_pair(count, 1, NAN).host;
+        design->ops->gram_vector(design, features, count, w.data, q.data);
+        assert_matrices_close(q, product, 1e-11);
+    }
+    if (design->ops->fused_step) {
+        const lg_matrix next = filled_pair(chosen.rows, 1, NAN).host,
+                        expected = zeros(chosen.rows, 1);
+        for (int64_t k = 0; k < count; k++) {
+            product.data[k] = w.data[k] - 0.5 * slopes.data[k] * product.data[k];
+        }
+        add_product(expected, 1, chosen, false, product);
+        design->ops->fused_step(design, &(lg_fused_step){features, count, fit.data, -0.5,
+                                                         slopes.data, w.data, next.data});
+        assert_matrices_close(w, product, 1e-11);
+        assert_matrices_close(next, expected, 1e-11);
+    }
+}
+
 void check_products(lg_design *design, lg_matrix z, const int32_t *features, int64_t count,
                     int64_t width) {
     const lg_matrix chosen = columns_of(z, features, count);
@@ -30,6 +55,7 @@ void check_products(lg_design *design, lg_matrix z, const int32_t *features, int
     const lg_matrix expected = zeros(count, width);
     add_product(expected, 1, chosen, true, residuals.host);
     assert_matrices_close(pull(gradients), expected, 1e-11);
+    check_fused(design, chosen, features);
     if (design->ops->gram_product) {
         check_gram_product(design, chosen, features, w);
     }

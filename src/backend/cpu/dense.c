@@ -232,15 +232,18 @@ lg_design *lg_cpu_open_dense(lg_backend *backend, const lassogrid_matrix *x,
     if (!d) {
         return NULL;
     }
-    *d = (dense_design){.panels = {.base = {&OPS, x->rows, x->cols},
+    *d = (dense_design){.panels = {.base = {&d->ops, x->rows, x->cols},
                                    .cpu = lg_cpu_of(backend),
                                    .stage_panel = stage_panel,
                                    .by_columns = x->row_stride == 1,
                                    .bytes = lg_matrix_bytes(x)},
+                        .ops = OPS,
                         .x = *x,
                         .weighting = *weighting,
                         .centre = lg_allocate(error, x->cols, sizeof(double)),
                         .scale = lg_allocate(error, x->cols, sizeof(double))};
+    d->ops.fused_step = lg_can_fuse(x, false) ? lg_dense_step : NULL;
+    d->ops.gram_vector = lg_can_fuse(x, true) ? lg_dense_gram_vector : NULL;
     if (!lg_healthy(backend)) {
         close_design(&d->panels.base);
         return NULL;

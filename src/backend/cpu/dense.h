@@ -6,6 +6,7 @@
 
 typedef struct {
     lg_panel_design panels;
+    lg_design_ops ops; /* those that suit how X lies */
     lassogrid_matrix x;
     lg_weighting weighting;
     double *centre, *scale;
@@ -17,5 +18,11 @@ bool lg_surveys_with_gram(const dense_design *d, lg_matrix gram);
  * Overwrites the design's centres and scales. */
 bool lg_survey_with_gram(dense_design *d, const double *y, const double *probe, lg_moments *moments,
                          lg_matrix gram);
+
+/* Whether X lies by rows, for gram_vector, or else by columns, for fused_step; and those two. */
+bool lg_can_fuse(const lassogrid_matrix *x, bool across);
+void lg_dense_step(lg_design *design, const lg_fused_step *r);
+void lg_dense_gram_vector(lg_design *design, const int32_t *features, int64_t count,
+                          const double *w, double *q);
 
 #endif

@@ -198,7 +198,8 @@ static const lg_design_ops OPS = {.extend_gram = lg_sparse_extend_gram,
                                   .subtract_fit = subtract_fit,
                                   .correlate = correlate,
                                   .close_design = close_design,
-                                  .gram_product = gram_product};
+                                  .gram_product = gram_product,
+                                  .fused_step = lg_sparse_step};
 
 lg_design *lg_cpu_open_sparse(lg_backend *backend, const lg_sparse *x) {
     lg_sparse_design *d = lg_allocate(backend->config.error, 1, sizeof *d);

@@ -31,11 +31,15 @@ static inline lg_sparse_design *lg_sparse_of(lg_design *design) {
     return (lg_sparse_design *)design;
 }
 
+/* Lists the places of a window of the listed columns, by rising length. */
+void lg_sort_window(const lg_sparse *from, const int32_t *cols, lg_range window, uint8_t *places);
+
 /* Makes these features the selection, unless they are already. NULL means all. */
 bool lg_select_features(lg_sparse_design *design, const int32_t *features, int64_t count);
 void lg_free_selection(lg_sparse_selection *selection);
 
-/* As the design's extend_gram, and its stage_panel. */
+/* As the design's fused_step, extend_gram and stage_panel. */
+void lg_sparse_step(lg_design *design, const lg_fused_step *r);
 void lg_sparse_extend_gram(lg_design *design, const int32_t *features, int64_t known,
                            lg_matrix gram);
 void lg_sparse_stage_panel(const lg_panel_design *design, const int32_t *features,

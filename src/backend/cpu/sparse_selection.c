@@ -9,8 +9,7 @@ enum { LONGEST = 63 };
 
 _Static_assert(LG_WINDOW <= UINT8_MAX + 1, "a place in a window is one byte");
 
-static void sort_window(const lg_sparse *from, const int32_t *cols, lg_range window,
-                        uint8_t *places) {
+void lg_sort_window(const lg_sparse *from, const int32_t *cols, lg_range window, uint8_t *places) {
     int next[LONGEST + 2] = {0};
     uint8_t lengths[LG_WINDOW];
     for (int64_t k = 0; k < window.count; k++) {
@@ -41,7 +40,7 @@ static bool copy_sorted(lg_sorted_columns *to, const lg_sparse *from, const int3
     z->start[0] = 0;
     for (int64_t first = 0; first < count; first += LG_WINDOW) {
         const lg_range window = {first, lg_imin(LG_WINDOW, count - first)};
-        sort_window(from, cols, window, to->places + first);
+        lg_sort_window(from, cols, window, to->places + first);
         for (int64_t k = first; k < first + window.count; k++) {
             const int64_t listed = first + to->places[k], j = lg_listed(cols, listed);
             const size_t length = (size_t)lg_column_entries(from, j);

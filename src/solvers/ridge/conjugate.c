@@ -1,109 +1,134 @@
 /* Preconditioned conjugate gradients. A group of λ shares each pass over X. */
 #include "solvers/ridge/krylov.h"
 
+#include <string.h>
+
 enum { GROUP = 8 }; /* a product with more costs about as much for each */
 
 /* One λ's system and vectors. */
 typedef struct {
-    const lg_ridge *ridge;
+    lg_krylov *krylov;
     double lambda;
-    double *u, *residual, *direction, *product, *inverse; /* the last, of the preconditioner */
-    double weighted; /* the residual's squares, each times its `inverse` */
+    double *w, *direction, *image;
+    double *inverse;                 /* of the preconditioner */
+    double *descent, *descent_image; /* the gradient times that */
+    double weighted;                 /* the product of the two */
+    double kept;                     /* the last direction's share in this one */
+    double penalty;                  /* its curvature along the direction */
     double excess;
-} descent;
+} search;
 
-/* Goes so far along the direction, and finds the next. */
-LG_VECTORISED static void move(descent *d, const lg_krylov *krylov, double length) {
-    const int64_t count = d->ridge->all.count, free = d->ridge->free.count;
-    const double lambda = d->lambda, *inverse = d->inverse, *product = d->product;
-    double *u = d->u, *residual = d->residual, *direction = d->direction;
-    double squares = 0, weighted = 0, size = 0;
-#pragma omp simd reduction(+ : squares, weighted, size)
+/* Judges the descent, and finds the next direction but not its image. */
+LG_VECTORISED static void turn(search *s) {
+    const int64_t count = s->krylov->ridge->all.count;
+    const double *squares = s->krylov->squares, *penalties = s->krylov->penalties;
+    const double lambda = s->lambda, *inverse = s->inverse, *descent = s->descent, *w = s->w;
+    double *direction = s->direction, residual = 0, weighted = 0, size = 0, penalty = 0;
+#pragma omp simd reduction(+ : residual, weighted, size)
     for (int64_t j = 0; j < count; j++) {
-        u[j] += length * direction[j];
-        residual[j] -= length * product[j];
-        const double pull = j < free ? 0 : lambda * u[j];
-        squares += residual[j] * residual[j];
-        weighted += residual[j] * residual[j] * inverse[j];
-        size += pull * pull;
+        const double gradient = descent[j] / inverse[j], pull = lambda * w[j];
+        residual += gradient * gradient * squares[j];
+        weighted += gradient * descent[j];
+        size += pull * penalties[j] * pull;
     }
-    const double kept = d->weighted > 0 ? weighted / d->weighted : 0;
+    const double kept = s->kept = s->weighted > 0 ? weighted / s->weighted : 0;
+#pragma omp simd reduction(+ : penalty)
+    for (int64_t j = 0; j < count; j++) {
+        direction[j] = descent[j] + kept * direction[j];
+        penalty += lambda * direction[j] * penalties[j] * direction[j];
+    }
+    s->weighted = weighted;
+    s->penalty = penalty;
+    s->excess = residual == 0 ? 0 : lg_residual_excess(s->krylov, sqrt(residual), sqrt(size));
+}
+
+LG_VECTORISED static void take_step(search *s, int64_t image_length) {
+    const int64_t count = s->krylov->ridge->all.count;
+    const double *penalties = s->krylov->penalties, *direction = s->direction;
+    const double *inverse = s->inverse, *descent_image = s->descent_image, kept = s->kept;
+    double *w = s->w, *descent = s->descent, *image = s->image;
+#pragma omp simd
+    for (int64_t i = 0; i < image_length; i++) {
+        image[i] = descent_image[i] + kept * image[i];
+    }
+    const double curvature = lg_fit_squares(s->krylov, direction, image) + s->penalty;
+    if (!(curvature > 0)) { /* which is rounding, and the gap will tell */
+        s->excess = 0;
+        return;
+    }
+    const double length = s->weighted / curvature, pull = length * s->lambda;
 #pragma omp simd
     for (int64_t j = 0; j < count; j++) {
-        direction[j] = residual[j] * inverse[j] + kept * direction[j];
+        w[j] += length * direction[j];
+        descent[j] -= pull * (inverse[j] * penalties[j]) * direction[j];
     }
-    d->weighted = weighted;
-    d->excess = squares == 0 ? 0 : lg_residual_excess(krylov, sqrt(squares), sqrt(size));
+    lg_add_product(s->krylov, image, -length, inverse, descent, s->descent_image);
+    turn(s);
 }
 
-/* Adds the penalty's part to the product, and returns the curvature along the direction. */
-LG_VECTORISED static double find_curvature(const descent *d) {
-    const int64_t count = d->ridge->all.count, free = d->ridge->free.count;
-    const double lambda = d->lambda, *direction = d->direction;
-    double *product = d->product, curvature = 0;
-#pragma omp simd reduction(+ : curvature)
+/* The descent holds the gradient so far. */
+LG_VECTORISED static void begin(search *s, double least, int64_t image_length) {
+    const int64_t count = s->krylov->ridge->all.count, free = s->krylov->ridge->free.count;
+    const double *squares = s->krylov->squares, lambda = s->lambda;
+    double *inverse = s->inverse, *descent = s->descent;
+#pragma omp simd
     for (int64_t j = 0; j < count; j++) {
-        product[j] += j < free ? 0 : lambda * direction[j];
-        curvature += product[j] * direction[j];
+        const double diagonal = lg_max(squares[j], least) + lambda;
+        inverse[j] = j < free ? 1 : lg_max(squares[j] / diagonal, DBL_MIN);
+        descent[j] *= inverse[j];
     }
-    return curvature;
-}
-
-static void begin(descent *d, const lg_krylov *krylov, double least) {
-    const double *factors = d->ridge->all.factors;
-    for (int64_t j = 0; j < d->ridge->all.count; j++) {
-        const double diagonal = lg_max(factors[j] * factors[j], least) + d->lambda;
-        d->inverse[j] = j < d->ridge->free.count ? 1 : 1 / diagonal;
-        d->direction[j] = d->product[j] = 0;
-    }
-    move(d, krylov, 0);
+    memset(s->direction, 0, (size_t)count * sizeof(double));
+    memset(s->image, 0, (size_t)image_length * sizeof(double));
+    turn(s);
 }
 
 /* `times` is the work that is left, in groups like this one. */
-static void run_group(lg_krylov *krylov, descent *group, int64_t count, double times) {
-    const int64_t size = krylov->ridge->all.count;
-    krylov->began = krylov->spent;
-    krylov->older = krylov->newer = (lg_milestone){0};
-    while (!krylov->gave_up) {
-        while (count > 0 && group[count - 1].excess <= 1) {
-            count--;
+static void run_group(search *group, lg_matrix descents, lg_matrix images, double times) {
+    lg_krylov *krylov = group->krylov;
+    for (bool first = true; !krylov->gave_up; first = false) {
+        while (descents.cols > 0 && group[descents.cols - 1].excess <= 1) {
+            images.cols = --descents.cols;
         }
-        if (count == 0 || !lg_take_product(krylov, lg_dense(group->direction, size, count),
-                                           lg_dense(group->product, size, count))) {
+        if (descents.cols == 0 || !lg_find_images(krylov, descents, images, first)) {
             return;
         }
         double worst = 0;
-        for (descent *d = group; d < group + count; d++) {
-            if (!(d->excess <= 1)) {
-                const double curvature = find_curvature(d);
-                move(d, krylov, curvature > 0 ? d->weighted / curvature : 0);
-                d->excess = curvature > 0 ? d->excess : 0; /* the gap will tell */
+        for (search *s = group; s < group + descents.cols; s++) {
+            if (!(s->excess <= 1)) {
+                take_step(s, images.rows);
             }
-            worst = d->excess <= worst ? worst : d->excess;
+            worst = isnan(worst) || s->excess <= worst ? worst : s->excess;
         }
         lg_judge_progress(krylov, worst, times);
     }
 }
 
-void lg_run_conjugate(lg_krylov *krylov, const double *lambdas, lg_matrix u, lg_matrix residuals,
+void lg_run_conjugate(lg_krylov *krylov, const double *lambdas, lg_matrix w, lg_matrix gradients,
                       double least) {
-    const int64_t size = u.rows, width = lg_imin(GROUP, u.cols);
-    double *room = lg_host_room(krylov->pool, &krylov->vector_room, 3 * width * size, sizeof *room);
-    for (int64_t first = 0; room && first < u.cols && lg_healthy(krylov->pool->backend);
-         first += width) {
-        descent group[GROUP];
-        const int64_t count = lg_imin(width, u.cols - first);
+    for (int64_t first = 0; first < w.cols; first += GROUP) {
+        const int64_t count = lg_imin(GROUP, w.cols - first), size = w.rows;
+        const int64_t length = lg_begin_method(krylov, count);
+        double *room =
+            lg_host_room(krylov->pool, &krylov->vector_room, 2 * count * (size + length), 8);
+        if (!room || !lg_healthy(krylov->pool->backend)) {
+            return;
+        }
+        const lg_matrix vectors = lg_dense(room, size, 2 * count);
+        const lg_matrix images = lg_dense(room + 2 * count * size, length, 2 * count);
+        search group[GROUP];
         for (int64_t k = 0; k < count; k++) {
-            group[k] = (descent){krylov->ridge,
-                                 lambdas[first + k],
-                                 lg_column(u, first + k),
-                                 lg_column(residuals, first + k),
-                                 room + k * size,
-                                 room + (width + k) * size,
-                                 .inverse = room + (2 * width + k) * size};
-            begin(&group[k], krylov, least);
+            group[k] = (search){krylov,
+                                lambdas[first + k],
+                                .w = lg_column(w, first + k),
+                                .direction = lg_column(vectors, k),
+                                .image = lg_column(images, count + k),
+                                .inverse = lg_column(vectors, count + k),
+                                .descent = lg_column(gradients, first + k),
+                                .descent_image = lg_column(images, k)};
+            begin(&group[k], least, length);
         }
         /* Larger λ take about half as long. */
-        run_group(krylov, group, count, 1 + 0.5 * (double)(u.cols - first - count) / GROUP);
+        run_group(group, lg_columns(gradients, first, count), lg_columns(images, 0, count),
+                  1 + 0.5 * (double)(w.cols - first - count) / GROUP);
     }
 }

@@ -2,6 +2,7 @@
 #include "solvers/ridge/krylov.h"
 
 #include <cblas.h>
+#include <string.h>
 
 /* A residual below this share of b is rounding. */
 static const double ROUNDING = 1e-15;
@@ -9,29 +10,61 @@ static const double ROUNDING = 1e-15;
  * that may be spent or foreseen, as convergence tends to speed up. */
 static const double GRACE = 0.1, OVERRUN = 1.5;
 
-LG_VECTORISED static void times_factors(const double *factors, lg_matrix from, lg_matrix to) {
-    for (int64_t k = 0; k < to.cols; k++) {
-        const double *in = lg_column(from, k);
-        double *out = lg_column(to, k);
+int64_t lg_begin_method(lg_krylov *krylov, int64_t vectors) {
+    const lg_ridge *ridge = krylov->ridge;
+    const lg_design *design = ridge->all.problem->design;
+    krylov->began = krylov->spent;
+    krylov->older = krylov->newer = (lg_milestone){0};
+    krylov->holds_fits =
+        vectors <= LG_FUSED_VECTORS && !ridge->gram.data && design->ops->fused_step;
+    return krylov->holds_fits ? design->rows : ridge->all.count;
+}
+
+double lg_fit_squares(const lg_krylov *krylov, const double *v, const double *image) {
+    const lg_selection all = krylov->ridge->all;
+    return krylov->holds_fits ? cblas_ddot((int)all.problem->rows, image, 1, image, 1)
+                              : cblas_ddot((int)all.count, v, 1, image, 1);
+}
+
+LG_VECTORISED void lg_add_product(lg_krylov *krylov, const double *image, double step,
+                                  const double *slopes, double *w, double *next) {
+    const lg_selection all = krylov->ridge->all;
+    lg_design *design = all.problem->design;
+    if (krylov->holds_fits) {
+        design->ops->fused_step(design, &(lg_fused_step){lg_listed_for_design(krylov->ridge),
+                                                         all.count, image, step, slopes, w, next});
+        return;
+    }
 #pragma omp simd
-        for (int64_t j = 0; j < to.rows; j++) {
-            out[j] = in[j] * factors[j];
-        }
+    for (int64_t j = 0; j < all.count; j++) {
+        w[j] += step * slopes[j] * image[j];
     }
 }
 
-bool lg_take_product(lg_krylov *krylov, lg_matrix in, lg_matrix out) {
+static void find_first_fits(lg_krylov *krylov, lg_matrix w, lg_matrix fits) {
+    double *zeros = lg_host_room(krylov->pool, &krylov->zero_room, fits.rows, sizeof *zeros);
+    for (int64_t k = 0; zeros && k < w.cols; k++) {
+        memset(zeros, 0, (size_t)fits.rows * sizeof *zeros);
+        lg_add_product(krylov, zeros, 0, krylov->squares, lg_column(w, k), lg_column(fits, k));
+    }
+}
+
+static void multiply_by_gram(lg_krylov *krylov, lg_matrix in, lg_matrix out) {
     const lg_ridge *ridge = krylov->ridge;
     lg_backend *backend = krylov->pool->backend;
     lg_design *design = ridge->all.problem->design;
     const int32_t *features = lg_listed_for_design(ridge);
+    if (in.cols <= LG_FUSED_VECTORS && !ridge->gram.data && design->ops->gram_vector) {
+        for (int64_t k = 0; k < in.cols; k++) {
+            design->ops->gram_vector(design, features, in.rows, lg_column(in, k),
+                                     lg_column(out, k));
+        }
+        return;
+    }
     const lg_matrix w = lg_device_room(krylov->pool, &krylov->in_room, in.rows, in.cols);
     const lg_matrix q = lg_device_room(krylov->pool, &krylov->out_room, in.rows, in.cols);
-    times_factors(ridge->all.factors, in, out);
-    if (!ridge->gram.data && !design->ops->gram_product) { /* the fit is subtracted */
-        cblas_dscal((int)(out.rows * out.cols), -1, out.data, 1);
-    }
-    backend->ops->upload(backend, w, out.data);
+    double sign = 1;
+    backend->ops->upload(backend, w, in.data);
     if (ridge->gram.data) {
         backend->ops->multiply(backend, q, ridge->gram, false, w);
     } else if (design->ops->gram_product) {
@@ -41,11 +74,21 @@ bool lg_take_product(lg_krylov *krylov, lg_matrix in, lg_matrix out) {
         lg_clear(backend, fit);
         design->ops->subtract_fit(design, features, w, fit);
         design->ops->correlate(design, features, fit, q);
+        sign = -1;
     }
     backend->ops->download(backend, out.data, q);
-    times_factors(ridge->all.factors, out, out);
+    cblas_dscal((int)(out.rows * out.cols), sign, out.data, 1);
+}
+
+bool lg_find_images(lg_krylov *krylov, lg_matrix w, lg_matrix next, bool first) {
+    lg_backend *backend = krylov->pool->backend;
+    if (!krylov->holds_fits) {
+        multiply_by_gram(krylov, w, next);
+    } else if (first) {
+        find_first_fits(krylov, w, next);
+    }
     krylov->steps++;
-    krylov->spent += lg_ridge_step_seconds(&backend->rates, &ridge->size, in.cols);
+    krylov->spent += lg_ridge_step_seconds(&backend->rates, &krylov->ridge->size, w.cols);
     return lg_poll(backend);
 }
 
@@ -72,7 +115,7 @@ void lg_judge_progress(lg_krylov *krylov, double excess, double times) {
 
 /* Where columns outnumber rows, most of K's eigenvalues are 0, and the others about the weak
  * columns' squares over the rows. Scaling only the columns above that keeps those two clusters. */
-static double find_least_diagonal(const lg_ridge *ridge) {
+LG_VECTORISED static double find_least_diagonal(const lg_ridge *ridge) {
     enum { ROUNDS = 6 };
     const lg_selection a = ridge->penalised;
     const double rows = (double)lg_imax(1, lg_spare_rows(a.problem) - ridge->free.count);
@@ -96,6 +139,9 @@ static int64_t count_spared(const lg_krylov *krylov, double least, double lambda
     const lg_ridge *ridge = krylov->ridge;
     const lg_selection a = ridge->penalised;
     const lg_rates *rates = &krylov->pool->backend->rates;
+    if (most == 1) {
+        return 1;
+    }
     const int64_t stride = 1 + a.count / SAMPLES;
     double sum = 0, logarithms = 0, samples = 0;
     for (int64_t j = 0; j < a.count; j++) {
@@ -106,7 +152,7 @@ static int64_t count_spared(const lg_krylov *krylov, double least, double lambda
     }
     const double gain = sum / (double)a.count / exp(logarithms / samples);
     const double affordable = gain * lg_ridge_step_seconds(rates, &ridge->size, 1);
-    int64_t count = most == 1;
+    int64_t count = 0;
     while (gain > noticeable && count < most &&
            lg_ridge_step_seconds(rates, &ridge->size, count + 1) <= affordable) {
         count++;
@@ -114,17 +160,32 @@ static int64_t count_spared(const lg_krylov *krylov, double least, double lambda
     return count;
 }
 
+static bool prepare(lg_krylov *krylov, const double *gradient) {
+    const lg_selection all = krylov->ridge->all;
+    const int64_t free = krylov->ridge->free.count;
+    double *squares = lg_host_room(krylov->pool, &krylov->feature_room, 2 * all.count, 8), sum = 0;
+    if (!squares) {
+        return false;
+    }
+    double *penalties = squares + all.count;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t j = 0; j < all.count; j++) {
+        squares[j] = all.factors[j] * all.factors[j];
+        penalties[j] = j < free ? 0 : 1 / squares[j];
+        sum += squares[j] * gradient[j] * gradient[j];
+    }
+    krylov->squares = squares;
+    krylov->penalties = penalties;
+    krylov->pull = sqrt(sum);
+    return true;
+}
+
 bool lg_iterate_ridge(lg_krylov *krylov, const double *lambdas, lg_matrix w, lg_matrix gradients) {
     const lg_ridge *ridge = krylov->ridge;
-    const double *factors = ridge->all.factors;
-    const bool is_first = krylov->pull == 0;
-    times_factors(factors, gradients, gradients);
-    for (int64_t k = 0; !is_first && k < w.cols; k++) {
-        for (int64_t j = 0; j < w.rows; j++) {
-            lg_column(w, k)[j] /= factors[j];
-        }
+    const bool is_first = !krylov->squares;
+    if (is_first && !prepare(krylov, gradients.data)) {
+        return false;
     }
-    krylov->pull = is_first ? cblas_dnrm2((int)w.rows, gradients.data, 1) : krylov->pull;
     const double least = find_least_diagonal(ridge);
     const int64_t spared = is_first && ridge->free.count == 0
                                ? count_spared(krylov, least, lambdas[0], w.cols)
@@ -133,6 +194,5 @@ bool lg_iterate_ridge(lg_krylov *krylov, const double *lambdas, lg_matrix w, lg_
         spared < w.cols ? lg_run_lanczos(krylov, lambdas, w, gradients, spared) : w.cols;
     lg_run_conjugate(krylov, lambdas, lg_columns(w, 0, left), lg_columns(gradients, 0, left),
                      least);
-    times_factors(factors, w, w);
     return lg_healthy(krylov->pool->backend) && !(krylov->gave_up && ridge->has_fallback);
 }

@@ -21,15 +21,17 @@ typedef struct {
     const double *lambdas;
     shift shifts[LG_MOST_NODES];
     int64_t live; /* the λ that were unfinished as the block began */
-    lg_matrix u, directions;
+    lg_matrix w, directions;
+    double *image, *next_image;
+    int64_t image_length;
     lg_matrix vectors;                    /* the one before the block, the block, and the next */
-    lg_matrix u_shares, direction_shares; /* a column for each λ */
+    lg_matrix w_shares, direction_shares; /* a column for each λ */
     double coupling;                      /* T's last element off the diagonal */
 } process;
 
 static void begin_block(process *p) {
     for (int64_t k = 0; k < p->live; k++) {
-        memset(lg_column(p->u_shares, k), 0, SHARES * sizeof(double));
+        memset(lg_column(p->w_shares, k), 0, SHARES * sizeof(double));
         memset(lg_column(p->direction_shares, k), 0, SHARES * sizeof(double));
         lg_column(p->direction_shares, k)[BLOCK] = 1;
     }
@@ -44,7 +46,7 @@ static void advance_shift(process *p, int64_t k, int at, double diagonal, double
     const double length = s->residual / s->pivot, scaled = length * p->lambdas[k];
     cblas_dscal(SHARES, -multiplier, direction, 1);
     direction[at] = 1;
-    cblas_daxpy(SHARES, length, direction, 1, lg_column(p->u_shares, k), 1);
+    cblas_daxpy(SHARES, length, direction, 1, lg_column(p->w_shares, k), 1);
     s->overlap *= -multiplier;
     s->direction_squares = 1 + multiplier * multiplier * s->direction_squares;
     s->squares += scaled * (2 * s->overlap + scaled * s->direction_squares);
@@ -56,18 +58,36 @@ static double excess_of(const process *p, int64_t k) {
     return lg_residual_excess(p->krylov, fabs(p->shifts[k].residual), sqrt(p->shifts[k].squares));
 }
 
-static bool take_step(process *p, int at) {
-    const int size = (int)p->u.rows;
+/* Of the u that these weights stand for. */
+LG_VECTORISED static double norm_of(const lg_krylov *krylov, const double *w, int64_t size) {
+    double squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (int64_t j = 0; j < size; j++) {
+        squares += w[j] * krylov->penalties[j] * w[j];
+    }
+    return sqrt(squares);
+}
+
+LG_VECTORISED static bool take_step(process *p, int at) {
+    lg_krylov *krylov = p->krylov;
+    const int64_t size = p->w.rows;
     const double *before = lg_column(p->vectors, at), *vector = lg_column(p->vectors, at + 1);
-    double *next = lg_column(p->vectors, at + 2);
-    if (!lg_take_product(p->krylov, lg_columns(p->vectors, at + 1, 1), lg_dense(next, size, 1))) {
+    double *next = lg_column(p->vectors, at + 2), *image = p->next_image;
+    if (!lg_find_images(krylov, lg_columns(p->vectors, at + 1, 1),
+                        lg_dense(p->image, p->image_length, 1), p->coupling == 0)) {
         return false;
     }
-    cblas_daxpy(size, -p->coupling, before, 1, next, 1);
-    const double diagonal = cblas_ddot(size, vector, 1, next, 1);
-    cblas_daxpy(size, -diagonal, vector, 1, next, 1);
-    const double coupling = sqrt(cblas_ddot(size, next, 1, next, 1));
-    cblas_dscal(size, coupling > 0 ? 1 / coupling : 0, next, 1);
+    const double diagonal = lg_fit_squares(krylov, vector, p->image), last = p->coupling;
+#pragma omp simd
+    for (int64_t j = 0; j < size; j++) {
+        next[j] = -diagonal * vector[j] - last * before[j];
+    }
+    lg_add_product(krylov, p->image, 1, krylov->squares, next, image);
+    const double coupling = norm_of(krylov, next, size), unit = coupling > 0 ? 1 / coupling : 0;
+    cblas_dscal((int)size, unit, next, 1);
+    cblas_dscal(krylov->holds_fits ? (int)p->image_length : 0, unit, image, 1);
+    p->next_image = p->image;
+    p->image = image;
     for (int64_t k = 0; k < p->live; k++) {
         advance_shift(p, k, at, diagonal, coupling);
     }
@@ -84,14 +104,14 @@ static void add_block(const process *p, int steps, lg_matrix shares, lg_matrix t
 
 /* Only the λ that go on need their directions. */
 static void end_block(process *p, int steps, int64_t going_on) {
-    const int size = (int)p->u.rows;
+    const int size = (int)p->w.rows;
     for (int64_t k = 0; k < p->live; k++) {
         double *direction = lg_column(p->directions, k);
-        cblas_daxpy(size, lg_column(p->u_shares, k)[BLOCK], direction, 1, lg_column(p->u, k), 1);
+        cblas_daxpy(size, lg_column(p->w_shares, k)[BLOCK], direction, 1, lg_column(p->w, k), 1);
         cblas_dscal(k < going_on ? size : 0, lg_column(p->direction_shares, k)[BLOCK], direction,
                     1);
     }
-    add_block(p, steps, p->u_shares, lg_columns(p->u, 0, p->live));
+    add_block(p, steps, p->w_shares, lg_columns(p->w, 0, p->live));
     add_block(p, steps, p->direction_shares, lg_columns(p->directions, 0, going_on));
     memmove(p->vectors.data, lg_column(p->vectors, steps), 2 * (size_t)size * sizeof(double));
     p->krylov->pool->backend->flops += 2 * (double)(p->live + going_on) * steps * size;
@@ -105,27 +125,31 @@ static int64_t count_unfinished(const process *p) {
     return count;
 }
 
-int64_t lg_run_lanczos(lg_krylov *krylov, const double *lambdas, lg_matrix u, lg_matrix room,
+int64_t lg_run_lanczos(lg_krylov *krylov, const double *lambdas, lg_matrix w, lg_matrix room,
                        int64_t spared) {
-    const int64_t size = u.rows;
-    double *vectors = lg_host_room(krylov->pool, &krylov->vector_room, (BLOCK + 2) * size, 8);
-    double *shares = lg_host_room(krylov->pool, &krylov->share_room, 2 * SHARES * u.cols, 8);
+    const int64_t size = w.rows, length = lg_begin_method(krylov, 1);
+    double *vectors =
+        lg_host_room(krylov->pool, &krylov->vector_room, (BLOCK + 2) * size + 2 * length, 8);
+    double *shares = lg_host_room(krylov->pool, &krylov->share_room, 2 * SHARES * w.cols, 8);
     if (!vectors || !shares || krylov->pull == 0) {
         return 0;
     }
     process p = {krylov,
                  lambdas,
-                 .live = u.cols,
-                 .u = u,
+                 .live = w.cols,
+                 .w = w,
+                 .image = vectors + (BLOCK + 2) * size,
+                 .next_image = vectors + (BLOCK + 2) * size + length,
+                 .image_length = length,
                  .directions = room,
                  .vectors = lg_dense(vectors, size, BLOCK + 2),
-                 .u_shares = lg_dense(shares, SHARES, u.cols),
-                 .direction_shares = lg_dense(shares + SHARES * u.cols, SHARES, u.cols)};
+                 .w_shares = lg_dense(shares, SHARES, w.cols),
+                 .direction_shares = lg_dense(shares + SHARES * w.cols, SHARES, w.cols)};
     for (int64_t j = 0; j < size; j++) {
         vectors[j] = 0;
-        vectors[size + j] = room.data[j] / krylov->pull;
+        vectors[size + j] = room.data[j] * krylov->squares[j] / krylov->pull;
     }
-    for (int64_t k = 0; k < u.cols; k++) {
+    for (int64_t k = 0; k < w.cols; k++) {
         p.shifts[k] = (shift){.pivot = 1, .residual = krylov->pull};
     }
     for (bool going = true; going;) {
@@ -140,7 +164,7 @@ int64_t lg_run_lanczos(lg_krylov *krylov, const double *lambdas, lg_matrix u, lg
     }
     for (int64_t k = 0; k < p.live; k++) {
         for (int64_t j = 0; j < size; j++) {
-            lg_column(room, k)[j] = p.shifts[k].residual * vectors[size + j];
+            lg_column(room, k)[j] = p.shifts[k].residual * vectors[size + j] * krylov->penalties[j];
         }
     }
     return p.live;
