@@ -143,6 +143,9 @@ def test_only_the_columns_that_a_model_uses_may_stop_it(table, program):
     assert_allclose(fit.predict(new, 0.1), expected)
     new.to_csv("new.csv", index=False)
     assert_allclose(predicted(program("predict m new.csv")), expected)
+    assert_allclose(fit.predict(np.c_[new[["a", "b"]], np.full((3, 4), np.nan)], 0.1), expected)
+    with pytest.raises(ValueError, match="infinite at row 0, column 'b'"):
+        fit.predict(new.assign(b=np.inf))
     new.iloc[1, 1] = np.nan
     for missing in ("error", "fill"):
         with pytest.raises(ValueError, match="row 1, column 'b'"):

@@ -6,7 +6,7 @@
 #include "io/common/names.h"
 
 #define LG_MISSING_HINT                                                                            \
-    "(--missing drop leaves such rows out; --missing fill keeps those with a target)"
+    "(--missing drop leaves such rows out; --missing fill fills gaps in features)"
 
 /* Takes over rows × cols doubles from malloc, laid out row by row. */
 lg_held_matrix lg_hold_doubles(double *values, int64_t rows, int64_t cols);

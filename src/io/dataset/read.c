@@ -464,7 +464,7 @@ static bool drop_rows(reading *r) {
     ok = count < data->file_rows ||
          lg_refuse(r->error, "every row of %s has a missing value%s", path,
                    r->request->missing == LG_MISSING_DROP
-                       ? " (--missing fill keeps those with a target)"
+                       ? " (--missing fill fills gaps in features)"
                        : "");
     for (int role = 0; ok && count > 0 && role < LG_COLUMN_ID; role++) {
         lg_held_matrix *matrix = values_of(r, role);

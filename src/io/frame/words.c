@@ -10,6 +10,8 @@
 /* With more levels than this, and fewer than two rows to each, a column only names its rows. */
 enum { FEW_LEVELS = 20 };
 
+static const char NOT_PLAIN[] = "is not a plain number; remove any unit or currency";
+
 /* A word, and its use in the column at hand. */
 typedef struct word {
     const char *text;
@@ -147,8 +149,13 @@ static int64_t set_aside_missing(resolving *s, lg_cell_kind least) {
 }
 
 /* Why a word cannot stand in the column at hand. */
-static const char *fault_of_word(const resolving *s) {
+static const char *fault_of_word(const resolving *s, const char *text) {
     const lg_variable *column = s->column;
+    const char *unit = lg_unit_of(text);
+    if (unit && (!*unit || strcmp(unit, "%") == 0) && !lg_is_digits_and_marks(lg_cell_of(text)) &&
+        !s->numbers.count) {
+        return NOT_PLAIN;
+    }
     if (column->role == LG_COLUMN_EVENT) {
         return "could mean an event or none; " LG_EVENT_RULE;
     }
@@ -182,7 +189,7 @@ static bool refuse_mixture(const resolving *s) {
         return refuse(s, s->numbers.row, NULL, cause);
     }
     words = s->numbers.count ? words : s->texts;
-    return refuse(s, words.row, words.text, fault_of_word(s));
+    return refuse(s, words.row, words.text, fault_of_word(s, words.text));
 }
 
 /* Text that is really dates, amounts or the rows' names would fit well and predict nothing. */
@@ -205,8 +212,7 @@ static bool check_categories(const resolving *s, int64_t levels) {
         return refuse(s, dates.row, dates.text, "looks like a date or a time");
     }
     if (2 * amounts.count > levels) {
-        return refuse(s, amounts.row, amounts.text,
-                      "is not a plain number; remove any unit or currency");
+        return refuse(s, amounts.row, amounts.text, NOT_PLAIN);
     }
     char cause[128];
     (void)snprintf(cause, sizeof cause,

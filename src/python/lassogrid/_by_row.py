@@ -140,5 +140,5 @@ def complete(
     text = "every row has a missing value" if is_refused else dropped
     text = _rules.with_gaps(text, [name for name, _ in every], [len(each) for _, each in every])
     if is_refused:
-        raise ValueError(text + ' (missing="fill" keeps those with a target)' * bool(gaps))
+        raise ValueError(text + ' (missing="fill" fills gaps in features)' * bool(gaps))
     return found, [text]

@@ -1,6 +1,7 @@
 """A model's features, and how a table's columns become them."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -15,6 +16,9 @@ from ._table import Table, default_names
 
 Members = Mapping[Any, Any] | None
 """Each group's features, by its name, which overrules a feature's."""
+
+
+_PLACE = re.compile(r"(?<=^X is )(\w+ at row )(\d+), column (\d+)|column (\d+) of X")
 
 
 def _unknown(option: str, name: str, known: Sequence[str], has_groups: bool) -> ValueError:
@@ -53,6 +57,18 @@ class Features:
     @property
     def names(self) -> tuple[str, ...]:
         return self.given_names or default_names(self.count)
+
+    def renamed(self, message: str, rows: Any = None) -> str:
+        """The library's message, with columns' names, and places among the `rows` as given."""
+
+        def rename(match: re.Match[str]) -> str:
+            j = int(match[3] or match[4])
+            column = f"column {self.given_names[j]!r}" if self.given_names else f"column {j}"
+            if match[4]:
+                return f"{column} of X"
+            return f"{match[1]}{match[2] if rows is None else rows[int(match[2])]}, {column}"
+
+        return _PLACE.sub(rename, message)
 
     def reference(self, column: str) -> str | None:
         return None if column in self.unreferenced else self.encodings[column][0]

@@ -1,7 +1,8 @@
 """What results can do, whichever call made them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any, ClassVar, Literal, get_args
 
@@ -259,8 +260,8 @@ class Models(Result):
         if output == "class" and not labels:
             raise ValueError(f'output="class" needs classes, and the family is "{self.family}"')
         row = self._row(at)
-        sample = self._read(X, {"offset": offset}, row=row, missing=missing)
-        found = self._respond(sample, row, output != "response")
+        respond = partial(self._respond, row=row, link=output != "response")
+        sample, found = self._apply(respond, X, {"offset": offset}, row=row, missing=missing)
         if (self.family, output) == ("cox", "response"):
             warn_of_lost_risks("a", (found.ctypes.data, found.size))
         if output == "class":
@@ -298,9 +299,23 @@ class Models(Result):
             )
             raise ValueError(f"score needs y, or {other}")
         target = (None, joint) if y is None else (_targets.in_order(y, joint),)
-        sample = self._read(X, given | {"weights": weights}, *target, row=row, missing=missing)
-        found = self._assess(sample, row, measure)
+        assess, given["weights"] = partial(self._assess, row=row, measure=measure), weights
+        _, found = self._apply(assess, X, given, *target, row=row, missing=missing)
         return found if row is None else float(found[0])
+
+    def _apply(
+        self, use: Callable[[_sample.Sample], Any], *data: Any, **how: Any
+    ) -> tuple[_sample.Sample, Any]:
+        """Reads new data and uses it, and again if the library finds a gap in an array."""
+        sample = self._read(*data, **how)
+        try:
+            return sample, use(sample)
+        except ValueError as error:
+            if str(error).startswith("X is NaN") and not how.get("has_gaps"):
+                return self._apply(use, *data, **how, has_gaps=True)
+            rows = None if sample.kept is None else np.flatnonzero(sample.kept)
+            error.args = (self._origin.features.renamed(str(error), rows),)
+            raise
 
     def _read(
         self,
@@ -309,6 +324,7 @@ class Models(Result):
         *target: Any,
         row: int | None = None,
         missing: str | None = None,
+        has_gaps: bool = False,
     ) -> _sample.Sample:
         features = self._origin.features
         missing = ("fill" if features.means else "error") if missing is None else missing
@@ -321,7 +337,9 @@ class Models(Result):
 
         is_compared = target and missing == "drop"  # so every model is scored on the same rows
         about: Any = features, self._origin.response, X, given, *target
-        sample = _sample.read(*about, missing=missing, unused=None if is_compared else unused)
+        sample = _sample.read(
+            *about, missing=missing, unused=None if is_compared else unused, has_gaps=has_gaps
+        )
         if sample.notes:
             warn("\n".join(sample.notes), DataWarning)
         return sample

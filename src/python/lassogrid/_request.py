@@ -35,6 +35,7 @@ from ._table import Table, as_names, check_order, is_frame
 
 _MANY_TARGETS = 8  # from which targets.c lets one equal a feature that has no name
 _COLUMN_KEYWORDS = ("target", "names", "ignore", "categorical", "reference")
+_TARGET = re.compile(r"column (\d+) of y")
 _TWO_COLUMNS = re.compile(r"columns (\d+) and (\d+)(?= are in one group)")
 
 
@@ -451,13 +452,19 @@ class Request:
         except ValueError as error:
             if str(error).startswith("X") and "NaN" in str(error) and not self.x.device:
                 self._name_missing_values()
-            error.args = (_TWO_COLUMNS.sub(self._name_columns, str(error)),)
+            message = _TWO_COLUMNS.sub(self._name_columns, str(error))
+            message = _TARGET.sub(self._name_target, message)
+            error.args = (self.features.renamed(message, self.kept),)
             raise
         finally:
             self.watch.check()
         while self._notes:
             self._note(self._notes.pop(0))
         return handles
+
+    def _name_target(self, match: re.Match[str]) -> str:
+        is_named = not isinstance(self.targets, _targets.Numbered)
+        return f"the target {self.targets[int(match[1])]!r}" if is_named else match[0]
 
     def _name_columns(self, match: re.Match[str]) -> str:
         names = self.features.given_names

@@ -20,7 +20,7 @@ SIDES = {"offset": 4, "event": 5, "start": 6, "strata": 7}
 
 Missing = Literal["error", "drop", "fill"]
 MISSING = get_args(Missing)
-MISSING_HINT = '(missing="drop" leaves such rows out; missing="fill" keeps those with a target)'
+MISSING_HINT = '(missing="drop" leaves such rows out; missing="fill" fills gaps in features)'
 
 module = ctypes.CDLL(str(files("lassogrid") / "liblassogrid_python.so"))
 

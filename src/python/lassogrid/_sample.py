@@ -75,11 +75,13 @@ def read(
     *,
     missing: str,
     unused: Callable[[], NDArray[np.bool_]] | None = None,
+    has_gaps: bool = False,
 ) -> Sample:
     """A data frame's columns are found by name, and an array's by position.
 
     `given` has the arguments by row that matter here. In place of y, `targets` name its columns.
-    The features that `unused` marks may lack values.
+    The features that `unused` marks may lack values. To spare it a pass, an array is searched for
+    gaps that are errors only with `has_gaps`.
     """
     y, targets = (None, [y]) if isinstance(y, str) else (y, targets)
     X = as_row(X)
@@ -103,8 +105,7 @@ def read(
     response.order_offset(by_row, given.get("offset"), named.get("offset", ()))
     target = None if y is None else _read_target(response, y, targets, rows, missing)
     gaps = columns.word_gaps() if columns and missing == "drop" else []
-    # A pass over a bare array costs more than its predictions, and the library names its gaps.
-    if (columns or missing != "error") and not isinstance(X, DeviceArray):
+    if (columns or missing != "error" or has_gaps) and not isinstance(X, DeviceArray):
         X = _settle_numbers(features, X, missing, unused, gaps, notes)
     kept = None
     if missing != "error":
