@@ -24,16 +24,16 @@ typedef struct {
     bool row_names; /* with no `id`, the identifiers are any row names, or else the rows' places */
     lg_strings ignore, categorical;
     lg_strings references;   /* COLUMN=LEVEL, or COLUMN for its first level */
-    bool no_intercept;       /* so every level needs an indicator */
     lg_strings names;        /* if not empty, one for each column of `path` */
     lassogrid_family family; /* not used in new data for a model */
+    bool no_intercept;       /* so every level needs an indicator */
     const char *positive_class;
     lg_side_source sides[LG_SIDES]; /* columns that the data lacks are looked for in y's file */
     lg_missing missing;
     bool allows_own_rows; /* with LG_MISSING_FILL; else a row that lacks one target is dropped */
+    bool transpose;       /* `path` has a feature in each row */
     const char *encoding; /* of text; NULL for UTF-8 */
     int64_t memory;       /* a limit on that, or 0 */
-    bool transpose;       /* `path` has a feature in each row */
     int threads;          /* 0 for the default */
 
     /* To read new data for a model, set both: X then has these features, in this order. */
