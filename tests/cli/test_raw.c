@@ -37,6 +37,13 @@ Test(raw, a_name_is_one_level_in_any_unicode_form) {
     expect_same_table(run(0, "predict m new.csv").out, "row,prediction\n1,3\n2,2\n");
 }
 
+Test(raw, readings_that_may_be_slips_get_a_note) {
+    write_text("t.csv", "a\tg\ty\n31.770\tRL\t1\n950\tRL.\t2\n11.622\tRL\t4\n");
+    const char *said = run(0, "fit t.csv").err;
+    expect_contains(said, "'31.770' is read as a decimal, not as thousands");
+    expect_contains(said, "'RL.' and 'RL' are two levels");
+}
+
 Test(raw, an_encoding_is_named_and_never_guessed) {
     expect_read((lg_data_request){.encoding = "windows-1252"}, "\x80,y\n1,2\n3,5\n", "€", 2,
                 (const double[]){1, 3});
@@ -50,10 +57,10 @@ Test(raw, a_transposed_table_names_its_rows_in_its_header) {
     const double x[] = {1, 0, 2, 1, 4, 0};
     const lg_data_request turned = {.transpose = true};
     expect_read(turned, "a,1,2,4\ng,p,\"q, r\",p\ny,5,6,8\n", "a g=q, r", 3, x);
-    expect_read(turned, "# note\ns1 s2 s3\na 1 2 4\nb 0 1 0\ny 5 6 8\n", "a b", 3, x);
+    expect_read(turned, "# note\ne f g\na 1 2 4\nb 0 1 0\ny 5 6 8\n", "a b", 3, x);
     write_text("x.tsv", "gene\tp\tq\tr\ts\nu\t1\t1\t-1\t-1\nv\t1\t-1\t1\t-1\n");
-    write_text("y.csv", "sample,age\ns,6\nr,8\nq,12\np,14\n");
-    run(0, "fit x.tsv --transpose --y y.csv --lambdas 0.5 --out m");
+    write_text("y.csv", "age,site,sample\n6,A,s\n8,A,r\n12,B,q\n14,B,p\n");
+    run(0, "fit x.tsv --transpose --y y.csv --target age --lambdas 0.5 --out m");
     expect_model("show m", 10, 2.5, 0.5);
     write_text("t.csv", "a,1,2,4\nb,1,2\ny,5,6,8\n");
     expect_refusal(1, "fit t.csv --transpose", "line 2: the row has 3 cells");

@@ -41,6 +41,42 @@ static lg_key find_named_key(const lg_frame *data, const lg_frame *other,
     return (lg_key){-1, .other = -1};
 }
 
+/* Under different headings, a column of the other is a key if it holds the data's first name. */
+static lg_key find_key_by_value(const lg_frame *data, const lg_frame *other) {
+    const lg_schema *own = &data->columns, *theirs = &other->columns;
+    lg_cursor cursor = lg_data_row(&data->table.body, 0);
+    lg_cell name;
+    int64_t j = 0;
+    for (lg_read_cell(&cursor, &name);
+         !own->row_names && !lg_names_an_identifier(own->names.items[j]);
+         lg_read_cell(&cursor, &name)) {
+        if (++j == own->names.count) {
+            return (lg_key){-1, .other = -1};
+        }
+    }
+    const bool is_word = lg_cell_guess(name, &(double){0}) == LG_CELL_TEXT;
+    const size_t length = (size_t)(name.end - name.start);
+    bool any = is_word;
+    for (int64_t k = 0; k < theirs->names.count; k++) {
+        any |= lg_names_an_identifier(theirs->names.items[k]);
+    }
+    cursor = lg_data_row(&other->table.body, 0);
+    while (any && theirs->names.count > 1 && cursor.at < cursor.end) {
+        lg_cursor row = cursor;
+        for (int64_t k = 0, more = true; more && k < theirs->names.count; k++) {
+            lg_cell cell;
+            more = lg_read_cell(&row, &cell);
+            if ((size_t)(cell.end - cell.start) == length &&
+                memcmp(cell.start, name.start, length) == 0 &&
+                (is_word || lg_names_an_identifier(theirs->names.items[k]))) {
+                return (lg_key){j, .other = k};
+            }
+        }
+        lg_next_data_row(&other->table.body, &cursor);
+    }
+    return (lg_key){-1, .other = -1};
+}
+
 /* Where either is PLINK's: the column of the samples' names in a table, or −1. */
 static bool find_samples(const lg_frame *data, lg_frame *table, int64_t *j,
                          lassogrid_error *error) {
@@ -104,6 +140,7 @@ bool lg_find_key(lg_frame *data, lg_frame *other, lg_key *key, lg_strings *notes
         }
         *key = find_named_key(data, other, &names);
         lg_name_index_free(&names);
+        *key = key->other >= 0 || theirs->row_names ? *key : find_key_by_value(data, other);
     }
     const bool is_named = key->other >= 0;
     if (!is_named && theirs->row_names) {

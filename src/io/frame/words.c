@@ -223,9 +223,28 @@ static bool check_categories(const resolving *s, int64_t levels) {
     return !identifier || refuse(s, s->used[0]->first_row, s->used[0]->text, cause);
 }
 
+static bool note_full_stop(const resolving *s, const lg_name_index *index, const word *w) {
+    const size_t length = strlen(w->text);
+    if (length < 2 || w->text[length - 1] != '.') {
+        return true;
+    }
+    char *bare = strndup(w->text, length - 1);
+    const bool ok =
+        bare ? lg_find_name(index, bare) < 0 ||
+                   lg_strings_add(
+                       s->settings->notes, s->error,
+                       "%s and '%.*s' are two levels, though only a full stop tells them apart",
+                       place_of(s, w->first_row, s->j, w->text).text,
+                       lg_cell_excerpt(lg_cell_of(bare)), bare)
+             : lg_out_of_memory(s->error);
+    free(bare);
+    return ok;
+}
+
 /* Red and red may be one level or, as with genotypes, two. */
 static bool check_letter_case(const resolving *s) {
     lg_name_index index;
+    const int64_t notes = s->settings->notes->count;
     bool ok = lg_index_names(&index, &s->column->levels, s->error);
     for (int64_t k = 0; ok && k < s->column->levels.count; k++) {
         const int64_t twin = lg_find_twin(&index, k);
@@ -238,6 +257,8 @@ static bool check_letter_case(const resolving *s) {
                            lg_cell_excerpt(lg_cell_of(usual->text)), usual->text);
             ok = refuse(s, odd->first_row, odd->text, cause);
         }
+        /* One note is enough, and finding its line takes a pass. */
+        ok = ok && (s->settings->notes->count > notes || note_full_stop(s, &index, s->used[k]));
     }
     lg_name_index_free(&index);
     return ok;

@@ -122,13 +122,14 @@ static bool search_chunk(lg_table *table, const lg_schema *columns, const lg_chu
 }
 
 /* With only numbers such as 1,234 to go by, a comma is trusted only between semicolons, and a
- * point only elsewhere. */
+ * point only elsewhere. Only between commas does that go without saying. */
 static bool resolve_doubtful_mark(const lg_table *table, lg_cell cell, lg_strings *notes,
                                   lassogrid_error *error) {
     const char *path = table->file->path;
     const bool comma = table->decimal_mark == ',';
     if (comma == (table->body.cursor.separator == ';')) {
-        return !comma ||
+        const char separator = table->body.cursor.separator;
+        return (!comma && (separator == ',' || separator == LG_NO_SEPARATOR)) ||
                lg_strings_add(notes, error,
                               "%s, line %lld: '%.*s' is read as a decimal, not as thousands", path,
                               lg_line_number(table->file, cell.start), lg_cell_excerpt(cell),
@@ -145,7 +146,9 @@ bool lg_find_decimal_mark(lg_table *table, const lg_schema *columns, const lg_ch
                           lg_strings *notes, lassogrid_error *error) {
     /* Many files quote their text, so between commas only the first chunk is asked. */
     const int64_t count = table->body.cursor.separator == ',' ? 1 : chunks->count;
-    bool any = false;
+    const lg_chunk *first = chunks->items;
+    bool any = table->body.cursor.separator != ',' &&
+               memchr(first->start, '.', (size_t)(first->next - first->start));
     for (int64_t c = 0; c < chunks->count; c++) {
         any |= chunks->items[c].doubtful;
     }

@@ -39,17 +39,23 @@ static bool list_rows(turning *t, lg_cursor cursor, lassogrid_error *error) {
     return true;
 }
 
+static bool is_title(const lg_preview_row *row, int64_t width) {
+    return row->comment || row->width < width - 1 || (row->numbers == 0 && 2 * row->filled < width);
+}
+
 static bool check_header(const lg_preview_row *row, bool *is_header, lassogrid_error *error) {
     lg_vocabulary names = {0};
     lg_cursor cursor = row->cursor;
     int64_t last = 0;
+    bool numbers = false;
     for (int64_t j = 0; last >= 0 && j < row->extent; j++) {
         lg_cell cell;
         lg_read_cell(&cursor, &cell);
+        numbers |= lg_cell_guess(cell, &(double){0}) == LG_CELL_NUMBER;
         last = lg_vocabulary_add(&names, cell.start,
                                  strnlen(cell.start, (size_t)(cell.end - cell.start)), error);
     }
-    *is_header = row->numbers == 0 && names.words.count == row->extent;
+    *is_header = !numbers && names.words.count == row->extent;
     lg_vocabulary_free(&names);
     return last >= 0;
 }
@@ -78,14 +84,14 @@ bool lg_transpose_text(lg_file *file, bool *names_rows, lg_strings *notes, lasso
     }
     turning t = {file, .width = preview.rows[preview.typical].width};
     const lg_preview_row *top = preview.rows;
-    while (top->comment || top->width < t.width - 1) {
+    while (top < preview.rows + preview.typical && is_title(top, t.width)) {
         top++;
     }
     bool ok = check_header(top, names_rows, error) &&
               (top == preview.rows ||
                lg_strings_add(notes, error, "%s: the lines above line %lld are skipped", file->path,
                               lg_line_number(file, top->cursor.at)));
-    t.is_header_short = top->width < t.width && top->numbers == 0;
+    t.is_header_short = top->width < t.width && *names_rows;
     ok = ok && list_rows(&t, top->cursor, error);
     char *text =
         ok ? lg_allocate_zeroed(1, file->end - file->start + (int64_t)sizeof "\"\",\n", 1, error)

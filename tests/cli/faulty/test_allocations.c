@@ -40,6 +40,10 @@ static void fail_each(const char *first, const char *command) {
 #define EACH_IN(command) fail_each(REPLACING(command), REPLACING(command))
 
 Test(allocations, fit) { EACH_IN("fit --lambdas 1,0.1,0 --lower a=0 --relax"); }
+Test(allocations, fill) {
+    fail_each("cv t.csv --target y,a --missing fill --forward --folds 2 --lambdas 1 --out r",
+              "predict r t.csv --encoding latin1");
+}
 Test(allocations, radii) { EACH_IN("fit --radii 1,9 --penalty-factor b=0"); }
 Test(allocations, cv) { EACH_IN("cv --l1-ratio 0,0.5 --lambdas 1,0.1 --folds 2"); }
 Test(allocations, keep) { EACH_IN("cv --target y,b --lambdas 1,0.1 --folds 2 --keep min"); }
