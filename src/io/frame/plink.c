@@ -74,9 +74,9 @@ bool lg_read_plink_header(lg_frame *frame, lg_strings *notes, lassogrid_error *e
                         strcmp(names[j + 1], LG_PHENOTYPE_TITLE) == 0;
     frame->plink = (lg_plink_layout){true, has_families, .first_call = is_raw ? j + 2 : 0};
     memmove(names[0], names[0] + (*names[0] == '#'), strlen(names[0]) + (*names[0] != '#'));
-    return !is_raw || lg_strings_add(notes, error,
-                                     "%s is PLINK's, so the columns before %s only name the rows",
-                                     columns->path, names[j]);
+    return lg_strings_add(notes, error, "%s is PLINK's, so its identifiers are left out: %s",
+                          columns->path,
+                          lg_list_names(&(lg_strings){columns->names.items, .count = j}).text);
 }
 
 static bool is_cell(lg_cell cell, const char *name) {

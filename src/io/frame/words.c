@@ -1,4 +1,4 @@
-#include "io/frame/frame.h"
+#include "io/frame/resolving.h"
 
 #include "io/common/unicode.h"
 #include "io/table/preview.h"
@@ -7,65 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* With more levels than this, and fewer than two rows to each, a column only names its rows. */
-enum { FEW_LEVELS = 20 };
-
-static const char NOT_PLAIN[] = "is not a plain number; remove any unit or currency";
-
-/* A word, and its use in the column at hand. */
-typedef struct word {
-    const char *text;
-    char *normal;      /* in NFKC, or NULL if that is the text */
-    struct word *twin; /* another form of it, which stands for both; or NULL */
-    lg_cell_kind kind;
-    double number; /* if it is a number or a truth value */
-    int64_t count, first_row;
-    double value; /* what takes its place */
-} word;
-
-/* How many cells, and the first. */
-typedef struct {
-    int64_t count, row, column;
-    const char *text;
-} tally;
-
-typedef struct {
-    lg_frame *frame;
-    const lg_frame_settings *settings;
-    lassogrid_error *error;
-    word *words;
-    tally missing; /* in all the columns so far, and not filled */
-    lg_gaps gaps;  /* the same by column */
-    lg_gaps gap_levels;
-
-    /* The column at hand. */
-    int64_t j, rows, stride;
-    lg_variable *column;
-    lg_name_index known; /* its known levels, if it has any */
-    double *cells;
-    word **used;
-    int64_t used_count;
-    tally numbers, texts, truths, absent;
-    bool has_unseen_levels; /* which is its fault */
-} resolving;
-
-static void add_to(tally *sum, int64_t count, int64_t row, int64_t column, const char *text) {
-    if (sum->count == 0 || row < sum->row) {
-        *sum = (tally){sum->count, row, column, text};
-    }
-    sum->count += count;
-}
-
-static void add_word(tally *sum, const resolving *s, const word *w) {
-    add_to(sum, w->count, w->first_row, s->j, w->text);
-}
-
-typedef struct {
-    char text[280];
-} place;
-
-/* The file, the line and the column, then the cell's text if there is one. */
-static place place_of(const resolving *s, int64_t row, int64_t j, const char *text) {
+place lg_place_of_cell(const resolving *s, int64_t row, int64_t j, const char *text) {
     const lg_table *table = &s->frame->table;
     const lg_schema *columns = &s->frame->columns;
     const long long line = table->file
@@ -83,17 +25,7 @@ static place place_of(const resolving *s, int64_t row, int64_t j, const char *te
     return where;
 }
 
-static bool is_free_feature(const resolving *s) {
-    return s->column->role == LG_COLUMN_FEATURE && !s->settings->for_model;
-}
-
-static bool fills(const resolving *s) {
-    return s->column->role == LG_COLUMN_FEATURE && s->settings->missing == LG_MISSING_FILL;
-}
-
-static const char *key_of(const word *w) { return w->normal ? w->normal : w->text; }
-
-static bool refuse(const resolving *s, int64_t row, const char *text, const char *cause) {
+bool lg_refuse_cell(const resolving *s, int64_t row, const char *text, const char *cause) {
     const char *name = s->frame->columns.names.items[s->j];
     char hint[200] = "";
     if (is_free_feature(s)) {
@@ -102,7 +34,7 @@ static bool refuse(const resolving *s, int64_t row, const char *text, const char
                        "values a level)",
                        name);
     }
-    return lg_refuse(s->error, "%s %s%s", place_of(s, row, s->j, text).text, cause, hint);
+    return lg_refuse(s->error, "%s %s%s", lg_place_of_cell(s, row, s->j, text).text, cause, hint);
 }
 
 static void survey(resolving *s) {
@@ -186,196 +118,10 @@ static bool refuse_mixture(const resolving *s) {
         (void)snprintf(cause, sizeof cause,
                        "the cell is a number, but %lld others are words, such as '%.*s'",
                        (long long)words.count, lg_cell_excerpt(lg_cell_of(words.text)), words.text);
-        return refuse(s, s->numbers.row, NULL, cause);
+        return lg_refuse_cell(s, s->numbers.row, NULL, cause);
     }
     words = s->numbers.count ? words : s->texts;
-    return refuse(s, words.row, words.text, fault_of_word(s, words.text));
-}
-
-/* Text that is really dates, amounts or the rows' names would fit well and predict nothing. */
-static bool check_categories(const resolving *s, int64_t levels) {
-    tally dates = {0}, amounts = {0};
-    const char *first_unit = NULL;
-    int64_t cells = 0;
-    for (int64_t k = 0; k < levels; k++) {
-        const word *w = s->used[k];
-        const char *unit = lg_unit_of(w->text);
-        first_unit = first_unit ? first_unit : unit;
-        if (lg_looks_like_date(lg_cell_of(w->text))) {
-            add_to(&dates, 1, w->first_row, s->j, w->text);
-        } else if (unit && (strcmp(unit, first_unit) == 0 || !*unit)) {
-            add_to(&amounts, 1, w->first_row, s->j, w->text);
-        }
-        cells += w->count;
-    }
-    if (2 * dates.count > levels) {
-        return refuse(s, dates.row, dates.text, "looks like a date or a time");
-    }
-    if (2 * amounts.count > levels) {
-        return refuse(s, amounts.row, amounts.text, NOT_PLAIN);
-    }
-    char cause[128];
-    (void)snprintf(cause, sizeof cause,
-                   "looks like an identifier: the column has %lld different values in %lld rows",
-                   (long long)levels, (long long)cells);
-    const bool identifier =
-        (levels == cells && levels > 2) || (levels > FEW_LEVELS && 2 * levels > cells);
-    return !identifier || refuse(s, s->used[0]->first_row, s->used[0]->text, cause);
-}
-
-static bool note_full_stop(const resolving *s, const lg_name_index *index, const word *w) {
-    const size_t length = strlen(w->text);
-    if (length < 2 || w->text[length - 1] != '.') {
-        return true;
-    }
-    char *bare = strndup(w->text, length - 1);
-    const bool ok =
-        bare ? lg_find_name(index, bare) < 0 ||
-                   lg_strings_add(
-                       s->settings->notes, s->error,
-                       "%s and '%.*s' are two levels, though only a full stop tells them apart",
-                       place_of(s, w->first_row, s->j, w->text).text,
-                       lg_cell_excerpt(lg_cell_of(bare)), bare)
-             : lg_out_of_memory(s->error);
-    free(bare);
-    return ok;
-}
-
-/* Red and red may be one level or, as with genotypes, two. */
-static bool check_letter_case(const resolving *s) {
-    lg_name_index index;
-    const int64_t notes = s->settings->notes->count;
-    bool ok = lg_index_names(&index, &s->column->levels, s->error);
-    for (int64_t k = 0; ok && k < s->column->levels.count; k++) {
-        const int64_t twin = lg_find_twin(&index, k);
-        if (twin >= 0) {
-            const bool rarer = s->used[k]->count < s->used[twin]->count;
-            const word *odd = s->used[rarer ? k : twin], *usual = s->used[rarer ? twin : k];
-            char cause[128];
-            (void)snprintf(cause, sizeof cause,
-                           "differs from '%.*s' only in letter case; spell them alike",
-                           lg_cell_excerpt(lg_cell_of(usual->text)), usual->text);
-            ok = refuse(s, odd->first_row, odd->text, cause);
-        }
-        /* One note is enough, and finding its line takes a pass. */
-        ok = ok && (s->settings->notes->count > notes || note_full_stop(s, &index, s->used[k]));
-    }
-    lg_name_index_free(&index);
-    return ok;
-}
-
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(key_of(*(word *const *)a), key_of(*(word *const *)b));
-}
-
-static int compare_forms(const void *a, const void *b) {
-    const word *first = *(word *const *)a, *second = *(word *const *)b;
-    const int order = compare_texts(a, b);
-    const int oddness =
-        (strcmp(first->text, key_of(first)) != 0) - (strcmp(second->text, key_of(second)) != 0);
-    return order ? order : oddness ? oddness : first->first_row < second->first_row ? -1 : 1;
-}
-
-static int compare_numbers(const void *a, const void *b) {
-    const double first = (*(word *const *)a)->number, second = (*(word *const *)b)->number;
-    return first == second ? compare_texts(a, b) : first < second ? -1 : 1;
-}
-
-/* Of the first `count` words, keeps first one form of each: the plain one, or else the earliest. */
-static int64_t merge_forms(resolving *s, int64_t count) {
-    bool any = false;
-    for (int64_t k = 0; k < count; k++) {
-        any |= s->used[k]->normal != NULL;
-    }
-    if (!any || s->column->role == LG_COLUMN_ID) {
-        return count;
-    }
-    qsort(s->used, (size_t)count, sizeof(word *), compare_forms);
-    int64_t kept = 0;
-    for (int64_t k = 0; k < count; k++) {
-        word *w = s->used[k];
-        if (kept > 0 && strcmp(key_of(w), key_of(s->used[kept - 1])) == 0) {
-            w->twin = s->used[kept - 1];
-            w->twin->count += w->count;
-        } else {
-            s->used[k] = s->used[kept];
-            s->used[kept++] = w;
-        }
-    }
-    return kept;
-}
-
-static bool list_levels(resolving *s, int64_t levels) {
-    bool numbers = true;
-    for (int64_t k = 0; k < levels; k++) {
-        numbers &= s->used[k]->kind == LG_CELL_NUMBER;
-    }
-    if (s->column->role != LG_COLUMN_ID) {
-        qsort(s->used, (size_t)levels, sizeof(word *), numbers ? compare_numbers : compare_texts);
-    }
-    for (int64_t k = 0; k < levels; k++) {
-        word *w = s->used[k];
-        w->value = (double)k;
-        if (!lg_is_utf8(w->text)) {
-            return lg_refuse(s->error, "%s the cell is not UTF-8; " LG_ENCODING_HINT,
-                             place_of(s, w->first_row, s->j, NULL).text);
-        }
-        char *level = NULL;
-        if ((s->column->role != LG_COLUMN_ID && !lg_normalise(w->text, LG_NFC, &level, s->error)) ||
-            !lg_strings_take(&s->column->levels, level ? level : strdup(w->text), s->error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Each truth value is a level, under the spelling that comes first. */
-static bool list_truths(resolving *s, int64_t count) {
-    const word *first[2] = {0};
-    for (int64_t k = 0; k < count; k++) {
-        const word *w = s->used[k], **slot = &first[w->number != 0];
-        *slot = *slot && (*slot)->first_row < w->first_row ? *slot : w;
-    }
-    bool ok = true;
-    for (int truth = 0; ok && truth < 2; truth++) {
-        ok = lg_strings_add(&s->column->levels, s->error, "%s",
-                            first[truth] ? first[truth]->text : "");
-    }
-    return ok;
-}
-
-static bool match_levels(resolving *s, int64_t levels) {
-    lg_strings unseen = {0};
-    tally here = {0};
-    bool ok = true;
-    for (int64_t k = 0; ok && k < levels; k++) {
-        word *w = s->used[k];
-        const int64_t level = lg_find_name(&s->known, w->text);
-        const bool seen = level >= 0 && lg_find_name_again(&s->known, w->text, level) < 0;
-        w->value = seen ? (double)level : fills(s) || s->column->is_idle ? LG_NO_LEVEL : NAN;
-        if (!seen && !s->column->is_idle) {
-            add_word(&here, s, w);
-            ok = lg_strings_add(&unseen, s->error, "'%.*s'", lg_cell_excerpt(lg_cell_of(w->text)),
-                                w->text);
-        }
-    }
-    if (ok && unseen.count) {
-        const place where = place_of(s, here.row, s->j, NULL);
-        const char *some = unseen.count == 1 ? "the level" : "the levels";
-        s->has_unseen_levels = s->settings->missing == LG_MISSING_ERROR;
-        ok = s->has_unseen_levels
-                 ? lg_refuse(s->error,
-                             "%s the model has not seen %s %s (--missing drop leaves such rows "
-                             "out; --missing fill gives them no indicator)",
-                             where.text, some, lg_list_names(&unseen).text)
-                 : lg_strings_add(s->settings->notes, s->error,
-                                  "%s the model has not seen %s %s, so such rows %s (%lld in all)",
-                                  where.text, some, lg_list_names(&unseen).text,
-                                  fills(s) ? "get no indicator" : "count as missing",
-                                  (long long)here.count);
-    }
-    lg_strings_free(&unseen);
-    return ok;
+    return lg_refuse_cell(s, words.row, words.text, fault_of_word(s, words.text));
 }
 
 static bool refuse_empty(const resolving *s) {
@@ -403,12 +149,13 @@ static bool settle_gaps(resolving *s, bool text, int64_t first) {
                                                                       LG_GAP_LEVEL) == 0);
         value = is_level ? (double)level : fills(s) ? LG_NO_LEVEL : NAN;
         ok = (column->known || lg_strings_add(&column->levels, s->error, LG_GAP_LEVEL)) &&
-             (is_level ? lg_add_gaps(&s->gap_levels, name, count, s->error)
-                       : !fills(s) || lg_strings_add(s->settings->notes, s->error,
-                                                     "%s the model has seen no missing value here, "
-                                                     "so such rows get no indicator (%lld in all)",
-                                                     place_of(s, s->absent.row, s->j, NULL).text,
-                                                     (long long)count));
+             (is_level
+                  ? lg_add_gaps(&s->gap_levels, name, count, s->error)
+                  : !fills(s) || lg_strings_add(s->settings->notes, s->error,
+                                                "%s the model has seen no missing value here, "
+                                                "so such rows get no indicator (%lld in all)",
+                                                lg_place_of_cell(s, s->absent.row, s->j, NULL).text,
+                                                (long long)count));
     }
     for (int64_t k = first; k < s->used_count; k++) {
         s->used[k]->value = value;
@@ -418,18 +165,6 @@ static bool settle_gaps(resolving *s, bool text, int64_t first) {
         ok = lg_add_gaps(&s->gaps, name, count, s->error);
     }
     return ok;
-}
-
-static bool choose_levels(resolving *s, int64_t present) {
-    const lg_variable *column = s->column;
-    if (column->known) {
-        return match_levels(s, present);
-    }
-    const int64_t levels = merge_forms(s, present);
-    return column->as_text ? list_levels(s, levels) &&
-                                 (column->role != LG_COLUMN_STRATUM || check_letter_case(s))
-                           : (column->as_classes || check_categories(s, levels)) &&
-                                 list_levels(s, levels) && check_letter_case(s);
 }
 
 static bool choose_values(resolving *s) {
@@ -445,8 +180,8 @@ static bool choose_values(resolving *s) {
     if (present + s->numbers.count == 0 && !s->settings->for_model) {
         return fills(s) ? settle_gaps(s, true, 0) : refuse_empty(s);
     }
-    return (text ? choose_levels(s, present)
-                 : !column->as_classes || !s->truths.count || list_truths(s, present)) &&
+    return (text ? lg_choose_levels(s, present)
+                 : !column->as_classes || !s->truths.count || lg_list_truths(s, present)) &&
            settle_gaps(s, text, present);
 }
 
@@ -495,7 +230,8 @@ static bool report_gaps(resolving *s) {
     }
     lassogrid_error cause = {0};
     lg_record_failure(&cause, LASSOGRID_INVALID, "%s is a missing value, %s",
-                      place_of(s, missing->row, missing->column, missing->text).text, count);
+                      lg_place_of_cell(s, missing->row, missing->column, missing->text).text,
+                      count);
     return lg_add_gap_fault(settings->faults, &cause, &s->gaps,
                             settings->for_model && !settings->has_gap_levels ? "drop" : "fill",
                             s->error);

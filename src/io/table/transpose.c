@@ -3,6 +3,7 @@
 #include "io/common/lookup.h"
 #include "io/table/preview.h"
 #include "io/table/rows.h"
+#include "io/table/spelling.h"
 
 #include <stdlib.h>
 
@@ -60,6 +61,17 @@ static bool check_header(const lg_preview_row *row, bool *is_header, lassogrid_e
     return last >= 0;
 }
 
+static bool note_total(const turning *t, lg_strings *notes, lassogrid_error *error) {
+    lg_cursor last = t->rows[t->count - 1];
+    lg_cell name;
+    lg_read_cell(&last, &name);
+    return !lg_names_a_total(name) ||
+           lg_strings_add(
+               notes, error,
+               "%s: the last row, '%.*s', is read like the others (--ignore leaves it out)",
+               t->file->path, lg_cell_excerpt(name), name.start);
+}
+
 static char *write_columns(const turning *t, char *out) {
     for (int64_t j = 0; j < t->width; j++) {
         for (int64_t i = 0; i < t->count; i++) {
@@ -92,7 +104,7 @@ bool lg_transpose_text(lg_file *file, bool *names_rows, lg_strings *notes, lasso
                lg_strings_add(notes, error, "%s: the lines above line %lld are skipped", file->path,
                               lg_line_number(file, top->cursor.at)));
     t.is_header_short = top->width < t.width && *names_rows;
-    ok = ok && list_rows(&t, top->cursor, error);
+    ok = ok && list_rows(&t, top->cursor, error) && (t.count == 0 || note_total(&t, notes, error));
     char *text =
         ok ? lg_allocate_zeroed(1, file->end - file->start + (int64_t)sizeof "\"\",\n", 1, error)
            : NULL;
