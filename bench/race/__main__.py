@@ -159,7 +159,14 @@ def main() -> int:
             if suites := [name for name, chosen in plan.items() if workload in chosen]:
                 race.run(workload, suites, Path(scratch))
                 race.results.write(folder / "race.csv")
-        survey = Survey(arguments.peers, workers, Path(scratch), race.results, arguments.tuning)
+        survey = Survey(
+            arguments.peers,
+            arguments.longest,
+            workers,
+            Path(scratch),
+            race.results,
+            arguments.tuning,
+        )
         sections = {title: search(arguments, survey) for title, search in chosen_searches}
         race.results.write(folder / "race.csv")
     command = shlex.join(["bench/run", *sys.argv[1:]])

@@ -125,7 +125,7 @@ class Problem:
         """Without its weights and samples."""
         X = self.X[chosen] if self.sparse else self.X.T.compress(chosen, axis=1).T
         offset, event = (None if a is None else a[chosen] for a in (self.offset, self.event))
-        part = replace(self, X=X, y=self.y[chosen], offset=offset, event=event)
+        part = replace(self, X=X, y=np.asfortranarray(self.y[chosen]), offset=offset, event=event)
         return replace(part, weights=None, folds=None, halves=None, depths=None, kept=False)
 
     def unweighted(self) -> "Problem":

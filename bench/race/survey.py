@@ -128,6 +128,7 @@ class Survey:
     def __init__(
         self,
         peers: Sequence[str],
+        longest: float,
         workers: Workers,
         scratch: Path,
         results: Results,
@@ -135,7 +136,7 @@ class Survey:
     ) -> None:
         """`memory` is a file of peers' times, which are reused and added to."""
         self._peers, self._workers, self._scratch, self._memory = peers, workers, scratch, memory
-        self.results = results
+        self.results, self._longest = results, longest
 
     def _recall(self) -> Results:
         return Results.read(self._memory) if self._memory and self._memory.exists() else Results()
@@ -161,7 +162,7 @@ class Survey:
         heat = QuickHeat(blank, problem, lambdas, self._workers, self._scratch)
         ours = heat.enter(our_name, PATIENCE, LONGEST)
         known, timed = self._recall(), []
-        longest = min(LONGEST, FAR_SLOWER * ours.seconds + PATIENCE)
+        longest = min(self._longest, FAR_SLOWER * ours.seconds + PATIENCE)
         peers = [] if isnan(ours.gap) else [peer for peer in peers if peer in self._peers]
         for peer in likely_order(peers, problem):
             entry = known.get(name, len(lambdas), peer)

@@ -87,6 +87,13 @@ void lg_read_staged(const lg_staged *z, const double *factors, lg_reading readin
     }
 }
 
+const double *lg_column_in_place(const lg_staged *z, int64_t j) {
+    const lassogrid_matrix *x = z->x;
+    const bool is_plain = lg_source_of(x) == &lg_dense_source && x->type == LASSOGRID_FLOAT64 &&
+                          x->row_stride == 1 && !z->weighting->root_weights;
+    return is_plain ? (const double *)x->data + j * x->col_stride : NULL;
+}
+
 /* With A = S − q·oᵀ, that is S·Sᵀ − u·qᵀ − q·uᵀ, where u = S·o − ½(o·o)·q. */
 void lg_row_gram_by_entries(const lg_staged *z, lg_picks cols, const double *factors,
                             lg_matrix gram, const lg_backend_config *config) {

@@ -28,6 +28,10 @@ lg_design *lg_reopen_design(const lg_staged *z, lg_backend *backend);
  * rows have a list. Any thread may call it. */
 void lg_read_staged(const lg_staged *z, const double *factors, lg_reading reading);
 
+/* Column j of X where it lies, if it is contiguous doubles on the host that staging only shifts and
+ * scales. Otherwise NULL, for every j. */
+const double *lg_column_in_place(const lg_staged *z, int64_t j);
+
 /* For an X without cheap blocks: sets the upper triangle of `gram`, on the host, to A·Aᵀ, where A
  * is these columns of Z times their factors. */
 void lg_row_gram_by_entries(const lg_staged *z, lg_picks cols, const double *factors,

@@ -42,6 +42,44 @@ Test(family_forms, sparse_x_gives_the_dense_answer) {
     }
 }
 
+/* Neither may find an objective that the other's gap rules out. */
+static void assert_last_agrees(const lassogrid_solutions *a, const problem *p, const char *label) {
+    lassogrid_result *result = solve(p);
+    const lassogrid_solutions *b = lassogrid_result_solutions(result);
+    const int64_t i = a->n_lambdas - 1, k = b->n_lambdas - 1;
+    const double excess = b->objective[k] / a->objective[i] - 1;
+    cr_assert(a->converged[i] && b->converged[k] && excess <= b->gap[k] + 1e-12 &&
+                  -excess <= a->gap[i] + 1e-12,
+              "%s: %g apart, with gaps %g and %g", label, excess, a->gap[i], b->gap[k]);
+    lassogrid_result_free(result);
+}
+
+/* So many are active that coordinate descent takes over, but for the dense path. */
+Test(family_forms, many_features_are_active_on_a_path_or_alone) {
+    if (on_shim()) {
+        cr_skip_test("only the CPU has coordinate descent");
+    }
+    FOR_EACH_MODEL(model) {
+        const drawn d = draw_model(model, model % 3 ? 0 : ALL_EXTRAS, 100, 200);
+        thin_out(&d.p, 0.95, 1);
+        problem p = d.p;
+        p.options.tol = 1e-7;
+        p.options.l1_ratio = model % 2 ? 0.1 : 0.7;
+        lassogrid_result *dense = solve(&p);
+        const lassogrid_solutions *s = lassogrid_result_solutions(dense);
+        problem sparse = p;
+        sparse.x = compress(&p.x, LASSOGRID_CSC);
+        assert_last_agrees(s, &sparse, d.label);
+        set_grid(&p, &s->lambdas[s->n_lambdas - 1], 1);
+        assert_last_agrees(s, &p, d.label);
+        sparse.options = p.options;
+        assert_last_agrees(s, &sparse, d.label);
+        lassogrid_result_free(dense);
+        free_problem(&sparse);
+        free_drawn(&d);
+    }
+}
+
 Test(family_forms, floats_and_rows_give_the_dense_answer) {
     FOR_EACH_STORED(trial) {
         const drawn d = stored_trial(trial);

@@ -1,12 +1,15 @@
 /* One λ by Newton's method with fresh curvature and a damped step. It starts a path, solves λ = 0
  * and the refits, and takes over wherever a window fails. */
-#include "solvers/newton/state.h"
+#include "solvers/newton/plan.h"
 
 enum { MOST_STEPS = 200, MOST_HALVINGS = 50, MOST_IDLE = 4 };
 static const double RISE = 1e-12; /* of the objective, that rounding may cause */
 /* A step that runs away may have met a singular model, so the next has more curvature. */
 static const double LEAST_DAMPING = 1e-12, DAMPING_STEP = 10;
 static const double FORCING = 1e-2; /* of the last step's gap, for a model that is iterated */
+/* The rows' gap over the objective. Below the first, a step's gradients are worth screening; below
+ * the second, its curvature serves one more step. */
+static const double NEAR = 1e-2, SHORT = 1e-4;
 /* Without a penalty, steps go on until they move η by less than this. */
 static const double SETTLED = 1e-9;
 /* Steps that move η by the first, and meet less than this share of the null curvature, are running
@@ -40,7 +43,8 @@ void lg_stand_at(lg_newton *n, const lg_points *points, int64_t column, int64_t 
 }
 
 /* `old` has two columns, and receives the weights in both. */
-static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *objective) {
+static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *objective,
+                        bool *is_stale) {
     const int64_t count = n->set.count;
     *old = lg_dense(lg_host_room(&n->pool, &n->old_room, 2 * count, sizeof(double)), count, 2);
     if (!old->data) {
@@ -48,13 +52,19 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     }
     memcpy(old->data, point->w.data, (size_t)count * sizeof(double));
     memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
-    lg_freeze_at(n, point->w);
+    const lg_standing *last = point->standings;
+    *is_stale = !*is_stale && point->lambdas[0] > 0 && last->sums.gap > 0 &&
+                last->sums.gap < SHORT * last->objective;
+    if (!*is_stale) {
+        lg_freeze_at(n, point->w);
+    }
     n->null_curvature = n->null_curvature > 0 ? n->null_curvature : n->loss.mean_curvature;
     const lassogrid_family family = n->loss.rows.family;
     n->model.least_scale =
         family == LASSOGRID_MULTINOMIAL || family == LASSOGRID_COX ? n->null_curvature : 0;
     n->model.ridge_lambda = point->lambdas[0];
     n->references.duals.cols = 0;
+    lg_expect_solves(&n->model, 1, 0);
     if (!lg_prepare_model(&n->model, *old) || !lg_linearise(n, point)) {
         return false;
     }
@@ -64,7 +74,15 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
             : FORCING;
     *objective = point->standings->objective;
     n->null_loss = n->null_loss > 0 ? n->null_loss : *objective;
-    return lg_find_linear_terms(n, point, false) && lg_take_step(n, point, point, true);
+    const bool certifies = !n->model.is_cycling || point->target <= n->request->tol;
+    if (!lg_find_linear_terms(n, point, false) || !lg_take_step(n, point, point, certifies)) {
+        return false;
+    }
+    if (!certifies) {
+        point->standings->gap = 1;
+        point->standings->floor = 0;
+    }
+    return true;
 }
 
 static bool has_risen(const lg_newton *n, const lg_points *point, double objective) {
@@ -129,7 +147,8 @@ static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double obje
     lg_standing *s = point->standings;
     const bool is_level = s->objective >= objective - RISE * (objective + n->null_curvature);
     if (point->lambdas[0] > 0) {
-        return lg_is_done(s, 0.3 * n->request->tol) || has_stalled(p, s->gap, is_level);
+        return lg_is_done(s, (n->model.is_cycling ? 1 : 0.3) * n->request->tol) ||
+               has_stalled(p, s->gap, is_level);
     }
     double length = 0, curvature = 0;
     const bool is_perfect = s->objective < PERFECT * n->null_loss &&
@@ -146,8 +165,11 @@ static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double obje
                            (length < LONG_STEP || s->sums.gap < SETTLED * SETTLED * s->objective));
 }
 
-bool lg_solve_one(lg_newton *n, double lambda) {
+static bool solve(lg_newton *n, double lambda, bool is_final) {
     lg_points *point = &n->anchors;
+    if (lambda > 0) {
+        lg_plan_alone(n, lambda);
+    }
     if (!lg_open_points(n, point, 1)) {
         return false;
     }
@@ -156,14 +178,13 @@ bool lg_solve_one(lg_newton *n, double lambda) {
         point->w.data[i] = n->now.w[n->set.variable[i]];
     }
     n->model.is_unpenalised = lambda == 0;
-    n->model.is_alone = true;
     progress p = {INFINITY, 0};
-    bool is_screened = false;
+    bool is_screened = false, is_growing = true, is_stale = false;
     const int64_t most = lg_imin(MOST_STEPS, n->problem->options->max_iter);
     for (int64_t step = 0; step < most && !is_screened; step++) {
         lg_matrix old;
         double objective = 0;
-        if (!step_afresh(n, point, &old, &objective)) {
+        if (!step_afresh(n, point, &old, &objective, &is_stale)) {
             return false;
         }
         if (has_risen(n, point, objective)) {
@@ -175,8 +196,13 @@ bool lg_solve_one(lg_newton *n, double lambda) {
             continue;
         }
         n->model.damping /= DAMPING_STEP;
-        if (has_ended(n, point, old, objective, &p)) {
-            is_screened = !lg_admit_violators(n, point);
+        const bool ends = has_ended(n, point, old, objective, &p);
+        const bool is_near = lambda > 0 && point->standings->sums.gap < NEAR * objective;
+        if (!is_final && (ends || is_near)) {
+            is_screened = lg_count_outside(n) == 0 || lg_refer_to(n, point);
+        } else if (ends || (is_near && is_growing)) {
+            is_growing = lg_admit_violators(n, point);
+            is_screened = ends && !is_growing;
             p = (progress){INFINITY, 0};
             lg_widen_points(n, point);
         }
@@ -188,3 +214,6 @@ bool lg_solve_one(lg_newton *n, double lambda) {
     }
     return lg_healthy(n->pool.backend);
 }
+
+bool lg_solve_one(lg_newton *n, double lambda) { return solve(n, lambda, true); }
+bool lg_approach(lg_newton *n, double lambda) { return solve(n, lambda, false); }

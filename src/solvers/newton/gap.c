@@ -20,7 +20,7 @@ double lg_penalty_of_point(lg_newton *n, const double *w) {
     }
     double sum = 0;
     for (int64_t i = 0; i < n->set.count; i++) {
-        const lg_penalty p = lg_penalty_of_variable(&n->set, n->set.variable[i]);
+        const lg_penalty p = n->model.q.penalties[i];
         sum += fabs(w[i]) * (p.l1 + 0.5 * p.l2 * fabs(w[i]));
     }
     return sum;
@@ -79,7 +79,8 @@ void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
      */
     lg_standing best = *s;
     best.measures.fenchel = 0;
-    if (!lg_has_whole_hessian(&n->set) || (n->set.has_groups && lambda > 0)) {
+    if (n->model.is_cycling || !lg_has_whole_hessian(&n->set) ||
+        (n->set.has_groups && lambda > 0)) {
         best.measures.ratio = lg_min(lambda, s->measures.ratio);
         best.measures.loose = best.measures.l1 = best.measures.gain = 0;
     }
@@ -146,7 +147,7 @@ static bool measure_points(lg_newton *n, const lg_points *points, bool directly,
 /* Whether the model's solver has left the measures that its Hessian would give. */
 static bool is_measured(const lg_model *model) {
     return model->set->has_groups && !model->is_unpenalised && !model->grouped.shifts &&
-           model->set->count > 0;
+           !model->is_cycling && model->set->count > 0;
 }
 
 bool lg_judge_points(lg_newton *n, lg_points *points, bool directly) {

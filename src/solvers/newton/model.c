@@ -1,37 +1,5 @@
 #include "solvers/newton/model.h"
 
-/* In products with one column, which go at the speed of memory, and take some microseconds however
- * small. */
-static double cost_of_factor(const lg_variables *set) {
-    const double size = (double)set->count, outputs = (double)set->loss->rows.outputs;
-    const double by_memory = set->columns <= set->most_kept ? 8 : 24;
-    const double least = 5e5, hessian = lg_member_entries(set) * size * outputs;
-    return (hessian + size * size * size / 3) /
-           (least + 4 * lg_member_entries(set) * (outputs + by_memory));
-}
-
-/* A window takes a few factors, or else some hundreds of products with each of its anchors. One
- * step of ridge takes one, or about as many products as the last did. */
-static bool is_worth_factoring(lg_model *model) {
-    const double products = 5000, with_kinks = 4, matrices = 4, fewest = 15;
-    const lg_variables *set = model->set;
-    lg_backend *backend = model->pool.backend;
-    const bool is_ridge = set->problem->options->l1_ratio == 0;
-    const double size = (double)model->q.count;
-    const double flops = products * lg_member_entries(set) * (double)set->loss->rows.outputs *
-                         (is_ridge ? 1 : with_kinks);
-    const double held = (double)(set->hessian_room.buffer.capacity + model->q.factor_room.capacity);
-    const bool can = model->is_unpenalised ||
-                     (size * size * size < flops &&
-                      !(set->has_groups && set->width == 1 && lg_prefers_rows(set)) &&
-                      (size < 1000 || 8 * matrices * size * size <
-                                          held + (double)backend->ops->available(backend)));
-    const bool may_wait =
-        can && model->is_alone && is_ridge && !model->is_unpenalised && !set->has_groups;
-    model->most_products = may_wait ? cost_of_factor(set) : INFINITY;
-    return can && (!may_wait || model->most_products <= lg_max(fewest, model->products));
-}
-
 static void upload_terms(lg_model *model) {
     const int64_t count = model->q.count;
     double *terms = lg_host_room(&model->pool, &model->host_room, LG_TERMS * count, sizeof *terms);
@@ -74,7 +42,7 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
         q->shifts[i] =
             model->damping + (p.l1 + p.l2 > 0 ? ridge_lambda * p.l2 : model->free_damping);
     }
-    if (!lg_extend_hessian(model->set, is_worth_factoring(model) ? q->count : unpenalised)) {
+    if (!lg_extend_hessian(model->set, lg_choose_route(model) ? q->count : unpenalised)) {
         return false;
     }
     q->hessian = set->hessian;
@@ -83,7 +51,10 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
     if (!set->has_groups) {
         upload_terms(model);
     }
-    return lg_hold_dependents(model) && (!set->has_groups || prepare_groups(model));
+    return lg_hold_dependents(model) && (!set->has_groups || prepare_groups(model)) &&
+           (!model->is_cycling ||
+            lg_find_coordinates(&model->coordinates, &model->pool, model->set,
+                                set->has_groups ? &model->grouped.cells : NULL));
 }
 
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w) {

@@ -3,6 +3,7 @@
 #define LG_MODEL_H
 
 #include "problem/basis.h"
+#include "solvers/newton/coordinates.h"
 #include "solvers/newton/grouped.h"
 
 typedef struct {
@@ -19,6 +20,13 @@ typedef struct {
     /* Curvatures that hold all weights, or the unpenalised ones, near their last values. */
     double damping, free_damping;
 
+    /* Coordinate descent serves while it is forecast to cost less than the Hessian. */
+    bool is_cycling;
+    int64_t anchors, answers;   /* that the present curvature is for */
+    double cycles, most_cycles; /* taken for those so far, and allowed in one solve */
+    double usual_cycles;        /* for a bundle of them */
+    lg_coordinates coordinates;
+
     lg_quadratic q; /* by unit */
     lg_grouped grouped;
     lg_matrix terms; /* on the device, as `measure` takes them; not with groups */
@@ -33,6 +41,10 @@ typedef struct {
     lg_buffer terms_room, side_room, step_room, fit_room, host_room;
 } lg_model;
 
+/* Says what the coming solves are for: so many λ to iterate, and so many more to answer from those.
+ * One that is alone has none of the latter. */
+void lg_expect_solves(lg_model *model, int64_t anchors, int64_t answers);
+
 /* Takes the set as it is now, and extends its Hessian. The two columns of w, on the host and by
  * slot, are weights near the first solution and about the farthest that they may go. */
 bool lg_prepare_model(lg_model *model, lg_matrix w);
@@ -46,6 +58,16 @@ bool lg_hold_dependents(lg_model *model);
 bool lg_solve_unpenalised(lg_model *model, lg_matrix linear, lg_matrix w);
 /* Puts back at 0 those that rounding has moved from there. */
 void lg_clear_dependents(const lg_model *model, lg_matrix w);
+
+/* cycles.c: what stands in for lg_solve_model while it is cycling. The fits are those of w, before
+ * and after. Returns false if it ran out of cycles, or failed. */
+bool lg_cycle_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w,
+                    lg_matrix fits);
+
+/* route.c: sets is_cycling, and returns whether the whole Hessian is wanted. */
+bool lg_choose_route(lg_model *model);
+/* Makes the next choice count on many more cycles. */
+void lg_tire_of_cycles(lg_model *model);
 
 /* descend.c: what lg_solve_model does, without groups, where the Hessian is not whole. */
 bool lg_descend_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);

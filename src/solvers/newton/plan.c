@@ -25,7 +25,8 @@ static void place_anchors(lg_plan *p, const lg_newton *n, const double *grid, in
     p->lambdas[0] = n->now.lambda;
     p->targets[0] = LG_LOOSE;
     p->count = 1;
-    for (int64_t at = 0; p->count < LG_MOST_ANCHORS && at < count; p->count++) {
+    const int most = n->model.is_cycling ? (int)LG_LANES : (int)LG_MOST_ANCHORS;
+    for (int64_t at = 0; p->count < most && at < count; p->count++) {
         const double last = p->lambdas[p->count - 1], fall = log(last / grid[at]);
         const double strides = ceil(fall / longest - 1e-9);
         const double reach = lg_min(grid[at], last * exp(-stride));
@@ -59,8 +60,11 @@ LG_VECTORISED static int64_t forecast(const lg_plan *plan, lg_newton *n, double 
 }
 
 /* The homotopy's work grows as their square, and that of a window's passes with the rows. With
- * groups, a window's factors cost more than either. */
+ * groups, a window's factors cost more than either. Cycles lose little by them. */
 static int64_t most_entrants(const lg_newton *n) {
+    if (n->model.is_cycling) {
+        return 32 + 4 * lg_count_members(n);
+    }
     return n->set.has_groups
                ? 32 + lg_count_members(n) / 5
                : 24 + lg_imin(lg_count_members(n) / 2, lg_imin(48 + n->loss.length / 100, 256));
@@ -119,6 +123,17 @@ bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t cou
     return lg_healthy(n->pool.backend);
 }
 
+void lg_plan_alone(lg_newton *n, double lambda) {
+    double *tightness = lg_host_room(&n->pool, &n->references.tightness_room, n->set.total, 8);
+    if (tightness && lg_count_outside(n) > 0) {
+        memset(tightness, 0, (size_t)n->set.total * sizeof *tightness);
+        lg_tighten(n, n->now.gradient, n->now.slope, 0, 1 / lambda, tightness);
+        const int64_t most = lg_most_admitted(n);
+        drop_idle(n, tightness, lg_max(1, n->now.lambda / lambda));
+        lg_admit_tightest(n, tightness, 1, most);
+    }
+}
+
 /* A Hessian costs a product for each member. It is bought once stale curvature has wasted a good
  * part of that; at once if it is small, or if X is so wide that a window's factors cost more. */
 static bool wants_curvature(const lg_plan *plan, const lg_newton *n) {
@@ -139,7 +154,10 @@ void lg_learn_from_window(lg_plan *plan, const lg_newton *n) {
             lg_min(LONGEST_STRIDE, factor * lg_max(plan->stride, 0.5 * span / (double)(count - 1)));
     }
     if (!was_cut) {
-        const double factor = plan->steps < FEW_STEPS ? 1.4 : plan->steps > MANY_STEPS ? 0.75 : 1;
+        const double growth = n->model.is_cycling && count < LG_LANES ? 2.5 : 1.4;
+        const double factor = plan->steps < FEW_STEPS    ? growth
+                              : plan->steps > MANY_STEPS ? 0.75
+                                                         : 1;
         plan->span = lg_max(LEAST_SPAN, lg_min(MOST_SPAN, factor * lg_min(plan->span, 2 * span)));
     } else if (plan->is_fresh) {
         plan->span = lg_max(LEAST_SPAN, span);

@@ -31,6 +31,9 @@ static inline double lg_planned_span(const lg_plan *plan) {
 /* For a grid that is below now's λ. It changes the set. */
 bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t count);
 
+/* Changes the set for a λ that is solved alone. */
+void lg_plan_alone(lg_newton *n, double lambda);
+
 /* After a window that kept at least two anchors. */
 void lg_learn_from_window(lg_plan *plan, const lg_newton *n);
 /* After one that did not. Returns whether another plan may do better. */

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-/* With a violator come those within this share of their penalties, but no more than the set has. */
+/* With a violator come those within this share of their penalties, but no more than the set has, or
+ * three times that for coordinate descent. */
 static const double NEARLY = 0.97;
 enum { FEWEST_ADMITTED = 64, FEWEST_REFERENCES = 4 };
 
@@ -110,6 +111,10 @@ void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, 
     lg_order_slots(&n->set);
 }
 
+int64_t lg_most_admitted(const lg_newton *n) {
+    return lg_imax(FEWEST_ADMITTED, (n->model.is_cycling ? 3 : 1) * lg_count_members(n));
+}
+
 /* Takes the points' own gradients of one output's variables that the margin does not clear. A
  * violator's tightness becomes its own. Returns whether there is one. */
 static bool check_near(lg_newton *n, const lg_points *points, int64_t output, double margin) {
@@ -166,7 +171,7 @@ bool lg_admit_violators(lg_newton *n, const lg_points *points) {
         }
     }
     if (found) {
-        lg_admit_tightest(n, r->tightness, NEARLY, lg_imax(FEWEST_ADMITTED, lg_count_members(n)));
+        lg_admit_tightest(n, r->tightness, NEARLY, lg_most_admitted(n));
     }
     return found && lg_healthy(n->pool.backend);
 }

@@ -57,6 +57,13 @@ typedef struct {
     lg_standing standing;
 } lg_place;
 
+/* The last fits that were found, since the next are often of the same weights. */
+typedef struct {
+    lg_matrix w, fits; /* on the host, and on the device */
+    int64_t thinnings;
+    lg_buffer weight_room, fit_room;
+} lg_known_fits;
+
 struct lg_newton {
     lg_pool pool;
     lg_job *job;
@@ -67,8 +74,10 @@ struct lg_newton {
     lg_model model;
     lg_references references;
     lg_points anchors, between;
+    lg_known_fits known;
 
     double null_loss, null_curvature;
+    double caution;     /* the log of how far below their usual goal the cycles aim */
     int64_t candidates; /* variables that may ever join the set */
     lg_place start, now;
     bool is_refitting; /* so only the members may have weights */
@@ -108,6 +117,10 @@ bool lg_open_points(lg_newton *n, lg_points *points, int64_t count);
 void lg_cut_points(lg_points *points, int64_t count);
 /* Gives new members weights of 0. */
 bool lg_widen_points(lg_newton *n, lg_points *points);
+
+/* As lg_prepare_model, from the first and last columns of w, with room so many times beyond the
+ * last for errors of forecast. */
+bool lg_prepare_for(lg_newton *n, lg_matrix w, double beyond);
 
 /* Takes D at the weights of one column on the host, and drops the Hessian. */
 void lg_freeze_at(lg_newton *n, lg_matrix w);
@@ -155,6 +168,9 @@ bool lg_admit_violators(lg_newton *n, const lg_points *points);
  * `most`. */
 void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, int64_t most);
 
+/* So many may join at once. */
+int64_t lg_most_admitted(const lg_newton *n);
+
 /* Raises each variable's tightness to `inverse` × its pull over its l1 term, at the gradient + fall
  * × slope. */
 void lg_tighten(lg_newton *n, const double *gradient, const double *slope, double fall,
@@ -178,6 +194,8 @@ lg_blend lg_blend_at(const double *lambdas, int64_t count, double lambda);
 /* Moves `now` to the solution at λ by Newton's method, damped. It is then the only anchor. At λ = 0
  * only the present members move, and separation is looked for. */
 bool lg_solve_one(lg_newton *n, double lambda);
+/* The same, only well enough to go on from. */
+bool lg_approach(lg_newton *n, double lambda);
 
 /* Moves `now` to a column of the points, whose gradients the references give. Its rates are from an
  * earlier column, if that is another. */

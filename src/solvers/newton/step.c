@@ -3,7 +3,7 @@
 
 static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a row */
 /* Of the gap that is wanted, for a model that is iterated. */
-static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25;
+static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25, CYCLE_SHARE = 0.5;
 static const double WHOLE_SHARE = 0.7; /* where it is the loss itself */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
@@ -49,7 +49,35 @@ bool lg_widen_points(lg_newton *n, lg_points *points) {
     return lg_healthy(n->pool.backend);
 }
 
-static void find_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
+/* New members have weights of 0, which change nothing. */
+static bool are_known(const lg_newton *n, lg_matrix w) {
+    const lg_matrix old = n->known.w;
+    bool same = old.data && old.cols == w.cols && n->known.thinnings == n->set.thinnings &&
+                (old.rows == w.rows || n->set.width == 1);
+    for (int64_t j = 0; same && j < w.cols; j++) {
+        same = memcmp(lg_column(old, j), lg_column(w, j), (size_t)old.rows * sizeof(double)) == 0;
+        for (int64_t i = old.rows; same && i < w.rows; i++) {
+            same = lg_column(w, j)[i] == 0;
+        }
+    }
+    return same;
+}
+
+/* Only a lone λ, or coordinate descent, asks for them again. */
+static void keep_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
+    lg_known_fits *known = &n->known;
+    if (w.cols > 1 && !n->model.is_cycling) {
+        return;
+    }
+    const size_t size = (size_t)(w.rows * w.cols);
+    double *room = lg_host_room(&n->pool, &known->weight_room, (int64_t)size, sizeof *room);
+    known->w = lg_dense(room ? memcpy(room, w.data, size * sizeof *room) : NULL, w.rows, w.cols);
+    known->fits = lg_fit_room(&n->pool, &known->fit_room, &n->loss, w.cols);
+    known->thinnings = n->set.thinnings;
+    n->pool.backend->ops->gather(n->pool.backend, known->fits, fits, NULL, NULL);
+}
+
+static void multiply_out(lg_newton *n, lg_matrix w, lg_matrix fits) {
     const lg_matrix negated = lg_slot_room(&n->pool, &n->weight_room, &n->set, w.cols);
     double *room = lg_host_room(&n->pool, &n->measure_room, w.rows * w.cols, sizeof *room);
     for (int64_t i = 0; room && i < w.rows * w.cols; i++) {
@@ -57,6 +85,25 @@ static void find_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
     }
     n->pool.backend->ops->upload(n->pool.backend, negated, room);
     lg_negated_fits(&n->set, negated, fits);
+    keep_fits(n, w, fits);
+}
+
+static void find_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
+    if (are_known(n, w)) {
+        n->pool.backend->ops->gather(n->pool.backend, fits, n->known.fits, NULL, NULL);
+    } else {
+        multiply_out(n, w, fits);
+    }
+}
+
+bool lg_prepare_for(lg_newton *n, lg_matrix w, double beyond) {
+    double *ends = lg_host_room(&n->pool, &n->ends_room, 2 * w.rows, sizeof *ends);
+    for (int64_t i = 0; ends && i < w.rows; i++) {
+        ends[i] = w.data[i];
+        ends[w.rows + i] = lg_mix(w.data[i], lg_column(w, w.cols - 1)[i], beyond);
+    }
+    lg_enter_phase(n->job, LASSOGRID_PHASE_GRAM);
+    return ends && lg_prepare_model(&n->model, lg_dense(ends, w.rows, 2));
 }
 
 void lg_freeze_at(lg_newton *n, lg_matrix w) {
@@ -181,10 +228,55 @@ static bool solve_model(lg_newton *n, lg_points *points, bool certifies) {
     return lg_solve_model(&n->model, points->lambdas, points->linear, w);
 }
 
+/* Leaves the fits in the duals' place. A certificate rests on a product, and not on the sum of many
+ * steps. If the cycles run out, the model is prepared for another route. */
+static bool cycle_model(lg_newton *n, lg_points *points, bool certifies) {
+    const double tol = n->request->tol, known = points->standings[points->count - 1].objective;
+    n->model.aim = (lg_aim){lg_min(n->now.standing.objective, known > 0 ? known : INFINITY),
+                            CYCLE_SHARE * exp(-n->caution) * lg_max(tol, points->target),
+                            .is_rough = !certifies};
+    points->bends.data = NULL;
+    lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
+    find_fits(n, points->w, points->duals);
+    if (!lg_cycle_model(&n->model, points->lambdas, points->linear, points->w, points->duals)) {
+        lg_tire_of_cycles(&n->model);
+        return lg_healthy(n->pool.backend) && lg_prepare_for(n, points->w, 1) &&
+               n->model.is_cycling && cycle_model(n, points, certifies);
+    }
+    (certifies ? multiply_out : keep_fits)(n, points->w, points->duals);
+    return true;
+}
+
+/* The cycles only estimate their part of a gap. Where that has kept one open, they aim lower. */
+static void learn_caution(lg_newton *n, const lg_points *points) {
+    const double rise = 1, fall = 0.2, most = 7, tol = n->request->tol;
+    bool has_missed = false;
+    for (const lg_standing *s = points->standings; s < points->standings + points->count; s++) {
+        has_missed |= !lg_is_done(s, tol) && s->sums.gap < 0.3 * s->gap * s->objective;
+    }
+    n->caution = lg_max(0, lg_min(most, n->caution + (has_missed ? rise : -fall)));
+}
+
+/* Without a certificate, it needs no gradients. */
+static void judge_cycled(lg_newton *n, lg_points *points, bool certifies) {
+    for (int64_t j = 0; j < points->count; j++) {
+        const lg_pass_sums sums = points->sums[j];
+        const double penalty = certifies ? 0 : lg_penalty_of_point(n, lg_column(points->w, j));
+        points->standings[j] =
+            (lg_standing){sums, .objective = sums.loss + points->lambdas[j] * penalty, .gap = 1,
+                          .steps = points->standings[j].steps + 1, LASSOGRID_METHOD_NEWTON};
+    }
+    if (certifies) {
+        lg_judge_points(n, points, true);
+        learn_caution(n, points);
+    }
+}
+
 bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool certifies) {
     const lg_references *r = &n->references;
     const bool is_fixed = lg_is_quadratic(&n->loss);
-    if (!solve_model(n, points, certifies)) {
+    const bool has_cycled = n->model.is_cycling && cycle_model(n, points, certifies);
+    if (!has_cycled && !(lg_healthy(n->pool.backend) && solve_model(n, points, certifies))) {
         return false;
     }
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
@@ -198,7 +290,9 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
                                 ? lg_blend_at(r->lambdas, r->duals.cols, points->lambdas[j])
                                 : blends->response;
     }
-    find_fits(n, points->w, points->duals);
+    if (!has_cycled) {
+        multiply_out(n, points->w, points->duals);
+    }
     const bool is_own = source == points && !is_fixed;
     const lg_matrix from = is_fixed ? n->loss.response : is_own ? points->both : source->responses;
     points->responses =
@@ -206,8 +300,12 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
     const lg_pass pass = {points->duals, points->responses, from,
                           r->duals.cols > 0 ? r->duals : from};
     const lg_allowance allowance = allowance_for(n, points, certifies);
-    if (lg_weigh_loss(&n->loss, pass, points->blends, &allowance, points->sums) &&
-        lg_judge_points(n, points, false) && certifies) {
+    if (!lg_weigh_loss(&n->loss, pass, points->blends, &allowance, points->sums)) {
+        return false;
+    }
+    if (has_cycled) {
+        judge_cycled(n, points, certifies);
+    } else if (lg_judge_points(n, points, false) && certifies) {
         lg_judge_points(n, points, true);
     }
     return lg_poll(n->pool.backend);

@@ -31,6 +31,17 @@ static int64_t count_keepable(const lg_variables *set) {
                : 0;
 }
 
+/* Centring on the way loses as many digits as the centre has over the spread. */
+static bool can_read_in_place(const lg_problem *problem) {
+    const double most_centre = 30, root = sqrt((double)problem->rows);
+    const lg_staged z = lg_staged_of(problem);
+    bool can = !problem->backend->rates.has_own_memory && lg_column_in_place(&z, 0);
+    for (int64_t j = 0; can && j < problem->cols; j++) {
+        can = fabs(z.centre[j] * z.scale[j]) * root < most_centre;
+    }
+    return can;
+}
+
 static bool open_groups(lg_variables *set) {
     const lg_problem *problem = set->problem;
     const lg_groups *groups = &set->groups;
@@ -84,6 +95,7 @@ bool lg_open_variables(lg_variables *set) {
         set->slot[total + set->count] = (int32_t)set->count;
     }
     set->most_kept = count_keepable(set);
+    set->is_in_place = can_read_in_place(set->problem);
     if (set->most_kept > 0) {
         set->kept = lg_device_room(&set->pool, &set->kept_room, set->problem->rows, set->most_kept);
         set->kept.cols = set->roots;
@@ -148,6 +160,7 @@ static void thin_hessian(lg_variables *set, const bool *stays) {
 void lg_thin_variables(lg_variables *set, const bool *stays) {
     const int64_t count = set->count, columns = set->columns, kept = set->kept.cols;
     thin_hessian(set, stays);
+    set->thinnings++;
     set->count = set->intercepts;
     for (int64_t slot = set->intercepts; slot < count; slot++) {
         const int32_t variable = set->variable[set->count] = set->variable[slot];
@@ -204,7 +217,7 @@ static void keep_part(void *job, int part, int parts) {
 }
 
 bool lg_keeps_columns(lg_variables *set) {
-    if (set->columns > set->most_kept || set->most_kept == 0) {
+    if (set->columns > (set->is_sparing ? set->kept.cols : set->most_kept) || set->most_kept == 0) {
         return false;
     }
     const int64_t first = set->kept.cols, fresh = set->columns - first;

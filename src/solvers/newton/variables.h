@@ -22,6 +22,7 @@ typedef struct {
     int32_t *variable; /* by slot */
     int32_t *slot;     /* by variable, or −1 */
     int64_t width;     /* runs of units */
+    int64_t thinnings; /* so far; each may have changed the slots */
 
     /* A group's *leader* is its first feature that may have a weight, in the first output that the
      * group has. */
@@ -37,6 +38,8 @@ typedef struct {
     int32_t *column_of; /* by feature, or −1 */
     lg_matrix kept;     /* the leading ones, where a copy is worth its room */
     int64_t most_kept;
+    bool is_in_place; /* coordinate descent can read X's columns where they lie */
+    bool is_sparing;  /* too few products are coming to repay a copy of more columns */
 
     lg_matrix hessian; /* ZᵀDZ, on the leading units */
     double *diagonal;  /* on the host, for every unit; D's mean stands in where it is not known */

@@ -9,7 +9,8 @@
 static const double STALL = 0.15;   /* two steps must multiply a gap by less */
 static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are worth screening */
 static const double BEYOND =
-    2.5; /* a weight is settled if it could go so many times its forecast */
+    2.5;                         /* a weight is settled if it could go so many times its forecast */
+static const double STAGE = 0.7; /* in log λ, on the way to a lone one */
 enum { MOST_STEPS = 30 };
 /* The grid's λ are taken so many at once, or so many bytes of fits; on a card, so many times more.
  */
@@ -36,16 +37,12 @@ static void extrapolate(const lg_newton *n, double fall, double *w) {
     }
 }
 
-/* From the anchors' first and last weights, with room beyond the last for errors of forecast. */
-static bool prepare_model(lg_newton *n, double beyond) {
-    const lg_matrix w = n->anchors.w;
-    double *ends = lg_host_room(&n->pool, &n->ends_room, 2 * w.rows, sizeof *ends);
-    for (int64_t i = 0; ends && i < w.rows; i++) {
-        ends[i] = w.data[i];
-        ends[w.rows + i] = lg_mix(w.data[i], lg_column(w, w.cols - 1)[i], beyond);
+static int64_t count_down_to(const walk *k, double lambda) {
+    int64_t count = 0;
+    while (count < k->left && k->grid[count] >= lambda) {
+        count++;
     }
-    lg_enter_phase(n->job, LASSOGRID_PHASE_GRAM);
-    return ends && lg_prepare_model(&n->model, lg_dense(ends, w.rows, 2));
+    return count;
 }
 
 static bool open_window(walk *k) {
@@ -66,11 +63,13 @@ static bool open_window(walk *k) {
         anchors->target = lg_min(anchors->target, plan->targets[a]);
         extrapolate(n, log(plan->lambdas[0] / plan->lambdas[a]), lg_column(anchors->w, a));
     }
-    n->model.is_unpenalised = n->model.is_alone = false;
+    n->model.is_unpenalised = false;
+    lg_expect_solves(&n->model, plan->count, count_down_to(k, plan->lambdas[plan->count - 1]));
     /* Nearer the top, where too little ridge would overshoot. */
     n->model.ridge_lambda = plan->lambdas[0] * exp(-0.35 * lg_planned_span(plan));
     n->references.duals.cols = 0;
-    return prepare_model(n, BEYOND) && (lg_is_quadratic(&n->loss) || lg_linearise(n, anchors)) &&
+    return lg_prepare_for(n, anchors->w, BEYOND) &&
+           (lg_is_quadratic(&n->loss) || lg_linearise(n, anchors)) &&
            lg_find_linear_terms(n, anchors, false);
 }
 
@@ -86,8 +85,8 @@ static double excess_of(const lg_newton *n, const lg_standing *s, double lambda,
 
 static bool take_in_members(lg_newton *n, lg_points *points) {
     return lg_widen_points(n, &n->anchors) &&
-           (points == &n->anchors || lg_widen_points(n, points)) && prepare_model(n, 1.1) &&
-           lg_find_linear_terms(n, &n->anchors, false);
+           (points == &n->anchors || lg_widen_points(n, points)) &&
+           lg_prepare_for(n, n->anchors.w, 1.1) && lg_find_linear_terms(n, &n->anchors, false);
 }
 
 /* Each point's excess after the last two steps, since the set last grew. */
@@ -224,10 +223,7 @@ static bool fill_window(walk *k) {
         (int64_t)BETWEEN_BYTES / 8 * (n->pool.backend->rates.has_own_memory ? ON_A_CARD : 1);
     const int64_t most = lg_imax(
         LG_MOST_ANCHORS, lg_imin(MOST_BETWEEN, values / lg_imax(n->loss.length, n->set.count)));
-    int64_t rows = 0;
-    while (rows < k->left && k->grid[rows] >= end) {
-        rows++;
-    }
+    int64_t rows = count_down_to(k, end);
     bool going = rows == 0 || lg_find_linear_terms(n, &n->anchors, false);
     for (int64_t parts = (rows + most - 1) / most; going && parts > 0 && k->left > 0; parts--) {
         const int64_t count = (rows + parts - 1) / parts;
@@ -250,6 +246,15 @@ static bool solve_alone(walk *k, double lambda) {
     k->is_stuck = n->now.standing.gap - n->now.standing.floor > LG_LOOSE;
     k->plan.is_fresh = true;
     return done;
+}
+
+/* A lone λ far below is reached in stages, which keep the working set near the support. */
+static bool leap(walk *k) {
+    lg_newton *n = k->n;
+    const double fall = lg_count_outside(n) > 0 ? log(n->now.lambda / k->grid[0]) : 0;
+    const double stages = ceil(fall / STAGE);
+    return stages > 1 ? lg_approach(n, n->now.lambda * exp(-fall / stages))
+                      : solve_alone(k, k->grid[0]);
 }
 
 static bool take_window(walk *k) {
@@ -277,9 +282,12 @@ static bool take_window(walk *k) {
 
 bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambdas, int64_t count) {
     walk k = {n, result, lambdas, count, lg_first_plan(n->request->tol), isinf(n->now.lambda)};
+    /* Groups on a dense X depend on a factor that serves several λ. */
+    const bool leaps =
+        count == 1 && !(n->set.has_groups && lg_traits_of(n->problem->x).has_cheap_blocks);
     bool going = true;
     while (going && k.left > 0) {
-        going = k.is_stuck ? solve_alone(&k, k.grid[0]) : take_window(&k);
+        going = leaps ? leap(&k) : k.is_stuck ? solve_alone(&k, k.grid[0]) : take_window(&k);
     }
     return going;
 }

@@ -1,0 +1,298 @@
+#include "solvers/newton/cycle.h"
+
+enum { SHUFFLED = 256 }; /* members in a run; a power of 2, so that any odd stride meets them all */
+static const uint64_t GOLDEN = 0x9e3779b97f4a7c15; /* its multiples are evenly spread */
+
+/* ---- Between cycles ---- */
+
+/* Leaves an output's whole fits in its lines, moved on by the momentum. */
+LG_INLINE void extrapolate_fits(const lg_cycling *b, int64_t output, int lanes) {
+    const lg_variables *set = b->model->set;
+    const int64_t rows = set->problem->rows, first = output * rows * lanes;
+    const double *roots = lg_roots_of(&set->loss->host_rows).data;
+    const double *d = b->model->coordinates.weights + output * rows;
+    double *lines = b->lines + first, *last = b->last_fits + first;
+    const double *rest = b->rest ? b->rest + first : NULL;
+    lg_output_lines *o = &b->outputs[output];
+    lg_lane_values shift, momentum, pull = {0};
+    memcpy(shift, o->shift, sizeof shift);
+    memcpy(momentum, b->momentum, sizeof momentum);
+    for (int64_t i = 0; rest && i < rows * lanes; i++) {
+        lines[i] += rest[i];
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        const double root = roots[i], weight = root * d[i];
+#pragma omp simd
+        for (int l = 0; l < lanes; l++) {
+            const double fit = lines[i * lanes + l] + shift[l] * root;
+            const double ahead = fit + momentum[l] * (fit - last[i * lanes + l]);
+            last[i * lanes + l] = fit;
+            lines[i * lanes + l] = ahead;
+            pull[l] += weight * ahead;
+        }
+    }
+    for (int l = 0; l < lanes; l++) {
+        const double moved = o->intercept[l] - o->last_intercept[l];
+        o->last_intercept[l] = o->intercept[l];
+        o->intercept[l] += momentum[l] * moved;
+        o->shift[l] = 0;
+        o->pull[l] = pull[l];
+    }
+}
+
+LG_INLINE void uncouple(const lg_cycling *b, int lanes) {
+    lg_loss *loss = b->model->set->loss;
+    const int64_t rows = loss->rows.rows;
+    const double *roots = lg_roots_of(&loss->host_rows).data, *d = b->model->coordinates.weights;
+    lg_from_lines(b->lines, lanes, b->fits);
+    memcpy(b->rest, b->lines, (size_t)(loss->length * lanes) * sizeof(double));
+    lg_bend_loss(loss, b->fits);
+    lg_to_lines(b->fits, lanes, b->lines);
+    for (int64_t k = 0, at = 0; k < loss->rows.outputs; k++) {
+        lg_lane_values pull = {0};
+        for (int64_t i = 0; i < rows; i++, at++) {
+            const double inverse = d[at] > DBL_MIN ? 1 / d[at] : 0, root = roots[i];
+#pragma omp simd
+            for (int l = 0; l < lanes; l++) {
+                pull[l] += root * b->lines[at * lanes + l];
+                b->lines[at * lanes + l] *= inverse;
+                b->rest[at * lanes + l] -= b->lines[at * lanes + l];
+            }
+        }
+        memcpy(b->outputs[k].pull, pull, sizeof pull);
+    }
+}
+
+/* From here on they follow each step exactly. */
+LG_INLINE void solve_intercepts(const lg_cycling *b, int lanes, lg_tally *t) {
+    const lg_variables *set = b->model->set;
+    for (int64_t k = 0; k < set->intercepts; k++) {
+        lg_output_lines *o = &b->outputs[k];
+        for (int l = 0; l < lanes; l++) {
+            const double gradient = b->linear[k * lanes + l] - o->pull[l];
+            const double step = gradient / b->model->coordinates.masses[k];
+            o->shift[l] += step;
+            o->intercept[l] += step;
+            o->pull[l] += gradient;
+            t->gain[l] += gradient * step;
+            t->loose[l] += gradient * gradient;
+        }
+    }
+}
+
+/* ---- A cycle ---- */
+
+/* Gives a slot its momentum. out = its gradient, plus its curvature times its weight. */
+LG_INLINE void find_pull(const lg_cycling *b, lg_coordinate *c, int64_t slot, int64_t output,
+                         int lanes, double *out) {
+    const lg_coordinates *all = &b->model->coordinates;
+    const int64_t first = output * all->set->problem->rows;
+    const lg_output_lines *o = &b->outputs[output];
+    double *w = b->w + slot * lanes, *last = b->last_w + slot * lanes;
+    if (c->curvature < 0) {
+        lg_weigh_coordinate(all, c);
+    }
+    lg_gather_lines(c, all->weights + first, b->lines + first * lanes, lanes, out);
+    const double overlap = c->overlap, offset = c->offset, curvature = c->curvature;
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        const double ahead = w[l] + b->momentum[l] * (w[l] - last[l]);
+        last[l] = w[l];
+        w[l] = ahead;
+        out[l] = b->linear[slot * lanes + l] + curvature * ahead + offset * o->pull[l] -
+                 overlap * o->shift[l] - out[l];
+    }
+}
+
+/* Leaves the steps in `next`. */
+LG_INLINE void move_to(const lg_cycling *b, const lg_coordinate *c, int64_t slot, int64_t output,
+                       double *next, int lanes, lg_tally *t) {
+    const lg_coordinates *all = &b->model->coordinates;
+    lg_output_lines *o = &b->outputs[output];
+    double *w = b->w + slot * lanes;
+    const double *last = b->last_w + slot * lanes, curvature = c->curvature, centre = c->centre;
+    const double follows = c->offset - centre, overlap = c->overlap - centre * all->masses[output];
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        const double step = next[l] - w[l];
+        t->gain[l] += curvature * step * step;
+        t->turn[l] -= curvature * step * (next[l] - last[l]);
+        o->shift[l] -= centre * step;
+        o->intercept[l] += follows * step;
+        o->pull[l] += overlap * step;
+        w[l] = next[l];
+        next[l] = step;
+    }
+    uint64_t bits[LG_LANES], moves = 0;
+    memcpy(bits, next, (size_t)lanes * sizeof *next);
+    for (int l = 0; l < lanes; l++) {
+        moves |= bits[l];
+    }
+    if (moves << 1) { /* not even a negative zero */
+        lg_scatter_lines(c, next, lanes, b->lines + output * all->set->problem->rows * lanes);
+    }
+}
+
+/* Counts violations whose squares are given, of a penalty with these terms. */
+LG_INLINE void count_violations(const double *squares, double l1, double l2, int lanes,
+                                lg_tally *t) {
+    const double by_l1 = l1 > 0 ? 1 / (l1 * l1) : 0, by_l2 = l2 > 0 ? 1 / l2 : 0;
+    const double is_free = l1 + l2 > 0 ? 0 : 1;
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        t->ratio[l] = lg_max(t->ratio[l], by_l1 * squares[l]);
+        t->fenchel[l] += by_l2 * squares[l];
+        t->loose[l] += is_free * squares[l];
+    }
+}
+
+LG_INLINE void step_weight(const lg_cycling *b, int64_t slot, int lanes, lg_tally *t) {
+    lg_coordinate *c = &b->model->coordinates.by_unit[slot];
+    const lg_penalty p = b->model->q.penalties[slot];
+    lg_lane_values next, squares;
+    find_pull(b, c, slot, c->output, lanes, next);
+    const double *w = b->w + slot * lanes, curvature = c->curvature;
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        const double cut = b->lambdas[l] * p.l1, inverse = 1 / (curvature + b->lambdas[l] * p.l2);
+        const double shrunk = next[l] - lg_max(-cut, lg_min(cut, next[l]));
+        next[l] = lg_max(p.lower, lg_min(p.upper, shrunk * inverse));
+        squares[l] = (curvature * (next[l] - w[l])) * (curvature * (next[l] - w[l]));
+    }
+    count_violations(squares, p.l1, p.l2, lanes, t);
+    move_to(b, c, slot, c->output, next, lanes, t);
+}
+
+/* With v = a∘w, and g and h its pulls and curvatures, v = g·‖v‖/(h·‖v‖ + λ). So ‖v‖ is where those
+ * ratios have norm 1. `norms` come in near it, and take a step of Newton's method on the inverse.
+ */
+LG_INLINE void improve_norms(const lg_cycling *b, const lg_cell *cell, int lanes, double *norms) {
+    const lg_cells *cells = &b->model->grouped.cells;
+    const double *pulls = b->pulls;
+    lg_lane_values sum = {0}, slope = {0};
+    for (int64_t u = cell->first; u < cell->end; u++) {
+        const double inverse = cells->inverses[u];
+        const double own = b->model->coordinates.by_unit[u].curvature * inverse;
+        lg_lane_values squares = {0};
+        for (int64_t k = 0; k < cells->width; k++, pulls += lanes) {
+#pragma omp simd
+            for (int l = 0; l < lanes; l++) {
+                squares[l] += inverse * pulls[l] * pulls[l];
+            }
+        }
+#pragma omp simd
+        for (int l = 0; l < lanes; l++) {
+            const double h = own + b->lambdas[l] * cell->ridge;
+            const double share = 1 / (h * norms[l] + b->lambdas[l]);
+            sum[l] += squares[l] * share * share;
+            slope[l] += squares[l] * share * share * share * h;
+        }
+    }
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        norms[l] = lg_max(0, norms[l] + sum[l] * (sqrt(sum[l]) - 1) / (slope[l] + DBL_MIN));
+    }
+}
+
+LG_INLINE void step_cell(const lg_cycling *b, const lg_cell *cell, int lanes, lg_tally *t) {
+    const lg_cells *cells = &b->model->grouped.cells;
+    lg_coordinate *by_unit = b->model->coordinates.by_unit;
+    lg_lane_values norms = {0}, squares = {0};
+    double *next = b->pulls;
+    for (int64_t u = cell->first; u < cell->end; u++) {
+        for (int64_t k = 0, slot = u; k < cells->width; k++, slot += cells->units, next += lanes) {
+            find_pull(b, &by_unit[u], slot, by_unit[u].output + k, lanes, next);
+#pragma omp simd
+            for (int l = 0; l < lanes; l++) {
+                norms[l] += cells->squares[u] * b->w[slot * lanes + l] * b->w[slot * lanes + l];
+            }
+        }
+    }
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        norms[l] = cell->kink > 0 ? sqrt(norms[l]) : 1;
+    }
+    /* With one curvature, the first step is exact. */
+    for (int step = 0; cell->kink > 0 && step < (cell->end - cell->first > 1 ? 2 : 1); step++) {
+        improve_norms(b, cell, lanes, norms);
+    }
+    next = b->pulls;
+    for (int64_t u = cell->first; u < cell->end; u++) {
+        const double curvature = by_unit[u].curvature;
+        lg_lane_values factors;
+#pragma omp simd
+        for (int l = 0; l < lanes; l++) {
+            const double bend = cells->squares[u] * (cell->kink + cell->ridge * norms[l]);
+            factors[l] = norms[l] / (curvature * norms[l] + b->lambdas[l] * bend);
+        }
+        for (int64_t k = 0, slot = u; k < cells->width; k++, slot += cells->units, next += lanes) {
+#pragma omp simd
+            for (int l = 0; l < lanes; l++) {
+                next[l] *= factors[l];
+            }
+            move_to(b, &by_unit[u], slot, by_unit[u].output + k, next, lanes, t);
+#pragma omp simd
+            for (int l = 0; l < lanes; l++) {
+                squares[l] += cells->inverses[u] * (curvature * next[l]) * (curvature * next[l]);
+            }
+        }
+    }
+    count_violations(squares, cell->kink, cell->ridge, lanes, t);
+}
+
+/* In a fixed order, neighbours that are alike make the errors spiral, and momentum then feeds
+ * them. So each cycle shuffles the members, within runs that stay in cache. */
+LG_INLINE lg_tally take_cycle(const lg_cycling *b, int64_t number, int lanes) {
+    const lg_variables *set = b->model->set;
+    const lg_cells *cells = &b->model->grouped.cells;
+    const int64_t count = set->has_groups ? cells->count : set->count;
+    const uint64_t noise = (uint64_t)(number + 1) * GOLDEN;
+    const int64_t stride = (int64_t)(noise >> 44) | 1, start = (int64_t)(noise >> 24 & 0xfffff);
+    lg_tally t = {0};
+    for (int64_t k = 0; k < set->loss->rows.outputs; k++) {
+        extrapolate_fits(b, k, lanes);
+    }
+    if (b->rest) {
+        uncouple(b, lanes);
+    }
+    solve_intercepts(b, lanes, &t);
+    for (int64_t i = 0; i < lg_round_up(count, SHUFFLED); i++) {
+        const int64_t at = (i & -SHUFFLED) + ((start + i * stride) & (SHUFFLED - 1));
+        if (at < set->intercepts || at >= count) {
+            continue;
+        }
+        if (set->has_groups) {
+            step_cell(b, &cells->cells[at], lanes, &t);
+        } else {
+            step_weight(b, at, lanes, &t);
+        }
+    }
+    return t;
+}
+
+LG_VECTORISED static lg_tally cycle_lanes(const lg_cycling *b, int64_t number) {
+    return b->count > 1 ? take_cycle(b, number, LG_LANES) : take_cycle(b, number, 1);
+}
+
+lg_tally lg_take_cycle(const lg_cycling *b, int64_t number) { return cycle_lanes(b, number); }
+
+void lg_end_cycles(lg_cycling *b, lg_matrix w) {
+    const lg_variables *set = b->model->set;
+    const int64_t lanes = lg_lanes_of(b), rows = set->problem->rows;
+    const double *roots = lg_roots_of(&set->loss->host_rows).data;
+    lg_from_lines(b->w, lg_lanes_of(b), w);
+    lg_from_lines(b->lines, lg_lanes_of(b), b->fits);
+    for (int64_t l = 0; l < b->count; l++) {
+        for (int64_t k = 0; k < set->loss->rows.outputs; k++) {
+            const lg_output_lines *o = &b->outputs[k];
+            const double shift = o->shift[l] - (k < set->intercepts ? 0 : o->intercept[l]);
+            double *fit = lg_column(b->fits, l) + k * rows;
+            for (int64_t i = 0; i < rows; i++) {
+                fit[i] += shift * roots[i] + (b->rest ? b->rest[(k * rows + i) * lanes + l] : 0);
+            }
+        }
+        for (int64_t k = 0; k < set->intercepts; k++) {
+            lg_column(w, l)[k] = b->outputs[k].intercept[l];
+        }
+    }
+}

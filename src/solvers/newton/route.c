@@ -1,0 +1,108 @@
+/* The choice of how to solve the model. It changes only the speed. */
+#include "solvers/newton/model.h"
+
+/* For a bundle of λ: what is expected before any has been solved, and the most that one may take.
+ */
+static const double FIRST_CYCLES = 12, MOST_CYCLES = 20000;
+static const double PATIENCE =
+    2; /* cycles may cost so many times the Hessian before they give up */
+
+/* In products with one column, which go at the speed of memory, and take some microseconds however
+ * small. */
+static double cost_of_factor(const lg_variables *set) {
+    const double size = (double)set->count, outputs = (double)set->loss->rows.outputs;
+    const double by_memory = set->columns <= set->most_kept ? 8 : 24;
+    const double least = 5e5, hessian = lg_member_entries(set) * size * outputs;
+    return (hessian + size * size * size / 3) /
+           (least + 4 * lg_member_entries(set) * (outputs + by_memory));
+}
+
+/* A window takes a few factors, or else some hundreds of products with each of its anchors. One
+ * step of ridge takes one, or about as many products as the last did. */
+static bool is_worth_factoring(lg_model *model) {
+    const double products = 5000, with_kinks = 4, matrices = 4, fewest = 15;
+    const lg_variables *set = model->set;
+    lg_backend *backend = model->pool.backend;
+    const bool is_ridge = set->problem->options->l1_ratio == 0;
+    const double size = (double)model->q.count;
+    const double flops = products * lg_member_entries(set) * (double)set->loss->rows.outputs *
+                         (is_ridge ? 1 : with_kinks);
+    const double held = (double)(set->hessian_room.buffer.capacity + model->q.factor_room.capacity);
+    const bool can = model->is_unpenalised ||
+                     (size * size * size < flops &&
+                      !(set->has_groups && set->width == 1 && lg_prefers_rows(set)) &&
+                      (size < 1000 || 8 * matrices * size * size <
+                                          held + (double)backend->ops->available(backend)));
+    const bool may_wait =
+        can && model->is_alone && is_ridge && !model->is_unpenalised && !set->has_groups;
+    model->most_products = may_wait ? cost_of_factor(set) : INFINITY;
+    return can && (!may_wait || model->most_products <= lg_max(fewest, model->products));
+}
+
+static double count_bundles(const lg_model *model) {
+    return ceil((double)model->anchors / LG_LANES) + ceil((double)model->answers / LG_LANES);
+}
+
+static bool is_dense(const lg_variables *set) {
+    return lg_traits_of(set->problem->x).has_cheap_blocks;
+}
+
+/* The forecast rises at once, and falls by halves. */
+void lg_expect_solves(lg_model *model, int64_t anchors, int64_t answers) {
+    if (model->cycles > 0) {
+        model->usual_cycles = lg_max(model->cycles / count_bundles(model), model->usual_cycles / 2);
+    }
+    model->usual_cycles = model->usual_cycles > 0 ? model->usual_cycles : FIRST_CYCLES;
+    model->cycles = 0;
+    model->anchors = anchors;
+    model->answers = answers;
+    model->is_alone = anchors == 1;
+}
+
+void lg_tire_of_cycles(lg_model *model) {
+    model->usual_cycles = lg_max(2 * model->usual_cycles, model->most_cycles);
+    model->cycles = 0;
+}
+
+/* These two are in nanoseconds, as measured on one core. */
+static double cost_of_cycle(const lg_model *model, double entries) {
+    const lg_variables *set = model->set;
+    const double entry = is_dense(set) ? 0.35 : model->is_alone ? 1.2 : 1.6, member = 12;
+    const double row = (lg_is_coupled(set->loss) ? 8 : 1) * (model->is_alone ? 0.5 : 2.5);
+    return entry * entries + row * (double)set->loss->length + member * (double)set->count;
+}
+
+/* Forming what is not known of it, a factor or two, and the solves with those. */
+static double cost_of_hessian(const lg_model *model, double entries) {
+    const lg_variables *set = model->set;
+    const double size = (double)lg_count_units(set), known = (double)set->hessian.cols;
+    const bool by_products = set->loss->rows.outputs > set->width || lg_is_coupled(set->loss);
+    const double product = 2 * (double)set->loss->length + 0.2 * entries;
+    const double element =
+        is_dense(set) ? 0.02 * (double)set->problem->rows : 3 + (by_products ? product / size : 0);
+    const double solves =
+        (double)((4 * model->anchors + model->answers) * set->width) * (set->has_groups ? 5 : 1);
+    return element * (size * size - known * known) +
+           size * size * (0.015 * size + 4 + 0.15 * solves);
+}
+
+/* On a dense X, products with many λ are faster than their cycles, and conjugate gradients bear
+ * wide ridge's few strong directions better. */
+static bool may_cycle(const lg_model *model) {
+    const lg_variables *set = model->set;
+    const bool is_wide_ridge =
+        set->problem->options->l1_ratio == 0 && set->count > set->problem->rows;
+    return !model->is_unpenalised && model->damping + model->free_damping == 0 &&
+           !model->has_dependents && model->usual_cycles < MOST_CYCLES &&
+           (!is_dense(set) || (model->is_alone && !set->has_groups && !is_wide_ridge));
+}
+
+bool lg_choose_route(lg_model *model) {
+    const double entries = may_cycle(model) ? lg_coordinate_entries(model->set) : 0;
+    const double affordable =
+        entries > 0 ? cost_of_hessian(model, entries) / cost_of_cycle(model, entries) : 0;
+    model->most_cycles = lg_min(MOST_CYCLES, PATIENCE * affordable);
+    model->is_cycling = model->usual_cycles * count_bundles(model) < affordable;
+    model->set->is_sparing = model->is_cycling && model->set->is_in_place;
+    return !model->is_cycling && is_worth_factoring(model);
+}
