@@ -37,6 +37,20 @@ Test(traffic, x_crosses_the_bus_once_or_never) {
     }
 }
 
+/* The bytes of the doubles serve as values of either narrow type. */
+Test(traffic, bytes_and_calls_cross_at_their_own_width) {
+    static const double fill[200];
+    problem p = run_on(random_problem(2000, 200, 5, LASSOGRID_SOLVER_AUTO), "cuda", 1);
+    p.options.min_ratio = 0.9;
+    const int64_t values = p.x.rows * p.x.cols, wide_up = cost_of(FIT, p).bytes_up;
+    p.x.fill = fill;
+    for (int per_byte = 1; per_byte <= 4; per_byte *= 4) {
+        p.x.type = per_byte == 1 ? LASSOGRID_INT8 : LASSOGRID_BED;
+        const int64_t saved = wide_up - cost_of(FIT, p).bytes_up;
+        cr_expect_lt(llabs(saved - (8 * values - values / per_byte)), values / 16, "%ld", saved);
+    }
+}
+
 Test(traffic, folds_take_two_gram_matrices_and_few_more_launches_than_their_sweeps) {
     const problem p = run_on(random_problem(2000, 100, 30, LASSOGRID_SOLVER_AUTO), "cuda", 1);
     const shim_counters fit = cost_of(FIT, p), cv = cost_of(CV, p);

@@ -129,7 +129,7 @@ const lg_command lg_fit_command = {
         "Solves the lasso, the elastic net or ridge at every lambda of a grid, and\n"
         "certifies each answer by its duality gap. DATA is a table (CSV, TSV), a .npy\n"
         "matrix, a .npz file with arrays X and y, SciPy's sparse .npz, LIBSVM or Matrix\n"
-        "Market. Text may be gzipped, and - is standard input.\n"
+        "Market, or PLINK's .bed. Text may be gzipped, and - is standard input.\n"
         "Any list can be given as @FILE, with one item a line. VALUES are one V for all\n"
         "features, one for each, or NAME=V,... with perhaps one V for the rest.\n",
     .examples = "  lassogrid fit data.csv --target price --ignore id,date --out result\n"
