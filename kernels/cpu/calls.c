@@ -182,7 +182,7 @@ LG_INLINE void add_tile(span *restrict s, int64_t col, int64_t first, int64_t ro
                 x[j] = decode(&s->values[col + j], word_at(s->bytes[col + j], first + i), lane);
             }
             UNROLLED for (int64_t k = 0; k < count; k++) {
-                const vector residual = residuals->of[(uint64_t)(i + lane) / LANES][k];
+                const vector residual = in_register(residuals->of[(uint64_t)(i + lane) / LANES][k]);
                 UNROLLED for (int64_t j = 0; j < TILE_VECTORS; j++) {
                     partial[j][k] += x[j] * residual;
                 }

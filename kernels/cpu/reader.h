@@ -35,6 +35,19 @@ LG_INLINE vector read_bytes(const void *data, lassogrid_type type, int64_t at) {
 #endif
 }
 
+/* The same for bytes that are `stride` apart. */
+LG_INLINE vector read_spaced_bytes(const void *data, lassogrid_type type, int64_t at,
+                                   int64_t stride) {
+    if (stride == 1) {
+        return read_bytes(data, type, at);
+    }
+    uint64_t word = 0;
+    UNROLLED for (int64_t i = 0; i < LANES; i++) {
+        word |= (uint64_t)((const uint8_t *)data)[at + i * stride] << 8 * i;
+    }
+    return read_bytes(&word, type, 0);
+}
+
 LG_INLINE vector read_vector(const void *data, lassogrid_type type, int64_t at) {
     if (type == LASSOGRID_FLOAT32) {
         return __builtin_convertvector(*(const narrow_vector *)((const float *)data + at), vector);
@@ -49,6 +62,13 @@ LG_INLINE void read_ahead(const void *data, lassogrid_type type, int64_t at) {
 /* Kernels pass a constant `weighted` too, so that without weights no product is left. */
 LG_INLINE double root_weight(lg_region r, bool weighted, int64_t row) {
     return weighted ? r.root_weights[row] : 1;
+}
+
+LG_INLINE vector root_weights(lg_region r, bool weighted, int64_t row) {
+    if (weighted) {
+        return load(r.root_weights + row);
+    }
+    return 1 - (vector){0};
 }
 
 /* Whether neighbours in memory are in the same row. */

@@ -22,6 +22,7 @@ enum { LANES = 2, TILE_COLS = 4 };
 enum { TILE_VECTORS = 3, TILE_ROWS = TILE_VECTORS * LANES };
 
 #define UNROLLED _Pragma("GCC unroll 8")
+#define ROLLED _Pragma("GCC unroll 1") /* for what is left after the vectors */
 
 typedef double vector __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
 

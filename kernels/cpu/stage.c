@@ -6,6 +6,7 @@
 enum {
     SPAN = 512,       /* columns whose sums stay in L1 while rows go by */
     ROWS_AT_ONCE = 8, /* rows read side by side; as doubles they fill a cache line */
+    PAIR = 2 * LANES, /* rows whose sums do not wait for each other */
     RUN = 2048        /* rows summed apart from the total, which keeps rounding small */
 };
 
@@ -26,24 +27,58 @@ LG_INLINE lg_moments moments_of(double d, double root, double y, double probe) {
     return (lg_moments){0, root * e, e * e, fabs(e), e * y, e * probe};
 }
 
+/* The same for a vector of elements. The compiler's own vectors are slow for bytes. */
+typedef struct {
+    vector sum, squares, spread, with_y, with_probe;
+} vector_moments;
+
+LG_INLINE void add_terms(vector_moments *to, vector d, vector root, vector y, vector probe) {
+    typedef int64_t bits __attribute__((vector_size(sizeof(vector))));
+    const vector e = root * d;
+    to->sum += root * e;
+    to->squares += e * e;
+    to->spread += (vector)((bits)e & INT64_MAX);
+    to->with_y += e * y;
+    to->with_probe += e * probe;
+}
+
+/* Of the region's first rows in one column, as many as fill pairs of vectors. */
+LG_INLINE lg_moments moments_of_vectors(lg_region r, lassogrid_type type, bool weighted,
+                                        int64_t top, double shift, const double *y,
+                                        const double *probe) {
+    vector_moments halves[2] = {0};
+    for (int64_t first = r.first_row; first + PAIR <= r.first_row + r.rows; first += PAIR) {
+        UNROLLED for (int64_t k = 0; k < 2; k++) {
+            const int64_t i = first + k * LANES;
+            add_terms(&halves[k], read_vector(r.x->data, type, top + i) - shift,
+                      root_weights(r, weighted, i), load(y + i), load(probe + i));
+        }
+    }
+    const vector_moments a = halves[0], b = halves[1];
+    return (lg_moments){0,
+                        sum_of_lanes(a.sum + b.sum),
+                        sum_of_lanes(a.squares + b.squares),
+                        sum_of_lanes(a.spread + b.spread),
+                        sum_of_lanes(a.with_y + b.with_y),
+                        sum_of_lanes(a.with_probe + b.with_probe)};
+}
+
 LG_INLINE void moments_down(lg_region r, lassogrid_type type, bool weighted, int64_t stride,
                             const double *y, const double *probe, lg_moments *moments) {
     const void *data = r.x->data;
     for (int64_t j = 0; j < r.cols; j++) {
         const int64_t top = place_of(r.x, 0, r.first_col + j);
         const double shift = moments[j].shift;
-        double sum = 0, squares = 0, spread = 0, with_y = 0, with_probe = 0;
-#pragma omp simd reduction(+ : sum, squares, spread, with_y, with_probe)
-        for (int64_t i = r.first_row; i < r.first_row + r.rows; i++) {
-            const lg_moments terms = moments_of(read_one(data, type, top + i * stride) - shift,
-                                                root_weight(r, weighted, i), y[i], probe[i]);
-            sum += terms.sum;
-            squares += terms.squares;
-            spread += terms.spread;
-            with_y += terms.with_y;
-            with_probe += terms.with_probe;
+        lg_moments sums = {0};
+        if (stride == 1) {
+            sums = moments_of_vectors(r, type, weighted, top, shift, y, probe);
         }
-        lg_add_moments(&moments[j], (lg_moments){0, sum, squares, spread, with_y, with_probe});
+        ROLLED for (int64_t i = r.first_row + (stride == 1 ? r.rows / PAIR * PAIR : 0);
+                    i < r.first_row + r.rows; i++) {
+            lg_add_moments(&sums, moments_of(read_one(data, type, top + i * stride) - shift,
+                                             root_weight(r, weighted, i), y[i], probe[i]));
+        }
+        lg_add_moments(&moments[j], sums);
     }
 }
 
@@ -55,10 +90,23 @@ LG_INLINE void add_rows(lg_region r, lassogrid_type type, bool weighted, int64_t
                         const double *y, const double *probe, span_sums *restrict s) {
     const void *data = r.x->data;
     const int64_t corner = place_of(r.x, row, r.first_col), stride = r.x->row_stride;
-#pragma omp simd
-    for (int64_t j = 0; j < r.cols; j++) {
-        double sum = 0, squares = 0, spread = 0, with_y = 0, with_probe = 0;
+    int64_t j = 0;
+    for (const vector zero = {0}; j + LANES <= r.cols; j += LANES) {
+        vector_moments sums = {0};
         UNROLLED for (int64_t i = 0; i < rows; i++) {
+            add_terms(&sums, read_vector(data, type, corner + i * stride + j) - load(s->shift + j),
+                      root_weight(r, weighted, row + i) - zero, y[row + i] - zero,
+                      probe[row + i] - zero);
+        }
+        store(s->sum + j, load(s->sum + j) + sums.sum);
+        store(s->squares + j, load(s->squares + j) + sums.squares);
+        store(s->spread + j, load(s->spread + j) + sums.spread);
+        store(s->with_y + j, load(s->with_y + j) + sums.with_y);
+        store(s->with_probe + j, load(s->with_probe + j) + sums.with_probe);
+    }
+    ROLLED for (; j < r.cols; j++) {
+        double sum = 0, squares = 0, spread = 0, with_y = 0, with_probe = 0;
+        ROLLED for (int64_t i = 0; i < rows; i++) {
             const double d = read_one(data, type, corner + i * stride + j) - s->shift[j];
             const lg_moments terms =
                 moments_of(d, root_weight(r, weighted, row + i), y[row + i], probe[row + i]);
@@ -135,6 +183,22 @@ void LG_ISA(lg_moments)(lg_region region, const double *y, const double *probe,
     }
 }
 
+/* The rows of a column that begin at `top` in X's data, and at `first` in its weights. */
+LG_INLINE void stage_bytes(lg_region r, lassogrid_type type, bool weighted, int64_t top,
+                           int64_t stride, int64_t first, int64_t rows, double centre, double scale,
+                           double *out) {
+    const void *data = r.x->data;
+    int64_t i = 0;
+    for (; i + LANES <= rows; i += LANES) {
+        store(out + i, (read_spaced_bytes(data, type, top + i * stride, stride) - centre) *
+                           root_weights(r, weighted, first + i) * scale);
+    }
+    ROLLED for (int64_t left = rows % LANES; left > 0; left--, i++) {
+        out[i] = (read_one(data, type, top + i * stride) - centre) *
+                 root_weight(r, weighted, first + i) * scale;
+    }
+}
+
 LG_INLINE void stage_rows(lg_region r, lassogrid_type type, bool weighted, int64_t stride,
                           int64_t row, int64_t rows, const int32_t *features, const double *centre,
                           const double *scale, lg_matrix out) {
@@ -149,6 +213,11 @@ LG_INLINE void stage_rows(lg_region r, lassogrid_type type, bool weighted, int64
         for (int64_t i = 0; stride == 1 && i < lg_imin(rows, RUN); i += 8) {
             read_ahead(data, type,
                        place_of(r.x, r.first_row + row + i, lg_listed(features, later)));
+        }
+        if (lg_type_bytes(type) == 1) {
+            stage_bytes(r, type, weighted, top, stride, r.first_row + row, rows, middle, factor,
+                        to);
+            continue;
         }
 #pragma omp simd
         for (int64_t i = 0; i < rows; i++) {

@@ -143,4 +143,10 @@ static inline double lg_matrix_bytes(const lassogrid_matrix *x) {
            8 * (double)x->rows * (double)(x->cols - storage.cols);
 }
 
+/* What the copies of columns that make products quick are a share of. Bytes that lie by rows are
+ * as slow to gather again as floats are, and so get as much room. */
+static inline double lg_bytes_to_spare(const lassogrid_matrix *x, double bytes) {
+    return lg_value_bytes(x) == 1 && x->row_stride != 1 ? sizeof(float) * bytes : bytes;
+}
+
 #endif

@@ -71,10 +71,29 @@ static uint64_t hash_line(const lassogrid_matrix *m, const lines *l, int64_t lin
     return hash;
 }
 
+/* Takes as many calls at a time as a double holds exactly. */
+static uint64_t hash_calls(const lassogrid_matrix *storage, int64_t col) {
+    enum { BYTES = 6 };
+    const char *bytes = lg_address_of(storage, 0, col);
+    uint64_t hash = 0;
+    for (int64_t at = 0; at < storage->rows; at += BYTES) {
+        int64_t word = 0;
+        if (at + (int64_t)sizeof word <= storage->rows) {
+            memcpy(&word, bytes + at, sizeof word);
+        } else {
+            memcpy(&word, bytes + at, (size_t)(storage->rows - at));
+        }
+        hash += lg_hash_term((double)(word & ((INT64_C(1) << 8 * BYTES) - 1)),
+                             at * storage->cols + col);
+    }
+    return hash;
+}
+
 bool lg_hash_matrix(const lg_held_matrix *matrix, const lg_hashing *how, uint64_t *hash) {
     const double began = lg_seconds();
     const lassogrid_matrix *x = &matrix->view, storage = lg_storage_of(x);
-    const lines l = lines_of(&storage);
+    const bool has_calls = x->type == LASSOGRID_BED;
+    const lines l = has_calls ? (lines){storage.cols, .length = storage.rows} : lines_of(&storage);
     const int64_t first = l.count * how->part / how->parts;
     const int64_t end = l.count * (how->part + 1) / how->parts;
     const int64_t block = 1 + BLOCK_VALUES / l.length;
@@ -84,7 +103,7 @@ bool lg_hash_matrix(const lg_held_matrix *matrix, const lg_hashing *how, uint64_
     }
     for (int64_t line = first; line < end;) {
         for (const int64_t pause = lg_imin(line + block, end); line < pause; line++) {
-            *hash += hash_line(&storage, &l, line);
+            *hash += has_calls ? hash_calls(&storage, line) : hash_line(&storage, &l, line);
         }
         if (how->drop_pages) {
             lg_file_forget(&matrix->file, matrix->file.start, matrix->file.end);

@@ -20,7 +20,7 @@ static int64_t count_keepable(const lg_variables *set) {
     const double all = 8 * (double)problem->rows * (double)(problem->cols + 1);
     const bool takes_all = set->has_groups && problem->rows < problem->cols && all > SMALL_BYTES;
     const double share = lg_max(
-        KEPT_SHARE * traits.given_bytes,
+        KEPT_SHARE * lg_bytes_to_spare(problem->x, traits.given_bytes),
         takes_all ? lg_min(all, MEMORY_SHARE * (double)backend->ops->available(backend)) : 0);
     const double bytes = backend->rates.has_own_memory
                              ? lg_min(KEPT_SHARE * (double)backend->ops->available(backend),
