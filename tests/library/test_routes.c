@@ -217,6 +217,39 @@ static problem thinned(problem p, int spacing) {
     return p;
 }
 
+/* Random bytes serve as each narrow type. */
+Test(routes, bytes_and_calls_on_every_instruction_set) {
+    enum { ROWS = 540, COLS = 803 };
+    static uint8_t bytes[ROWS * COLS];
+    static double fill[COLS];
+    problem dense = on_cpu(random_problem(CORRELATED, ROWS - 3, COLS, 1));
+    dense.options.n_lambdas = 10;
+    dense.options.min_ratio = 0.6;
+    uint64_t state = 1;
+    for (int64_t at = 0; at < COUNT(bytes); at++) {
+        bytes[at] = (uint8_t)(256 * draw(&state));
+        fill[at % COLS] = draw(&state);
+    }
+    const lg_kernels *choices[4];
+    lg_cpu_kernel_choices(choices);
+    for (int form = 0; form < 5; form++) {
+        problem p = dense;
+        p.x = (lassogrid_matrix){bytes,        LASSOGRID_INT8 + form / 2, ROWS - 3,
+                                 COLS,         form % 2 ? COLS : 1,       form % 2 ? 1 : ROWS,
+                                 .fill = fill, .skipped_calls = 1};
+        for (int64_t at = 0; at < p.x.rows * COLS; at++) {
+            ((double *)dense.x.data)[at] = lg_element(&p.x, at % p.x.rows, at / p.x.rows);
+        }
+        for (int choice = 0; choices[choice]; choice++) {
+            forced_kernels = choices[choice];
+            lassogrid_result *result = solve(&p);
+            cr_assert_lt(judge(&dense, lassogrid_result_solutions(result), 9, false).gap, 1e-9);
+            lassogrid_result_free(result);
+        }
+    }
+    free_problem(&dense);
+}
+
 Test(routes, sparse_x_on_every_instruction_set_and_with_each_allocation_failing) {
     const lg_kernels *choices[4];
     lg_cpu_kernel_choices(choices);
