@@ -13,9 +13,9 @@ lassogrid_matrix lg_lines_of(const lassogrid_matrix *x, lg_range lines) {
     return part;
 }
 
-lg_addresses lg_addresses_of(const lassogrid_matrix *whole) {
-    const lassogrid_matrix storage = lg_storage_of(whole), *x = &storage;
-    const int64_t down = (x->rows - 1) * x->row_stride, across = (x->cols - 1) * x->col_stride;
+lg_addresses lg_addresses_of(const lassogrid_matrix *x) {
+    const lassogrid_matrix s = lg_storage_of(x);
+    const int64_t down = (s.rows - 1) * s.row_stride, across = (s.cols - 1) * s.col_stride;
     const int64_t low = lg_imin(down, 0) + lg_imin(across, 0);
     const int64_t high = lg_imax(down, 0) + lg_imax(across, 0) + 1;
     return (lg_addresses){(uintptr_t)x->data + (uintptr_t)(low * lg_value_bytes(x)),
