@@ -227,6 +227,10 @@ void expect_same_result(const char *found, const char *expected) {
 
 double matrix_element(const lassogrid_matrix *matrix, int64_t row, int64_t column) {
     const int64_t k = row * matrix->row_stride + column * matrix->col_stride;
+    if (matrix->type == LASSOGRID_INT8 || matrix->type == LASSOGRID_UINT8) {
+        const uint8_t byte = ((const uint8_t *)matrix->data)[k];
+        return matrix->type == LASSOGRID_INT8 ? (int8_t)byte : byte;
+    }
     return matrix->type == LASSOGRID_FLOAT32 ? ((const float *)matrix->data)[k]
                                              : ((const double *)matrix->data)[k];
 }

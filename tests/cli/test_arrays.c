@@ -26,7 +26,7 @@ static void write_doubles(const char *path, const char *shape, const double *val
     write_npy(path, "<f8", "False", shape, values, count * sizeof *values);
 }
 
-Test(arrays, every_numeric_type_is_read_and_floats_are_not_copied) {
+Test(arrays, every_numeric_type_is_read_and_floats_and_bytes_are_not_copied) {
     const struct {
         const char *type;
         const void *data;
@@ -38,9 +38,9 @@ Test(arrays, every_numeric_type_is_read_and_floats_are_not_copied) {
         {"<f2", (const uint16_t[]){0xC100, 1}, -2.5, 0x1p-24, false},
         {">f4", "\x3F\x80\0\0\xC0\0\0\0", 1, -2, false},
         {">i2", "\x01\x02\xFF\xFE", 258, -2, false},
-        {"|b1", "\1\0", 1, 0, false},
-        {"|i1", (const int8_t[]){127, -128}, 127, -128, false},
-        {"|u1", (const uint8_t[]){255, 1}, 255, 1, false},
+        {"|b1", "\1\0", 1, 0, true},
+        {"|i1", (const int8_t[]){127, -128}, 127, -128, true},
+        {"|u1", (const uint8_t[]){255, 1}, 255, 1, true},
         {"<i4", (const int32_t[]){16777217, -2}, 16777217, -2, false},
         {"<u4", (const uint32_t[]){4294967295U, 1}, 4294967295.0, 1, false},
         {"<i8", (const int64_t[]){-5000000001, 2}, -5000000001.0, 2, false},

@@ -92,6 +92,17 @@ def test_multi_task_paths(tasks, name):
         assert_allclose(a, b, 1e-6, 1e-6)
 
 
+def test_bytes_give_the_results_of_doubles(correlated):
+    X, y = correlated[0].astype(np.int8), correlated[1]
+    for fit in (
+        lambda X: lassogrid.Lasso().fit(X, y).predict(X),
+        lambda X: lassogrid.RidgeCV(store_cv_results=True).fit(X, y).cv_results_,
+        lambda X: lassogrid.LogisticRegression().fit(X, y > y.mean()).coef_,
+        lambda X: lassogrid.lasso_path(X, y, alphas=[1])[1],
+    ):
+        assert_allclose(fit(X), fit(X.astype(float)), atol=1e-6, strict=True)
+
+
 def test_float32_and_no_intercept(correlated):
     X, y = (array.astype(np.float32) for array in correlated)
     for intercept in (False, True):

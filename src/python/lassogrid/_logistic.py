@@ -156,7 +156,7 @@ class LogisticRegression(_Certified, linear_model.LogisticRegression):
         penalty = getattr(self, "penalty", "deprecated")
         cost = np.array([np.inf if penalty is None else self.C], float)
         models, self.n_iter_ = problem.solve(cost, _l1_ratios(penalty, self.l1_ratio)[0])
-        _set_model(self, models[0], problem.X.dtype)
+        _set_model(self, models[0], _sklearn.result_type(problem.X))
         return self
 
 

@@ -136,7 +136,7 @@ class RidgeCV(_Exact, linear_model.RidgeCV):
             else:
                 pairs = zip(found.T, observed.T, strict=True) if each else [(found, observed)]
                 scores.append([scorer(_Predicted(), *pair, **params) for pair in pairs])
-            stored += [found.astype(X.dtype)] if self.store_cv_results else []
+            stored += [found.astype(_sklearn.result_type(X))] if self.store_cv_results else []
         if stored:
             self.cv_results_ = np.stack(stored, axis=-1)
         return scores

@@ -35,7 +35,7 @@ def _is_on_gpu(values: Any) -> bool:
 
 
 def check_data(X: Any, y: Any, estimator: Any = None) -> tuple[Any, _arguments.Dense]:
-    """Floats are not copied, and y is not read: the library finds any NaN in it."""
+    """Floats and bytes are not copied, and y is not read: the library finds any NaN in it."""
     if not _is_on_gpu(X):
         types = *_FLOATS, np.int8, np.uint8
         X = check_array(X, ("csc", "csr"), dtype=types, estimator=estimator, input_name="X")
@@ -43,6 +43,11 @@ def check_data(X: Any, y: Any, estimator: Any = None) -> tuple[Any, _arguments.D
         lenient = {"ensure_2d": False, "ensure_all_finite": False}
         y = check_array(y, dtype=_FLOATS, estimator=estimator, input_name="y", **lenient)
     return _arguments.matrix(X), _arguments.targets(y)
+
+
+def result_type(X: Any) -> Any:
+    """As in scikit-learn, only a float32 X has results in float32."""
+    return np.float32 if X.dtype == np.float32 else np.float64
 
 
 def prepare(estimator: Any, X: Any, y: Any, weights: Any, multi_output: bool) -> tuple[Any, ...]:
@@ -190,7 +195,7 @@ def gaps_and_steps(models: Fit) -> tuple[NDArray[np.float64], list[int]]:
 
 def set_models(estimator: Any, coef: Any, intercept: Any, X: Any, y: Any) -> None:
     """From a row and an entry for each target, in the shapes and the type that scikit-learn has."""
-    coef, intercept = coef.astype(X.dtype, copy=False), intercept.astype(X.dtype)
+    coef, intercept = coef.astype(result_type(X), copy=False), intercept.astype(result_type(X))
     estimator.coef_ = coef[0] if len(coef) == 1 else coef
     intercept = intercept[0] if y.ndim == 1 else intercept
     estimator.intercept_ = intercept if estimator.fit_intercept else 0.0

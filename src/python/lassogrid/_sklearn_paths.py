@@ -25,7 +25,7 @@ def _solve(X: Any, y: Any, params: dict[str, Any], **given: Any) -> tuple[Any, .
     keywords = _sklearn.steering(given["positive"], tol, given["verbose"]) | keywords
     keywords |= {"intercept": False, "l1_ratio": given.get("l1_ratio", 1.0)}
     fit = _sklearn.path(X, target, **keywords, **_sklearn.grid(given, X, target, **keywords))
-    coef = _sklearn.by_task(fit).transpose(1, 2, 0).astype(X.dtype, copy=False)
+    coef = _sklearn.by_task(fit).transpose(1, 2, 0).astype(_sklearn.result_type(X), copy=False)
     gaps, steps = _sklearn.gaps_and_steps(fit)
     found = fit.lambdas.copy(), coef if y.ndim == 2 else coef[0], gaps
     return (*found, steps) if given["return_n_iter"] else found
