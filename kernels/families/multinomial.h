@@ -14,6 +14,13 @@ LG_INLINE double lg_eta_of(const lg_loss_rows *rows, const double *fit, int64_t 
            fit[k * rows->rows + i] * lg_row_field(rows, LG_ROW_INVERSE)[i];
 }
 
+/* How far η is below the top. The compiler may fuse η's product in one place and not in another, so
+ * a difference within its rounding is none. */
+LG_INLINE double lg_depth_of(const lg_softmax *s, int64_t i, double eta) {
+    const double depth = s->top[i] - eta, rounding = 5e-16;
+    return depth < rounding * fabs(eta) ? 0 : depth;
+}
+
 LG_INLINE void lg_find_softmax(lg_softmax *s, const lg_loss_rows *rows, const double *fit,
                                int64_t first, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
@@ -27,7 +34,7 @@ LG_INLINE void lg_find_softmax(lg_softmax *s, const lg_loss_rows *rows, const do
     }
     for (int64_t k = 0; k < rows->outputs; k++) {
         for (int64_t i = 0; i < count; i++) {
-            s->share[i] += lg_exp(lg_eta_of(rows, fit, first + i, k) - s->top[i]);
+            s->share[i] += lg_exp(-lg_depth_of(s, i, lg_eta_of(rows, fit, first + i, k)));
         }
     }
     for (int64_t i = 0; i < count; i++) {
@@ -86,7 +93,8 @@ LG_INLINE lg_pass_sums lg_weigh_classes(const lg_loss_rows *rows, lg_pass_column
         const double label = (double)k;
         LG_SUMMING
         for (int64_t i = 0; i < count; i++) {
-            const double u = c.fit[at + i], depth = s.top[i] - (offsets[i] + u * inverses[i]);
+            const double u = c.fit[at + i],
+                         depth = lg_depth_of(&s, i, offsets[i] + u * inverses[i]);
             const double p = lg_exp(-depth) * s.share[i], observed = y[i] == label ? 1 : 0;
             const double bent = frozen[i] * lg_centred_fit(&means, i, u);
             const double theta = lg_mixed(c.response, at + i) - bent;

@@ -139,18 +139,8 @@ void lg_count_group_norms(const lg_newton *n, lassogrid_result *result, int64_t 
     result->l1_norm[row] = norm;
 }
 
-/* Weights that have run away can take every class's η further down than ABSENT. */
-static double depth_of_absent(const lg_newton *n, const double *w, const lg_standing *s) {
-    double size = 0;
-    for (int64_t i = n->set.intercepts; s->gap >= 1 && i < n->set.count; i++) {
-        size += fabs(w[i]);
-    }
-    return ABSENT + size * n->problem->y_norm;
-}
-
 /* `intercepts` comes in with each class's sum of coefficient × centre. */
-static void finish_intercepts(const lg_newton *n, const double *w, double depth,
-                              double *intercepts) {
+static void finish_intercepts(const lg_newton *n, const double *w, double *intercepts) {
     const lg_loss *loss = &n->loss;
     const double outputs = (double)loss->rows.outputs;
     double mean = 0, at_centres = 0;
@@ -168,7 +158,7 @@ static void finish_intercepts(const lg_newton *n, const double *w, double depth,
     for (int64_t label = 0; loss->rows.family == LASSOGRID_MULTINOMIAL && label < loss->classes;
          label++) {
         intercepts[label] =
-            (loss->output_of[label] < 0 ? at_centres - depth : intercepts[label]) - mean;
+            (loss->output_of[label] < 0 ? at_centres - ABSENT : intercepts[label]) - mean;
     }
 }
 
@@ -201,7 +191,7 @@ bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
                      ? fabs(n->loss.base[label]) / sqrt((double)table.rows + 1)
                      : 0;
     }
-    finish_intercepts(n, w, depth_of_absent(n, w, s), intercepts);
+    finish_intercepts(n, w, intercepts);
     /* The intercept's rounding moves every η, at the optimum of the loss in that direction. */
     const double slack =
         DBL_EPSILON * terms * sqrt((double)(table.rows * problem->rows)) / problem->y_norm;
