@@ -2,7 +2,7 @@
 
 /* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
 enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 64, GUESSES_AT_ONCE = 8 };
-enum { MOST_ROUNDS = 400, MOST_IDLE = 3, ARRAYS = 6 + 2 * LG_MEMORY };
+enum { MOST_ROUNDS = 400, MOST_IDLE = 7, ARRAYS = 6 + 2 * LG_MEMORY };
 /* Over √goal: the error from which polishing is tried, and that of a rough solution. The first is
  * large because a blend errs most in the norms of groups that are entering. */
 static const double LEVEL = 20, ROUGH = 1.2;
@@ -169,7 +169,9 @@ static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
         s->is_done |= s->idle >= MOST_IDLE || !isfinite(s->error);
         const double needed =
             g->cells.has_kinks ? g->aim.goal / s->missed : sqrt(g->aim.goal / s->missed);
-        const double enough = g->aim.is_rough ? rough : may_polish ? lg_min(s->level, rough) : 0;
+        const double enough = g->aim.is_rough ? lg_max(rough, may_polish ? s->level : 0)
+                              : may_polish    ? lg_min(s->level, rough)
+                                              : 0;
         s->wanted = lg_min(lg_max(needed, enough / s->error), 1);
     } else if (!s->is_polishing) {
         s->steps = s->metric = 0;
@@ -217,10 +219,11 @@ static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linea
 
 /* Of the call's solutions, those that have been opened. */
 static void iterate(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w) {
-    const bool may_polish = !g->aim.is_rough && lg_is_worth_polishing(g, w.cols);
+    const bool is_worth_it = lg_is_worth_polishing(g, w.cols);
     const int64_t middle = w.cols / 2;
     for (int round = 0; find_gradients(g, round == 0 && g->aim.has_bends) && round < MOST_ROUNDS;
          round++) {
+        const bool may_polish = is_worth_it && (!g->aim.is_rough || g->is_slow);
         learn_sensitivity(g);
         for (int64_t j = 0; j < g->busy; j++) {
             decide(g, g->listed[j], may_polish);

@@ -80,6 +80,7 @@ typedef struct {
     lg_cells cells;
     lg_resolvent resolvent;
     lg_radial radial;
+    bool is_slow; /* the splitting has run out of patience, so rough solutions are polished too */
     double sensitivity; /* λ × the error over the splitting's residual, as last seen; or 0 */
 
     int64_t size, count, busy;

@@ -9,7 +9,7 @@ static const double REACH = 1.7;        /* under the 2 at which it would no long
 static const double STEP_LENGTH = 1.45; /* times the estimate of 1/‖H‖; likewise */
 /* A Λ within this factor of its own serves a cell; and terms within this share are the same. */
 static const double DRIFT = 1.5, SAME = 1e-12;
-enum { POWER_STEPS = 12, LEAST_PATIENCE = 60, PATIENCE_BY_STEPS = 500 };
+enum { POWER_STEPS = 12, LEAST_PATIENCE = 25, PATIENCE_BY_STEPS = 500 };
 
 static bool can_factor_rows(const lg_variables *set) {
     const double most_work = 2e4; /* in products */

@@ -87,13 +87,18 @@ static double cost_of_hessian(const lg_model *model, double entries) {
 }
 
 /* On a dense X, products with many λ are faster than their cycles, and conjugate gradients bear
- * wide ridge's few strong directions better. */
+ * wide ridge's few strong directions better. Cycles are slow to centre a group's classes, which
+ * rows.c would then do at a cost to the objective's digits. */
 static bool may_cycle(const lg_model *model) {
     const lg_variables *set = model->set;
     const bool is_wide_ridge =
         set->problem->options->l1_ratio == 0 && set->count > set->problem->rows;
-    return !model->is_unpenalised && model->damping + model->free_damping == 0 &&
-           !model->has_dependents && model->usual_cycles < MOST_CYCLES &&
+    const bool is_centred_later = set->has_groups &&
+                                  set->loss->rows.family == LASSOGRID_MULTINOMIAL &&
+                                  (set->shared > 1 || set->loss->rows.outputs == 2);
+    return !is_centred_later && !model->is_unpenalised &&
+           model->damping + model->free_damping == 0 && !model->has_dependents &&
+           model->usual_cycles < MOST_CYCLES &&
            (!is_dense(set) || (model->is_alone && !set->has_groups && !is_wide_ridge));
 }
 

@@ -172,6 +172,7 @@ bool lg_split(lg_grouped *g) {
     for (int64_t step = 0; lg_list_busy(g, goes_on); step++) {
         if (step == g->resolvent.patience) {
             g->resolvent.lambda = 0;
+            g->is_slow = true;
             for (int64_t j = 0; j < g->busy; j++) {
                 g->listed[j]->idle++;
             }
