@@ -153,6 +153,20 @@ def test_files_that_do_not_fit_are_refused(program, study):
         Path(name).write_bytes(whole)
 
 
+def test_resume_notices_other_covariates_and_alleles(program, study):
+    write_table(study[1][["age"]], "c")
+    line = f"fit a.bed --covariates c {OPTIONS}"
+    program(line)
+    line = line.replace("--force", "--resume")
+    program(line)
+    bim = Path("a.bim").read_text()
+    Path("a.bim").write_text(bim.replace("\tA\n", "\tN\n", 1))
+    program(line, 1)
+    Path("a.bim").write_text(bim)
+    write_table(study[1][["age"]] + 1, "c")
+    program(line, 1)
+
+
 def test_bytes_are_streamed_with_covariates_and_dropped_rows(program):
     rng = np.random.default_rng(0)
     X, age = rng.integers(256, size=(2000, 2200)).astype(np.uint8), rng.standard_normal(2000)

@@ -89,6 +89,14 @@ static uint64_t hash_calls(const lassogrid_matrix *storage, int64_t col) {
     return hash;
 }
 
+static uint64_t hash_covariates(const lassogrid_matrix *x) {
+    uint64_t hash = 0;
+    for (int64_t j = lg_array_columns(x); j < x->cols; j++) {
+        hash += (uint64_t)(2 * j + 1) * hash_reals(lg_covariate_of(x, j), x->rows);
+    }
+    return hash;
+}
+
 bool lg_hash_matrix(const lg_held_matrix *matrix, const lg_hashing *how, uint64_t *hash) {
     const double began = lg_seconds();
     const lassogrid_matrix *x = &matrix->view, storage = lg_storage_of(x);
@@ -97,10 +105,7 @@ bool lg_hash_matrix(const lg_held_matrix *matrix, const lg_hashing *how, uint64_
     const int64_t first = l.count * how->part / how->parts;
     const int64_t end = l.count * (how->part + 1) / how->parts;
     const int64_t block = 1 + BLOCK_VALUES / l.length;
-    *hash = 0;
-    for (int64_t j = storage.cols; how->part == 0 && j < x->cols; j++) {
-        *hash += (uint64_t)(2 * j + 1) * hash_reals(lg_covariate_of(x, j), x->rows);
-    }
+    *hash = how->part == 0 ? hash_covariates(x) : 0;
     for (int64_t line = first; line < end;) {
         for (const int64_t pause = lg_imin(line + block, end); line < pause; line++) {
             *hash += has_calls ? hash_calls(&storage, line) : hash_line(&storage, &l, line);
@@ -233,6 +238,18 @@ static void add_grouping(lg_fingerprint *print, const lg_problem_statement *stat
     }
 }
 
+/* X may be known only by its file's times, and these come from other files. */
+static void add_genotypes(lg_fingerprint *print, const lg_dataset *data) {
+    const lg_alleles *alleles = &data->encodings.alleles;
+    if (data->encodings.covariates) {
+        lg_add_hash(print, "--covariates", hash_covariates(&data->x.view));
+    }
+    if (alleles->effect.count) {
+        lg_add_hash(print, "alleles",
+                    hash_names(&alleles->effect) + 3 * hash_names(&alleles->other));
+    }
+}
+
 lg_fingerprint lg_fingerprint_settings(const lg_problem_statement *statement) {
     const lg_dataset *data = statement->data, *validation = statement->validation;
     const lassogrid_matrix *x = &data->x.view;
@@ -249,6 +266,7 @@ lg_fingerprint lg_fingerprint_settings(const lg_problem_statement *statement) {
                                  (uint64_t)validation->x.view.rows
                            : 0);
     add_grouping(&print, statement);
+    add_genotypes(&print, data);
     add_options(&print, statement->options, x);
     add_resampling(&print, statement->resampling, x->rows);
     if (statement->keep) {
