@@ -67,6 +67,9 @@ def main(card):
     assert card.bytes_uploaded() - before < X.nbytes
     for name, call in CALLS.items():
         assert_allclose(call(*lent), call(*host), atol=1e-8, err_msg=name)
+    narrow = [(9 * array).astype(np.int8) for array in host]
+    for name in "path", "one λ", "cv":
+        assert_allclose(CALLS[name](*map(lend, narrow)), CALLS[name](*narrow), atol=1e-8)
     assert all(array.is_settled() for array in lent)
     assert lent[0].copies == 0
 
