@@ -198,7 +198,7 @@ Test(narrow, calls_that_cannot_be_followed_are_refused) {
     EXPECT_REFUSAL(p, x.first_covariate = 0, "first_covariate");
     EXPECT_REFUSAL(p, x.layout = LASSOGRID_CSC, "neither calls nor covariates");
     EXPECT_REFUSAL(p, y = n.x, "only X may");
-    ((double *)n.x.covariates)[23] = INFINITY;
+    ((double *)plain.x.data)[5 * 20 + 3] = INFINITY;
     expect_failure(p, LASSOGRID_INVALID, "row 3, column 5");
     free_narrowed(&n);
     free_problem(&plain);
