@@ -59,14 +59,13 @@ LG_INLINE void add_rows(const tile *t, int64_t row, const double *mask, vector s
 
 /* The last vector overlaps the one before, and the rows that it repeats are masked. */
 LG_INLINE void multiply_tile(const tile *t, int64_t depth, double products[TILE]) {
-    static const double STEP[16] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
     vector sums[TILE] = {{0}};
     int64_t row = 0;
     for (; row + LANES <= depth; row += LANES) {
         add_rows(t, row, NULL, sums);
     }
     if (row < depth) {
-        add_rows(t, depth - LANES, STEP + 8 - LANES + depth - row, sums);
+        add_rows(t, depth - LANES, last_lanes(depth - row), sums);
     }
     UNROLLED for (int i = 0; i < TILE; i += 4) { sum_four(sums + i, products + i); }
 }

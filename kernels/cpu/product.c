@@ -1,6 +1,8 @@
 /* c += alpha·a[:, cols]·b, reading a's columns where they lie. */
 #include "cpu/tile.h"
 
+#include <string.h>
+
 enum {
     DEPTH = 32, /* columns of a in flight: their tile stays in L1 while b's columns go by */
     WIDTH = 64  /* columns of b per pass over a */
@@ -13,11 +15,28 @@ typedef struct {
     double b[DEPTH][WIDTH];
 } slab;
 
+/* Tiles are of nearly equal widths, since one of a column or two waits for its own sums. */
 static void subtract_strip(lg_tile tile, int64_t vectors, int64_t cols) {
-    for (int64_t j = 0; j < cols; j += TILE_COLS) {
-        subtract_tile(&tile, true, vectors, lg_imin(TILE_COLS, cols - j));
-        tile.b += TILE_COLS;
-        tile.c += TILE_COLS * tile.ldc;
+    while (cols > 0) {
+        const int64_t width = cols >= 2 * (int64_t)TILE_COLS ? TILE_COLS
+                              : cols > TILE_COLS             ? cols / 2
+                                                             : cols;
+        subtract_tile(&tile, true, vectors, width);
+        tile.b += width;
+        tile.c += width * tile.ldc;
+        cols -= width;
+    }
+}
+
+/* The rows from `first` on, which are less than a vector, by one that overlaps those before. */
+static void subtract_last_rows(lg_matrix c, int64_t first, const double *a, const slab *s) {
+    double change[WIDTH][LANES];
+    const int64_t top = c.rows - LANES;
+    memset(change, 0, (size_t)c.cols * sizeof *change);
+    subtract_strip((lg_tile){s->depth, a + top, s->offsets, 0, s->b[0], WIDTH, 1, change[0], LANES},
+                   1, c.cols);
+    for (int64_t j = 0; j < c.cols; j++) {
+        store(lg_column(c, j) + top, load(lg_column(c, j) + top) + load(last_lanes(c.rows - first)) * load(change[j]));
     }
 }
 
@@ -30,7 +49,11 @@ static void subtract_slab(lg_matrix c, const double *a, const slab *s) {
         subtract_strip(tile, vectors, c.cols);
         row += vectors * LANES;
     }
-    for (; row < c.rows; row++) { /* the last few rows, in vectors across b */
+    if (row > 0 && row < c.rows) {
+        subtract_last_rows(c, row, a, s);
+        return;
+    }
+    for (; row < c.rows; row++) { /* so few rows go in vectors across b */
         for (int64_t j = 0; j < c.cols; j += LANES) {
             vector sums = {0};
             for (int64_t k = 0; k < s->depth; k++) {

@@ -29,6 +29,12 @@ typedef double vector __attribute__((vector_size(LANES * sizeof(double)), aligne
 LG_INLINE vector load(const double *from) { return *(const vector *)from; }
 LG_INLINE void store(double *to, vector value) { *(vector *)to = value; }
 
+/* A vector that is 1 in its last `count` lanes, and 0 in the others. */
+LG_INLINE const double *last_lanes(int64_t count) {
+    static const double STEP[16] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
+    return STEP + 8 - LANES + count;
+}
+
 /* Keeps the compiler from loading a value again for each product that uses it. */
 LG_INLINE vector in_register(vector value) {
 #ifdef LG_ISA_AVX512

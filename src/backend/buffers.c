@@ -1,6 +1,7 @@
 #include "backend/buffers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void release(const lg_pool *pool, const lg_buffer *buffer) {
     if (buffer->on_device) {
@@ -71,11 +72,34 @@ void lg_release_pool(lg_pool *pool) {
     pool->buffers = NULL;
 }
 
+/* Copies only what moves. */
+static void keep_square_on_host(lg_matrix m, const int32_t *kept, int64_t count, int32_t *moving) {
+    int64_t moves = 0;
+    for (int32_t i = 0; i < count; i++) {
+        moving[moves] = i;
+        moves += kept[i] != i;
+    }
+    for (int64_t j = 0; j < count; j++) {
+        const double *from = lg_column(m, kept[j]);
+        double *to = lg_column(m, j);
+        if (from != to && moves < count) {
+            memcpy(to, from, (size_t)count * sizeof *to);
+        }
+        for (int64_t k = 0; k < moves; k++) {
+            to[moving[k]] = from[kept[moving[k]]];
+        }
+    }
+}
+
 void lg_keep_square(lg_pool *pool, lg_buffer *room, lg_matrix m, const int32_t *kept,
                     int64_t count) {
     enum { BLOCK = 256 };
     lg_backend *backend = pool->backend;
     const lg_matrix panel = lg_device_room(pool, room, count, lg_imin(count, BLOCK));
+    if (panel.data && !backend->rates.has_own_memory) {
+        keep_square_on_host(m, kept, count, (int32_t *)panel.data);
+        return;
+    }
     for (int64_t first = 0; panel.data && first < count; first += BLOCK) {
         const lg_matrix block = lg_columns(panel, 0, lg_imin(BLOCK, count - first));
         backend->ops->gather(backend, block, m, kept, kept + first);

@@ -47,7 +47,8 @@ static inline void lg_clear(lg_backend *backend, lg_matrix m) {
     backend->ops->scatter(backend, m, lg_rows(m, 0, 0), NULL);
 }
 
-/* Moves the listed rows and columns of a square matrix, which are rising, to its leading part. */
+/* Moves the listed rows and columns of a square matrix, to its leading part. None may come
+ * earlier in the matrix than in the list. */
 void lg_keep_square(lg_pool *pool, lg_buffer *room, lg_matrix m, const int32_t *kept,
                     int64_t count);
 

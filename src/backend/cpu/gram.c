@@ -45,18 +45,18 @@ static bool prepare_to_keep(lg_panel_design *d) {
 }
 
 /* Makes `features` the kept columns, and returns how many leading ones were kept before. The sweep
- * removes features and appends others, but never reorders them. */
+ * only moves features toward the front, and appends others. */
 static int64_t keep(lg_panel_design *d, const int32_t *features, int64_t count) {
     int64_t reused = 0;
+    for (; reused < count && d->kept_at[features[reused]] >= reused; reused++) {
+        const int64_t at = d->kept_at[features[reused]];
+        if (at != reused) {
+            memcpy(lg_column(d->kept, reused), lg_column(d->kept, at),
+                   (size_t)d->kept.rows * sizeof(double));
+        }
+    }
     for (int64_t at = 0; at < d->kept.cols; at++) {
         d->kept_at[d->kept_feature[at]] = -1;
-        if (reused < count && d->kept_feature[at] == features[reused]) {
-            if (at != reused) {
-                memcpy(lg_column(d->kept, reused), lg_column(d->kept, at),
-                       (size_t)d->kept.rows * sizeof(double));
-            }
-            reused++;
-        }
     }
     d->kept.cols = count;
     for (int64_t at = 0; at < count; at++) {

@@ -54,9 +54,35 @@ static double select_smallest(double *values, int64_t count, int64_t k) {
     return values[k];
 }
 
+/* Moves to the front some risks among which are the `wanted` least, with all that tie with those,
+ * and returns how many. A sample gives the bound, so that most risks are looked at only once. */
+static int64_t shortlist(double *risks, int64_t count, int64_t wanted) {
+    enum { SAMPLES = 128, SPARE = 4 };
+    const int64_t rank = 2 * wanted * SAMPLES / count + SPARE, step = count / SAMPLES;
+    if (step < SPARE || rank > SAMPLES / 2) {
+        return count;
+    }
+    double samples[SAMPLES];
+    for (int64_t i = 0; i < SAMPLES; i++) {
+        samples[i] = risks[i * step];
+    }
+    const double bound = select_smallest(samples, SAMPLES, rank), past = bound * (1 + TIE);
+    int64_t listed = 0, within = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double risk = risks[i];
+        if (risk <= past) {
+            risks[i] = risks[listed];
+            risks[listed++] = risk;
+            within += risk <= bound;
+        }
+    }
+    return within >= wanted ? listed : count;
+}
+
 /* Takes in the `wanted` least risks, and keeps those that tie on the same side. Features that are
  * decades from entering all tie, so a distant crowd is left out. */
 static double find_horizon(double *risks, int64_t count, int64_t wanted) {
+    count = shortlist(risks, count, wanted);
     const double last = select_smallest(risks, count, wanted - 1), past = last * (1 + TIE);
     int64_t within = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -117,13 +143,13 @@ LG_INLINE double time_to_rest(lg_penalty p, double lambda, double w, double rate
 }
 
 LG_INLINE void assess_as(const lg_sweep *sweep, const int32_t *features, int64_t count,
-                         typical_rates typical, double *restrict risks, bool general) {
+                         typical_rates typical, double *restrict risks, bool general, bool is_all) {
     const lg_position at = sweep->at;
     const lg_problem problem = *sweep->problem;
     const double lambda = at.point.lambda;
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
-        const int64_t j = features[i];
+        const int64_t j = is_all ? i : features[i];
         const lg_penalty p = lg_penalty_of(&problem, j, general);
         const double entry =
             time_to_move(p, lambda, at.w[j], at.gradient[j], at.gradient_rate[j], typical.gradient);
@@ -136,9 +162,11 @@ LG_INLINE void assess_as(const lg_sweep *sweep, const int32_t *features, int64_t
 LG_VECTORISED static void assess(const lg_sweep *sweep, const int32_t *features, int64_t count,
                                  typical_rates typical, double *restrict risks) {
     if (lg_is_general(sweep->problem)) {
-        assess_as(sweep, features, count, typical, risks, true);
+        assess_as(sweep, features, count, typical, risks, true, false);
+    } else if (features == sweep->every_feature) {
+        assess_as(sweep, features, count, typical, risks, false, true);
     } else {
-        assess_as(sweep, features, count, typical, risks, false);
+        assess_as(sweep, features, count, typical, risks, false, false);
     }
 }
 
@@ -151,11 +179,14 @@ lg_span lg_forecast(lg_sweep *sweep, const lg_trust *trust, const int32_t *featu
     }
     assess(sweep, features, count, find_typical_rates(sweep), risks);
     int64_t ranked = 0, due = 0;
+    const uint8_t *suspect = sweep->suspect;
+    const double *w = sweep->at.w;
+    double *by_feature = sweep->risk;
     for (int64_t i = 0; i < count; i++) {
         const int32_t j = features[i];
-        const double risk = risks[i] > SHORTEST && !sweep->suspect[j] ? risks[i] : 0;
-        const int counts = (int)(with_active || sweep->at.w[j] == 0);
-        sweep->risk[j] = risks[ranked] = risk;
+        const double risk = risks[i] > SHORTEST && !suspect[j] ? risks[i] : 0;
+        const int counts = (int)(with_active || w[j] == 0);
+        by_feature[j] = risks[ranked] = risk;
         ranked += counts & (int)(risk > 0) & (int)(risk < INFINITY);
         due += counts & (int)(risk == 0);
     }

@@ -2,8 +2,8 @@
 #include "solvers/lasso/sweep.h"
 
 /* Every leg has points at least this often, on the grid where it can, so that a check that
- * fails part of the way along loses little. */
-enum { CHECKPOINTS = 8 };
+ * fails part of the way along loses little. The host pays for each point, and so has fewer. */
+enum { CHECKPOINTS = 8, HOST_CHECKPOINTS = 4 };
 /* In the default solver FISTA runs to this gap, where its supports are the exact ones. */
 static const double EXACT_GAP = 1e-11;
 /* With no Gram matrix there is nothing to hand over to, and it stops here; but a gap that
@@ -17,17 +17,18 @@ static const double LEAST_CURVATURE = 1e-4;
 typedef struct {
     const lg_sweep *sweep;
     double from, end;
-    int checkpoint; /* the next, from 1 to CHECKPOINTS */
+    int checkpoints;
+    int checkpoint; /* the next, from 1 to `checkpoints` */
     double lambda;  /* the last stop */
     int64_t next;   /* the first λ of the grid below it */
 } walk;
 
 /* The next checkpoint, moved up to the grid if a λ of it lies near, or 0 at the end. */
 static double next_checkpoint(walk *w) {
-    for (; w->checkpoint <= CHECKPOINTS; w->checkpoint++) {
-        const double step = (w->from / w->end - 1) / CHECKPOINTS;
+    for (; w->checkpoint <= w->checkpoints; w->checkpoint++) {
+        const double step = (w->from / w->end - 1) / w->checkpoints;
         const double exact =
-            w->checkpoint == CHECKPOINTS ? w->end : w->from / (1 + step * w->checkpoint);
+            w->checkpoint == w->checkpoints ? w->end : w->from / (1 + step * w->checkpoint);
         const int64_t below = lg_grid_below(w->sweep, exact);
         const double above = below > 0 ? w->sweep->grid[below - 1] : INFINITY;
         const double lambda = above < w->from / (1 + step * (w->checkpoint - 0.5)) ? above : exact;
@@ -62,16 +63,18 @@ static bool advance(walk *w, double *checkpoint, double straight_to) {
     return true;
 }
 
-static walk begin_walk(const lg_sweep *sweep, double end) {
+static walk begin_walk(const lg_sweep *sweep, const lg_plan *plan, double end) {
+    const int checkpoints =
+        plan->fista || sweep->backend->rates.has_own_memory ? CHECKPOINTS : HOST_CHECKPOINTS;
     const double from = sweep->at.point.lambda;
-    return (walk){sweep, from, end, 1, from, lg_grid_below(sweep, from)};
+    return (walk){sweep, from, end, checkpoints, 1, from, lg_grid_below(sweep, from)};
 }
 
 /* The most points that the leg can have. */
 static int64_t room_for_points(const walk *w) {
     const lg_window *window = &w->sweep->window;
     return lg_imin(window->capacity - window->count,
-                   lg_grid_below(w->sweep, w->end) - w->next + CHECKPOINTS);
+                   lg_grid_below(w->sweep, w->end) - w->next + w->checkpoints);
 }
 
 static lg_matrix solution_room(lg_sweep *sweep, int64_t points) {
@@ -283,7 +286,7 @@ static lg_matrix at_every_lambda(lg_sweep *sweep, const lg_plan *plan, walk path
 }
 
 lg_matrix lg_solve_leg(lg_sweep *sweep, const lg_plan *plan, double end) {
-    const walk path = begin_walk(sweep, end);
+    const walk path = begin_walk(sweep, plan, end);
     const bool is_straight = !plan->fista && !lg_has_ridge(sweep->problem);
     return lg_append_held(sweep, is_straight ? by_homotopy(sweep, path)
                                              : at_every_lambda(sweep, plan, path));

@@ -135,6 +135,12 @@ static inline bool lg_has_all_features(const lg_sweep *sweep) {
     return sweep->set.count == sweep->problem->cols;
 }
 
+/* Whether a pass over X costs only its arithmetic. */
+static inline bool lg_is_in_cache(const lg_sweep *sweep) {
+    enum { MOST_VALUES = 500000 };
+    return sweep->problem->design->ops->estimate && sweep->size.values <= MOST_VALUES;
+}
+
 static inline lg_penalty lg_sweep_penalty(const lg_sweep *sweep, int32_t feature) {
     return lg_penalty_of(sweep->problem, feature, lg_is_general(sweep->problem));
 }
@@ -165,6 +171,8 @@ static inline void lg_enlist(lg_working_set *set, int32_t feature) {
  * Unless it is NULL, points[].squares receive their squared norms. */
 bool lg_gradients_from_data(lg_sweep *sweep, const int32_t *members, lg_matrix w,
                             const int32_t *features, lg_matrix gradients, lg_point *points);
+/* Adds these features after the window's own, and returns true, if they are few enough. */
+bool lg_admit_features(lg_sweep *sweep, const int32_t *features, int64_t count);
 /* Chooses the next window's working set and its span. */
 lg_span lg_choose_working_set(lg_sweep *sweep);
 

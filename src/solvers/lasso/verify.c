@@ -15,7 +15,6 @@ static const double TIE = 1e-9;
 /* Estimated gradients serve if their error is under this share of the least penalty, and the
  * window is long enough for their differences to stand out from it. */
 static const double MOST_ESTIMATE_MARGIN = 0.1, LEAST_ESTIMATED_FALL = 1.01;
-static const double FEWEST_ESTIMATED = 5e5; /* values of X; a pass over fewer is in cache */
 
 lg_limit lg_limit_at(const lg_sweep *sweep, const lg_point *point) {
     /* At a λ that is lost in rounding no margin can be asked; the gap reports that instead. */
@@ -85,7 +84,17 @@ static bool place_anchors(lg_sweep *sweep, int64_t changes, anchors *a) {
     return true;
 }
 
-/* Screens `values` against the penalties of the listed features, except those in the first
+LG_INLINE void fill_slopes(const lg_problem *problem, const int32_t *features, int64_t count,
+                           bool general, double *restrict lower) {
+    for (int64_t i = 0; i < count; i++) {
+        const lg_interval slopes =
+            lg_slopes(lg_penalty_of(problem, lg_listed(features, i), general), 0);
+        lower[i] = slopes.low;
+        lower[count + i] = slopes.high;
+    }
+}
+
+/* Screens `values` against the penalties of the listed features (NULL for all), except those in the first
  * `exempt` slots of the working set. */
 static int32_t *screen_features(lg_sweep *sweep, lg_matrix values, const lg_limit *limits,
                                 const int32_t *features, int64_t exempt) {
@@ -98,10 +107,10 @@ static int32_t *screen_features(lg_sweep *sweep, lg_matrix values, const lg_limi
     if (!lg_healthy(backend)) {
         return NULL;
     }
-    for (int64_t i = 0; i < count; i++) {
-        const lg_interval slopes = lg_slopes(lg_sweep_penalty(sweep, features[i]), 0);
-        lower[i] = slopes.low;
-        lower[count + i] = slopes.high;
+    if (!features && !lg_is_general(sweep->problem)) {
+        fill_slopes(sweep->problem, NULL, count, false, lower);
+    } else {
+        fill_slopes(sweep->problem, features, count, lg_is_general(sweep->problem), lower);
     }
     for (int64_t slot = 0; slot < exempt; slot++) {
         lower[sweep->set.features[slot]] = -INFINITY;
@@ -119,7 +128,7 @@ static int32_t *screen_features(lg_sweep *sweep, lg_matrix values, const lg_limi
 static bool should_estimate(const lg_sweep *sweep) {
     const lg_point *first = &sweep->window.points[0], *last = &sweep->at.point;
     const double fall = first->lambda / last->lambda;
-    return sweep->problem->design->ops->estimate && sweep->size.values > FEWEST_ESTIMATED &&
+    return sweep->problem->design->ops->estimate && !lg_is_in_cache(sweep) &&
            fall > LEAST_ESTIMATED_FALL &&
            (sweep->has_estimated || last->lambda > fall * sweep->last) &&
            LG_ESTIMATE_ERROR * sqrt(first->squares) <
@@ -159,7 +168,7 @@ static bool screen_anchors(lg_sweep *sweep, anchors *a) {
     }
     find_anchor_gradients(sweep, w, a);
     const int32_t *failures =
-        screen_features(sweep, a->gradients, a->limits, sweep->every_feature, sweep->set.count);
+        screen_features(sweep, a->gradients, a->limits, NULL, sweep->set.count);
     if (!failures || !a->doubtful) {
         return false;
     }
@@ -174,6 +183,14 @@ static bool screen_anchors(lg_sweep *sweep, anchors *a) {
     return true;
 }
 
+/* The gradients of the features that have joined the working set since the window began. */
+static void find_admitted_gradients(lg_sweep *sweep, lg_matrix w, lg_matrix gradients) {
+    const lg_working_set *set = &sweep->set;
+    lg_repeat(sweep->backend, gradients, lg_column(set->terms, LG_TERM_LINEAR) + w.rows);
+    sweep->backend->ops->subtract_product(sweep->backend, gradients,
+                                          lg_rows(set->gram, w.rows, gradients.rows), NULL, w);
+}
+
 /* Returns how many of the window's points the doubtful features pass. Those that fail the next are
  * suspects, and so join the working set. */
 static int64_t check_doubtful(lg_sweep *sweep, const anchors *a) {
@@ -183,6 +200,9 @@ static int64_t check_doubtful(lg_sweep *sweep, const anchors *a) {
         POINTS_AT_ONCE, lg_imax(ANCHOR_GROUP, (int64_t)(sweep->size.values / 8) /
                                                   lg_imax(sweep->problem->rows, a->doubts)));
     lg_limit limits[POINTS_AT_ONCE];
+    /* A GPU makes residuals about as fast as it launches the other operations. */
+    const bool admitted = a->doubts > 0 && !sweep->backend->rates.has_own_memory &&
+                          lg_admit_features(sweep, a->doubtful, a->doubts);
     for (int64_t first = a->first_in_doubt; a->doubts > 0 && first < window->count;
          first += batch) {
         const int64_t count = lg_imin(batch, window->count - first);
@@ -191,8 +211,12 @@ static int64_t check_doubtful(lg_sweep *sweep, const anchors *a) {
         }
         const lg_matrix gradients =
             lg_device_room(&sweep->pool, &sweep->doubt_room, a->doubts, count);
-        lg_gradients_from_data(sweep, sweep->set.features, lg_columns(window->w, first, count),
-                               a->doubtful, gradients, NULL);
+        const lg_matrix w = lg_columns(window->w, first, count);
+        if (admitted) {
+            find_admitted_gradients(sweep, w, gradients);
+        } else {
+            lg_gradients_from_data(sweep, sweep->set.features, w, a->doubtful, gradients, NULL);
+        }
         const int32_t *failures = screen_features(sweep, gradients, limits, a->doubtful, 0);
         int64_t passed = failures ? count : 0;
         for (int64_t i = 0; failures && i < a->doubts; i++) {
@@ -208,27 +232,31 @@ static int64_t check_doubtful(lg_sweep *sweep, const anchors *a) {
     return window->count;
 }
 
-/* Gives the features outside their gradients and rates at the position, from the anchors
+/* Gives the features outside the window their gradients and rates at the position, from the anchors
  * on either side of it. */
-static bool forecast_outside(lg_sweep *sweep, const anchors *a) {
-    const int64_t cols = sweep->problem->cols;
+LG_VECTORISED static bool forecast_outside(lg_sweep *sweep, const anchors *a) {
     int64_t i = 0;
     while (i + 2 < a->count && a->column[i + 1] < sweep->window.count) {
         i++;
     }
-    double *pair = lg_host_room(&sweep->pool, &sweep->scratch.host, 2 * cols, sizeof *pair);
-    if (!pair ||
-        !sweep->backend->ops->download(sweep->backend, pair, lg_columns(a->gradients, i, 2))) {
+    const lg_matrix pair =
+        lg_host_view(&sweep->pool, &sweep->scratch.host, lg_columns(a->gradients, i, 2));
+    if (!pair.data) {
         return false;
     }
     const double upper = sweep->window.points[a->column[i]].lambda;
     const double per_fall = 1 / (upper - sweep->window.points[a->column[i + 1]].lambda);
-    const double fall = upper - sweep->at.point.lambda;
-    for (int64_t j = 0; j < cols; j++) {
-        if (sweep->set.slot[j] < 0) {
-            sweep->at.gradient_rate[j] = (pair[cols + j] - pair[j]) * per_fall;
-            sweep->at.gradient[j] = pair[j] + fall * sweep->at.gradient_rate[j];
-        }
+    const double fall = upper - sweep->at.point.lambda, *before = pair.data;
+    const double *after = lg_column(pair, 1);
+    const int32_t *slot = sweep->set.slot;
+    const uint32_t slots = (uint32_t)sweep->window.w.rows;
+    double *gradient = sweep->at.gradient, *rate = sweep->at.gradient_rate;
+#pragma omp simd
+    for (int64_t j = 0; j < pair.rows; j++) {
+        const bool is_inside = (uint32_t)slot[j] < slots;
+        const double slope = (after[j] - before[j]) * per_fall;
+        rate[j] = is_inside ? rate[j] : slope;
+        gradient[j] = is_inside ? gradient[j] : before[j] + fall * slope;
     }
     return true;
 }

@@ -5,9 +5,13 @@
  * of the set, since each one that returns costs a new column of the Gram matrix. */
 static const double STALE_HORIZONS = 2;
 static const double STALE_SHARE = 0.2;
+/* Of the set. So few features near their bounds would mostly have joined the next window's. */
+static const double MOST_ADMITTED = 0.2;
 /* The last window provides for this multiple of its length, for the forecast's error. */
 static const double PAST_THE_END = 1.5;
 
+/* Where passes are cheap, more and shorter windows save on the Gram matrix and on lost legs. */
+static const double CHEAP_PASS_CANDIDATES = 0.6;
 /* Iterations on X pay for every candidate and every point that is lost, so windows are cautious. */
 static const double ON_DATA_CANDIDATES = 0.4, ON_DATA_REACH = 0.5;
 
@@ -48,6 +52,24 @@ bool lg_gradients_from_data(lg_sweep *sweep, const int32_t *members, lg_matrix w
     return lg_healthy(sweep->backend);
 }
 
+static bool outgrows_gram(const lg_sweep *sweep, int64_t working) {
+    const lg_problem *problem = sweep->problem;
+    const int64_t most_active =
+        lg_has_ridge(problem) ? problem->cols : lg_imin(problem->cols, problem->rows);
+    return sweep->on_data || lg_iterate_on_data(sweep->backend, &sweep->size, working, most_active);
+}
+
+bool lg_admit_features(lg_sweep *sweep, const int32_t *features, int64_t count) {
+    const int64_t known = sweep->set.count;
+    if ((double)count > MOST_ADMITTED * (double)known || outgrows_gram(sweep, known + count)) {
+        return false;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        lg_enlist(&sweep->set, features[i]);
+    }
+    return lg_extend_working_set(sweep, known);
+}
+
 static bool is_stale(const lg_sweep *sweep, int32_t feature, double horizon) {
     return sweep->at.w[feature] == 0 &&
            (sweep->on_data ? sweep->risk[feature] > horizon
@@ -66,13 +88,17 @@ static void evict_stale(lg_sweep *sweep, double horizon) {
     if (!kept || (!sweep->on_data && (double)stale <= STALE_SHARE * (double)before)) {
         return;
     }
-    set->count = 0;
+    /* The last features fill the gaps, so that most of the Gram matrix stays where it is. */
     for (int32_t slot = 0; slot < before; slot++) {
+        kept[slot] = slot;
+    }
+    for (int64_t slot = before - 1; slot >= 0; slot--) {
         const int32_t feature = set->features[slot];
-        set->slot[feature] = -1;
-        if (!is_stale(sweep, feature, horizon)) {
-            kept[set->count] = slot;
-            lg_enlist(set, feature);
+        if (is_stale(sweep, feature, horizon)) {
+            kept[slot] = kept[--set->count];
+            set->features[slot] = set->features[set->count];
+            set->slot[set->features[slot]] = (int32_t)slot;
+            set->slot[feature] = -1;
         }
     }
     if (!sweep->on_data) {
@@ -80,19 +106,32 @@ static void evict_stale(lg_sweep *sweep, double horizon) {
     }
 }
 
-static bool should_take_all(const lg_sweep *sweep, double horizon) {
-    const lg_problem *problem = sweep->problem;
-    const double last = sweep->last, fall = sweep->at.point.lambda - last;
+/* The features that the window wants, and with them those that the path's end is likely to. */
+typedef struct {
+    int64_t working, likely;
+} demand;
+
+LG_INLINE demand count_as(const lg_sweep *sweep, double horizon, bool general) {
+    const lg_problem problem = *sweep->problem;
+    const lg_position at = sweep->at;
+    const double last = sweep->last, fall = at.point.lambda - last, *risk = sweep->risk;
+    const int32_t *slot = sweep->set.slot;
     int64_t working = 0, likely = 0;
-    for (int32_t j = 0; j < problem->cols; j++) {
-        const int wanted = (int)(sweep->set.slot[j] >= 0) | (int)(sweep->risk[j] <= horizon);
+    for (int64_t j = 0; j < problem.cols; j++) {
+        const int64_t wanted = (int64_t)(slot[j] >= 0) | (int64_t)(risk[j] <= horizon);
         working += wanted;
-        const double gradient = sweep->at.gradient[j] + fall * sweep->at.gradient_rate[j];
-        const lg_interval slopes = lg_slopes(lg_sweep_penalty(sweep, j), 0);
-        likely +=
-            wanted | (int)(gradient > last * slopes.high) | (int)(gradient < last * slopes.low);
+        const double gradient = at.gradient[j] + fall * at.gradient_rate[j];
+        const lg_interval slopes = lg_slopes(lg_penalty_of(&problem, j, general), 0);
+        likely += wanted | (int64_t)(gradient > last * slopes.high) |
+                  (int64_t)(gradient < last * slopes.low);
     }
-    return lg_take_all_features(&sweep->backend->rates, &sweep->size, working, likely,
+    return (demand){working, likely};
+}
+
+LG_VECTORISED static bool should_take_all(const lg_sweep *sweep, double horizon) {
+    const demand d = lg_is_general(sweep->problem) ? count_as(sweep, horizon, true)
+                                                   : count_as(sweep, horizon, false);
+    return lg_take_all_features(&sweep->backend->rates, &sweep->size, d.working, d.likely,
                                 sweep->windows);
 }
 
@@ -107,6 +146,8 @@ lg_span lg_choose_working_set(lg_sweep *sweep) {
     if (sweep->on_data) {
         wanted = (int64_t)(ON_DATA_CANDIDATES * (double)wanted) + 1;
         sweep->window_trust.reach = lg_min(sweep->window_trust.reach, ON_DATA_REACH);
+    } else if (sweep->has_estimated || lg_is_in_cache(sweep)) {
+        wanted = (int64_t)(CHEAP_PASS_CANDIDATES * (double)wanted) + 1;
     }
     lg_span span =
         lg_forecast(sweep, &sweep->window_trust, sweep->every_feature, cols, wanted, false);
@@ -126,10 +167,7 @@ lg_span lg_choose_working_set(lg_sweep *sweep) {
             lg_enlist(set, j);
         }
     }
-    const int64_t most_active =
-        lg_has_ridge(sweep->problem) ? cols : lg_imin(cols, sweep->problem->rows);
-    sweep->on_data =
-        sweep->on_data || lg_iterate_on_data(sweep->backend, &sweep->size, set->count, most_active);
+    sweep->on_data = outgrows_gram(sweep, set->count);
     lg_extend_working_set(sweep, known);
     return all ? to_the_end : span;
 }
