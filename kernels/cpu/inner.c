@@ -36,7 +36,7 @@ LG_INLINE void sum_four(const vector v[4], double *out) {
 
 typedef struct {
     const double *a[DOWN], *b[ACROSS];
-    const double *later; /* a column of b that the next strip will need */
+    const double *later; /* a column to fetch meanwhile */
 } tile;
 
 LG_INLINE void add_rows(const tile *t, int64_t row, const double *mask, vector sums[TILE]) {
@@ -70,16 +70,31 @@ LG_INLINE void multiply_tile(const tile *t, int64_t depth, double products[TILE]
     UNROLLED for (int i = 0; i < TILE; i += 4) { sum_four(sums + i, products + i); }
 }
 
+/* Columns that are still to be fetched, one in every few tiles so that memory keeps up. */
+typedef struct {
+    lg_matrix columns;
+    int64_t pace, wait;
+} queue;
+
+/* Where none is due, a strip's first tiles fetch the next strip's columns of b. */
+LG_INLINE const double *next_to_fetch(queue *q, lg_matrix b, int64_t tiles) {
+    if (q->columns.cols > 0 && --q->wait <= 0) {
+        q->wait = q->pace;
+        return lg_column(q->columns, --q->columns.cols);
+    }
+    return lg_column(b, lg_imin(ACROSS + lg_imin(tiles, ACROSS - 1), b.cols - 1));
+}
+
 /* Tiles at the edges repeat their last columns. */
-__attribute__((noinline)) static void add_strip(lg_matrix c, double alpha, lg_matrix a,
-                                                const int32_t *cols, lg_matrix b, int64_t below) {
+__attribute__((noinline)) static void add_strip(lg_matrix c, double alpha, lg_matrix a, lg_matrix b,
+                                                int64_t below, queue *q) {
     tile t;
     UNROLLED for (int j = 0; j < ACROSS; j++) { t.b[j] = lg_column(b, lg_imin(j, c.cols - 1)); }
     for (int64_t top = 0; top < c.rows; top += DOWN) {
         UNROLLED for (int i = 0; i < DOWN; i++) {
-            t.a[i] = lg_column(a, lg_listed(cols, lg_imin(top + i, c.rows - 1)));
+            t.a[i] = lg_column(a, lg_imin(top + i, c.rows - 1));
         }
-        t.later = lg_column(b, lg_imin(ACROSS + lg_imin(top / DOWN, ACROSS - 1), b.cols - 1));
+        t.later = next_to_fetch(q, b, top / DOWN);
         for (int64_t j = 0; j < c.cols; j++) {
             __builtin_prefetch(lg_column(c, j) + top + DOWN - 1);
         }
@@ -102,38 +117,38 @@ __attribute__((noinline)) static void add_strip(lg_matrix c, double alpha, lg_ma
     }
 }
 
-static void add_shallow(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b,
-                        int64_t below) {
+static void add_shallow(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below) {
     for (int64_t j = 0; j < c.cols; j++) {
         for (int64_t i = 0; i < lg_imin(c.rows, j + below + 1); i++) {
             double sum = 0;
             for (int64_t k = 0; k < b.rows; k++) {
-                sum += lg_column(a, lg_listed(cols, i))[k] * lg_column(b, j)[k];
+                sum += lg_column(a, i)[k] * lg_column(b, j)[k];
             }
             lg_column(c, j)[i] += alpha * sum;
         }
     }
 }
 
-void LG_ISA(lg_inner)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b,
-                      int64_t below) {
+void LG_ISA(lg_inner)(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,
+                      lg_matrix upcoming) {
     if (b.rows < LANES) {
-        add_shallow(c, alpha, a, cols, b, below);
+        add_shallow(c, alpha, a, b, below);
         return;
     }
+    queue q = {upcoming, c.rows * c.cols / (2 * (int64_t)TILE) / lg_imax(upcoming.cols, 1), 0};
     const int64_t runs = (b.rows + DEPTH - 1) / DEPTH;
     for (int64_t run = 0; run < runs; run++) {
         const lg_range rows = lg_share(b.rows, 8, run, runs);
         const int64_t height = BLOCK / rows.count / DOWN * DOWN;
         for (int64_t top = 0; top < c.rows; top += height) {
-            const lg_matrix some = lg_part(a, rows.first, cols ? 0 : top, rows.count, 0);
+            const lg_matrix some = lg_part(a, rows.first, top, rows.count, 0);
             for (int64_t left = 0; left < c.cols; left += ACROSS) {
                 const int64_t width = lg_imin(ACROSS, c.cols - left);
                 const int64_t bottom = lg_imin(lg_imin(top + height, c.rows), left + width + below);
                 add_strip(lg_part(c, top, left, bottom - top, width), alpha, some,
-                          cols ? cols + top : NULL,
+
                           lg_part(b, rows.first, left, rows.count, b.cols - left),
-                          left + below - top);
+                          left + below - top, &q);
             }
         }
     }

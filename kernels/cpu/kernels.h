@@ -74,9 +74,9 @@ typedef struct {
 
     /* c += alpha·a[:, cols]·b. Skips the rows of b that are all zero. */
     void (*product)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b);
-    /* c += alpha·a[:, cols]ᵀ·b. Elements over `below` rows under c's diagonal are left alone. */
-    void (*inner)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b,
-                  int64_t below);
+    /* As lg_host_inner. */
+    void (*inner)(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,
+                  lg_matrix upcoming);
     /* As the back end's, for b.cols ≤ panel_width. scratch holds LG_PANEL_MAX·b.rows doubles. */
     void (*solve)(lg_matrix factor, bool transposed, lg_matrix b, double *scratch);
 

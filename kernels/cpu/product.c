@@ -36,7 +36,8 @@ static void subtract_last_rows(lg_matrix c, int64_t first, const double *a, cons
     subtract_strip((lg_tile){s->depth, a + top, s->offsets, 0, s->b[0], WIDTH, 1, change[0], LANES},
                    1, c.cols);
     for (int64_t j = 0; j < c.cols; j++) {
-        store(lg_column(c, j) + top, load(lg_column(c, j) + top) + load(last_lanes(c.rows - first)) * load(change[j]));
+        store(lg_column(c, j) + top,
+              load(lg_column(c, j) + top) + load(last_lanes(c.rows - first)) * load(change[j]));
     }
 }
 

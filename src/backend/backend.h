@@ -284,8 +284,9 @@ static inline int lg_blas_team(const lg_backend *backend, double flops) {
 
 lg_rates lg_cpu_rates(int threads);
 /* c += alpha·aᵀ·b in host memory, on the calling thread. Elements over `below` rows under c's
- * diagonal are left alone. */
-void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below);
+ * diagonal are left alone. Meanwhile it draws b.rows rows of `upcoming` into cache. */
+void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,
+                   lg_matrix upcoming);
 
 /* Both return NULL, with the reason in config->error, if the device cannot be used. */
 lg_backend *lg_cpu_open(const lg_backend_config *config);

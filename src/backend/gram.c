@@ -13,6 +13,7 @@ static const double POLL_FLOPS = 1e10;
 typedef struct {
     lg_matrix values;
     bool transposed;
+    lg_matrix upcoming; /* the memory that the next panel is made from */
 } panel;
 
 /* A part reads its rows and columns, so parts have equal areas and are as square as can be. The
@@ -92,7 +93,7 @@ static void add_patch(lg_matrix sums, double alpha, panel m, int part, int parts
     } else {
         lg_host_inner(lg_part(sums, p.rows.first, p.cols.first, p.rows.count, p.cols.count), alpha,
                       lg_columns(m.values, p.rows.first, p.rows.count),
-                      lg_columns(m.values, left, p.cols.count), left - p.rows.first);
+                      lg_columns(m.values, left, p.cols.count), left - p.rows.first, m.upcoming);
     }
 }
 
@@ -107,7 +108,8 @@ typedef struct {
 
 static void shared_part(void *job, int part, int parts) {
     const summing *s = job;
-    add_patch(s->sum->sums, s->alpha, (panel){s->panel, s->sum->transposed}, part, parts);
+    add_patch(s->sum->sums, s->alpha, (panel){s->panel, .transposed = s->sum->transposed}, part,
+              parts);
 }
 
 void lg_add_gram(lg_matrix sums, double alpha, lg_matrix m, int team) {
@@ -178,6 +180,17 @@ static lg_matrix panel_at(const lg_gram_sum *sum, double *room, int64_t depth) {
                            : (lg_matrix){room, depth, sum->sums.rows, LG_PANEL_DEPTH + 8};
 }
 
+/* A whole panel of an array of doubles, as runs of LG_PANEL_DEPTH; or else nothing. */
+static lg_matrix memory_of(const lassogrid_matrix *x, int64_t row) {
+    if (!x || x->type != LASSOGRID_FLOAT64 || x->covariates || row + LG_PANEL_DEPTH > x->rows) {
+        return (lg_matrix){0};
+    }
+    const bool is_one_run = x->col_stride == 1 && x->row_stride == x->cols;
+    return (lg_matrix){(double *)lg_corner_of(x, row, 0).data, LG_PANEL_DEPTH,
+                       is_one_run || x->row_stride == 1 ? x->cols : 0,
+                       is_one_run ? LG_PANEL_DEPTH : x->col_stride};
+}
+
 static void private_part(void *job, int part, int parts) {
     const summing *s = job;
     const lg_gram_sum *sum = s->sum;
@@ -186,7 +199,9 @@ static void private_part(void *job, int part, int parts) {
         const lg_matrix mine = panel_at(sum, s->panel.data + part * panel_size(sum),
                                         lg_imin(LG_PANEL_DEPTH, rows.count - done));
         sum->read(context_of(sum, part), s->rows.first + rows.first + done, 0, mine);
-        add_patch(sums_of(s, part), 1, (panel){mine, sum->transposed}, 0, 1);
+        const lg_matrix next =
+            memory_of(sum->array, s->rows.first + rows.first + done + LG_PANEL_DEPTH);
+        add_patch(sums_of(s, part), 1, (panel){mine, sum->transposed, next}, 0, 1);
     }
 }
 

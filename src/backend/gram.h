@@ -17,6 +17,7 @@ typedef struct {
     bool by_columns;     /* M's columns are the cheaper to read; otherwise blocks are whole rows */
     bool transposed;     /* `read` gives a block's transpose */
     size_t context_size; /* 0, or each of the team has a context of its own, this far apart */
+    const lassogrid_matrix *array; /* NULL, or what `read` makes M from, element by element */
 } lg_gram_sum;
 
 /* Sets the sums, from M a panel at a time, with room for so many doubles. Polls as it goes. */

@@ -49,6 +49,19 @@ static problem on_cpu(problem p) {
     return p;
 }
 
+/* So large an X is screened in 16 bits. Its rows are odd, and end in a part of a block. */
+Test(routes, every_instruction_set_on_estimated_gradients) {
+    problem p = on_cpu(random_problem(CORRELATED, 259, 2001, 2));
+    p.options.min_ratio = 0.05;
+    const lg_kernels *choices[4];
+    lg_cpu_kernel_choices(choices);
+    for (int choice = 0; choices[choice]; choice++) {
+        forced_kernels = choices[choice];
+        assert_certified(&p, 8, forced_kernels->name);
+    }
+    free_problem(&p);
+}
+
 Test(routes, every_instruction_set_on_every_layout) {
     enum { ROWS = 101, COLS = 803 };
     static float narrow[2 * ROWS * COLS];

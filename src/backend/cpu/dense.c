@@ -167,8 +167,9 @@ static void correlate_staged(const passing *p, lg_region region, double *room, l
             const int64_t width = lg_imin(PANEL_COLS, region.cols - col);
             const lg_matrix panel = {room, height, width, PANEL_ROWS};
             stage_panel(&p->design->panels, p->features, row, region.first_col + col, panel);
-            p->design->panels.cpu->kernels->inner(lg_rows(out, col, width), 1, panel, NULL,
-                                                  lg_rows(p->residuals, row, height), width);
+            p->design->panels.cpu->kernels->inner(lg_rows(out, col, width), 1, panel,
+                                                  lg_rows(p->residuals, row, height), width,
+                                                  (lg_matrix){0});
         }
     }
 }
@@ -236,6 +237,7 @@ lg_design *lg_cpu_open_dense(lg_backend *backend, const lassogrid_matrix *x,
                                    .cpu = lg_cpu_of(backend),
                                    .stage_panel = stage_panel,
                                    .by_columns = x->row_stride == 1,
+                                   .array = &d->x,
                                    .bytes = lg_bytes_to_spare(x, lg_matrix_bytes(x))},
                         .ops = OPS,
                         .x = *x,

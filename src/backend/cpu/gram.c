@@ -71,9 +71,12 @@ static double flops_of(const lg_panel_design *d, lg_matrix sums) {
 }
 
 lg_gram_sum lg_plan_gram(const lg_panel_design *d, lg_matrix sums) {
-    return (lg_gram_sum){
-        sums, d->base.rows, .team = lg_blas_team(&d->cpu->base, 2 * flops_of(d, sums)),
-        .spare_bytes = lg_affordable(d, PRIVATE_SHARE), .by_columns = d->by_columns};
+    return (lg_gram_sum){sums,
+                         d->base.rows,
+                         .team = lg_blas_team(&d->cpu->base, 2 * flops_of(d, sums)),
+                         .spare_bytes = lg_affordable(d, PRIVATE_SHARE),
+                         .by_columns = d->by_columns,
+                         .array = d->array};
 }
 
 void lg_panel_extend_gram(lg_design *design, const int32_t *features, int64_t known,
@@ -86,6 +89,7 @@ void lg_panel_extend_gram(lg_design *design, const int32_t *features, int64_t kn
     lg_gram_sum sum = lg_plan_gram(d, lg_columns(gram, known, gram.cols - known));
     sum.read = read_listed;
     sum.context = &listed;
+    sum.array = features ? NULL : sum.array;
     if (features && gram.cols <= d->kept_limit) {
         const int64_t reused = keep(d, features, gram.cols);
         lg_sum_gram_at_once(&sum, d->kept, reused);

@@ -13,8 +13,9 @@ struct lg_panel_design {
      * thread. NULL features means all. */
     void (*stage_panel)(const lg_panel_design *design, const int32_t *features, int64_t first_row,
                         int64_t first_col, lg_matrix out);
-    bool by_columns; /* whether a column's values are neighbours in memory */
-    double bytes;    /* that the data takes; working memory is a share of this */
+    const lassogrid_matrix *array; /* that it reads, or NULL */
+    bool by_columns;               /* whether a column's values are neighbours in memory */
+    double bytes;                  /* that the data takes; working memory is a share of this */
 
     /* The working set's staged columns, while they are a small part of X. These start zeroed. */
     lg_matrix kept;        /* its cols are those in use */

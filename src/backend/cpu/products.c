@@ -43,8 +43,8 @@ static void grid_part(void *job, int part, int parts) {
     const lg_matrix c = lg_part(p->c, rows.first, cols.first, rows.count, cols.count);
     if (p->transposed && p->b.rows >= LONG_COLUMN) {
         lg_cpu_clear(lg_columns(c, 0, p->keep == 0 ? c.cols : 0));
-        p->kernels->inner(c, p->sign, lg_columns(p->a, rows.first, rows.count), NULL,
-                          lg_columns(p->b, cols.first, cols.count), c.rows);
+        p->kernels->inner(c, p->sign, lg_columns(p->a, rows.first, rows.count),
+                          lg_columns(p->b, cols.first, cols.count), c.rows, (lg_matrix){0});
         return;
     }
     cblas_dgemm(CblasColMajor, p->transposed ? CblasTrans : CblasNoTrans, CblasNoTrans,
@@ -53,10 +53,11 @@ static void grid_part(void *job, int part, int parts) {
                 lg_column(p->b, cols.first), (int)p->b.ld, p->keep, c.data, (int)c.ld);
 }
 
-void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below) {
+void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,
+                   lg_matrix upcoming) {
     const lg_kernels *choices[4];
     lg_cpu_kernel_choices(choices);
-    choices[0]->inner(c, alpha, a, NULL, b, below);
+    choices[0]->inner(c, alpha, a, b, below, upcoming);
 }
 
 static void run_product(lg_backend *backend, lg_task *task, product job, int most_threads) {

@@ -89,8 +89,10 @@ class Response:
 
     def order_offset(self, by_row: dict[str, Any], given: Any, names: Sequence[str]) -> None:
         """Columns that are named as the classes are matched by name, and any others by position."""
+        if self.offsets < 2:
+            return
         found = places(names or (as_names(given.columns) if is_frame(given) else ()), self.classes)
-        if self.offsets > 1 and found.min() >= 0 and by_row["offset"].shape[1] == self.offsets:
+        if found.min() >= 0 and by_row["offset"].shape[1] == self.offsets:
             by_row["offset"] = by_row["offset"][:, found]
 
     @contextmanager

@@ -102,9 +102,11 @@ def check(keywords: Mapping[str, Any], features: Features, groups: Groups | None
     """Those that set an option. None leaves the library's default."""
     settings = {}
     for name, value in keywords.items():
-        if name in _CHECKS and (value is not None or name in _FLAGS):
+        if value is None and name not in _FLAGS:
+            continue
+        if name in _CHECKS:
             settings[name] = _CHECKS[name](name, value)
-        elif name in _UNSET_FEATURES and value is not None:
+        elif name in _UNSET_FEATURES:
             is_named = isinstance(value, Mapping) or hasattr(value, "iloc")
             for both in groups.namesakes() if groups and is_named else ():
                 if both in value:

@@ -122,7 +122,8 @@ class Request:
         _arguments.choice("family", family, _library.FAMILIES)
         if keywords.get("ties") is not None and family != "cox":
             raise ValueError(f'ties is for family="cox", not "{family}"')
-        given = {name: to_host(name, keywords.get(name)) for name in _by_row.ALL}
+        given = {name: keywords.get(name) for name in _by_row.ALL}
+        given |= {name: to_host(name, each) for name, each in given.items() if each is not None}
         if type(X) is Genotypes:
             y, given = X.in_order(y), {name: X.in_order(each) for name, each in given.items()}
         check_order(X=X, y=y, **{_by_row.keyword(name): given[name] for name in given})
@@ -410,7 +411,7 @@ class Request:
 
     def warn_separated(self, separated: Any) -> None:
         """`separated` counts each target's λ that have no answer."""
-        if count := np.sum(separated):
+        if count := sum(separated):
             warn(
                 f"{_targets.place(separated)}separation leaves {count} λ with no answer: "
                 "coefficients that are not penalised can grow without limit, and those returned "

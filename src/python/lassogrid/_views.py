@@ -1,7 +1,6 @@
 """NumPy and SciPy views of the library's own memory, and the library's of theirs."""
 
 from collections.abc import Iterable
-from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -34,8 +33,8 @@ def view(result: _library.Handle, address: int, length: int, code: str = "f8") -
 
 
 @lru_cache(maxsize=8)
-def _empty_csr(rows: int, cols: int) -> csr_array:
-    return csr_array((rows, cols))
+def _empty_csr(rows: int, cols: int) -> dict[str, Any]:
+    return vars(csr_array((rows, cols)))
 
 
 def csr_view(
@@ -47,7 +46,8 @@ def csr_view(
     # SciPy's constructor would widen the indices to the type of the starts, a copy, and its checks
     # would show in a small sweep's time. So fill in an empty matrix, with one type for both arrays.
     index_type = np.int32 if entries <= _INT32_MAX else np.int64
-    matrix = copy(_empty_csr(*shape))
+    matrix = csr_array.__new__(csr_array)
+    vars(matrix).update(_empty_csr(*shape))
     matrix.indptr = starts.astype(index_type, copy=False)
     matrix.indices = view(result, index, entries, "i4").astype(index_type, copy=False)
     matrix.data = view(result, value, entries)

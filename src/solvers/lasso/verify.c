@@ -94,8 +94,8 @@ LG_INLINE void fill_slopes(const lg_problem *problem, const int32_t *features, i
     }
 }
 
-/* Screens `values` against the penalties of the listed features (NULL for all), except those in the first
- * `exempt` slots of the working set. */
+/* Screens `values` against the penalties of the listed features (NULL for all), except those in the
+ * first `exempt` slots of the working set. */
 static int32_t *screen_features(lg_sweep *sweep, lg_matrix values, const lg_limit *limits,
                                 const int32_t *features, int64_t exempt) {
     lg_backend *backend = sweep->backend;
