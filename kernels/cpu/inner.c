@@ -117,14 +117,26 @@ __attribute__((noinline)) static void add_strip(lg_matrix c, double alpha, lg_ma
     }
 }
 
+/* Columns shorter than a vector are transposed, and vectors run down c. */
 static void add_shallow(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below) {
-    for (int64_t j = 0; j < c.cols; j++) {
-        for (int64_t i = 0; i < lg_imin(c.rows, j + below + 1); i++) {
-            double sum = 0;
-            for (int64_t k = 0; k < b.rows; k++) {
-                sum += lg_column(a, i)[k] * lg_column(b, j)[k];
+    enum { HEIGHT = 128 };
+    double rows[LANES][HEIGHT];
+    for (int64_t top = 0; top < c.rows; top += HEIGHT) {
+        const int64_t height = lg_imin(HEIGHT, c.rows - top);
+        for (int64_t k = 0; k < b.rows; k++) {
+            for (int64_t i = 0; i < height; i++) {
+                rows[k][i] = alpha * lg_column(a, top + i)[k];
             }
-            lg_column(c, j)[i] += alpha * sum;
+        }
+        for (int64_t j = 0; j < c.cols; j++) {
+            double *restrict to = lg_column(c, j) + top;
+            const int64_t count = lg_imin(height, j + below + 1 - top);
+            for (int64_t k = 0; k < b.rows; k++) {
+                const double factor = lg_column(b, j)[k];
+                for (int64_t i = 0; i < count; i++) {
+                    to[i] += rows[k][i] * factor;
+                }
+            }
         }
     }
 }

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+enum { LARGE_BLOCK = 2 * LG_HUGE_PAGE };
 enum { KEPT_BLOCK = 30 << 20 }; /* just under the largest that glibc learns from */
 
 /* First touches of small pages would cost more than the arithmetic done on them. */
 static void ask_for_huge_pages(void *block, size_t bytes) {
-    if (block && bytes >= 2 * (size_t)LG_HUGE_PAGE) {
+    if (block && bytes >= LARGE_BLOCK) {
         const size_t skew = (uintptr_t)block % LG_PAGE;
         (void)madvise((char *)block - skew, bytes + skew, MADV_HUGEPAGE);
     }
@@ -39,7 +40,8 @@ static void *checked(lassogrid_error *error, void *block, size_t bytes) {
 void *lg_allocate(lassogrid_error *error, int64_t count, size_t item_size) {
     const size_t bytes = size_of(count, item_size);
     void *block = NULL;
-    if (error->status != LASSOGRID_OK || posix_memalign(&block, LG_CACHE_LINE, bytes) != 0) {
+    const size_t alignment = bytes >= LARGE_BLOCK ? LG_HUGE_PAGE : LG_CACHE_LINE;
+    if (error->status != LASSOGRID_OK || posix_memalign(&block, alignment, bytes) != 0) {
         block = NULL;
     }
     return checked(error, block, bytes);

@@ -49,9 +49,9 @@ static problem on_cpu(problem p) {
     return p;
 }
 
-/* So large an X is screened in 16 bits. Its rows are odd, and end in a part of a block. */
+/* Screening in 16 bits, on an odd number of rows that end in a part of a second block. */
 Test(routes, every_instruction_set_on_estimated_gradients) {
-    problem p = on_cpu(random_problem(CORRELATED, 259, 2001, 2));
+    problem p = on_cpu(random_problem(CORRELATED, 259, 1001, 2));
     p.options.min_ratio = 0.05;
     const lg_kernels *choices[4];
     lg_cpu_kernel_choices(choices);

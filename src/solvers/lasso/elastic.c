@@ -7,7 +7,7 @@
 /* μ serves the λ where a pass is expected to shrink the error by this much, within a limit. */
 static const double CONTRACTION = 0.08, WIDEST = 0.5;
 /* Passes end at a gap of this × tol², where the default solver's supports are exact ... */
-static const double EXACT_SHARE = 1e-2, LEAST_GAP = 1e-30;
+static const double EXACT_SHARE = 1e-3, LEAST_GAP = 1e-30;
 /* ... or of this × tol with FISTA. */
 static const double ROUGH_SHARE = 0.01;
 enum { MOST_PASSES = 40 };

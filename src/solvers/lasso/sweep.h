@@ -135,12 +135,6 @@ static inline bool lg_has_all_features(const lg_sweep *sweep) {
     return sweep->set.count == sweep->problem->cols;
 }
 
-/* Whether a pass over X costs only its arithmetic. */
-static inline bool lg_is_in_cache(const lg_sweep *sweep) {
-    enum { MOST_VALUES = 500000 };
-    return sweep->problem->design->ops->estimate && sweep->size.values <= MOST_VALUES;
-}
-
 static inline lg_penalty lg_sweep_penalty(const lg_sweep *sweep, int32_t feature) {
     return lg_penalty_of(sweep->problem, feature, lg_is_general(sweep->problem));
 }

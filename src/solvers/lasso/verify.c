@@ -15,6 +15,7 @@ static const double TIE = 1e-9;
 /* Estimated gradients serve if their error is under this share of the least penalty, and the
  * window is long enough for their differences to stand out from it. */
 static const double MOST_ESTIMATE_MARGIN = 0.1, LEAST_ESTIMATED_FALL = 1.01;
+static const double FEWEST_ESTIMATED = 2e5; /* values of X; a pass over fewer takes some 30 µs */
 
 lg_limit lg_limit_at(const lg_sweep *sweep, const lg_point *point) {
     /* At a λ that is lost in rounding no margin can be asked; the gap reports that instead. */
@@ -128,7 +129,7 @@ static int32_t *screen_features(lg_sweep *sweep, lg_matrix values, const lg_limi
 static bool should_estimate(const lg_sweep *sweep) {
     const lg_point *first = &sweep->window.points[0], *last = &sweep->at.point;
     const double fall = first->lambda / last->lambda;
-    return sweep->problem->design->ops->estimate && !lg_is_in_cache(sweep) &&
+    return sweep->problem->design->ops->estimate && sweep->size.values >= FEWEST_ESTIMATED &&
            fall > LEAST_ESTIMATED_FALL &&
            (sweep->has_estimated || last->lambda > fall * sweep->last) &&
            LG_ESTIMATE_ERROR * sqrt(first->squares) <

@@ -135,6 +135,12 @@ LG_VECTORISED static bool should_take_all(const lg_sweep *sweep, double horizon)
                                 sweep->windows);
 }
 
+static bool has_cheap_passes(const lg_sweep *sweep) {
+    enum { IN_CACHE = 500000 }; /* values of X */
+    return sweep->has_estimated || (!sweep->backend->rates.has_own_memory &&
+                                    sweep->problem->rows * sweep->problem->cols <= IN_CACHE);
+}
+
 lg_span lg_choose_working_set(lg_sweep *sweep) {
     lg_working_set *set = &sweep->set;
     const int64_t cols = sweep->problem->cols;
@@ -146,7 +152,7 @@ lg_span lg_choose_working_set(lg_sweep *sweep) {
     if (sweep->on_data) {
         wanted = (int64_t)(ON_DATA_CANDIDATES * (double)wanted) + 1;
         sweep->window_trust.reach = lg_min(sweep->window_trust.reach, ON_DATA_REACH);
-    } else if (sweep->has_estimated || lg_is_in_cache(sweep)) {
+    } else if (has_cheap_passes(sweep)) {
         wanted = (int64_t)(CHEAP_PASS_CANDIDATES * (double)wanted) + 1;
     }
     lg_span span =
