@@ -80,6 +80,19 @@ Test(family_forms, many_features_are_active_on_a_path_or_alone) {
     }
 }
 
+/* The dense X goes by its kernel, and the sparse one does not. */
+Test(family_forms, wide_ridge_gives_the_sparse_answer) {
+    FOR_EACH_FAMILY(family) {
+        drawn d = draw_family(family, family % 2 ? ALL_EXTRAS : 0, 20, on_shim() ? 45 : 70);
+        d.p.options.l1_ratio = 0;
+        problem sparse = d.p;
+        sparse.x = compress(&d.p.x, LASSOGRID_CSC);
+        assert_dense_answer(&d, &sparse);
+        free_problem(&sparse);
+        free_drawn(&d);
+    }
+}
+
 Test(family_forms, floats_and_rows_give_the_dense_answer) {
     FOR_EACH_STORED(trial) {
         const drawn d = stored_trial(trial);

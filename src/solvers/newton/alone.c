@@ -10,6 +10,8 @@ static const double FORCING = 1e-2; /* of the last step's gap, for a model that 
 /* The rows' gap over the objective. Below the first, a step's gradients are worth screening; below
  * the second, its curvature serves one more step. */
 static const double NEAR = 1e-2, SHORT = 1e-4;
+static const double TIGHT =
+    1e-9; /* a tol below this asks for the digits that fresh curvature gives */
 /* Without a penalty, steps go on until they move η by less than this. */
 static const double SETTLED = 1e-9;
 /* Steps that move η by the first, and meet less than this share of the null curvature, are running
@@ -53,8 +55,8 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     memcpy(old->data, point->w.data, (size_t)count * sizeof(double));
     memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
     const lg_standing *last = point->standings;
-    *is_stale = !*is_stale && point->lambdas[0] > 0 && last->sums.gap > 0 &&
-                last->sums.gap < SHORT * last->objective;
+    *is_stale = !*is_stale && n->request->tol >= TIGHT && point->lambdas[0] > 0 &&
+                last->sums.gap > 0 && last->sums.gap < SHORT * last->objective;
     if (!*is_stale) {
         lg_freeze_at(n, point->w);
     }
@@ -74,7 +76,7 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
             : FORCING;
     *objective = point->standings->objective;
     n->null_loss = n->null_loss > 0 ? n->null_loss : *objective;
-    const bool certifies = !n->model.is_cycling || point->target <= n->request->tol;
+    const bool certifies = !lg_gives_fits(&n->model) || point->target <= n->request->tol;
     if (!lg_find_linear_terms(n, point, false) || !lg_take_step(n, point, point, certifies)) {
         return false;
     }
@@ -102,6 +104,7 @@ static bool damp(lg_newton *n, lg_points *point, lg_matrix old, double objective
         }
     }
     point->standings->sums = point->sums[0];
+    point->standings->sums.gap = objective; /* it is far from its model */
     point->standings->gap = 1;
     point->standings->floor = 0;
     return true;
@@ -147,7 +150,7 @@ static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double obje
     lg_standing *s = point->standings;
     const bool is_level = s->objective >= objective - RISE * (objective + n->null_curvature);
     if (point->lambdas[0] > 0) {
-        return lg_is_done(s, (n->model.is_cycling ? 1 : 0.3) * n->request->tol) ||
+        return lg_is_done(s, (lg_gives_fits(&n->model) ? 1 : 0.3) * n->request->tol) ||
                has_stalled(p, s->gap, is_level);
     }
     double length = 0, curvature = 0;

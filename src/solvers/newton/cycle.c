@@ -1,6 +1,7 @@
 #include "solvers/newton/cycle.h"
 
 enum { SHUFFLED = 256 }; /* members in a run; a power of 2, so that any odd stride meets them all */
+enum { AHEAD = 3 };      /* steps by which a member's data is asked for early */
 static const uint64_t GOLDEN = 0x9e3779b97f4a7c15; /* its multiples are evenly spread */
 
 /* ---- Between cycles ---- */
@@ -240,6 +241,22 @@ LG_INLINE void step_cell(const lg_cycling *b, const lg_cell *cell, int lanes, lg
     count_violations(squares, cell->kink, cell->ridge, lanes, t);
 }
 
+LG_INLINE int64_t shuffled(int64_t i, int64_t start, int64_t stride) {
+    return (i & -SHUFFLED) + ((start + i * stride) & (SHUFFLED - 1));
+}
+
+/* The processor cannot foresee the order. */
+LG_INLINE void fetch_ahead(const lg_cycling *b, int64_t slot, int lanes) {
+    const lg_coordinate *c = &b->model->coordinates.by_unit[slot];
+    __builtin_prefetch(c->rows);
+    __builtin_prefetch(c->values);
+    __builtin_prefetch(c->values + LG_LANES);
+    __builtin_prefetch(b->w + slot * lanes);
+    __builtin_prefetch(b->last_w + slot * lanes);
+    __builtin_prefetch(b->linear + slot * lanes);
+    __builtin_prefetch(b->model->q.penalties + slot);
+}
+
 /* In a fixed order, neighbours that are alike make the errors spiral, and momentum then feeds
  * them. So each cycle shuffles the members, within runs that stay in cache. */
 LG_INLINE lg_tally take_cycle(const lg_cycling *b, int64_t number, int lanes) {
@@ -257,7 +274,10 @@ LG_INLINE lg_tally take_cycle(const lg_cycling *b, int64_t number, int lanes) {
     }
     solve_intercepts(b, lanes, &t);
     for (int64_t i = 0; i < lg_round_up(count, SHUFFLED); i++) {
-        const int64_t at = (i & -SHUFFLED) + ((start + i * stride) & (SHUFFLED - 1));
+        const int64_t at = shuffled(i, start, stride), next = shuffled(i + AHEAD, start, stride);
+        if (!set->has_groups && next >= set->intercepts && next < count) {
+            fetch_ahead(b, next, lanes);
+        }
         if (at < set->intercepts || at >= count) {
             continue;
         }

@@ -6,6 +6,14 @@
 #include "solvers/newton/coordinates.h"
 #include "solvers/newton/grouped.h"
 
+/* Ridge's kernel, which lasts for the whole path. All on the host. */
+typedef struct {
+    lg_matrix matrix; /* without data until it is needed */
+    lg_matrix factor; /* with no columns if it failed */
+    double looseness; /* an intercept's Λ⁻¹ */
+    lg_buffer room;
+} lg_kernel;
+
 typedef struct {
     lg_pool pool;
     lg_variables *set;
@@ -27,6 +35,9 @@ typedef struct {
     double usual_cycles;        /* for a bundle of them */
     lg_coordinates coordinates;
 
+    bool uses_kernel; /* and then no linear terms */
+    lg_kernel kernel;
+
     lg_quadratic q; /* by unit */
     lg_grouped grouped;
     lg_matrix terms; /* on the device, as `measure` takes them; not with groups */
@@ -40,6 +51,11 @@ typedef struct {
 
     lg_buffer terms_room, side_room, step_room, fit_room, host_room;
 } lg_model;
+
+/* Whether its solver leaves the fits, and cannot tell the gradients from a Hessian. */
+static inline bool lg_gives_fits(const lg_model *model) {
+    return model->is_cycling || model->uses_kernel;
+}
 
 /* Says what the coming solves are for: so many λ to iterate, and so many more to answer from those.
  * One that is alone has none of the latter. */
@@ -64,7 +80,11 @@ void lg_clear_dependents(const lg_model *model, lg_matrix w);
 bool lg_cycle_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w,
                     lg_matrix fits);
 
-/* route.c: sets is_cycling, and returns whether the whole Hessian is wanted. */
+/* kernel.c: the same while it uses the kernel, from the responses. False only on failure. */
+bool lg_solve_by_kernel(lg_model *model, const double *lambdas, lg_matrix responses, lg_matrix w,
+                        lg_matrix fits);
+
+/* route.c: sets is_cycling and uses_kernel, and returns whether the whole Hessian is wanted. */
 bool lg_choose_route(lg_model *model);
 /* Makes the next choice count on many more cycles. */
 void lg_tire_of_cycles(lg_model *model);

@@ -9,6 +9,11 @@ static const double AIM = 0.1; /* the blends' gap, over tol */
 /* A variable joins if it is forecast to come within this share of its penalty, for each unit of
  * span. */
 static const double MARGIN = 0.05, GROUP_MARGIN = 0.02;
+static const double STAGE = 0.7; /* the shortest fall on the way to a lone λ */
+enum {
+    FEW_VIOLATORS = 32,
+    ROWS_EACH = 50
+};                                      /* more, for the rows, could lead Newton's method astray */
 enum { FEW_OUTSIDE = 8 };               /* variables that are not worth screening */
 enum { FEW_STEPS = 3, MANY_STEPS = 4 }; /* between these, the span stays */
 
@@ -60,14 +65,14 @@ LG_VECTORISED static int64_t forecast(const lg_plan *plan, lg_newton *n, double 
 }
 
 /* The homotopy's work grows as their square, and that of a window's passes with the rows. With
- * groups, a window's factors cost more than either. Cycles lose little by them. */
+ * groups or a large set, a window's factors cost more than either. Cycles lose little by them. */
 static int64_t most_entrants(const lg_newton *n) {
-    if (n->model.is_cycling) {
-        return 32 + 4 * lg_count_members(n);
+    const int64_t members = lg_count_members(n);
+    if (n->model.is_cycling || n->set.has_groups) {
+        return 32 + (n->model.is_cycling ? 4 * members : members / 5);
     }
-    return n->set.has_groups
-               ? 32 + lg_count_members(n) / 5
-               : 24 + lg_imin(lg_count_members(n) / 2, lg_imin(48 + n->loss.length / 100, 256));
+    const int64_t by_passes = lg_imin(members / 2, lg_imin(48 + n->loss.length / 100, 256));
+    return 24 + lg_imax(by_passes, members / 6);
 }
 
 /* The squared loss's Hessian lasts, so with many rows a column of it is worth keeping. */
@@ -123,11 +128,39 @@ bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t cou
     return lg_healthy(n->pool.backend);
 }
 
-void lg_plan_alone(lg_newton *n, double lambda) {
+/* Each variable's pull now, over its penalty at this λ. NULL if there is none to screen. */
+static const double *tighten_at(lg_newton *n, double lambda) {
     double *tightness = lg_host_room(&n->pool, &n->references.tightness_room, n->set.total, 8);
-    if (tightness && lg_count_outside(n) > 0) {
-        memset(tightness, 0, (size_t)n->set.total * sizeof *tightness);
-        lg_tighten(n, n->now.gradient, n->now.slope, 0, 1 / lambda, tightness);
+    if (!tightness || lg_count_outside(n) == 0) {
+        return NULL;
+    }
+    memset(tightness, 0, (size_t)n->set.total * sizeof *tightness);
+    lg_tighten(n, n->now.gradient, n->now.slope, 0, 1 / lambda, tightness);
+    return tightness;
+}
+
+/* It is the lowest whose violators are few, or else the highest. */
+double lg_plan_stage(lg_newton *n, double lambda) {
+    const double *tightness = tighten_at(n, lambda);
+    const double fall = tightness ? log(n->now.lambda / lambda) : 0;
+    const int stages = (int)ceil(fall / STAGE);
+    const int64_t most = lg_imin(lg_most_admitted(n), FEW_VIOLATORS + n->problem->rows / ROWS_EACH);
+    double ratio = 1;
+    for (int left = stages; left > 1; left--, ratio *= exp(fall / stages)) {
+        int64_t violators = 0;
+        for (int64_t v = 0; v < n->set.total; v++) {
+            violators += (int)(tightness[v] > ratio) & (int)(n->set.slot[v] < 0);
+        }
+        if (violators <= most) {
+            break;
+        }
+    }
+    return lambda * ratio;
+}
+
+void lg_plan_alone(lg_newton *n, double lambda) {
+    const double *tightness = tighten_at(n, lambda);
+    if (tightness) {
         const int64_t most = lg_most_admitted(n);
         drop_idle(n, tightness, lg_max(1, n->now.lambda / lambda));
         lg_admit_tightest(n, tightness, 1, most);

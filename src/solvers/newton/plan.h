@@ -31,6 +31,8 @@ static inline double lg_planned_span(const lg_plan *plan) {
 /* For a grid that is below now's λ. It changes the set. */
 bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t count);
 
+/* The next λ on the way to a lone one, which may be that one. */
+double lg_plan_stage(lg_newton *n, double lambda);
 /* Changes the set for a λ that is solved alone. */
 void lg_plan_alone(lg_newton *n, double lambda);
 

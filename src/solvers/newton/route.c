@@ -72,18 +72,23 @@ static double cost_of_cycle(const lg_model *model, double entries) {
     return entry * entries + row * (double)set->loss->length + member * (double)set->count;
 }
 
-/* Forming what is not known of it, a factor or two, and the solves with those. */
+/* Forming what is not known of it, a factor or two, and the solves with those. A sparse X has many
+ * small weights, which come and go, and cost several factors more. */
 static double cost_of_hessian(const lg_model *model, double entries) {
     const lg_variables *set = model->set;
     const double size = (double)lg_count_units(set), known = (double)set->hessian.cols;
-    const bool by_products = set->loss->rows.outputs > set->width || lg_is_coupled(set->loss);
-    const double product = 2 * (double)set->loss->length + 0.2 * entries;
-    const double element =
-        is_dense(set) ? 0.02 * (double)set->problem->rows : 3 + (by_products ? product / size : 0);
+    const double rows = (double)set->problem->rows, own = entries / (double)set->width;
+    const bool by_products = set->loss->rows.family == LASSOGRID_COX ||
+                             (!is_dense(set) && set->loss->rows.outputs > set->width);
+    const double bend = by_products ? 4 * (double)set->loss->length : 0;
+    const double gram = is_dense(set) ? 0.02 * rows * size * size
+                        : by_products ? 0.2 * own * size
+                                      : own * (8 + 0.6 * own / rows) + 3 * size * size;
+    const double factors = set->problem->options->l1_ratio > 0 && !is_dense(set) ? 0.06 : 0.015;
     const double solves =
         (double)((4 * model->anchors + model->answers) * set->width) * (set->has_groups ? 5 : 1);
-    return element * (size * size - known * known) +
-           size * size * (0.015 * size + 4 + 0.15 * solves);
+    return (gram + bend * size) * (1 - known * known / (size * size)) +
+           size * size * (factors * size + 4 + 0.15 * solves);
 }
 
 /* On a dense X, products with many λ are faster than their cycles, and conjugate gradients bear
@@ -102,12 +107,30 @@ static bool may_cycle(const lg_model *model) {
            (!is_dense(set) || (model->is_alone && !set->has_groups && !is_wide_ridge));
 }
 
+/* The kernel costs a product for every few dozen rows, and each λ would take dozens. */
+static bool suits_kernel(const lg_model *model) {
+    const lg_variables *set = model->set;
+    const lg_problem *problem = set->problem;
+    const int64_t most_rows = model->answers > 0 || model->kernel.matrix.data ? 5000 : 1000;
+    bool suits = problem->options->l1_ratio == 0 && !set->has_groups && is_dense(set) &&
+                 !model->pool.backend->rates.has_own_memory && !model->is_unpenalised &&
+                 model->damping + model->free_damping == 0 && problem->rows <= most_rows &&
+                 2 * problem->rows <= set->columns;
+    for (int64_t i = set->intercepts; suits && i < set->count; i++) {
+        const lg_penalty p = model->q.penalties[i];
+        suits = p.l2 > 0 && isinf(p.lower) && isinf(p.upper);
+    }
+    return suits;
+}
+
 bool lg_choose_route(lg_model *model) {
-    const double entries = may_cycle(model) ? lg_coordinate_entries(model->set) : 0;
+    model->uses_kernel = suits_kernel(model);
+    const double entries =
+        !model->uses_kernel && may_cycle(model) ? lg_coordinate_entries(model->set) : 0;
     const double affordable =
         entries > 0 ? cost_of_hessian(model, entries) / cost_of_cycle(model, entries) : 0;
     model->most_cycles = lg_min(MOST_CYCLES, PATIENCE * affordable);
     model->is_cycling = model->usual_cycles * count_bundles(model) < affordable;
-    model->set->is_sparing = model->is_cycling && model->set->is_in_place;
-    return !model->is_cycling && is_worth_factoring(model);
+    model->set->is_sparing = lg_gives_fits(model) && model->is_alone && model->set->is_in_place;
+    return !lg_gives_fits(model) && is_worth_factoring(model);
 }

@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-/* With a violator come those within this share of their penalties, but no more than the set has, or
- * three times that for coordinate descent. */
+/* With a violator come those within this share of their penalties. */
 static const double NEARLY = 0.97;
 enum { FEWEST_ADMITTED = 64, FEWEST_REFERENCES = 4 };
 
@@ -111,8 +110,16 @@ void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, 
     lg_order_slots(&n->set);
 }
 
+/* Where columns are alike, most that pull never enter, and must not bring in yet more. */
 int64_t lg_most_admitted(const lg_newton *n) {
-    return lg_imax(FEWEST_ADMITTED, (n->model.is_cycling ? 3 : 1) * lg_count_members(n));
+    const lg_matrix w = n->anchors.w;
+    const int64_t members = lg_count_members(n);
+    int64_t active = 0;
+    for (int64_t i = 0; i < w.rows; i++) {
+        active += lg_column(w, w.cols - 1)[i] != 0;
+    }
+    const int64_t growth = (n->model.is_cycling ? 4 : 2) * members * active / lg_imax(1, w.rows);
+    return lg_imax(FEWEST_ADMITTED, lg_imax(members / 2, growth));
 }
 
 /* Takes the points' own gradients of one output's variables that the margin does not clear. A

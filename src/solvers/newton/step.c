@@ -3,7 +3,7 @@
 
 static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a row */
 /* Of the gap that is wanted, for a model that is iterated. */
-static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25, CYCLE_SHARE = 0.5;
+static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25, FIT_SHARE = 0.5;
 static const double WHOLE_SHARE = 0.7; /* where it is the loss itself */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
@@ -63,10 +63,10 @@ static bool are_known(const lg_newton *n, lg_matrix w) {
     return same;
 }
 
-/* Only a lone λ, or coordinate descent, asks for them again. */
+/* Only a lone λ, or a solver that gives fits, asks for them again. */
 static void keep_fits(lg_newton *n, lg_matrix w, lg_matrix fits) {
     lg_known_fits *known = &n->known;
-    if (w.cols > 1 && !n->model.is_cycling) {
+    if (w.cols > 1 && !lg_gives_fits(&n->model)) {
         return;
     }
     const size_t size = (size_t)(w.rows * w.cols);
@@ -178,6 +178,13 @@ bool lg_find_linear_terms(lg_newton *n, lg_points *points, bool extrapolates) {
         return lg_healthy(n->pool.backend);
     }
     const int64_t rows = n->set.count;
+    if (n->model.uses_kernel) {
+        for (int32_t j = 0; j < points->count; j++) {
+            const int32_t latest = half_of(points, true) + j;
+            points->blends[j].response = (lg_blend){latest, latest, 1};
+        }
+        return lg_healthy(n->pool.backend);
+    }
     const lg_matrix linear = lg_device_room(&n->pool, &n->gradient_room, rows, points->count);
     double *history = lg_host_room(&n->pool, &points->history_room, 2 * rows * points->count, 8);
     lg_correlate_members(&n->set, points->responses, linear);
@@ -228,26 +235,42 @@ static bool solve_model(lg_newton *n, lg_points *points, bool certifies) {
     return lg_solve_model(&n->model, points->lambdas, points->linear, w);
 }
 
-/* Leaves the fits in the duals' place. A certificate rests on a product, and not on the sum of many
- * steps. If the cycles run out, the model is prepared for another route. */
-static bool cycle_model(lg_newton *n, lg_points *points, bool certifies) {
-    const double tol = n->request->tol, known = points->standings[points->count - 1].objective;
-    n->model.aim = (lg_aim){lg_min(n->now.standing.objective, known > 0 ? known : INFINITY),
-                            CYCLE_SHARE * exp(-n->caution) * lg_max(tol, points->target),
-                            .is_rough = !certifies};
-    points->bends.data = NULL;
-    lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
-    find_fits(n, points->w, points->duals);
-    if (!lg_cycle_model(&n->model, points->lambdas, points->linear, points->w, points->duals)) {
-        lg_tire_of_cycles(&n->model);
-        return lg_healthy(n->pool.backend) && lg_prepare_for(n, points->w, 1) &&
-               n->model.is_cycling && cycle_model(n, points, certifies);
+static bool solve_by_kernel(lg_newton *n, lg_points *points, lg_matrix from) {
+    const lg_matrix responses = lg_fit_room(&n->pool, &n->gradient_room, &n->loss, points->count);
+    for (int64_t j = 0; j < points->count; j++) {
+        n->pool.backend->ops->interpolate(n->pool.backend, lg_columns(responses, j, 1), from,
+                                          &points->blends[j].response);
     }
-    (certifies ? multiply_out : keep_fits)(n, points->w, points->duals);
-    return true;
+    return responses.data &&
+           lg_solve_by_kernel(&n->model, points->lambdas, responses, points->w, points->duals);
 }
 
-/* The cycles only estimate their part of a gap. Where that has kept one open, they aim lower. */
+/* Leaves the fits in the duals' place. A certificate rests on a product, and not on the sum of many
+ * steps. If the cycles run out, the model is prepared for another route. */
+static bool solve_with_fits(lg_newton *n, lg_points *points, lg_matrix from, bool certifies) {
+    const double tol = n->request->tol, known = points->standings[points->count - 1].objective;
+    lg_model *model = &n->model;
+    model->aim = (lg_aim){lg_min(n->now.standing.objective, known > 0 ? known : INFINITY),
+                          FIT_SHARE * exp(-n->caution) * lg_max(tol, points->target),
+                          .is_rough = !certifies};
+    points->bends.data = NULL;
+    lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
+    while (lg_gives_fits(model) && lg_healthy(n->pool.backend)) {
+        find_fits(n, points->w, points->duals);
+        if (points->duals.data &&
+            (model->uses_kernel ? solve_by_kernel(n, points, from)
+                                : lg_cycle_model(model, points->lambdas, points->linear, points->w,
+                                                 points->duals))) {
+            (certifies ? multiply_out : keep_fits)(n, points->w, points->duals);
+            return true;
+        }
+        lg_tire_of_cycles(model);
+        lg_prepare_for(n, points->w, 1);
+    }
+    return false;
+}
+
+/* Such a solver only estimates its part of a gap. Where that has kept one open, it aims lower. */
 static void learn_caution(lg_newton *n, const lg_points *points) {
     const double rise = 1, fall = 0.2, most = 7, tol = n->request->tol;
     bool has_missed = false;
@@ -258,7 +281,7 @@ static void learn_caution(lg_newton *n, const lg_points *points) {
 }
 
 /* Without a certificate, it needs no gradients. */
-static void judge_cycled(lg_newton *n, lg_points *points, bool certifies) {
+static void judge_by_fits(lg_newton *n, lg_points *points, bool certifies) {
     for (int64_t j = 0; j < points->count; j++) {
         const lg_pass_sums sums = points->sums[j];
         const double penalty = certifies ? 0 : lg_penalty_of_point(n, lg_column(points->w, j));
@@ -275,8 +298,10 @@ static void judge_cycled(lg_newton *n, lg_points *points, bool certifies) {
 bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool certifies) {
     const lg_references *r = &n->references;
     const bool is_fixed = lg_is_quadratic(&n->loss);
-    const bool has_cycled = n->model.is_cycling && cycle_model(n, points, certifies);
-    if (!has_cycled && !(lg_healthy(n->pool.backend) && solve_model(n, points, certifies))) {
+    const bool is_own = source == points && !is_fixed;
+    const lg_matrix from = is_fixed ? n->loss.response : is_own ? points->both : source->responses;
+    const bool has_fits = lg_gives_fits(&n->model) && solve_with_fits(n, points, from, certifies);
+    if (!has_fits && !(lg_healthy(n->pool.backend) && solve_model(n, points, certifies))) {
         return false;
     }
     lg_enter_phase(n->job, LASSOGRID_PHASE_CERTIFY);
@@ -290,11 +315,9 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
                                 ? lg_blend_at(r->lambdas, r->duals.cols, points->lambdas[j])
                                 : blends->response;
     }
-    if (!has_cycled) {
+    if (!has_fits) {
         multiply_out(n, points->w, points->duals);
     }
-    const bool is_own = source == points && !is_fixed;
-    const lg_matrix from = is_fixed ? n->loss.response : is_own ? points->both : source->responses;
     points->responses =
         is_own ? lg_columns(from, half_of(points, false), points->count) : (lg_matrix){0};
     const lg_pass pass = {points->duals, points->responses, from,
@@ -303,8 +326,8 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
     if (!lg_weigh_loss(&n->loss, pass, points->blends, &allowance, points->sums)) {
         return false;
     }
-    if (has_cycled) {
-        judge_cycled(n, points, certifies);
+    if (has_fits) {
+        judge_by_fits(n, points, certifies);
     } else if (lg_judge_points(n, points, false) && certifies) {
         lg_judge_points(n, points, true);
     }

@@ -9,8 +9,7 @@
 static const double STALL = 0.15;   /* two steps must multiply a gap by less */
 static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are worth screening */
 static const double BEYOND =
-    2.5;                         /* a weight is settled if it could go so many times its forecast */
-static const double STAGE = 0.7; /* in log λ, on the way to a lone one */
+    2.5; /* a weight is settled if it could go so many times its forecast */
 enum { MOST_STEPS = 30 };
 /* The grid's λ are taken so many at once, or so many bytes of fits; on a card, so many times more.
  */
@@ -202,7 +201,7 @@ LG_VECTORISED static void blend_anchors(lg_newton *n, lg_points *points) {
             lg_blend_at(anchors->lambdas, anchors->count, points->lambdas[j]);
         const lg_matrix from[] = {anchors->w, anchors->linear, anchors->bends};
         const lg_matrix to[] = {w, points->linear, points->bends};
-        for (int part = 0; part < (points->bends.data ? 3 : 2); part++) {
+        for (int part = 0; part < (n->model.uses_kernel ? 1 : points->bends.data ? 3 : 2); part++) {
             const double *above = lg_column(from[part], b.from),
                          *below = lg_column(from[part], b.to);
             double *out = lg_column(to[part], j);
@@ -250,11 +249,8 @@ static bool solve_alone(walk *k, double lambda) {
 
 /* A lone λ far below is reached in stages, which keep the working set near the support. */
 static bool leap(walk *k) {
-    lg_newton *n = k->n;
-    const double fall = lg_count_outside(n) > 0 ? log(n->now.lambda / k->grid[0]) : 0;
-    const double stages = ceil(fall / STAGE);
-    return stages > 1 ? lg_approach(n, n->now.lambda * exp(-fall / stages))
-                      : solve_alone(k, k->grid[0]);
+    const double lambda = lg_plan_stage(k->n, k->grid[0]);
+    return lambda > k->grid[0] ? lg_approach(k->n, lambda) : solve_alone(k, lambda);
 }
 
 static bool take_window(walk *k) {
