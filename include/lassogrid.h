@@ -210,12 +210,13 @@ typedef struct {
     const double *lambdas; /* with radii, the λ that gives the same answer */
     const double *radii;   /* NULL unless the grid was of radii */
     const double *intercept;
-    const double *l1_norm;     /* Σ f|dw|, or the groups' Σ f√|g|·‖dw‖₂ */
-    const double *r2;          /* the share of the deviance of b and the offset that is explained */
-    const double *objective;   /* on the scale of options.loss; with radii, the loss alone */
-    const double *gap;         /* bounds the duality gap over all features, over the objective */
-    const int64_t *iterations; /* FISTA iterations plus changes of support */
-    const bool *converged;     /* gap ≤ tol */
+    const double *l1_norm;   /* Σ f|dw|, or the groups' Σ f√|g|·‖dw‖₂ */
+    const double *r2;        /* the share of the deviance of b and the offset that is explained */
+    const double *objective; /* on the scale of options.loss; with radii, the loss alone */
+    const double *gap;       /* bounds the duality gap over all features, over the objective */
+    const int64_t
+        *iterations;       /* FISTA iterations plus changes of support, or ridge's Krylov steps */
+    const bool *converged; /* gap ≤ tol */
 
     /* The coefficients, in CSR: λ number i holds entries coef_start[i] to coef_start[i + 1] − 1,
      * by rising feature, none of them zero. */
@@ -366,6 +367,11 @@ typedef struct {
     bool forward;
     /* In place of folds: for each of `folds` splits in turn, a lassogrid_use for each row. */
     const uint8_t *splits;
+
+    /* NULL, or room for targets × λ × rows values. Where ridge leaves out one row at a time by its
+     * closed form, at given λ, this process writes y less the prediction for the rows of positive
+     * weight. Otherwise it is left as it is. */
+    double *left_out_residuals;
 } lassogrid_resampling;
 
 LASSOGRID_API lassogrid_resampling lassogrid_default_resampling(void);

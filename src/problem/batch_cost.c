@@ -40,9 +40,10 @@ static lg_batch_route route_for(const lg_rates *rates, const lg_job_size *size,
     }
     if (options->l1_ratio == 0) {
         const lg_ridge_size x = {size->rows, size->cols, size->values, .is_streamed = size->stored};
-        const bool iterates =
-            !size->leaves_one_out && lg_ridge_targets_iterate(rates, &x, size->targets);
-        return iterates || lg_imin(size->rows, size->cols) > LG_MAX_DECOMPOSED ? LG_ONE_BY_ONE
+        const bool go_alone =
+            !size->leaves_one_out &&
+            lg_ridge_targets_go_alone(rates, &x, size->targets, options->n_lambdas);
+        return go_alone || lg_imin(size->rows, size->cols) > LG_MAX_DECOMPOSED ? LG_ONE_BY_ONE
                                                                                : LG_BY_EIGENVECTORS;
     }
     if (size->cols > lg_imin(MOST_FEATURES, FEATURES_PER_SWEEP * size->targets) ||

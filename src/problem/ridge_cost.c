@@ -3,17 +3,18 @@
 /* Fitted on one core, from 100 to 10,000 on the smaller side. */
 static const double ENTRY_BYTES = 12, ENTRY_BYTES_PER_LAMBDA = 3; /* of a sparse X, in a product */
 static const double VECTOR_BYTES = 50; /* that a step moves, for each feature and λ */
-static const double CACHE_BYTES = 16 << 20, CACHE_SPEEDUP = 3;
+static const double CACHE_BYTES = 16 << 20, CACHE_SPEEDUP = 2;
 static const double STEP_OPERATIONS = 10;
 static const double STREAMED_SLOWDOWN = 5;
 static const double PAIR_FLOPS = 200;  /* for two entries of a sparse X that meet in the matrix */
 static const double MATRIX_BYTES = 60; /* moved for each of its elements, in forming it */
-static const double CHOLESKY_FLOPS = 0.5, TRIDIAGONAL_FLOPS = 5,
+static const double CHOLESKY_FLOPS = 0.5, INVERSE_FLOPS = 1.2, TRIDIAGONAL_FLOPS = 5,
                     EIGENVECTOR_FLOPS = 12; /* ×side³ */
 /* Steps reduce the error by about e to this power. */
 static const double DIGITS = 16;
 /* Structure can do better than independent columns, so this many are always worth a try. */
 static const double WORTH_TRYING = 60;
+static const double USUAL_NODES = 30, TRIFLING_SECONDS = 3e-4;
 static const double USUAL_STEPS = 100, USUAL_STEPS_FOR_A_GRID = 1000;
 /* Without the least eigenvalue, an answer at a λ below this is checked on X, in two more passes. */
 static const double CHECKED_ON_DATA = 1e-5;
@@ -75,9 +76,21 @@ static double factoring_seconds(const lg_rates *rates, double side, double flops
     return flops_per_cube * (pow(side, 3) / rates->flops + side / 10 * rates->latency);
 }
 
-double lg_ridge_direct_seconds(const lg_rates *rates, const lg_ridge_size *size, int64_t factors) {
+static double direct_seconds(const lg_rates *rates, const lg_ridge_size *size, int64_t factors) {
     const double flops = factors > 0 ? CHOLESKY_FLOPS * (double)factors : TRIDIAGONAL_FLOPS;
     return forming_seconds(rates, size) + factoring_seconds(rates, side_of(size), flops);
+}
+
+/* By columns, a direct method checks its answers on the Gram matrix. It is also the more exact, so
+ * it keeps the jobs where little is at stake. */
+double lg_ridge_budget(const lg_rates *rates, const lg_ridge_size *size, int64_t lambdas,
+                       int64_t factors, int64_t targets) {
+    const double check = size->cols <= size->rows && !lg_ridge_steps_on_gram(rates, size)
+                             ? 2 * pass_seconds(rates, size, lg_min((double)lambdas, USUAL_NODES))
+                             : 0;
+    const double trifle = size->has_gram ? pass_seconds(rates, size, 1) : 0;
+    return (direct_seconds(rates, size, factors) - trifle - TRIFLING_SECONDS) / (double)targets -
+           check;
 }
 
 bool lg_ridge_factors_pay(lg_backend *backend, const lg_ridge_size *size, int64_t lambdas,
@@ -88,20 +101,26 @@ bool lg_ridge_factors_pay(lg_backend *backend, const lg_ridge_size *size, int64_
                              : 0;
     const double bytes = 8 * pow(side_of(size), 2) * (double)(lambdas + 2);
     return lambdas <= LG_MOST_FACTORS &&
-           lg_ridge_direct_seconds(rates, size, lambdas) + check <
-               lg_ridge_direct_seconds(rates, size, 0) &&
+           direct_seconds(rates, size, lambdas) + check < direct_seconds(rates, size, 0) &&
            2 * bytes <= (double)backend->ops->available(backend);
 }
 
 bool lg_estimates_ridge_grid(lg_ridge_size size) {
     const lg_rates core = lg_cpu_rates(1);
     size.has_gram = size.is_streamed = false;
-    return lg_ridge_direct_seconds(&core, &size, 0) >
+    return direct_seconds(&core, &size, 0) >
            USUAL_STEPS_FOR_A_GRID * lg_ridge_step_seconds(&core, &size, 1);
 }
 
-bool lg_ridge_targets_iterate(const lg_rates *rates, const lg_ridge_size *size, int64_t targets) {
-    return (double)targets * USUAL_STEPS * lg_ridge_step_seconds(rates, size, 1) <
-           forming_seconds(rates, size) +
-               factoring_seconds(rates, side_of(size), EIGENVECTOR_FLOPS);
+bool lg_ridge_targets_go_alone(const lg_rates *rates, const lg_ridge_size *size, int64_t targets,
+                               int64_t lambdas) {
+    const double side = side_of(size);
+    const double basis =
+        factoring_seconds(rates, side, lambdas == 1 ? INVERSE_FLOPS : EIGENVECTOR_FLOPS);
+    const double by_steps = USUAL_STEPS * lg_ridge_step_seconds(rates, size, 1);
+    const double by_factor = 6 * product_seconds(rates, side * side, 1) +
+                             (size->cols > size->rows ? 2 * pass_seconds(rates, size, 1) : 0) +
+                             STEP_OPERATIONS * rates->latency;
+    return (double)targets * by_steps < forming_seconds(rates, size) + basis ||
+           (lambdas == 1 && (double)(targets - 1) * by_factor < basis / 2);
 }

@@ -24,8 +24,10 @@ bool lg_ridge_steps_on_gram(const lg_rates *rates, const lg_ridge_size *size);
 /* The steps that independent columns would need. λ is on the scale where the trace is 1. */
 double lg_fewest_ridge_steps(const lg_ridge_size *size, double lambda);
 
-/* Forming the Gram matrix and factoring it at so many λ or, for 0, decomposing it for any. */
-double lg_ridge_direct_seconds(const lg_rates *rates, const lg_ridge_size *size, int64_t factors);
+/* What the steps for so many λ may take, of each target, if they are to beat forming the Gram
+ * matrix and factoring it so many times or, for 0, decomposing it. */
+double lg_ridge_budget(const lg_rates *rates, const lg_ridge_size *size, int64_t lambdas,
+                       int64_t factors, int64_t targets);
 
 /* Whether a Cholesky factor for each λ beats the decomposition. `least` is on that same scale. */
 bool lg_ridge_factors_pay(lg_backend *backend, const lg_ridge_size *size, int64_t lambdas,
@@ -35,7 +37,9 @@ bool lg_ridge_factors_pay(lg_backend *backend, const lg_ridge_size *size, int64_
  * X alone, so that the grid is the same on any device. */
 bool lg_estimates_ridge_grid(lg_ridge_size size);
 
-/* Whether so many targets are likely to be solved sooner by steps than from eigenvectors. */
-bool lg_ridge_targets_iterate(const lg_rates *rates, const lg_ridge_size *size, int64_t targets);
+/* Whether so many targets are likely to be solved sooner one by one, by steps or from one factor,
+ * than in batches. */
+bool lg_ridge_targets_go_alone(const lg_rates *rates, const lg_ridge_size *size, int64_t targets,
+                               int64_t lambdas);
 
 #endif

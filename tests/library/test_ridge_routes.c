@@ -54,7 +54,7 @@ static void assert_waves(const circulant *c, const lassogrid_solutions *s, int64
 
 Test(ridge_routes, krylov_methods_match_a_closed_form) {
     static circulant c;
-    problem p = circulant_problem(&c, on_shim() ? 0.1 : 0.8);
+    problem p = circulant_problem(&c, on_cuda() ? 0.1 : 0.8);
     double lambdas[300];
     for (int i = 0; i < 300; i++) {
         lambdas[i] = 1e-2 * pow(1e6, i / 299.0);
@@ -64,7 +64,7 @@ Test(ridge_routes, krylov_methods_match_a_closed_form) {
         set_grid(&p, lambdas, counts[k]);
         lassogrid_result *result = solve(&p);
         const lassogrid_solutions *s = lassogrid_result_solutions(result);
-        cr_assert_gt(s->iterations[0], on_shim() ? 0 : 32); /* more than one block */
+        cr_assert_gt(s->iterations[0], on_cuda() ? 0 : 32); /* more than one block */
         for (int64_t row = 0; row < counts[k]; row += 1 + counts[k] / 7) {
             assert_waves(&c, s, row);
         }
@@ -73,8 +73,8 @@ Test(ridge_routes, krylov_methods_match_a_closed_form) {
 }
 
 Test(ridge_routes, a_large_sparse_grid_is_laid_without_a_decomposition) {
-    if (on_shim()) {
-        cr_skip_test("too slow on the shim");
+    if (on_cuda()) {
+        cr_skip_test("a GPU decomposes so small a matrix");
     }
     static circulant c;
     problem p = circulant_problem(&c, 0.5);
@@ -151,8 +151,8 @@ Test(ridge_routes, slow_krylov_methods_give_way_to_factors) {
 
 Test(ridge_routes, many_targets_iterate_one_by_one) {
     enum { TARGETS = 17 };
-    if (on_shim()) {
-        cr_skip_test("too slow on the shim");
+    if (on_cuda()) {
+        cr_skip_test("a GPU decomposes so small a matrix");
     }
     static circulant c;
     problem p = circulant_problem(&c, 0.3);

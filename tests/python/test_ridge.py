@@ -120,6 +120,7 @@ def test_leaving_one_out_of_one_target(scoring):
         ({"cv": 4}, 0),
         ({"cv": 4, "alphas": [0, 5]}, 4),
         ({"cv": 3, "scoring": "neg_mean_absolute_error"}, 4),
+        ({"cv": 3, "scoring": "neg_mean_absolute_error"}, 0),
         ({"cv": ShuffleSplit(2, test_size=9, random_state=0)}, 0),
     ],
 )

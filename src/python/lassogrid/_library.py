@@ -197,6 +197,7 @@ class Resampling(ctypes.Structure):
         ("validation_strata", c_void_p),
         ("forward", c_bool),
         ("splits", c_void_p),
+        ("left_out_residuals", c_void_p),
     )
 
 

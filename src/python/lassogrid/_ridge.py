@@ -4,6 +4,8 @@ They inherit the parameters. The answer is exact, so those that only pick or ste
 nothing: solver, gcv_mode, copy_X, max_iter and random_state.
 """
 
+import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -85,6 +87,23 @@ def _folds(X: Any, y: Any, alphas: Any, labels: Any, **keywords: Any) -> tuple[R
     return request, plan
 
 
+def _left_out(X: Any, y: Any, alphas: _Array, **keywords: Any) -> Iterator[_Array]:
+    """For each alpha, every row's prediction from the other rows, in the shape of y."""
+    step = max(1, _MOST_COEFFICIENTS // (len(y) * _columns(y)))
+    for some in np.split(alphas, range(step, len(alphas), step)):
+        residuals = np.full((_columns(y), len(some), len(y)), np.nan)
+        if keywords["weights"] is None or keywords["weights"].all():
+            request, plan = _folds(X, y, some, None, **keywords)
+            plan.resampling.left_out_residuals = residuals.ctypes.data
+            _kept.solve(request, _kept.POOLED, plan)
+        for alpha, missed in zip(some, residuals.swapaxes(0, 1), strict=True):
+            if np.isnan(missed).any():  # there was no closed form
+                found = gather(*_folds(X, y, alpha, None, **keywords), "predicted_min", len(y))
+                yield found.T.reshape(y.shape)
+            else:
+                yield np.asarray(y) - missed.T.reshape(y.shape)
+
+
 class RidgeCV(_Exact, linear_model.RidgeCV):
     """scikit-learn's `RidgeCV`, solved exactly."""
 
@@ -127,9 +146,7 @@ class RidgeCV(_Exact, linear_model.RidgeCV):
         if get_config()["enable_metadata_routing"]:
             params = process_routing(self, "fit", **params).scorer.score
         scores, stored = [], []
-        for alpha in alphas:
-            found = gather(*_folds(X, y, alpha, None, **keywords), "predicted_min", len(y))
-            found = found.T.reshape(y.shape)
+        for found in _left_out(X, y, alphas, **keywords):
             if not scorer:
                 found = weights * (observed - found) ** 2
                 scores.append(-found.mean(axis=0 if each else None))
@@ -154,10 +171,29 @@ class RidgeCV(_Exact, linear_model.RidgeCV):
             labels = _sklearn.fold_labels(splits, len(y))
             if self.scoring is None and labels is not None and np.bincount(labels).min() > 1:
                 return _mean_r2(X, np.reshape(y, (len(y), -1)), alphas, labels, **keywords)
+            if not callable(self.scoring) and y.ndim == 1 and keywords["weights"] is None:
+                scorer = check_scoring(self, self.scoring or "r2")
+                return np.mean(
+                    [_scores(X[:], y[:], alphas, s, scorer, keywords) for s in splits], axis=0
+                )
         search = GridSearchCV(
             ridge, {"alpha": alphas}, scoring=self.scoring, cv=splits, refit=False
         )
         return search.fit(X[:], y[:], **params).cv_results_["mean_test_score"]
+
+
+def _scores(X: Any, y: Any, alphas: _Array, split: Any, scorer: Any, keywords: Any) -> _Array:
+    """For each alpha, from one path. As in `GridSearchCV`, one that cannot be scored gets NaN."""
+    train, test = split
+    fit = _sklearn.path(X[train], y[train], lambdas=alphas, **keywords, **_RIDGE)
+    predictions = X[test] @ _sklearn.coefficients(fit).T + fit.intercept
+    scores = np.full(len(alphas), np.nan)
+    for row, found in enumerate(predictions.T):
+        try:
+            scores[row] = scorer(_Predicted(), found, y[test])
+        except ValueError as error:
+            warnings.warn(f"Scoring failed at alpha={alphas[row]:g}: {error}", stacklevel=2)
+    return scores
 
 
 def _mean_r2(X: Any, y: Any, alphas: _Array, labels: Any, **keywords: Any) -> _Array:

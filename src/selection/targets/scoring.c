@@ -82,6 +82,13 @@ static void predict_column(const lg_scoring *s, int64_t k, int64_t place, const 
     }
 }
 
+/* Whether the λ is the one that the call's options have in that place. */
+static bool is_given(const lg_scoring *s, int64_t k, int64_t place) {
+    const lassogrid_options *options = &s->held->call->options;
+    return options->lambdas && options->n_lambdas == s->grids->count &&
+           options->lambdas[place] == s->grids->lambdas[k * s->grids->stride + place];
+}
+
 /* Each row is a fold. */
 LG_VECTORISED static void sum_rows(const lg_scoring *s, int64_t k, int64_t place,
                                    const double *residuals, const double *gains) {
@@ -98,9 +105,16 @@ LG_VECTORISED static void sum_rows(const lg_scoring *s, int64_t k, int64_t place
     s->squares[k * count + place] = squares / (double)s->held->rows;
     s->fourths[k * count + place] = fourths / (double)s->held->rows;
     double *by_fold = (double *)s->curves[k]->by_fold;
-    for (int64_t i = 0; by_fold && i < rows; i++) {
+    double *left_out = is_given(s, k, place) ? s->held->resampling->left_out_residuals : NULL;
+    const int64_t first = (lg_target_of(s->batch, k) * count + place) * s->held->rows;
+    for (int64_t i = 0; (by_fold || left_out) && i < rows; i++) {
         const double miss = residuals[i] * gains[i] / fold->roots[i];
-        by_fold[s->held->fold[fold->sample.list[i]] * count + place] = miss * miss;
+        if (by_fold) {
+            by_fold[s->held->fold[fold->sample.list[i]] * count + place] = miss * miss;
+        }
+        if (left_out) {
+            left_out[first + fold->sample.list[i]] = miss;
+        }
     }
 }
 

@@ -146,7 +146,7 @@ static bool try_pencil(lg_common *common) {
     const double error = k_serves ? ridge->k_error / (least + ridge->low) : INFINITY;
     const bool is_needed =
         ridge->by_rows ? least > 0 && error > LG_MOST_RIDGE_ERROR : error > LG_MOST_UNREFINED;
-    if (!is_needed || isinf(least) ||
+    if (!is_needed || isinf(least) || ridge->only_lambda > 0 ||
         !lg_affords_pencil(problem->backend, problem->rows, problem->cols)) {
         return false;
     }

@@ -74,6 +74,20 @@ static bool find_wanted(lg_common *common, lg_job *job, const lg_request *reques
     return done;
 }
 
+/* One λ needs no eigenvectors. By columns, the Gram matrix refines what the inverse gives. */
+static bool try_inverse(lg_common *common, const lg_job_size *size) {
+    const double smallest = 1e-11, largest = 1e100; /* that are worth the attempt */
+    lg_ridge *ridge = common->ridge;
+    const double lambda = lg_ridge_lambda(common, common->wanted.most);
+    const int64_t side = lg_imin(ridge->all.count, common->problem.rows);
+    const bool suits = common->options.lambdas && common->wanted.least == common->wanted.most &&
+                       lambda >= smallest && lambda <= largest && !size->leaves_one_out &&
+                       !lg_ridge_has_bounds(ridge) &&
+                       lg_wants_eigenvectors(ridge->pool.backend, side, true);
+    return !suits ||
+           lg_invert_ridge(ridge, lambda, ridge->by_rows ? LG_MOST_UNREFINED : LG_MOST_RIDGE_ERROR);
+}
+
 static lg_batch_route prepare_ridge(lg_common *common, lg_job *job, const lg_job_size *size,
                                     lg_batch_route route) {
     const bool is_batched = route == LG_BY_EIGENVECTORS;
@@ -83,11 +97,13 @@ static lg_batch_route prepare_ridge(lg_common *common, lg_job *job, const lg_job
         !find_wanted(common, job, &request)) {
         return LG_ONE_BY_ONE;
     }
-    if (!is_batched && !common->options.radii && common->wanted.most > 0) {
-        lg_share_ridge(job, &request, common->ridge, common->wanted.least * common->lambda_factor,
-                       size->targets);
+    const lg_lambda_range wanted = common->wanted;
+    if (!is_batched && !common->options.radii && wanted.most > 0) {
+        lg_share_ridge(job, &request, common->ridge, wanted.least * common->lambda_factor,
+                       wanted.most * common->lambda_factor, size->targets);
     }
-    return is_batched && common->ridge->is_decomposed && lg_prepare_batch_ridge(common)
+    return is_batched && try_inverse(common, size) && lg_find_ridge_vectors(job, common->ridge) &&
+                   common->ridge->is_decomposed && lg_prepare_batch_ridge(common)
                ? route
                : LG_ONE_BY_ONE;
 }

@@ -10,7 +10,9 @@ static double error_at(const lg_common *common, double lambda) {
 
 bool lg_ridge_serves(const lg_common *common, double lambda, bool for_models) {
     const double own = lg_ridge_lambda(common, lambda);
-    return (own > 1 / LARGEST_LAMBDA || (lambda == 0 && !common->by_rows && common->low > 0)) &&
+    const double only = common->ridge->only_lambda;
+    return (only == 0 || own == only) &&
+           (own > 1 / LARGEST_LAMBDA || (lambda == 0 && !common->by_rows && common->low > 0)) &&
            own < LARGEST_LAMBDA &&
            error_at(common, own) <=
                (for_models && common->by_rows ? LG_MOST_UNREFINED : LG_MOST_RIDGE_ERROR);

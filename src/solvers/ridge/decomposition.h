@@ -35,7 +35,8 @@ typedef struct lg_ridge {
     } factored;
 
     bool is_decomposed;
-    lg_matrix gram; /* on the device: of `all` or, by rows, K beside any eigenvectors */
+    double only_lambda; /* above 0 if the vectors are from lg_invert_ridge */
+    lg_matrix gram;     /* on the device: of `all` or, by rows, K beside any eigenvectors */
     /* On the host: the unpenalised features' factor R, and R⁻ᵀ times their products with K's side,
      * which is the penalised columns or the rows. */
     lg_matrix factor, coupling;
@@ -55,6 +56,9 @@ typedef struct lg_ridge {
 bool lg_list_ridge(lg_ridge *ridge, const lg_problem *problem);
 /* Eigenvectors cost more than the tridiagonal form, but make every later solve a product. */
 bool lg_decompose_ridge(lg_ridge *ridge, bool into_vectors);
+/* At this one λ, √λ·R⁻¹ with eigenvalues of 0 does what eigenvectors would, for R the Cholesky
+ * factor. Leaves it undecomposed unless K's rounding is within this share of K + λI. */
+bool lg_invert_ridge(lg_ridge *ridge, double lambda, double most_error);
 /* For at most LG_MOST_FACTORS λ. Leaves none factored if any is too small for that. */
 bool lg_factor_ridge(lg_ridge *ridge, const double *lambdas, int64_t count);
 /* Makes a borrowed one, with no decomposition, iterate. */

@@ -224,14 +224,20 @@ static bool form_on_device(lg_ridge *ridge, int32_t *live) {
     return lg_healthy(backend);
 }
 
-static bool find_vectors(lg_ridge *ridge) {
-    lg_backend *backend = ridge->pool.backend;
-    const int64_t side = ridge->by_rows ? ridge->all.problem->rows : ridge->penalised.count;
+static int64_t side_of(const lg_ridge *ridge) {
+    return ridge->by_rows ? ridge->all.problem->rows : ridge->penalised.count;
+}
+
+/* Returns room for the eigenvalues and as many more, or NULL. */
+static double *begin_vectors(lg_ridge *ridge) {
+    const int64_t side = side_of(ridge);
     double *values = lg_host_room(&ridge->pool, &ridge->value_room, 3 * side, sizeof *values);
-    if (!values || !form_on_device(ridge, (int32_t *)(values + 2 * side)) ||
-        !backend->ops->eigen(backend, ridge->vectors, values)) {
-        return false;
-    }
+    return values && form_on_device(ridge, (int32_t *)(values + 2 * side)) ? values : NULL;
+}
+
+static bool set_spectrum(lg_ridge *ridge, double *values) {
+    lg_backend *backend = ridge->pool.backend;
+    const int64_t side = side_of(ridge);
     const int64_t size = ridge->vectors.cols;
     for (int64_t i = 0; i < size; i++) {
         values[size + i] = 1;
@@ -247,12 +253,70 @@ static bool find_vectors(lg_ridge *ridge) {
     return lg_healthy(backend);
 }
 
+static bool find_vectors(lg_ridge *ridge) {
+    lg_backend *backend = ridge->pool.backend;
+    double *values = begin_vectors(ridge);
+    return values && backend->ops->eigen(backend, ridge->vectors, values) &&
+           set_spectrum(ridge, values);
+}
+
+/* Replaces K with √λ·R⁻¹, and writes its columns' squared norms. */
+static bool invert_factor(lg_ridge *ridge, double lambda, double *squares) {
+    enum { PANEL = 192 }; /* columns of the inverse, whose rows of zeros are skipped */
+    lg_backend *backend = ridge->pool.backend;
+    const lg_matrix k = ridge->vectors;
+    lg_pool pool = {backend, NULL};
+    lg_buffer room = {0};
+    const lg_matrix factor = lg_device_room(&pool, &room, k.rows, k.cols);
+    int64_t good = 0;
+    for (int64_t j = 0; j < k.cols; j++) {
+        squares[j] = lambda;
+    }
+    if (factor.data) {
+        backend->ops->upload(backend, lg_rows(factor, 0, 1), squares);
+        backend->ops->add(backend, lg_diagonal_of(k), lg_rows(factor, 0, 1));
+        backend->ops->gather(backend, factor, k, NULL, NULL);
+        backend->ops->cholesky(backend, factor, lambda / 2, &good);
+    }
+    for (int64_t j = 0; j < k.cols; j++) {
+        squares[j] = sqrt(lambda);
+    }
+    lg_clear(backend, k);
+    backend->ops->upload(backend, lg_diagonal_of(k), squares);
+    for (int64_t first = 0; good == k.cols && first < k.cols && lg_poll(backend); first += PANEL) {
+        const int64_t end = lg_imin(first + PANEL, k.cols);
+        backend->ops->solve(backend, lg_part(factor, 0, 0, end, end), false,
+                            lg_part(k, 0, first, end, end - first));
+    }
+    const bool done = backend->ops->sum_squares(backend, k, (lg_matrix){0}, squares);
+    lg_release_pool(&pool);
+    return done && good == k.cols;
+}
+
+/* The inverse's trace bounds its largest eigenvalue. */
+bool lg_invert_ridge(lg_ridge *ridge, double lambda, double most_error) {
+    double *values = begin_vectors(ridge);
+    if (!values || !invert_factor(ridge, lambda, values)) {
+        return lg_healthy(ridge->pool.backend);
+    }
+    const int64_t size = ridge->vectors.cols;
+    const double least = lambda / cblas_dasum((int)size, values, 1);
+    ridge->low = lg_max(0, 0.99 * least - lambda - ridge->k_error);
+    ridge->is_decomposed = ridge->k_error <= most_error * (lambda + ridge->low);
+    ridge->only_lambda = lambda;
+    return set_spectrum(ridge, memset(values, 0, (size_t)size * sizeof *values));
+}
+
 lg_ridge lg_borrow_ridge(const lg_ridge *ridge, const lg_problem *problem) {
     lg_ridge borrowed = *ridge;
     borrowed.pool = (lg_pool){problem->backend, NULL};
     borrowed.gram_room = borrowed.k_room = borrowed.coupling_room = borrowed.projection_room =
         borrowed.vector_room = borrowed.spectrum_room = borrowed.value_room =
             borrowed.cholesky_room = (lg_buffer){0};
+    if (ridge->only_lambda > 0) {
+        borrowed.is_decomposed = false;
+        borrowed.vectors = (lg_matrix){0};
+    }
     borrowed.all.problem = borrowed.free.problem = borrowed.penalised.problem = problem;
     return borrowed;
 }
@@ -303,6 +367,8 @@ bool lg_factor_ridge(lg_ridge *ridge, const double *lambdas, int64_t count) {
 bool lg_decompose_ridge(lg_ridge *ridge, bool into_vectors) {
     lg_matrix k;
     ridge->factored.count = 0;
+    ridge->only_lambda = 0;
+    ridge->vectors = (lg_matrix){0};
     if (!(into_vectors
               ? find_vectors(ridge)
               : form_on_host(ridge, &k) && lg_tridiagonalise(&ridge->k, &ridge->pool, k))) {

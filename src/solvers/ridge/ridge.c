@@ -133,44 +133,56 @@ bool lg_open_ridge(lg_job *job, const lg_request *request, bool for_batches, lg_
         return false;
     }
     ridge->sharers = problem->targets->cols;
-    const lassogrid_options *options = problem->options;
-    const bool serves_grid = !options->lambdas && !lg_estimates_ridge_grid(ridge->size);
-    /* With bounds it serves only the grid, which they then do not change. */
-    const bool serves_batches =
-        for_batches && !lg_ridge_has_bounds(ridge) &&
-        (!options->lambdas || !ridge->by_rows || largest_lambda(options) > 0);
-    return request->start.is_ill_conditioned || !(serves_grid || serves_batches) ||
-           !can_decompose(ridge) || decompose(job, ridge, for_batches);
+    const bool serves_grid = !problem->options->lambdas && !lg_estimates_ridge_grid(ridge->size);
+    return request->start.is_ill_conditioned || !serves_grid || !can_decompose(ridge) ||
+           decompose(job, ridge, for_batches);
+}
+
+bool lg_find_ridge_vectors(lg_job *job, lg_ridge *ridge) {
+    const lassogrid_options *options = ridge->all.problem->options;
+    const bool is_of_use = !lg_ridge_has_bounds(ridge) &&
+                           (!options->lambdas || !ridge->by_rows || largest_lambda(options) > 0);
+    return ridge->is_decomposed || !is_of_use || !can_decompose(ridge) ||
+           decompose(job, ridge, true);
+}
+
+static bool suits_factors(const lg_ridge *ridge, const double *lambdas, int64_t count) {
+    return count > 0 && count <= LG_MOST_FACTORS && lambdas[0] <= LARGEST_FACTORED &&
+           lambdas[count - 1] >= FACTOR_CLEARANCE * ridge->least_lambda &&
+           lg_ridge_factors_pay(ridge->pool.backend, &ridge->size, count, lambdas[count - 1]);
 }
 
 /* Gives a copy that iterates, unless that is unlikely to end before its share of a direct method
  * with so many factors. Release its pool in any case. */
 static bool try_krylov(lg_ridge *copy, const lg_request *request, const lg_ridge *ridge,
                        double least, int64_t factors) {
+    const lassogrid_options *options = request->problem->options;
     const lg_rates *rates = &ridge->pool.backend->rates;
     const double step = lg_ridge_step_seconds(rates, &ridge->size, 1);
     *copy = lg_borrow_ridge(ridge, request->problem);
     copy->has_fallback = can_decompose(ridge);
     copy->accuracy = lg_min(ACCURACY, 1e-2 * sqrt(request->tol));
-    copy->budget = copy->has_fallback ? lg_ridge_direct_seconds(rates, &ridge->size, factors) /
-                                            (double)ridge->sharers
-                                      : step * (double)request->problem->options->max_iter;
+    copy->budget = copy->has_fallback ? lg_ridge_budget(rates, &ridge->size, options->n_lambdas,
+                                                        factors, ridge->sharers)
+                                      : step * (double)options->max_iter;
     const bool is_hopeful = least >= ridge->least_lambda &&
                             step * lg_fewest_ridge_steps(&ridge->size, least) < copy->budget;
     return (is_hopeful || !copy->has_fallback) && lg_prepare_krylov(copy);
 }
 
 bool lg_share_ridge(lg_job *job, const lg_request *request, lg_ridge *ridge, double least_lambda,
-                    int64_t targets) {
-    if (ridge->is_decomposed || !can_decompose(ridge) || lg_ridge_has_bounds(ridge)) {
+                    double most_lambda, int64_t targets) {
+    if (targets == 1 || ridge->is_decomposed || !can_decompose(ridge) ||
+        lg_ridge_has_bounds(ridge)) {
         return true;
     }
     const double least = lg_min(least_lambda / ridge->lambda_unit, LARGEST_FACTORED);
+    const int64_t factors = least_lambda == most_lambda && suits_factors(ridge, &least, 1);
     lg_ridge copy;
     lg_buffer room = {0};
     lg_node_fit fit = {.error = INFINITY};
     ridge->sharers = targets;
-    if (try_krylov(&copy, request, ridge, least, 0)) {
+    if (try_krylov(&copy, request, ridge, least, factors)) {
         double *w = lg_host_room(&copy.pool, &room, ridge->all.count, sizeof *w);
         if (w) {
             lg_solve_nodes(&copy, &least, lg_dense(w, ridge->all.count, 1), &fit);
@@ -178,8 +190,11 @@ bool lg_share_ridge(lg_job *job, const lg_request *request, lg_ridge *ridge, dou
     }
     lg_release_pool(&copy.pool);
     ridge->sharers = 1;
-    return lg_healthy(ridge->pool.backend) &&
-           (lg_is_close_enough(&fit, request->tol) || decompose(job, ridge, false));
+    if (!lg_healthy(ridge->pool.backend) || lg_is_close_enough(&fit, request->tol)) {
+        return lg_healthy(ridge->pool.backend);
+    }
+    return (factors == 0 || lg_factor_ridge(ridge, &least, 1)) &&
+           (ridge->factored.count > 0 || decompose(job, ridge, false));
 }
 
 bool lg_begin_ridge_path(lg_job *job, const lg_request *request, double *lambdas,
@@ -219,12 +234,7 @@ static int64_t list_factored(const lassogrid_result *result, const lg_ridge *rid
     for (int64_t i = 0; i < lg_imin(count, LG_MOST_FACTORS); i++) {
         lambdas[i] = result->lambdas[result->count + i] / ridge->lambda_unit;
     }
-    const bool suits = count > 0 && count <= LG_MOST_FACTORS && lambdas[0] <= LARGEST_FACTORED &&
-                       lambdas[count - 1] >= FACTOR_CLEARANCE * ridge->least_lambda;
-    return suits && lg_ridge_factors_pay(ridge->pool.backend, &ridge->size, count,
-                                         lambdas[count - 1])
-               ? count
-               : 0;
+    return suits_factors(ridge, lambdas, count) ? count : 0;
 }
 
 static bool is_factored(const lassogrid_result *result, const lg_ridge *ridge) {

@@ -152,6 +152,7 @@ static void step_by_columns(batch *b) {
 static bool gradient_from_gram(batch *b) {
     lg_backend *backend = b->pool.backend;
     const lg_ridge *ridge = b->ridge;
+    const double accuracy = ridge->iterates ? ridge->accuracy : GRAM_IS_ENOUGH;
     repeat(b->gradient, b->problem->linear, ridge->all.features);
     backend->ops->upload(backend, b->device_gradient, b->gradient.data);
     backend->ops->subtract_product(backend, b->device_gradient, ridge->gram, NULL, b->device_w);
@@ -167,7 +168,7 @@ static bool gradient_from_gram(batch *b) {
         }
         b->on_data = b->on_data ||
                      !(lg_gram_noise(size) * (1 + size) < GRAM_IS_ENOUGH * b->squares[k]) ||
-                     ridge->k_error > GRAM_IS_ENOUGH * (b->lambdas[k] + ridge->low);
+                     ridge->k_error > accuracy * (b->lambdas[k] + ridge->low);
     }
     return true;
 }
