@@ -3,6 +3,8 @@
 #include "base/team.h"
 #include "cpu/simd.h"
 
+#include <string.h>
+
 /* A tile's accumulators, a vector for each of its columns of a, and one of b fill the registers. */
 #ifdef LG_ISA_AVX512
 enum { DOWN = 4, ACROSS = 6 };
@@ -16,19 +18,18 @@ enum {
     TILE = DOWN * ACROSS /* a multiple of 4 */
 };
 
-typedef double quad __attribute__((vector_size(4 * sizeof(double)), aligned(8), may_alias));
-
 /* The sums of the lanes of four vectors. */
 LG_INLINE void sum_four(const vector v[4], double *out) {
 #if defined(LG_ISA_AVX512)
-    const vector ab = __builtin_shufflevector(v[0], v[1], 0, 8, 2, 10, 4, 12, 6, 14) +
-                      __builtin_shufflevector(v[0], v[1], 1, 9, 3, 11, 5, 13, 7, 15);
-    const vector cd = __builtin_shufflevector(v[2], v[3], 0, 8, 2, 10, 4, 12, 6, 14) +
-                      __builtin_shufflevector(v[2], v[3], 1, 9, 3, 11, 5, 13, 7, 15);
-    const vector all = __builtin_shufflevector(ab, cd, 0, 1, 8, 9, 4, 5, 12, 13) +
-                       __builtin_shufflevector(ab, cd, 2, 3, 10, 11, 6, 7, 14, 15);
-    *(quad *)out = __builtin_shufflevector(all, all, 0, 1, 2, 3) +
-                   __builtin_shufflevector(all, all, 4, 5, 6, 7);
+    typedef int64_t places __attribute__((vector_size(sizeof(vector)), unused));
+    const vector ab = SHUFFLE(places, v[0], v[1], 0, 8, 2, 10, 4, 12, 6, 14) +
+                      SHUFFLE(places, v[0], v[1], 1, 9, 3, 11, 5, 13, 7, 15);
+    const vector cd = SHUFFLE(places, v[2], v[3], 0, 8, 2, 10, 4, 12, 6, 14) +
+                      SHUFFLE(places, v[2], v[3], 1, 9, 3, 11, 5, 13, 7, 15);
+    const vector all = SHUFFLE(places, ab, cd, 0, 1, 8, 9, 4, 5, 12, 13) +
+                       SHUFFLE(places, ab, cd, 2, 3, 10, 11, 6, 7, 14, 15);
+    const vector sums = all + SHUFFLE(places, all, all, 4, 5, 6, 7, 0, 1, 2, 3);
+    memcpy(out, &sums, 4 * sizeof *out);
 #else
     UNROLLED for (int i = 0; i < 4; i++) { out[i] = sum_of_lanes(v[i]); }
 #endif
@@ -151,7 +152,7 @@ void LG_ISA(lg_inner)(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64
     const int64_t runs = (b.rows + DEPTH - 1) / DEPTH;
     for (int64_t run = 0; run < runs; run++) {
         const lg_range rows = lg_share(b.rows, 8, run, runs);
-        const int64_t height = BLOCK / rows.count / DOWN * DOWN;
+        const int64_t height = BLOCK / lg_imax(rows.count, LANES) / DOWN * DOWN;
         for (int64_t top = 0; top < c.rows; top += height) {
             const lg_matrix some = lg_part(a, rows.first, top, rows.count, 0);
             for (int64_t left = 0; left < c.cols; left += ACROSS) {

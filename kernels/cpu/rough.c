@@ -24,15 +24,23 @@ LG_INLINE words multiply_pairs(words a, words b) {
 #endif
 }
 
+/* The places that interleave two vectors' words, from `at` on. */
+#define ZIPPED_2(at) (at), (at) + WORDS, (at) + 1, (at) + 1 + WORDS
+#if defined(LG_ISA_AVX512)
+#define ZIPPED(at) ZIPPED_2(at), ZIPPED_2((at) + 2), ZIPPED_2((at) + 4), ZIPPED_2((at) + 6)
+#elif defined(LG_ISA_AVX2)
+#define ZIPPED(at) ZIPPED_2(at), ZIPPED_2((at) + 2)
+#else
+#define ZIPPED(at) ZIPPED_2(at)
+#endif
+
 /* Interleaving the first half of the rows with the second, log₂ WORDS times, transposes them. */
 LG_INLINE void transpose(words rows[WORDS]) {
-    words low = {0};
-    _Pragma("GCC unroll 16") for (int i = 0; i < WORDS; i++) { low[i] = i / 2 + i % 2 * WORDS; }
     UNROLLED for (int span = 1; span < WORDS; span *= 2) {
         words mixed[WORDS];
         UNROLLED for (int64_t i = 0; i < LANES; i++) {
-            mixed[2 * i] = __builtin_shuffle(rows[i], rows[i + LANES], low);
-            mixed[2 * i + 1] = __builtin_shuffle(rows[i], rows[i + LANES], low + LANES);
+            mixed[2 * i] = SHUFFLE(words, rows[i], rows[i + LANES], ZIPPED(0));
+            mixed[2 * i + 1] = SHUFFLE(words, rows[i], rows[i + LANES], ZIPPED(LANES));
         }
         _Pragma("GCC unroll 16") for (int i = 0; i < WORDS; i++) { rows[i] = mixed[i]; }
     }

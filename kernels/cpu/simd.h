@@ -26,6 +26,14 @@ enum { TILE_VECTORS = 3, TILE_ROWS = TILE_VECTORS * LANES };
 
 typedef double vector __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
 
+/* Picks lanes from two vectors side by side. `places` is a vector type with integers of their size,
+ * which GCC before 12 needs. */
+#ifdef __clang__
+#define SHUFFLE(places, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(places, a, b, ...) __builtin_shuffle(a, b, (places){__VA_ARGS__})
+#endif
+
 LG_INLINE vector load(const double *from) { return *(const vector *)from; }
 LG_INLINE void store(double *to, vector value) { *(vector *)to = value; }
 

@@ -96,7 +96,7 @@ void lg_keep_square(lg_pool *pool, lg_buffer *room, lg_matrix m, const int32_t *
     enum { BLOCK = 256 };
     lg_backend *backend = pool->backend;
     const lg_matrix panel = lg_device_room(pool, room, count, lg_imin(count, BLOCK));
-    if (lg_healthy(backend) && !backend->rates.has_own_memory) {
+    if (panel.data && lg_healthy(backend) && !backend->rates.has_own_memory) {
         keep_square_on_host(m, kept, count, (int32_t *)panel.data);
         return;
     }

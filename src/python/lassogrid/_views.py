@@ -34,7 +34,7 @@ def view(result: _library.Handle, address: int, length: int, code: str = "f8") -
 
 @lru_cache(maxsize=8)
 def _empty_csr(rows: int, cols: int) -> dict[str, Any]:
-    return vars(csr_array((rows, cols)))
+    return dict(vars(csr_array((rows, cols))))
 
 
 def csr_view(

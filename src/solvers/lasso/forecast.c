@@ -58,10 +58,11 @@ static double select_smallest(double *values, int64_t count, int64_t k) {
  * and returns how many. A sample gives the bound, so that most risks are looked at only once. */
 static int64_t shortlist(double *risks, int64_t count, int64_t wanted) {
     enum { SAMPLES = 128, SPARE = 4 };
-    const int64_t rank = 2 * wanted * SAMPLES / count + SPARE, step = count / SAMPLES;
-    if (step < SPARE || rank > SAMPLES / 2) {
+    const int64_t step = count / SAMPLES;
+    if (step < SPARE || SPARE * wanted > count) {
         return count;
     }
+    const int64_t rank = 2 * wanted / step + SPARE;
     double samples[SAMPLES];
     for (int64_t i = 0; i < SAMPLES; i++) {
         samples[i] = risks[i * step];
