@@ -186,6 +186,27 @@ Test(workers, each_allocation_of_another_familys_path_fails_cleanly) {
     }
 }
 
+/* Ridge by its kernel, and coordinate descent along a path and at one λ. */
+Test(workers, each_allocation_without_a_hessian_fails_cleanly) {
+    static const double lambda = 0.5;
+    for (int form = 0; form < 3; form++) {
+        request r = request_of(CORRELATED, 12, form == 0 ? 30 : 150);
+        void *room = draw_outcomes(&r.p, form == 2 ? LASSOGRID_COX : LASSOGRID_BINOMIAL, 0, 1);
+        const problem dense = r.p;
+        r.p.options.l1_ratio = form == 0 ? 0 : 0.01;
+        r.p.options.n_lambdas = 3;
+        r.p.options.min_ratio = 0.1;
+        r.p.x = form == 1 ? compress(&dense.x, LASSOGRID_CSC) : dense.x;
+        if (form == 2) {
+            set_grid(&r.p, &lambda, 1);
+        }
+        fail_allocations(PATH, &r, 1);
+        free(form == 1 ? (void *)r.p.x.data : NULL);
+        free(room);
+        free_problem(&dense);
+    }
+}
+
 /* Each route of a batch, with a constant target that goes alone. */
 Test(workers, each_allocation_of_a_batch_fails_cleanly) {
     for (int form = 0; form < 7; form++) {

@@ -207,7 +207,9 @@ static bool solve(lg_newton *n, double lambda, bool is_final) {
             is_growing = lg_admit_violators(n, point);
             is_screened = ends && !is_growing;
             p = (progress){INFINITY, 0};
-            lg_widen_points(n, point);
+            if (!lg_widen_points(n, point)) {
+                return false;
+            }
         }
     }
     n->model.damping = 0;

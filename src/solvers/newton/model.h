@@ -18,6 +18,8 @@ typedef struct {
     lg_pool pool;
     lg_variables *set;
     bool is_unpenalised; /* λ is 0, so no weight has a kink there */
+    bool is_cycling,
+        uses_kernel; /* its solver, if that is either. The kernel's takes no linear terms */
     double ridge_lambda;
     lg_aim aim;
     bool is_alone; /* its Hessian will serve one step of one λ */
@@ -29,13 +31,11 @@ typedef struct {
     double damping, free_damping;
 
     /* Coordinate descent serves while it is forecast to cost less than the Hessian. */
-    bool is_cycling;
     int64_t anchors, answers;   /* that the present curvature is for */
     double cycles, most_cycles; /* taken for those so far, and allowed in one solve */
     double usual_cycles;        /* for a bundle of them */
     lg_coordinates coordinates;
 
-    bool uses_kernel; /* and then no linear terms */
     lg_kernel kernel;
 
     lg_quadratic q; /* by unit */

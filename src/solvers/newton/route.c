@@ -67,9 +67,12 @@ void lg_tire_of_cycles(lg_model *model) {
 /* These two are in nanoseconds, as measured on one core. */
 static double cost_of_cycle(const lg_model *model, double entries) {
     const lg_variables *set = model->set;
-    const double entry = is_dense(set) ? 0.35 : model->is_alone ? 1.2 : 1.6, member = 12;
+    const double entry = is_dense(set)     ? 0.35
+                         : model->is_alone ? 1.2
+                                           : 1.6,
+                 member = 20, least = 1500;
     const double row = (lg_is_coupled(set->loss) ? 8 : 1) * (model->is_alone ? 0.5 : 2.5);
-    return entry * entries + row * (double)set->loss->length + member * (double)set->count;
+    return least + entry * entries + row * (double)set->loss->length + member * (double)set->count;
 }
 
 /* Forming what is not known of it, a factor or two, and the solves with those. A sparse X has many

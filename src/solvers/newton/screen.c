@@ -97,7 +97,7 @@ void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, 
             picks[count++] = (pick){tightness[v], v};
         }
     }
-    if (count > most) { /* they still join in their own order */
+    if (picks && count > most) { /* they still join in their own order */
         qsort(picks, (size_t)count, sizeof *picks, by_tightness);
         for (int64_t i = 0; i < most; i++) {
             picks[i].tightness = 0;
