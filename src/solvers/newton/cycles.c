@@ -6,6 +6,8 @@
 static const double FORCING = 0.03, ROUGH_SHARE = 0.3;
 static const double RISE =
     2; /* of a cycle's gain over the least before, which stops the momentum */
+static const double MEMBER_COST = 1e4; /* of a few cycles, in flops of a product */
+enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16 };
 
 typedef struct {
     double run; /* cycles since the momentum was stopped */
@@ -40,28 +42,27 @@ static bool review(lg_cycling *b, const lg_tally *t, int l, history *h) {
     return !isfinite(gain) || (aim.is_rough && gain <= enough) || missed_of(b, t, l) <= aim.goal;
 }
 
-static bool make_room(lg_cycling *b, const double *lambdas) {
-    lg_model *model = b->model;
-    const lg_loss *loss = model->set->loss;
-    const int64_t lanes = lg_lanes_of(b);
-    const int64_t slots = model->set->count * lanes, rows = loss->length * lanes;
-    const int64_t states = loss->rows.outputs * (int64_t)(sizeof(lg_output_lines) / sizeof(double));
-    double *room = lg_host_room(&model->pool, &model->host_room, states + 4 * slots + 3 * rows, 8);
-    if (!room) {
-        return false;
-    }
-    b->outputs = memset(room, 0, (size_t)states * sizeof *room);
-    b->w = room + states;
+/* In doubles, for bundles of so many lanes. */
+static int64_t room_of(const lg_variables *set, int64_t lanes) {
+    const int64_t states =
+        set->loss->rows.outputs * (int64_t)(sizeof(lg_output_lines) / sizeof(double));
+    return states + lanes * (4 * set->count + 3 * set->loss->length);
+}
+
+static void lay_out(lg_cycling *b, const double *lambdas, double *room) {
+    const lg_variables *set = b->model->set;
+    const int64_t slots = set->count * lg_lanes_of(b), rows = set->loss->length * lg_lanes_of(b);
+    b->outputs = memset(room, 0, (size_t)room_of(set, 0) * sizeof *room);
+    b->w = room + room_of(set, 0);
     b->last_w = b->w + slots;
     b->linear = b->last_w + slots;
     b->pulls = b->linear + slots;
     b->lines = b->pulls + slots;
     b->last_fits = b->lines + rows;
-    b->rest = lg_is_coupled(loss) ? b->last_fits + rows : NULL;
+    b->rest = lg_is_coupled(set->loss) ? b->last_fits + rows : NULL;
     for (int64_t l = 0; l < LG_LANES; l++) {
         b->lambdas[l] = lambdas[lg_imin(l, b->count - 1)];
     }
-    return true;
 }
 
 static void begin(const lg_cycling *b, lg_matrix linear, lg_matrix w) {
@@ -80,33 +81,83 @@ static void begin(const lg_cycling *b, lg_matrix linear, lg_matrix w) {
     }
 }
 
-static bool solve_lanes(lg_cycling *b, lg_matrix linear, lg_matrix w) {
-    lg_model *model = b->model;
-    history histories[LG_LANES] = {0};
-    bool is_done = false;
-    begin(b, linear, w);
-    for (int64_t number = 0;
-         !is_done && (double)number < model->most_cycles && lg_poll(model->pool.backend);
-         number++) {
-        const lg_tally t = lg_take_cycle(b, number);
-        is_done = true;
-        for (int l = 0; l < lg_lanes_of(b); l++) {
-            is_done &= review(b, &t, l, &histories[l]);
-        }
-        model->cycles++;
+/* One thread's λ. */
+typedef struct {
+    lg_cycling cycling;
+    lg_matrix linear, w;
+    history histories[LG_LANES];
+    int64_t cycles;
+    bool is_done, has_ended;
+} bundle;
+
+static void advance_part(void *job, int part, int parts) {
+    (void)parts;
+    bundle *own = (bundle *)job + part;
+    lg_cycling *b = &own->cycling;
+    if (own->cycles == 0) {
+        begin(b, own->linear, own->w);
     }
-    lg_end_cycles(b, w);
+    for (int turn = 0; turn < CYCLES_PER_POLL && !own->has_ended; turn++) {
+        const lg_tally t = lg_take_cycle(b, own->cycles++);
+        own->is_done = true;
+        for (int l = 0; l < lg_lanes_of(b); l++) {
+            own->is_done &= review(b, &t, l, &own->histories[l]);
+        }
+        own->has_ended = own->is_done || (double)own->cycles >= b->model->most_cycles;
+        if (own->has_ended) {
+            lg_end_cycles(b, own->w);
+        }
+    }
+}
+
+static bool solve_bundles(lg_model *model, bundle *bundles, int count) {
+    for (int ended = 0; ended < count && lg_poll(model->pool.backend);) {
+        lg_run(count, advance_part, bundles);
+        ended = 0;
+        for (int i = 0; i < count; i++) {
+            ended += bundles[i].has_ended;
+        }
+    }
+    bool is_done = true;
+    for (int i = 0; i < count; i++) {
+        is_done &= bundles[i].is_done;
+        model->cycles += (double)bundles[i].cycles;
+    }
     return is_done;
+}
+
+/* Threads cannot share a coupled D's scratch, nor weigh the columns as they come to them. */
+static int form_team(lg_model *model, int64_t lambdas) {
+    const lg_variables *set = model->set;
+    const int64_t bundles = lg_is_coupled(set->loss) ? 1 : (lambdas + LG_LANES - 1) / LG_LANES;
+    const int threads =
+        lg_team(model->pool.backend->config.threads, MEMBER_COST * (double)(bundles * set->count));
+    const int team = (int)lg_imin(lg_imin(bundles, MOST_THREADS), threads);
+    for (int64_t unit = set->intercepts; team > 1 && unit < lg_count_units(set); unit++) {
+        if (model->coordinates.by_unit[unit].curvature < 0) {
+            lg_weigh_coordinate(&model->coordinates, &model->coordinates.by_unit[unit]);
+        }
+    }
+    return team;
 }
 
 bool lg_cycle_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w,
                     lg_matrix fits) {
-    bool is_done = true;
-    for (int64_t first = 0; first < w.cols && is_done; first += LG_LANES) {
-        const int64_t count = lg_imin(LG_LANES, w.cols - first);
-        lg_cycling b = {model, count, .fits = lg_columns(fits, first, count)};
-        is_done = make_room(&b, lambdas + first) &&
-                  solve_lanes(&b, lg_columns(linear, first, count), lg_columns(w, first, count));
+    const int team = form_team(model, w.cols);
+    const int64_t each = room_of(model->set, w.cols > 1 ? LG_LANES : 1);
+    double *room = lg_host_room(&model->pool, &model->host_room, team * each, sizeof *room);
+    bool is_done = room != NULL;
+    for (int64_t first = 0; first < w.cols && is_done;) {
+        bundle bundles[MOST_THREADS];
+        int count = 0;
+        for (; count < team && first < w.cols; count++, first += LG_LANES) {
+            const int64_t some = lg_imin(LG_LANES, w.cols - first);
+            bundles[count] = (bundle){{model, some, .fits = lg_columns(fits, first, some)},
+                                      .linear = lg_columns(linear, first, some),
+                                      lg_columns(w, first, some)};
+            lay_out(&bundles[count].cycling, lambdas + first, room + count * each);
+        }
+        is_done = solve_bundles(model, bundles, count);
     }
     return is_done;
 }

@@ -126,12 +126,18 @@ static bool suits_kernel(const lg_model *model) {
     return suits;
 }
 
+/* The Hessian's work is shared among threads, at some loss, and most cycles' is not. */
+static double count_affordable(const lg_model *model, double entries) {
+    const double hessian = cost_of_hessian(model, entries), flops_each = 10, loss = 0.5;
+    const int team = lg_blas_team(model->pool.backend, flops_each * hessian);
+    return hessian / (1 + (1 - loss) * (team - 1)) / cost_of_cycle(model, entries);
+}
+
 bool lg_choose_route(lg_model *model) {
     model->uses_kernel = suits_kernel(model);
     const double entries =
         !model->uses_kernel && may_cycle(model) ? lg_coordinate_entries(model->set) : 0;
-    const double affordable =
-        entries > 0 ? cost_of_hessian(model, entries) / cost_of_cycle(model, entries) : 0;
+    const double affordable = entries > 0 ? count_affordable(model, entries) : 0;
     model->most_cycles = lg_min(MOST_CYCLES, PATIENCE * affordable);
     model->is_cycling = model->usual_cycles * count_bundles(model) < affordable;
     model->set->is_sparing = lg_gives_fits(model) && model->is_alone && model->set->is_in_place;
