@@ -6,6 +6,7 @@
 #include "io/dataset/indicators.h"
 #include "io/dataset/roles.h"
 #include "io/dataset/targets.h"
+#include "io/dataset/times.h"
 #include "io/frame/frame.h"
 #include "io/frame/suspects.h"
 #include "io/table/spelling.h"
@@ -211,7 +212,7 @@ LASSOGRID_API lassogrid_status lassogrid_read_words(text_column *t, lassogrid_er
 LASSOGRID_API lassogrid_status lassogrid_check_numbers(const lassogrid_matrix *x,
                                                        const lassogrid_matrix *y,
                                                        const lg_strings *names,
-                                                       const lg_strings *last_words,
+                                                       const lg_strings *last_words, bool fills,
                                                        bool *ends_in_totals, lg_strings *notes,
                                                        lg_faults *faults, lassogrid_error *error) {
     lg_frame frame = {.values[LG_COLUMN_FEATURE].view = *x};
@@ -222,7 +223,7 @@ LASSOGRID_API lassogrid_status lassogrid_check_numbers(const lassogrid_matrix *x
     ok = ok &&
          lg_check_numeric_features(&frame, &(lg_frame_settings){.notes = notes, .faults = faults},
                                    error) &&
-         lg_find_totals(&frame, y, last_words, ends_in_totals, notes, error);
+         lg_find_totals(&frame, y, last_words, fills, ends_in_totals, notes, error);
     lg_frame_close(&frame);
     return status_of(ok, error);
 }
@@ -230,6 +231,11 @@ LASSOGRID_API lassogrid_status lassogrid_check_numbers(const lassogrid_matrix *x
 LASSOGRID_API lassogrid_status lassogrid_find_means(const lassogrid_matrix *x, double *means,
                                                     lassogrid_error *error) {
     return status_of(lg_find_column_means(x, means, error), error);
+}
+
+LASSOGRID_API lassogrid_status lassogrid_check_times(const lg_strings *names, const int64_t *labels,
+                                                     int64_t rows, lassogrid_error *error) {
+    return status_of(lg_check_times_rise(names, labels, rows, error), error);
 }
 
 /* Adds `text` to the list, followed by the columns that have gaps. */
@@ -246,15 +252,13 @@ LASSOGRID_API lassogrid_status lassogrid_list_gaps(const char *text, const lg_st
     return status_of(ok, error);
 }
 
-LASSOGRID_API lassogrid_status lassogrid_check_targets(const lassogrid_matrix *x,
-                                                       const lg_strings *features,
-                                                       const lassogrid_options *options,
-                                                       const lassogrid_matrix *y,
-                                                       const lg_strings *targets, lg_strings *notes,
-                                                       lassogrid_error *error) {
+LASSOGRID_API lassogrid_status lassogrid_check_targets(
+    const lassogrid_matrix *x, const lg_strings *features, const lassogrid_options *options,
+    const double *means, const lassogrid_matrix *y, const lg_strings *targets, lg_strings *notes,
+    lassogrid_error *error) {
     return status_of(
         lg_check_target_is_no_feature(&(lg_held_matrix){.view = *x}, features,
-                                      options->penalty_factor, y, targets, error) &&
+                                      options->penalty_factor, means, y, targets, error) &&
             lg_note_targets(options->family, y, targets, options->offset, notes, error),
         error);
 }

@@ -91,7 +91,7 @@ Test(raw, one_refusal_gives_the_options_that_get_past_it) {
 Test(raw, gaps_take_the_training_mean_or_a_level) {
     expect_read((lg_data_request){.missing = LG_MISSING_FILL},
                 "a,g,none,y\n1,p,,1\n,,,2\n5,q,,4\n90,p,,\n", "a g=p g=q g=NA", 3,
-                (const double[]){1, 1, 0, 0, 3, 0, 0, 1, 5, 0, 1, 0});
+                (const double[]){1, 1, 0, 0, 32, 0, 0, 1, 5, 0, 1, 0});
     run(0, "fit b.csv --missing fill --lambdas 0.5 --out m");
     write_text("new.csv", "u,v\n,1\n1,NA\n");
     run(0, "predict m new.csv --out p.csv");

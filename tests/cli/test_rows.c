@@ -198,3 +198,37 @@ Test(rows, a_target_is_picked_from_a_table_that_names_more_rows_or_fewer) {
         "4 of the 5 rows of y.csv are matched by name");
     expect_model("show m", 10, 2.5, 0.5);
 }
+
+#define PARCELS "101,1\n205,2\n309,3\n412,4\n517,5\n"
+#define PRICES "parcel,y\n309,30\n101,10\n517,50\n205,20\n412,40\n"
+
+static void expect_slope_of_ten(const char *x, const char *y, const char *options) {
+    write_text("x.csv", x);
+    write_text("y.csv", y);
+    run_formatted(0, "fit x.csv --y y.csv --lambdas 0 --out m --force %s", options);
+    cr_expect(fabs(csv_number(run(0, "show m").out, "a", 1) - 10) < 1e-6, "from\n%s\n%s", x, y);
+}
+
+Test(rows, numbers_name_rows_under_any_headings) {
+    expect_slope_of_ten("id,a\n" PARCELS, PRICES, "--ignore id --target y");
+    expect_slope_of_ten(",a\n" PARCELS, PRICES, "");
+    expect_slope_of_ten("lot,a\n" PARCELS, PRICES, "--ignore lot --target y");
+    cr_expect(csv_number(run(0, "score m x.csv --y y.csv").out, "0", 2) > 0.999);
+    expect_slope_of_ten("id,a\n" PARCELS,
+                        "id,y\n309.0,30\n101.0,10\n517.0,50\n205.0,20\n412.0,40\n", "");
+    /* The first name is lacking; and a target is no key, whatever its values. */
+    expect_slope_of_ten("id,a\n7,9\n" PARCELS, PRICES "8,0\n", "--target y --missing drop");
+    expect_slope_of_ten("id,a\n10,2\n20,1\n30,4\n40,3\n", "y,z\n20,0.5\n10,1\n40,1\n30,2\n",
+                        "--ignore id --target y");
+    expect_slope_of_ten("a,lot\n1,101\n2,205\n3,309\n", ",y\n309,30\n101,10\n205,20\n",
+                        "--ignore lot");
+}
+
+Test(rows, numbers_may_name_transposed_samples) {
+    const char *const x = "gene,101,205,309,412,517\na,1,2,3,4,5\n";
+    expect_slope_of_ten(x, PRICES, "--transpose --target y");
+    expect_slope_of_ten(x + strlen("gene"), PRICES, "--transpose --target y");
+    expect_slope_of_ten(x + strlen("gene,"), PRICES, "--transpose --target y");
+    expect_slope_of_ten(x, "y\n10\n20\n30\n40\n50\n", "--transpose --ignore gene");
+    expect_refusal(1, "fit x.csv --y y.csv --transpose", "'101' looks like an identifier");
+}

@@ -167,3 +167,21 @@ def test_a_rare_level_does_not_split_the_vote_in_stability_selection(names):
     X["sex"] = ["other", *rng.choice(names, 399)]
     y = 5 * (X["sex"] == names[1]) + X["x0"] + rng.standard_normal(400)
     assert lassogrid.stability(X, y).selected_names == ["x0", f"sex={names[1]}"]
+
+
+def test_a_cox_model_remembers_how_its_data_was_encoded(program):
+    rows = [f"{'Zürich' if i % 3 else 'Bern'},{i + 1},{i % 4 > 0}\n" for i in range(12)]
+    Path("t.csv").write_text("town,y,died\n" + "".join(rows), "cp1252")
+    Path("new.csv").write_text("town\nZürich\n", "utf-8")
+    program("fit t.csv --encoding cp1252 --family cox --event died --lambdas 0.01 --out m")
+    assert 0 < float(program("predict m new.csv --times 5").stdout.split(",")[-1]) < 1
+
+
+def test_faults_are_listed_by_column_and_case_is_not_only_ascii(program):
+    towns = ["Zürich", "ZÜRICH", "Bern"] * 2
+    rows = [f"{i},{town},{i or '1.2.3'},{i * i}\n" for i, town in enumerate(towns)]
+    Path("t.csv").write_text("id,town,b,y\n" + "".join(rows), "utf-8")
+    said = program("fit t.csv", 1).stderr
+    assert said.index("column 'id'") < said.index("only in letter case") < said.index("column 'b'")
+    Path("e.csv").write_text("a,y\n1,2\n")
+    assert "--encoding is wrong" in program("fit e.csv --encoding UTF-16", 1).stderr

@@ -35,7 +35,8 @@ def by_hand(train, new, target, alpha):
     model = make_pipeline(
         StandardScaler(), Lasso(alpha, tol=1e-10, precompute=True, max_iter=10**5)
     )
-    return model.fit(both[: len(X)], train[target]).predict(both[len(X) :])
+    has = train[target].notna().to_numpy()
+    return model.fit(both[: len(X)][has], train[target][has]).predict(both[len(X) :])
 
 
 def predicted(done):
@@ -82,7 +83,7 @@ def test_a_filled_model_scores_raw_rows_however_it_was_kept(table, program, kind
     new = pd.DataFrame(
         {"a": [np.nan, 1, 2], "b": [1, np.nan, 2], "c": 0, "town": ["Oslo", None, "Riga"]}
     )
-    expected = by_hand(table.drop(columns="z").dropna(subset="y"), new, "y", 0.01)
+    expected = by_hand(table.drop(columns="z"), new, "y", 0.01)
     with pytest.warns(lassogrid.DataWarning) as caught:
         fit = lassogrid.path(train, "y", 0.01, missing="fill")
     said = " ".join(str(each.message) for each in caught)
@@ -167,3 +168,71 @@ def test_one_refusal_lists_every_fault(table):
         lassogrid.path(
             pd.DataFrame({"p": [1, np.nan] * 40, "q": [np.nan, 1] * 40}), table.y, missing="drop"
         )
+
+
+def test_a_target_has_the_same_model_alone_as_beside_others(program):
+    text = "a,g,y,z\n1,p,2,1\n2,q,1,5\n,p,3,2\n4,q,6,7\n5,q,5,3\n100,r,,4\n3,p,2,\n"
+    Path("t.csv").write_text(text + "115,Total,19,22\n")
+    frame = pd.read_csv("t.csv")
+    options = "--missing fill --lambdas 0.1 --l1-ratio 0.5"
+    program(f"fit t.csv --target y,z {options} --out both")
+    keywords = {"missing": "fill", "lambdas": 0.1, "l1_ratio": 0.5}
+    together = lassogrid.path(frame, target=["y", "z"], **keywords)
+    for target, other in ("yz", "zy"):
+        program(f"fit t.csv --target {target} --ignore {other} {options} --out {target}")
+        by_hand = frame[:-1].fillna({"a": frame.a[:-1].mean()})
+        X = pd.get_dummies(by_hand[["a", "g"]]).to_numpy(float)
+        expected = lassogrid.path(X, by_hand[target], 0.1, l1_ratio=0.5, missing="drop")
+        alone = lassogrid.path(frame, target, ignore=other, **keywords)
+        for each in (
+            alone,
+            together[target],
+            lassogrid.load(target),
+            lassogrid.load("both")[target],
+        ):
+            assert_allclose(each.coef.toarray(), expected.coef.toarray(), atol=1e-3)
+
+
+@pytest.mark.parametrize("gappy", ["copy", "y"])
+def test_a_gap_does_not_hide_a_copy_of_the_target(program, gappy):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)), columns=["a", "y", "z"])
+    frame["copy"] = frame.y
+    frame.loc[frame.y.abs().idxmax(), gappy] = np.nan
+    frame.to_csv("t.csv", index=False)
+    assert "'copy' equals" in program("fit t.csv --target y,z --missing fill", 1).stderr
+    with pytest.raises(ValueError, match="'copy' equals"):
+        lassogrid.path(frame, target=["y", "z"], missing="fill")
+    for kind in (np.array, csr_array):
+        with pytest.raises(ValueError, match="'x2' equals"):
+            lassogrid.path(kind(frame[["a", "copy"]].to_numpy()), frame.y, missing="fill")
+        constant = kind(np.c_[frame.a, np.ones(9)])
+        assert lassogrid.path(constant, np.arange(9) % 2, 0.1, missing="fill").converged.all()
+
+
+@pytest.mark.parametrize("total", [",,160", "15,11,"])
+def test_a_total_that_is_partly_blank_is_not_filled(program, total):
+    Path("t.csv").write_text(f"a,b,y\n1,2,10\n2,1,25\n3,3,30\n4,0,45\n5,5,50\n{total}\n")
+    assert "sum of the others" in program("fit t.csv --missing fill", 1).stderr
+    with pytest.raises(ValueError, match="sum of the others"):
+        lassogrid.path(pd.read_csv("t.csv"), "y", missing="fill")
+    assert "Read 5 rows" in program("fit t.csv --missing drop --lambdas 1").stderr
+
+
+def test_forward_folds_share_the_means_of_all_rows(table):
+    rows = table.dropna(subset="y")[["a", "b", "y"]]
+    options = {"lambdas": 0.01, "forward": True, "folds": 3}
+    found = lassogrid.cv(rows, "y", missing="fill", **options)
+    assert_allclose(found.mean, lassogrid.cv(rows.fillna(rows.mean()), "y", **options).mean)
+
+
+def test_an_unseen_level_is_said_to_count_as_the_reference(table, program):
+    train = table.dropna().drop(columns="z").query("town != 'Rome'")
+    fit = lassogrid.path(train, "y", 0.01, missing="fill")
+    new = train.head(1).assign(town="Riga")
+    with pytest.warns(lassogrid.DataWarning, match="predicted as 'Bern' is"):
+        assert_allclose(fit.predict(new), fit.predict(new.assign(town="Bern")))
+    fit.save("m")
+    new.to_csv("new.csv", index=False)
+    assert "predicted as 'Bern' is" in program("predict m new.csv").stderr
+    new.assign(town="Zürich").to_csv("new.csv", index=False, encoding="cp1252")
+    assert "not UTF-8" in program("predict m new.csv", 1).stderr

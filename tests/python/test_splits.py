@@ -60,7 +60,7 @@ def test_labels_and_groups_mark_the_times(correlated):
     for given in ({"folds": months}, {"groups": months}):
         assert_allclose(lassogrid.cv(X, y, GRID, forward=True, **given).by_fold, expected, 1e-7)
     with pytest.raises(ValueError, match=r"order of time.*row 4"):
-        lassogrid.cv(X, y, GRID, forward=True, groups=np.arange(60) % 4)
+        lassogrid.cv(X, y, GRID, forward=True, groups=np.tile(list("abcd"), 15))
     found = lassogrid.cv(X, y, GRID, folds=GroupKFold(2), groups=months)
     assert_allclose(found.by_fold, errors(X, y, GroupKFold(2).split(X, y, months)), 1e-7)
 
@@ -86,3 +86,27 @@ def test_listed_rows_are_those_that_were_given(correlated):
     ]:
         with pytest.raises(ValueError, match=message):
             lassogrid.cv(X, y, GRID, folds=folds, missing="drop", quiet=True)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [9, 10, 11],
+        ["2023-12-31", "2024-01-05", "2024-02-01"],
+        ["31.1.24", "15.2.24", "1.3.24"],
+        ["12/31/2023", "1/20/2024", "2/1/2024"],
+        ["Nov 2023", "Dec 2023", "Apr 2024"],
+        ["Q4 2023", "Q1 2024", "Q2 2024"],
+    ],
+)
+def test_forward_folds_refuse_times_that_fall(correlated, program, times):
+    X, y = correlated
+    labels = np.repeat(times, 20)
+    assert len(lassogrid.cv(X, y, 1, forward=True, folds=labels).by_fold) == 2
+    for keyword in ("folds", "groups"):
+        with pytest.raises(ValueError, match=f"'{times[1]}' comes after '{times[2]}'"):
+            lassogrid.cv(X, y, 1, forward=True, **{keyword: labels[::-1]})
+    with open("t.csv", "w") as file:
+        file.write("t,a,y\n")
+        file.writelines(f"{t},{a},{b}\n" for t, a, b in zip(labels[::-1], X[:, 0], y, strict=True))
+    assert "comes after" in program("cv t.csv --forward --fold-column t", 1).stderr

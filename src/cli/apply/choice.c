@@ -2,6 +2,7 @@
 
 #include "io/common/numbers.h"
 
+#include <float.h>
 #include <strings.h>
 
 /* The row whose key is nearest to `key` on one side (+1 above, −1 below) or equal to it, or −1. */
@@ -16,10 +17,10 @@ static int64_t neighbour(const lg_saved_result *result, double key, int side) {
     return best;
 }
 
-/* Summaries round to 4 digits, and those of subsets to 6. */
+/* Rounded to the 4 digits of a summary, or to more. */
 static bool prints_as(double value, double key) {
     bool same = false;
-    for (int digits = 4; digits <= 6; digits += 2) {
+    for (int digits = 4; digits <= DBL_DIG; digits++) {
         char text[LG_NUMBER_SIZE];
         double rounded = 0;
         (void)snprintf(text, sizeof text, "%.*g", digits, value);

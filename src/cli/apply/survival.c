@@ -13,20 +13,21 @@ static bool ask_for_training(const lg_applying_settings *settings, const lg_save
                              lg_data_request *request, lassogrid_error *error) {
     const lg_saved_data *saved = &result->data;
     const lg_data_request *given = &settings->problem.request;
-    *request = (lg_data_request){.path = settings->training ? settings->training : saved->file,
-                                 .y_path = saved->y_file,
-                                 .covariates = saved->covariates_file,
-                                 .weights = saved->weights,
-                                 .weights_path = saved->weights_file,
-                                 .names = given->names,
-                                 .encoding = given->encoding,
-                                 .transpose = given->transpose,
-                                 .missing = result->encodings.means ? LG_MISSING_FILL
-                                            : saved->dropped_rows   ? LG_MISSING_DROP
-                                                                    : LG_MISSING_ERROR,
-                                 .threads = given->threads,
-                                 .features = &result->features,
-                                 .encodings = &result->encodings};
+    *request = (lg_data_request){
+        .path = settings->training ? settings->training : saved->file,
+        .y_path = saved->y_file,
+        .covariates = saved->covariates_file,
+        .weights = saved->weights,
+        .weights_path = saved->weights_file,
+        .names = given->names,
+        .encoding = settings->training && given->encoding ? given->encoding : saved->encoding,
+        .transpose = settings->training ? given->transpose : saved->is_transposed,
+        .missing = result->encodings.means ? LG_MISSING_FILL
+                   : saved->dropped_rows   ? LG_MISSING_DROP
+                                           : LG_MISSING_ERROR,
+        .threads = given->threads,
+        .features = &result->features,
+        .encodings = &result->encodings};
     /* Standard input or a pipe would not give the same again. */
     struct stat status;
     bool ok = settings->training ||

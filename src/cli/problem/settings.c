@@ -337,7 +337,8 @@ bool lg_bind_data(lg_problem_settings *settings, lg_dataset *data, lassogrid_err
     options->lower = settings->feature_values[LG_LOWER];
     options->upper = settings->feature_values[LG_UPPER];
     return ok && lg_check_target_is_no_feature(&data->x, &data->features, options->penalty_factor,
-                                               &data->y.view, &data->target, error);
+                                               data->encodings.means, &data->y.view, &data->target,
+                                               error);
 }
 
 void lg_free_problem_settings(lg_problem_settings *settings) {

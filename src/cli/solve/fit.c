@@ -35,10 +35,14 @@ static bool check(lg_solving_settings *settings, lassogrid_error *error) {
 }
 
 static lassogrid_status solve(const lg_solving_call *call, lassogrid_error *error) {
-    lassogrid_result **fits =
-        lg_allocate_zeroed(1, call->y->cols, sizeof(lassogrid_result *), error);
-    call->outcome->fits = fits;
-    return fits ? lassogrid_path(call->x, call->y, call->options, fits, error) : error->status;
+    lg_outcome *outcome = call->outcome;
+    if (!outcome->fits) {
+        outcome->fits =
+            lg_allocate_zeroed(1, outcome->data->target.count, sizeof(lassogrid_result *), error);
+    }
+    return outcome->fits ? lassogrid_path(call->x, call->y, call->options,
+                                          outcome->fits + call->target, error)
+                         : error->status;
 }
 
 /* Over all targets. */

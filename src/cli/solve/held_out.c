@@ -2,6 +2,7 @@
 
 #include "io/dataset/new_targets.h"
 #include "io/dataset/sides.h"
+#include "io/dataset/times.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -65,7 +66,9 @@ bool lg_prepare_resampling(lg_solving_settings *settings, lg_outcome *outcome,
                            : request->labels         ? request->labels
                                                      : request->labels_path;
     if (!settings->validation_path) {
-        return true;
+        const lg_dataset *data = outcome->data;
+        return !resampling->forward || !data->labels ||
+               lg_check_times_rise(&data->label_names, data->labels, data->x.view.rows, error);
     }
     resampling->validation_x = &settings->validation.x.view;
     resampling->validation_y = &settings->validation_y.view;

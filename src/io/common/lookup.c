@@ -22,19 +22,32 @@ static int64_t *chain_of(const lg_name_index *index, const char *name) {
     return &index->first[hash(name, strlen(name), CASE_BIT) % (uint64_t)(index->names->count + 1)];
 }
 
-static const char *key_of(const lg_name_index *index, int64_t item) {
-    return index->normal[item] ? index->normal[item] : index->names->items[item];
+/* A name as it is compared: as it stands, in NFKC, and with no letter case beyond ASCII's. */
+typedef enum { EXACTLY, IN_ANY_FORM, IN_ANY_CASE, LIKENESSES } likeness;
+typedef struct {
+    const char *as[LIKENESSES];
+} spelling;
+
+static spelling spell(const char *name, const char *normal, const char *folded) {
+    return (spelling){{name, normal ? normal : name, folded ? folded : name}};
+}
+
+static spelling spelling_of(const lg_name_index *index, int64_t item) {
+    return spell(index->names->items[item], index->normal[item], index->folded[item]);
 }
 
 bool lg_index_names(lg_name_index *index, const lg_strings *names, lassogrid_error *error) {
-    int64_t *places = lg_allocate_zeroed(2, names->count + 1, sizeof *places, error);
-    *index =
-        (lg_name_index){names, places, places ? places + names->count + 1 : NULL,
-                        lg_allocate_zeroed(1, names->count, sizeof(char *), error), names->count};
-    bool ok = places && index->normal;
-    for (int64_t j = names->count - 1; ok && j >= 0; j--) {
-        ok = lg_normalise(names->items[j], LG_NFKC, &index->normal[j], error);
-        int64_t *first = chain_of(index, key_of(index, j));
+    const int64_t count = names->count;
+    int64_t *places = lg_allocate_zeroed(2, count + 1, sizeof *places, error);
+    char **forms = lg_allocate_zeroed(2, count, sizeof *forms, error);
+    *index = (lg_name_index){
+        names, places, places ? places + count + 1 : NULL, forms, forms ? forms + count : NULL,
+        count};
+    bool ok = places && forms;
+    for (int64_t j = count - 1; ok && j >= 0; j--) {
+        ok = lg_normalise(names->items[j], LG_NFKC, &index->normal[j], error) &&
+             lg_normalise(names->items[j], LG_FOLDED, &index->folded[j], error);
+        int64_t *first = chain_of(index, spelling_of(index, j).as[IN_ANY_CASE]);
         index->next[j] = *first;
         *first = j + 1;
     }
@@ -45,7 +58,7 @@ bool lg_index_names(lg_name_index *index, const lg_strings *names, lassogrid_err
 }
 
 void lg_name_index_free(lg_name_index *index) {
-    for (int64_t j = 0; index->normal && j < index->count; j++) {
+    for (int64_t j = 0; index->normal && j < 2 * index->count; j++) {
         free(index->normal[j]);
     }
     free(index->normal);
@@ -53,40 +66,37 @@ void lg_name_index_free(lg_name_index *index) {
     *index = (lg_name_index){0};
 }
 
-typedef enum { EXACTLY, IN_ANY_FORM, IN_ANY_CASE, LIKENESSES } likeness;
-
-static bool is_like(const lg_name_index *index, int64_t item, const char *name, const char *key,
-                    likeness how) {
-    return how == EXACTLY
-               ? strcmp(index->names->items[item], name) == 0
-               : (how == IN_ANY_FORM ? strcmp : strcasecmp)(key_of(index, item), key) == 0;
+static bool is_like(const lg_name_index *index, int64_t item, spelling name, likeness how) {
+    return (how == IN_ANY_CASE ? strcasecmp : strcmp)(spelling_of(index, item).as[how],
+                                                      name.as[how]) == 0;
 }
 
-static int64_t follow(const lg_name_index *index, int64_t place, const char *name, const char *key,
-                      likeness how) {
-    while (place && !is_like(index, place - 1, name, key, how)) {
+static int64_t follow(const lg_name_index *index, int64_t place, spelling name, likeness how) {
+    while (place && !is_like(index, place - 1, name, how)) {
         place = index->next[place - 1];
     }
     return place - 1;
 }
 
 /* The first of the best matches, or with `after` not −1, the next that is as good as that one. */
-static int64_t find(const lg_name_index *index, const char *name, int64_t after) {
-    char *normal = NULL;
-    (void)lg_normalise(name, LG_NFKC, &normal,
-                       &(lassogrid_error){0}); /* else it is taken as it is */
-    const char *key = normal ? normal : name;
-    const int64_t first = after < 0 ? *chain_of(index, key) : index->next[after];
+static int64_t find(const lg_name_index *index, const char *text, int64_t after) {
+    char *normal = NULL, *folded = NULL;
+    lassogrid_error ignored = {0}; /* the text is then taken as it is */
+    (void)lg_normalise(text, LG_NFKC, &normal, &ignored);
+    (void)lg_normalise(text, LG_FOLDED, &folded, &ignored);
+    const spelling name = spell(text, normal, folded);
+    const int64_t first = after < 0 ? *chain_of(index, name.as[IN_ANY_CASE]) : index->next[after];
     int64_t found = -1;
     for (likeness how = EXACTLY; found < 0 && how < LIKENESSES; how++) {
         if (after < 0) {
-            found = follow(index, first, name, key, how);
-        } else if (is_like(index, after, name, key, how)) {
-            found = follow(index, first, name, key, how);
+            found = follow(index, first, name, how);
+        } else if (is_like(index, after, name, how)) {
+            found = follow(index, first, name, how);
             break;
         }
     }
     free(normal);
+    free(folded);
     return found;
 }
 
@@ -97,7 +107,7 @@ int64_t lg_find_name_again(const lg_name_index *index, const char *name, int64_t
 }
 
 int64_t lg_find_twin(const lg_name_index *index, int64_t item) {
-    return follow(index, index->next[item], NULL, key_of(index, item), IN_ANY_CASE);
+    return follow(index, index->next[item], spelling_of(index, item), IN_ANY_CASE);
 }
 
 static bool same_letter(char a, char b) {
@@ -180,6 +190,10 @@ int64_t lg_vocabulary_add(lg_vocabulary *vocabulary, const char *text, size_t le
         *slot = vocabulary->words.count;
     }
     return *slot - 1;
+}
+
+int64_t lg_vocabulary_find(const lg_vocabulary *vocabulary, const char *text, size_t length) {
+    return vocabulary->capacity ? *slot_of(vocabulary, text, length) - 1 : -1;
 }
 
 void lg_vocabulary_free(lg_vocabulary *vocabulary) {

@@ -7,8 +7,8 @@
 /* Borrows its list, which must not change. All zeros can be freed. */
 typedef struct {
     const lg_strings *names;
-    int64_t *first, *next; /* chains by hash, holding places from 1 */
-    char **normal;         /* by item, as lg_normalise sets them */
+    int64_t *first, *next;   /* chains by hash, holding places from 1 */
+    char **normal, **folded; /* by item, as lg_normalise sets them */
     int64_t count;
 } lg_name_index;
 
@@ -38,6 +38,8 @@ typedef struct {
 /* The number of a word, which is added if it is new; −1 on failure. It must hold no NUL. */
 int64_t lg_vocabulary_add(lg_vocabulary *vocabulary, const char *text, size_t length,
                           lassogrid_error *error);
+/* The same, but −1 if it is new. */
+int64_t lg_vocabulary_find(const lg_vocabulary *vocabulary, const char *text, size_t length);
 void lg_vocabulary_free(lg_vocabulary *vocabulary);
 
 #endif

@@ -10,8 +10,8 @@
 bool lg_decode(lg_file *file, const char *encoding, lassogrid_error *error);
 
 /* NFC looks the same as any text that it stands for. NFKC also makes full-width letters,
- * ligatures and the like plain. */
-typedef enum { LG_NFC, LG_NFKC } lg_normal_form;
+ * ligatures and the like plain. LG_FOLDED is NFKC without letter case. */
+typedef enum { LG_NFC, LG_NFKC, LG_FOLDED } lg_normal_form;
 
 /* Sets *normal, for the caller to free; or to NULL if the text is ASCII or not UTF-8, and so stands
  * for itself. */

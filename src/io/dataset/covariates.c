@@ -112,8 +112,8 @@ static void clear_absent_levels(const lg_held_matrix *x, const bool *is_text) {
     }
 }
 
-static bool make_features(const lg_data_request *request, lg_frame *frame, lg_dataset *own,
-                          lassogrid_error *error) {
+static bool make_features(const lg_data_request *request, lg_frame *frame, const bool *dropped,
+                          lg_dataset *own, lassogrid_error *error) {
     lg_schema *columns = &frame->columns;
     own->x = lg_move_matrix(&frame->values[LG_COLUMN_FEATURE]);
     bool *is_text = lg_allocate_zeroed(1, own->x.view.cols, sizeof *is_text, error);
@@ -136,7 +136,7 @@ static bool make_features(const lg_data_request *request, lg_frame *frame, lg_da
     return ok &&
            lg_expand_indicators(&own->x, request->features ? request->encodings : &own->encodings,
                                 own->features.count, error) &&
-           (request->missing != LG_MISSING_FILL || lg_fill_features(request, own, error));
+           (request->missing != LG_MISSING_FILL || lg_fill_features(request, dropped, own, error));
 }
 
 /* A name must find one feature, in --penalty-factor and in new data. */
@@ -224,11 +224,11 @@ static bool append_columns(lg_held_matrix *x, const lassogrid_matrix *more,
     return true;
 }
 
-bool lg_append_covariates(const lg_data_request *request, lg_frame *frame, lg_dataset *data,
-                          lassogrid_error *error) {
+bool lg_append_covariates(const lg_data_request *request, lg_frame *frame, const bool *dropped,
+                          lg_dataset *data, lassogrid_error *error) {
     const char *path = frame->columns.path;
     lg_dataset own = {0};
-    const bool ok = make_features(request, frame, &own, error) &&
+    const bool ok = make_features(request, frame, dropped, &own, error) &&
                     lg_strings_extend(&data->notes, &own.notes, error) &&
                     lg_check_cells(path, &own.x.view, &own.features, data->dropped, error) &&
                     (request->features ||

@@ -19,8 +19,8 @@ bool lg_split_request(const lg_data_request *whole, lg_schema *columns, lg_reque
 void lg_free_request_part(lg_request_part *part);
 
 /* Once the frame is filled, and has the rows of data->x: adds its features to the data's. A dense X
- * is not copied. */
-bool lg_append_covariates(const lg_data_request *request, lg_frame *frame, lg_dataset *data,
-                          lassogrid_error *error);
+ * is not copied. The frame may have more rows, which are `dropped` as lg_fill_features does it. */
+bool lg_append_covariates(const lg_data_request *request, lg_frame *frame, const bool *dropped,
+                          lg_dataset *data, lassogrid_error *error);
 
 #endif

@@ -90,12 +90,16 @@ static void put_means(const lassogrid_matrix *x, const double *means) {
     }
 }
 
-bool lg_fill_features(const lg_data_request *request, lg_dataset *data, lassogrid_error *error) {
+bool lg_fill_features(const lg_data_request *request, const bool *dropped, lg_dataset *data,
+                      lassogrid_error *error) {
     const int64_t cols = data->x.view.cols, notes = data->notes.count;
     double **own = &data->encodings.means;
     if (!request->features && !*own &&
         !((*own = lg_allocate_zeroed(1, cols, sizeof **own, error)) &&
           lg_find_column_means(&data->x.view, *own, error))) {
+        return false;
+    }
+    if (dropped && !lg_drop_rows(&data->x, dropped, error)) {
         return false;
     }
     const double *means = request->features ? request->encodings->means : *own;

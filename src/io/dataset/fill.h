@@ -8,8 +8,9 @@
 bool lg_find_column_means(const lassogrid_matrix *x, double *means, lassogrid_error *error);
 
 /* Replaces each NaN in X by the mean that the request's model has, or else by X's own, which go in
- * the data's encodings. */
-bool lg_fill_features(const lg_data_request *request, lg_dataset *data, lassogrid_error *error);
+ * the data's encodings. Any `dropped` rows count towards those, and are then left out. */
+bool lg_fill_features(const lg_data_request *request, const bool *dropped, lg_dataset *data,
+                      lassogrid_error *error);
 
 /* A target that lacks some rows, as the library takes it. All zeros can be freed. */
 typedef struct {

@@ -26,6 +26,7 @@ typedef struct {
     bool with_y[LG_USED_ROLES]; /* supplied by the frame of the targets, with none of its own */
     lg_key keys[LG_USED_ROLES]; /* that match each other one to the first */
     lg_placing placing;         /* of the first one's rows, as they are numbered in any output */
+    bool *unfitted; /* rows that the features keep until their levels and means are known */
     lassogrid_error *error;
 
     /* With covariates, `request` is the data's part of what was asked. */
@@ -82,6 +83,61 @@ static bool name_targets(lg_schema *columns, const char *stem, lassogrid_error *
     return ok;
 }
 
+static void mark_columns(lg_schema *columns, lg_strings names, bool value, bool *marks) {
+    for (int64_t k = 0; k < names.count; k++) {
+        int64_t j = -1;
+        if (lg_schema_find_name(columns, names.items[k], &j, &(lassogrid_error){0}) && j < 0) {
+            j = strtoll(names.items[k], NULL, 10) - 1; /* a wrong name is refused later */
+        }
+        if (j >= 0 && j < columns->names.count) {
+            marks[j] = value;
+        }
+    }
+}
+
+static lg_strings list_of_one(const char *const *name) {
+    return (lg_strings){(char **)name, .count = *name != NULL};
+}
+
+/* A model has no use for any column that it does not name. */
+static void mark_spare(const lg_data_request *request, lg_schema *own, bool *spare) {
+    if (request->features && !request->encodings->numbered_columns) {
+        memset(spare, true, (size_t)own->names.count);
+        mark_columns(own, *request->features, false, spare);
+        for (int64_t k = 0; k < request->encodings->count; k++) {
+            mark_columns(own, (lg_strings){&request->encodings->items[k].column, .count = 1}, false,
+                         spare);
+        }
+    }
+    mark_columns(own, request->ignore, true, spare);
+}
+
+static bool find_key(reading *r, const lg_data_request *request, lg_frame *other, lg_key *key) {
+    lg_frame *own = &r->frames[0];
+    const int64_t count = own->columns.names.count;
+    bool *spare =
+        lg_allocate_zeroed(1, count + other->columns.names.count, sizeof *spare, r->error);
+    if (!spare) {
+        return false;
+    }
+    bool *wanted = spare + count;
+    if (own->table.file && other->table.file) {
+        mark_spare(request, &own->columns, spare);
+        for (int role = LG_COLUMN_TARGET; role < LG_COLUMN_ID; role++) {
+            const lg_strings names =
+                role == LG_COLUMN_TARGET ? request->targets : lg_columns_for(request, role);
+            mark_columns(&own->columns, names, false, spare);
+            mark_columns(&other->columns, names, true, wanted);
+        }
+        mark_columns(&other->columns, list_of_one(&request->target), true, wanted);
+        mark_columns(&own->columns, list_of_one(&request->id), true, spare);
+    }
+    const bool ok =
+        lg_find_key(own, other, (lg_key_hints){spare, wanted}, key, &r->data->notes, r->error);
+    free(spare);
+    return ok;
+}
+
 /* New data that is a table may hold a model's covariates itself. */
 static bool open_with_covariates(reading *r) {
     const lg_data_request *whole = r->request;
@@ -98,8 +154,7 @@ static bool open_with_covariates(reading *r) {
         lg_split_request(whole, columns, &r->own_part, &r->covariate_part, r->error) &&
         open_data(r);
     if (!ok || columns) {
-        return ok && lg_find_key(&r->frames[0], &r->covariates, &r->covariate_key, &r->data->notes,
-                                 r->error);
+        return ok && find_key(r, whole, &r->covariates, &r->covariate_key);
     }
     r->request = whole;
     return (r->frames[0].table.file && r->frames[0].columns.named) ||
@@ -199,7 +254,7 @@ static bool find_sides_with_y(reading *r) {
 static bool read_supplier(reading *r, int role) {
     const lg_data_request *request = r->request;
     lg_schema *columns = &r->frames[role].columns;
-    if (!lg_find_key(&r->frames[0], &r->frames[role], &r->keys[role], &r->data->notes, r->error) ||
+    if (!find_key(r, request, &r->frames[role], &r->keys[role]) ||
         (role == LG_COLUMN_TARGET && !find_sides_with_y(r))) {
         return false;
     }
@@ -333,8 +388,9 @@ static bool read_frames(reading *r) {
     }
     ok = ok && lg_frame_fill(own, &r->settings, r->error) &&
          (!own->table.file || r->request->features ||
-          lg_check_numeric_features(own, &r->settings, r->error)) &&
-         lg_check_faults(&r->data->faults, r->error);
+          lg_check_numeric_features(own, &r->settings, r->error));
+    lg_order_faults(&r->data->faults, &own->columns.names);
+    ok = ok && lg_check_faults(&r->data->faults, r->error);
     r->data->file_rows = own->values[LG_COLUMN_FEATURE].view.rows;
     for (int role = LG_COLUMN_TARGET; ok && role < LG_COLUMN_ID; role++) {
         ok = !has_frame(r, role) || restore_first_label(r, role);
@@ -435,6 +491,34 @@ static bool mark_missing(reading *r) {
     return ok;
 }
 
+static bool has_calls(const reading *r) {
+    return r->frames[0].values[LG_COLUMN_FEATURE].view.type == LASSOGRID_BED;
+}
+
+/* Levels and means that are learnt from every row but the totals do not depend on the targets. */
+static bool drop_features(reading *r, bool totals) {
+    const int64_t rows = r->data->file_rows;
+    const bool *dropped = r->data->dropped;
+    lg_held_matrix *x = values_of(r, LG_COLUMN_FEATURE),
+                   *covariates =
+                       has_covariates(r) ? &r->covariates.values[LG_COLUMN_FEATURE] : NULL;
+    if (r->request->missing != LG_MISSING_FILL || r->request->features) {
+        return lg_drop_rows(x, dropped, r->error) &&
+               (!covariates || lg_drop_rows(covariates, dropped, r->error));
+    }
+    if (!(r->unfitted = lg_allocate_zeroed(rows, 1, sizeof *dropped, r->error))) {
+        return false;
+    }
+    r->unfitted[rows - 1] = totals;
+    const bool ok =
+        has_calls(r)
+            ? lg_drop_rows(x, dropped, r->error)
+            : !totals || (lg_drop_rows(x, r->unfitted, r->error) &&
+                          (!covariates || lg_drop_rows(covariates, r->unfitted, r->error)));
+    memcpy(r->unfitted, dropped, (size_t)rows * sizeof *dropped);
+    return ok;
+}
+
 static bool drop_rows(reading *r) {
     lg_dataset *data = r->data;
     const lg_frame *own = &r->frames[0];
@@ -447,7 +531,7 @@ static bool drop_rows(reading *r) {
     bool ok = !own->table.file || r->request->no_target ||
               lg_find_totals(
                   own, has_sum ? &values_of(r, LG_COLUMN_TARGET)->view : &(lassogrid_matrix){0},
-                  NULL, &totals, &data->notes, r->error);
+                  NULL, r->request->missing == LG_MISSING_FILL, &totals, &data->notes, r->error);
     if (!ok || (!missing && !totals)) {
         return ok;
     }
@@ -466,12 +550,11 @@ static bool drop_rows(reading *r) {
                    r->request->missing == LG_MISSING_DROP
                        ? " (--missing fill fills gaps in features)"
                        : "");
-    for (int role = 0; ok && count > 0 && role < LG_COLUMN_ID; role++) {
+    for (int role = LG_COLUMN_TARGET; ok && count > 0 && role < LG_COLUMN_ID; role++) {
         lg_held_matrix *matrix = values_of(r, role);
         ok = !matrix->view.data || lg_drop_rows(matrix, data->dropped, r->error);
     }
-    return ok && (count == 0 || !has_covariates(r) ||
-                  lg_drop_rows(&r->covariates.values[LG_COLUMN_FEATURE], data->dropped, r->error));
+    return ok && (count == 0 || drop_features(r, totals));
 }
 
 /* Empty rows that keep their places are rows of the file that X lacks. */
@@ -657,14 +740,17 @@ bool lg_dataset_read(const lg_data_request *request, lg_dataset *data, lassogrid
     for (lg_side side = 0; ok && side < LG_SIDES; side++) {
         ok = take_side(&r, side);
     }
+    const bool is_bed = has_calls(&r);
     ok = ok &&
          (request->features ||
           lg_note_targets(request->family, &data->y.view, &data->target,
                           data->sides[LG_OFFSET].view.data, &data->notes, error)) &&
          take_features(&r) &&
-         (request->missing != LG_MISSING_FILL || lg_fill_features(r.request, data, error)) &&
+         (request->missing != LG_MISSING_FILL ||
+          lg_fill_features(r.request, is_bed ? NULL : r.unfitted, data, error)) &&
          (!has_covariates(&r) ||
-          lg_append_covariates(&r.covariate_part.request, &r.covariates, data, error));
+          lg_append_covariates(&r.covariate_part.request, &r.covariates, r.unfitted, data, error));
+    free(r.unfitted);
     data->weights = lg_move_matrix(values_of(&r, LG_COLUMN_WEIGHT));
     for (int role = 0; role < LG_USED_ROLES; role++) {
         lg_frame_close(&r.frames[role]);

@@ -130,6 +130,7 @@ typedef struct {
     int64_t feature, encoding;
     const char *name;
     const lg_strings *levels; /* NULL for numbers */
+    const char *reference;    /* the level that has no indicator, or NULL */
     int64_t first;            /* of its features, which end at `feature` */
 } model_column;
 
@@ -142,10 +143,12 @@ static bool next_model_column(model_column *at) {
         const lg_encoding *encoding = &encodings->items[at->encoding++];
         at->name = encoding->column;
         at->levels = &encoding->levels;
+        at->reference = encoding->has_reference ? encoding->levels.items[0] : NULL;
         at->feature += lg_count_indicators(encoding);
         return true;
     }
     at->levels = NULL;
+    at->reference = NULL;
     at->name = at->feature < features->count ? features->items[at->feature++] : NULL;
     return at->name != NULL;
 }
@@ -153,6 +156,7 @@ static bool next_model_column(model_column *at) {
 static void claim(lg_schema *columns, int64_t j, const model_column *wanted) {
     lg_schema_set_role(columns, j, LG_COLUMN_FEATURE);
     columns->items[j].known = wanted->levels;
+    columns->items[j].reference = wanted->reference;
     columns->items[j].as_text = wanted->levels != NULL;
     const bool *used = wanted->request->used;
     columns->items[j].is_idle =

@@ -8,18 +8,27 @@
 enum {
     FEWEST_ROWS = 4,        /* two columns of fewer may well be equal by chance */
     COLUMNS_RESIDENT = 256, /* of a mapped X that is laid out by columns */
-    MANY_TARGETS = 8
+    MANY_TARGETS = 8,
+    BEYOND_CHANCE = 20 /* equal cells, even if each is one of two values */
 };
 
 /* The logs of real exposures span less: this is a ratio of 500 million. */
 static const double WIDEST_LOG_EXPOSURE = 20;
 
+static double first_value(const lassogrid_matrix *y, int64_t column) {
+    int64_t i = 0;
+    while (i + 1 < y->rows && isnan(lg_matrix_element(y, i, column))) {
+        i++;
+    }
+    return lg_matrix_element(y, i, column);
+}
+
 /* How many different values, up to `most`, which is 2 or 3. */
 static int count_values(const lassogrid_matrix *y, int64_t column, int most) {
-    const double first = lg_matrix_element(y, 0, column);
+    const double first = first_value(y, column);
     double second = first;
     for (int64_t i = 1; i < y->rows; i++) {
-        const double value = lg_matrix_element(y, i, column);
+        const double cell = lg_matrix_element(y, i, column), value = isnan(cell) ? first : cell;
         second = second == first ? value : second;
         if (value != first && (most == 2 || value != second)) {
             return most;
@@ -42,7 +51,7 @@ static bool note_few_values(const lassogrid_matrix *y, const lg_strings *names, 
                 ? lg_strings_add(notes, error,
                                  "the target '%s' is constant, always %g, so there is "
                                  "nothing to predict",
-                                 names->items[k], lg_matrix_element(y, 0, k))
+                                 names->items[k], first_value(y, k))
                 : lg_strings_add(notes, error,
                                  "the target '%s' has only two values; the loss is squared "
                                  "error, so this is not logistic regression (--family binomial is)",
@@ -98,7 +107,7 @@ bool lg_note_targets(lassogrid_family family, const lassogrid_matrix *y, const l
 typedef struct {
     const lg_held_matrix *x;
     lassogrid_matrix y;
-    const double *penalty_factor;
+    const double *penalty_factor, *means;
     bool single; /* one of them was rounded to float32 */
 } search;
 
@@ -123,16 +132,44 @@ static int64_t find_probe(const search *s) {
     return probe;
 }
 
+/* A column against the target, in the rows that the target has. */
+typedef struct {
+    bool differs;
+    int64_t gaps;     /* cells that are not the target's, but hold the mean that fills gaps */
+    int64_t evidence; /* cells that are the target's, and cannot have been gaps */
+} comparison;
+
+static void compare(const search *s, int64_t i, int64_t j, double value, comparison *so_far) {
+    const bool may_be_gap = s->means && value == s->means[j];
+    if (is_target(s, i, value)) {
+        so_far->evidence += !may_be_gap;
+    } else if (!isnan(lg_matrix_element(&s->y, i, 0))) {
+        so_far->gaps += may_be_gap;
+        so_far->differs |= !may_be_gap;
+    }
+}
+
+/* A column that is mostly gaps may agree by chance in the few cells that it has. */
+static bool is_copy(const search *s, comparison found) {
+    int64_t rows = 0;
+    for (int64_t i = 0; !found.differs && i < s->y.rows; i++) {
+        rows += !isnan(lg_matrix_element(&s->y, i, 0));
+    }
+    return rows - found.gaps >= FEWEST_ROWS && found.evidence > 0 &&
+           (2 * found.gaps <= rows || found.evidence >= BEYOND_CHANCE);
+}
+
 static int64_t find_dense_copy(const search *s) {
     const lassogrid_matrix *x = &s->x->view;
     const int64_t probe = find_probe(s);
     for (int64_t j = 0; j < x->cols; j++) {
-        if (is_target(s, probe, lg_matrix_element(x, probe, j)) && may_enter(s, j)) {
-            int64_t i = 0;
-            while (i < x->rows && is_target(s, i, lg_matrix_element(x, i, j))) {
-                i++;
+        comparison probed = {0}, found = {0};
+        compare(s, probe, j, lg_matrix_element(x, probe, j), &probed);
+        if (!probed.differs && may_enter(s, j)) {
+            for (int64_t i = 0; i < x->rows && !found.differs; i++) {
+                compare(s, i, j, lg_matrix_element(x, i, j), &found);
             }
-            if (i == x->rows) {
+            if (is_copy(s, found)) {
                 return j;
             }
         }
@@ -155,38 +192,40 @@ static bool csr_row_holds_target(const search *s, int64_t row) {
 
 typedef struct {
     const search *s;
-    int64_t *matches;
+    comparison *columns;
+    int64_t *covered; /* by column: its entries in the rows where the target is not 0 */
 } tally;
 
-/* Counts each column's entries that equal the target's; −1 for one that has any other. */
-static bool count_match(void *context, int64_t i, int64_t j, double value) {
+static bool compare_entry(void *context, int64_t i, int64_t j, double value) {
     const tally *t = context;
-    int64_t *matches = &t->matches[j];
-    *matches = *matches < 0 || value == 0  ? *matches
-               : is_target(t->s, i, value) ? *matches + 1
-                                           : -1;
-    return *matches >= 0;
+    if (value != 0) {
+        compare(t->s, i, j, value, &t->columns[j]);
+        t->covered[j] += fabs(lg_matrix_element(&t->s->y, i, 0)) > 0;
+    }
+    return !t->columns[j].differs;
 }
 
 static bool find_sparse_copy(const search *s, int64_t *copy, lassogrid_error *error) {
     const lassogrid_matrix *x = &s->x->view;
-    if (x->layout == LASSOGRID_CSR && !csr_row_holds_target(s, find_probe(s))) {
+    if (x->layout == LASSOGRID_CSR && !s->means && !csr_row_holds_target(s, find_probe(s))) {
         return true;
     }
     int64_t nonzeros = 0;
     for (int64_t i = 0; i < x->rows; i++) {
-        nonzeros += lg_matrix_element(&s->y, i, 0) != 0;
+        nonzeros += fabs(lg_matrix_element(&s->y, i, 0)) > 0;
     }
-    int64_t *matches = lg_allocate_zeroed(1, x->cols, sizeof *matches, error);
-    if (!matches) {
-        return false;
+    tally t = {s, lg_allocate_zeroed(1, x->cols, sizeof *t.columns, error),
+               lg_allocate_zeroed(1, x->cols, sizeof *t.covered, error)};
+    const bool ok = t.columns && t.covered;
+    if (ok) {
+        lg_visit_values(x, compare_entry, &t);
     }
-    lg_visit_values(x, count_match, &(tally){s, matches});
-    for (int64_t j = x->cols - 1; j >= 0; j--) {
-        *copy = matches[j] == nonzeros && may_enter(s, j) ? j : *copy;
+    for (int64_t j = 0; ok && *copy < 0 && j < x->cols; j++) {
+        *copy = t.covered[j] == nonzeros && may_enter(s, j) && is_copy(s, t.columns[j]) ? j : -1;
     }
-    free(matches);
-    return true;
+    free(t.columns);
+    free(t.covered);
+    return ok;
 }
 
 static bool check_target(const search *s, const lg_strings *features, const char *target,
@@ -219,19 +258,21 @@ static bool are_only_numbered(const lg_strings *features) {
 }
 
 bool lg_check_target_is_no_feature(const lg_held_matrix *x, const lg_strings *features,
-                                   const double *penalty_factor, const lassogrid_matrix *y,
-                                   const lg_strings *targets, lassogrid_error *error) {
+                                   const double *penalty_factor, const double *means,
+                                   const lassogrid_matrix *y, const lg_strings *targets,
+                                   lassogrid_error *error) {
     const bool many = y->cols >= MANY_TARGETS;
     if (y->rows < FEWEST_ROWS || (many && are_only_numbered(features))) {
         return true;
     }
     const bool single = x->view.type == LASSOGRID_FLOAT32 || y->type == LASSOGRID_FLOAT32;
-    bool *suspects = many ? lg_find_twins(y, &x->view, penalty_factor, single, error) : NULL;
-    bool ok = !many || suspects;
+    const bool hashes = many && !means; /* a gap would change the hash */
+    bool *suspects = hashes ? lg_find_twins(y, &x->view, penalty_factor, single, error) : NULL;
+    bool ok = !hashes || suspects;
     for (int64_t k = 0; ok && k < y->cols; k++) {
         ok = (suspects && !suspects[k]) || count_values(y, k, 2) == 1 ||
-             check_target(&(search){x, lg_matrix_column(y, k), penalty_factor, single}, features,
-                          targets->items[k], error);
+             check_target(&(search){x, lg_matrix_column(y, k), penalty_factor, means, single},
+                          features, targets->items[k], error);
     }
     free(suspects);
     return ok;

@@ -11,9 +11,12 @@ bool lg_note_targets(lassogrid_family family, const lassogrid_matrix *y, const l
 
 /* Refuses a feature that has a target's value in every row, unless its penalty factor excludes it.
  * Many targets of features that are only numbered pass: a signal may be an atom of its dictionary.
- * X may be of any layout, and unchecked. `features` may be empty, and `penalty_factor` NULL. */
+ * X may be of any layout, and unchecked. `features` may be empty, and `penalty_factor` NULL. Rows
+ * are passed over where y is NaN, or where X may have been filled with `means`, if those are given.
+ */
 bool lg_check_target_is_no_feature(const lg_held_matrix *x, const lg_strings *features,
-                                   const double *penalty_factor, const lassogrid_matrix *y,
-                                   const lg_strings *targets, lassogrid_error *error);
+                                   const double *penalty_factor, const double *means,
+                                   const lassogrid_matrix *y, const lg_strings *targets,
+                                   lassogrid_error *error);
 
 #endif

@@ -57,6 +57,12 @@ static bool is_arff(const lg_file *file) {
            strncasecmp(cursor.at, RELATION, strlen(RELATION)) == 0;
 }
 
+static bool is_tar(const lg_file *file) {
+    enum { MAGIC_PLACE = 257, HEADER_BYTES = 512 };
+    return file->end - file->start >= HEADER_BYTES && file->start[MAGIC_PLACE - 1] == '\0' &&
+           memcmp(file->start + MAGIC_PLACE, MAGIC("ustar")) == 0;
+}
+
 bool lg_check_not_foreign(const lg_file *file, lassogrid_error *error) {
     for (size_t k = 0; k < sizeof FORMATS / sizeof *FORMATS; k++) {
         if ((size_t)(file->end - file->start) >= FORMATS[k].length &&
@@ -64,6 +70,9 @@ bool lg_check_not_foreign(const lg_file *file, lassogrid_error *error) {
             return lg_refuse(error, "%s is %s, which is not read; %s", file->path,
                              FORMATS[k].format, FORMATS[k].remedy);
         }
+    }
+    if (is_tar(file)) {
+        return lg_refuse(error, "%s is a tar archive, which is not read; " UNPACK, file->path);
     }
     return !is_arff(file) ||
            lg_refuse(error, "%s is an ARFF file, which is not read; " CONVERT, file->path);

@@ -36,6 +36,7 @@ typedef struct {
     lg_plink_layout plink;
     lg_strings families; /* of a .bed, by row */
     lg_alleles alleles;  /* and by column, unless it was read for a model */
+    bool is_transposed;  /* a table */
     char *title;         /* for messages, if the path would mislead */
 } lg_frame;
 

@@ -124,6 +124,11 @@ static int64_t merge_forms(resolving *s, int64_t count) {
     return kept;
 }
 
+static bool check_encoding(const resolving *s, const word *w) {
+    return lg_is_utf8(w->text) || lg_refuse(s->error, "%s the cell is not UTF-8; " LG_ENCODING_HINT,
+                                            lg_place_of_cell(s, w->first_row, s->j, NULL).text);
+}
+
 static bool list_levels(resolving *s, int64_t levels) {
     bool numbers = true;
     for (int64_t k = 0; k < levels; k++) {
@@ -135,9 +140,8 @@ static bool list_levels(resolving *s, int64_t levels) {
     for (int64_t k = 0; k < levels; k++) {
         word *w = s->used[k];
         w->value = (double)k;
-        if (!lg_is_utf8(w->text)) {
-            return lg_refuse(s->error, "%s the cell is not UTF-8; " LG_ENCODING_HINT,
-                             lg_place_of_cell(s, w->first_row, s->j, NULL).text);
+        if (!check_encoding(s, w)) {
+            return false;
         }
         char *level = NULL;
         if ((s->column->role != LG_COLUMN_ID && !lg_normalise(w->text, LG_NFC, &level, s->error)) ||
@@ -174,7 +178,8 @@ static bool match_levels(resolving *s, int64_t levels) {
         w->value = seen ? (double)level : fills(s) || s->column->is_idle ? LG_NO_LEVEL : NAN;
         if (!seen && !s->column->is_idle) {
             add_word(&here, s, w);
-            ok = lg_strings_add(&unseen, s->error, "'%.*s'", lg_cell_excerpt(lg_cell_of(w->text)),
+            ok = check_encoding(s, w) &&
+                 lg_strings_add(&unseen, s->error, "'%.*s'", lg_cell_excerpt(lg_cell_of(w->text)),
                                 w->text);
         }
     }
@@ -190,7 +195,7 @@ static bool match_levels(resolving *s, int64_t levels) {
                  : lg_strings_add(s->settings->notes, s->error,
                                   "%s the model has not seen %s %s, so such rows %s (%lld in all)",
                                   where.text, some, lg_list_names(&unseen).text,
-                                  fills(s) ? "get no indicator" : "count as missing",
+                                  fills(s) ? lg_fate_of_unseen(s).text : "count as missing",
                                   (long long)here.count);
     }
     lg_strings_free(&unseen);

@@ -74,6 +74,7 @@ static bool open_table(lg_frame *frame, const lg_frame_settings *settings, lasso
             return lg_out_of_memory(error);
         }
         columns->path = frame->file.path = frame->title;
+        frame->is_transposed = true;
     }
     if (!lg_table_open(&frame->table, &frame->file, settings->header, columns, settings->notes,
                        error)) {

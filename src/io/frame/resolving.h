@@ -72,6 +72,9 @@ typedef struct {
 /* The file, the line and the column, then the cell's text if there is one. */
 place lg_place_of_cell(const resolving *s, int64_t row, int64_t j, const char *text);
 
+/* What a model does with rows of the column at hand whose level it has not seen. */
+place lg_fate_of_unseen(const resolving *s);
+
 /* For a cell of the column at hand. */
 bool lg_refuse_cell(const resolving *s, int64_t row, const char *text, const char *cause);
 

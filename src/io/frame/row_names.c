@@ -2,6 +2,7 @@
 
 #include "io/common/numbers.h"
 #include "io/frame/plink.h"
+#include "io/frame/shared_values.h"
 #include "io/table/preview.h"
 #include "io/table/spelling.h"
 
@@ -37,42 +38,6 @@ static lg_key find_named_key(const lg_frame *data, const lg_frame *other,
             (j >= 0 ? names || may_name : names && k == 0 && data->columns.row_names)) {
             return (lg_key){lg_imax(j, 0), .other = k};
         }
-    }
-    return (lg_key){-1, .other = -1};
-}
-
-/* Under different headings, a column of the other is a key if it holds the data's first name. */
-static lg_key find_key_by_value(const lg_frame *data, const lg_frame *other) {
-    const lg_schema *own = &data->columns, *theirs = &other->columns;
-    lg_cursor cursor = lg_data_row(&data->table.body, 0);
-    lg_cell name;
-    int64_t j = 0;
-    for (lg_read_cell(&cursor, &name);
-         !own->row_names && !lg_names_an_identifier(own->names.items[j]);
-         lg_read_cell(&cursor, &name)) {
-        if (++j == own->names.count) {
-            return (lg_key){-1, .other = -1};
-        }
-    }
-    const bool is_word = lg_cell_guess(name, &(double){0}) == LG_CELL_TEXT;
-    const size_t length = (size_t)(name.end - name.start);
-    bool any = is_word;
-    for (int64_t k = 0; k < theirs->names.count; k++) {
-        any |= lg_names_an_identifier(theirs->names.items[k]);
-    }
-    cursor = lg_data_row(&other->table.body, 0);
-    while (any && theirs->names.count > 1 && cursor.at < cursor.end) {
-        lg_cursor row = cursor;
-        for (int64_t k = 0, more = true; more && k < theirs->names.count; k++) {
-            lg_cell cell;
-            more = lg_read_cell(&row, &cell);
-            if ((size_t)(cell.end - cell.start) == length &&
-                memcmp(cell.start, name.start, length) == 0 &&
-                (is_word || lg_names_an_identifier(theirs->names.items[k]))) {
-                return (lg_key){j, .other = k};
-            }
-        }
-        lg_next_data_row(&other->table.body, &cursor);
     }
     return (lg_key){-1, .other = -1};
 }
@@ -122,8 +87,8 @@ static bool find_sample_key(lg_frame *data, lg_frame *other, lg_key *key, lassog
     return true;
 }
 
-bool lg_find_key(lg_frame *data, lg_frame *other, lg_key *key, lg_strings *notes,
-                 lassogrid_error *error) {
+bool lg_find_key(lg_frame *data, lg_frame *other, lg_key_hints hints, lg_key *key,
+                 lg_strings *notes, lassogrid_error *error) {
     lg_schema *own = &data->columns, *theirs = &other->columns;
     *key = (lg_key){-1, .other = -1};
     if (other->table.file && (data->plink.is_plink || other->plink.is_plink) &&
@@ -140,16 +105,19 @@ bool lg_find_key(lg_frame *data, lg_frame *other, lg_key *key, lg_strings *notes
         }
         *key = find_named_key(data, other, &names);
         lg_name_index_free(&names);
-        *key = key->other >= 0 || theirs->row_names ? *key : find_key_by_value(data, other);
+        if (key->other < 0 && !(own->row_names && theirs->row_names) &&
+            !lg_find_key_by_value(data, other, hints, key, error)) {
+            return false;
+        }
     }
-    const bool is_named = key->other >= 0;
-    if (!is_named && theirs->row_names) {
+    const bool is_named = key->other >= 0 && !key->is_guess;
+    if (key->other < 0 && theirs->row_names) {
         *key = (lg_key){own->row_names ? 0 : -1, .other = 0};
     }
     if (key->other >= 0) {
         lg_schema_set_role(theirs, key->other, LG_COLUMN_ID);
     }
-    if (key->own >= 0) {
+    if (key->own >= 0 && !key->is_guess) {
         lg_schema_set_role(own, key->own, LG_COLUMN_IGNORED);
     }
     return !is_named ||
@@ -160,6 +128,9 @@ bool lg_find_key(lg_frame *data, lg_frame *other, lg_key *key, lg_strings *notes
 void lg_read_key(lg_frame *data, lg_key *key) {
     lg_schema *own = &data->columns;
     /* The guess is an identifier that is left out, or else a first column that is. */
+    if (key->is_guess && own->items[key->own].role < LG_COLUMN_ID) {
+        *key = (lg_key){-1, .other = key->other};
+    }
     const bool may_guess = key->other >= 0 && data->table.file;
     for (int64_t j = own->names.count - 1; may_guess && key->own < 0 && j >= 0; j--) {
         const lg_variable_role role = own->items[j].role;
@@ -203,6 +174,16 @@ static const char *name_at(const name_list *list, int64_t row) {
     return isnan(k) ? "" : column->levels.items[(int64_t)k];
 }
 
+/* A column that once had a gap is saved as 309.0, for 309. */
+static lg_cell key_at(const name_list *list, int64_t row) {
+    return lg_as_level(lg_cell_of(name_at(list, row)));
+}
+
+static bool are_same(lg_cell a, lg_cell b) {
+    return a.end - a.start == b.end - b.start &&
+           memcmp(a.start, b.start, (size_t)(a.end - a.start)) == 0;
+}
+
 /* As pandas and R number the rows of what has no names. */
 static bool only_counts(const name_list *list) {
     const int64_t first = strcmp(name_at(list, 0), "1") == 0;
@@ -217,7 +198,7 @@ static bool only_counts(const name_list *list) {
 
 static int64_t count_alike(const name_list *a, const name_list *b) {
     int64_t i = 0;
-    while (i < lg_imin(a->rows, b->rows) && strcmp(name_at(a, i), name_at(b, i)) == 0) {
+    while (i < lg_imin(a->rows, b->rows) && are_same(key_at(a, i), key_at(b, i))) {
         i++;
     }
     return i;
@@ -243,8 +224,9 @@ static bool look_up(const name_list *own, const name_list *other, overlap allowe
     for (int64_t i = 0; i < other->rows + own->rows; i++) {
         const name_list *list = i < other->rows ? other : own;
         const int64_t row = i < other->rows ? i : i - other->rows;
-        const char *name = name_at(list, row);
-        const int64_t number = lg_vocabulary_add(names, name, strlen(name), error);
+        const lg_cell name = key_at(list, row);
+        const int64_t number =
+            lg_vocabulary_add(names, name.start, (size_t)(name.end - name.start), error);
         if (number < 0) {
             return false;
         }

@@ -3,18 +3,11 @@
 #define LG_IO_FRAME_ROW_NAMES_H
 
 #include "io/frame/frame.h"
+#include "io/frame/key.h"
 
-/* The columns of names in the data and in a second file; −1 for none. Data that has `row_names`
- * gives those in place of its column. */
-typedef struct {
-    int64_t own, other;
-    bool is_guess;  /* the data's column names the same rows only if it has the same values */
-    bool by_family; /* the samples of a .bed need their families to be told apart */
-} lg_key;
-
-/* Finds them, before any column has a role. Neither is then a feature or a target. */
-bool lg_find_key(lg_frame *data, lg_frame *other, lg_key *key, lg_strings *notes,
-                 lassogrid_error *error);
+/* Before any column has a role. Neither of the key's is then a feature or a target. */
+bool lg_find_key(lg_frame *data, lg_frame *other, lg_key_hints hints, lg_key *key,
+                 lg_strings *notes, lassogrid_error *error);
 
 /* Once the data's columns have their roles, has its column of names read. */
 void lg_read_key(lg_frame *data, lg_key *key);

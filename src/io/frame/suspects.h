@@ -9,8 +9,9 @@ bool lg_check_numeric_features(const lg_frame *frame, const lg_frame_settings *s
                                lassogrid_error *error);
 
 /* Spreadsheets often end in a row of totals, which would outweigh all the others. One that says so
- * is `found`, and any other is refused. `last_words` are that row's text; NULL reads the table. */
+ * is `found`, and any other is refused. `last_words` are that row's text; NULL reads the table.
+ * `fills` says that a row with gaps would be used. */
 bool lg_find_totals(const lg_frame *frame, const lassogrid_matrix *y, const lg_strings *last_words,
-                    bool *found, lg_strings *notes, lassogrid_error *error);
+                    bool fills, bool *found, lg_strings *notes, lassogrid_error *error);
 
 #endif

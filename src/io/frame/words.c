@@ -25,6 +25,17 @@ place lg_place_of_cell(const resolving *s, int64_t row, int64_t j, const char *t
     return where;
 }
 
+place lg_fate_of_unseen(const resolving *s) {
+    const char *reference = s->column->reference;
+    place fate = {"get no indicator"};
+    if (reference) {
+        (void)snprintf(fate.text, sizeof fate.text,
+                       "get no indicator, and are predicted as '%.*s' is",
+                       lg_cell_excerpt(lg_cell_of(reference)), reference);
+    }
+    return fate;
+}
+
 bool lg_refuse_cell(const resolving *s, int64_t row, const char *text, const char *cause) {
     const char *name = s->frame->columns.names.items[s->j];
     char hint[200] = "";
@@ -153,9 +164,9 @@ static bool settle_gaps(resolving *s, bool text, int64_t first) {
                   ? lg_add_gaps(&s->gap_levels, name, count, s->error)
                   : !fills(s) || lg_strings_add(s->settings->notes, s->error,
                                                 "%s the model has seen no missing value here, "
-                                                "so such rows get no indicator (%lld in all)",
+                                                "so such rows %s (%lld in all)",
                                                 lg_place_of_cell(s, s->absent.row, s->j, NULL).text,
-                                                (long long)count));
+                                                lg_fate_of_unseen(s).text, (long long)count));
     }
     for (int64_t k = first; k < s->used_count; k++) {
         s->used[k]->value = value;
@@ -205,9 +216,8 @@ static bool resolve_column(resolving *s) {
         s->used[k]->count = 0;
     }
     return !s->column->is_faulty ||
-           lg_add_fault(s->settings->faults, &own,
-                        is_free_feature(s) ? s->frame->columns.names.items[s->j] : NULL,
-                        s->has_unseen_levels ? "fill" : NULL, error);
+           lg_add_fault(s->settings->faults, &own, s->frame->columns.names.items[s->j],
+                        is_free_feature(s), s->has_unseen_levels ? "fill" : NULL, error);
 }
 
 static bool report_gaps(resolving *s) {

@@ -108,6 +108,7 @@ static bool read_problem(lg_saved_result *result, const json_t *summary, lassogr
     result->measure = (lassogrid_measure)measure;
     result->separated = json_integer_value(member(summary, "solved_by", "separated"));
     data->rows = json_integer_value(json_object_get(about, "rows"));
+    data->is_transposed = json_is_true(json_object_get(about, "transposed"));
     data->dropped_rows = json_integer_value(json_object_get(about, "dropped_rows"));
     const bool has_families = result->kind == LG_SAVED_PATH || result->kind == LG_SAVED_STABILITY;
     const lassogrid_family family = result->encodings.response.family;
@@ -119,6 +120,7 @@ static bool read_problem(lg_saved_result *result, const json_t *summary, lassogr
            lg_json_copy_text(json_object_get(about, "file"), &data->file, error) &&
            lg_json_copy_text(json_object_get(about, "covariates_file"), &data->covariates_file,
                              error) &&
+           lg_json_copy_text(json_object_get(about, "encoding"), &data->encoding, error) &&
            lg_json_copy_text(json_object_get(about, "y_file"), &data->y_file, error) &&
            lg_json_copy_text(json_object_get(about, "weights"), &data->weights, error) &&
            lg_json_copy_text(json_object_get(about, "weights_file"), &data->weights_file, error);
@@ -352,6 +354,7 @@ void lg_saved_result_free(lg_saved_result *result) {
     lg_strings_free(&result->folders);
     free(result->data.file);
     free(result->data.y_file);
+    free(result->data.encoding);
     free(result->data.covariates_file);
     free(result->data.weights);
     free(result->data.weights_file);

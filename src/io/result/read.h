@@ -41,7 +41,8 @@ enum {
 
 /* What the models were fitted to. Any of the texts may be NULL. */
 typedef struct {
-    char *file, *y_file, *weights, *weights_file, *covariates_file;
+    char *file, *y_file, *weights, *weights_file, *covariates_file, *encoding;
+    bool is_transposed;
     int64_t rows, dropped_rows;
 } lg_saved_data;
 

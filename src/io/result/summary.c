@@ -50,10 +50,12 @@ static json_t *describe_data(const lg_result_part *part) {
     const lg_data_request *request = outcome->request;
     const lassogrid_matrix *x = &outcome->data->x.view;
     // clang-format off
-    return json_pack("{s:s?, s:s?, s:s*, s:s?, s:s?, s:s?, s:o, s:I, s:I, s:I, s:b}",
+    return json_pack("{s:s?, s:s?, s:s*, s:s*, s:o*, s:s?, s:s?, s:s?, s:o, s:I, s:I, s:I, s:b}",
                      "file", lg_printable(request->path),
                      "y_file", lg_printable(request->y_path),
                      "covariates_file", lg_printable(request->covariates),
+                     "encoding", lg_printable(request->encoding),
+                     "transposed", request->transpose ? json_true() : NULL,
                      "target", lists_targets(outcome) ? NULL : outcome->data->target.items[part->target],
                      "weights", lg_printable(request->weights),
                      "weights_file", lg_printable(request->weights_path),

@@ -8,16 +8,42 @@
 enum { MOST_FAULTS = 50, MOST_GAPPY_COLUMNS = 40 };
 
 bool lg_add_fault(lg_faults *faults, const lassogrid_error *cause, const char *column,
-                  const char *missing, lassogrid_error *error) {
+                  bool may_ignore, const char *missing, lassogrid_error *error) {
     if (!faults || cause->status != LASSOGRID_INVALID) {
         return lg_fail(error, cause->status, "%s", cause->message);
     }
-    faults->remedied += column || missing;
+    faults->remedied += may_ignore || missing;
     faults->missing = missing ? missing : faults->missing;
     return lg_strings_add(&faults->lines, error, "%s", cause->message) &&
-           (!column || lg_strings_add(&faults->ignore, error, "%s", column)) &&
+           lg_strings_add(&faults->columns, error, "%s", column) &&
+           (!may_ignore || lg_strings_add(&faults->ignore, error, "%s", column)) &&
            (faults->lines.count < MOST_FAULTS ||
             lg_refuse(error, "there may be more faults than these %d", MOST_FAULTS));
+}
+
+static int64_t place_of(const char *column, const lg_strings *names) {
+    int64_t j = *column ? 0 : names->count;
+    while (j < names->count && strcmp(names->items[j], column) != 0) {
+        j++;
+    }
+    return j;
+}
+
+static void swap_with_next(char **items) {
+    char *first = items[0];
+    items[0] = items[1];
+    items[1] = first;
+}
+
+void lg_order_faults(lg_faults *faults, const lg_strings *names) {
+    char **columns = faults->columns.items;
+    for (int64_t next = 1; next < faults->columns.count; next++) {
+        const int64_t place = place_of(columns[next], names);
+        for (int64_t k = next - 1; k >= 0 && place_of(columns[k], names) > place; k--) {
+            swap_with_next(columns + k);
+            swap_with_next(faults->lines.items + k);
+        }
+    }
 }
 
 /* As one word of a shell that is a list of cells. False if it is too long. */
@@ -74,6 +100,7 @@ bool lg_check_faults(lg_faults *faults, lassogrid_error *error) {
 
 void lg_faults_free(lg_faults *faults) {
     lg_strings_free(&faults->lines);
+    lg_strings_free(&faults->columns);
     lg_strings_free(&faults->ignore);
     *faults = (lg_faults){0};
 }
@@ -128,7 +155,7 @@ bool lg_append_gaps(lg_strings *texts, lg_gaps *gaps, lassogrid_error *error) {
 
 bool lg_add_gap_fault(lg_faults *faults, const lassogrid_error *first, lg_gaps *gaps,
                       const char *missing, lassogrid_error *error) {
-    return lg_add_fault(faults, first, NULL, missing, error) &&
+    return lg_add_fault(faults, first, "", false, missing, error) &&
            (gaps->columns < 2 || lg_append_gaps(&faults->lines, gaps, error)) &&
            append(&faults->lines, error, " %s",
                   strcmp(missing, "fill") == 0 ? LG_MISSING_HINT

@@ -7,15 +7,19 @@
 /* All zeros is none. Where a pointer to it is NULL, the first fault is a failure. */
 typedef struct {
     lg_strings lines;    /* one for each fault */
+    lg_strings columns;  /* that each is about, or "" */
     lg_strings ignore;   /* columns that are at fault or suspect, and may be left out */
     const char *missing; /* the value of --missing that gets past some, or NULL */
     int64_t remedied;    /* how many those two get past */
 } lg_faults;
 
-/* Keeps the `cause` if it is a refusal, and fails with it otherwise. Either of the remedies may be
+/* Keeps the `cause` if it is a refusal, and fails with it otherwise. The remedy `missing` may be
  * NULL. It also fails once there are too many to read. */
 bool lg_add_fault(lg_faults *faults, const lassogrid_error *cause, const char *column,
-                  const char *missing, lassogrid_error *error);
+                  bool may_ignore, const char *missing, lassogrid_error *error);
+
+/* Puts them in the order of these columns, and any others last. */
+void lg_order_faults(lg_faults *faults, const lg_strings *names);
 
 /* Fails if there are any. One becomes the message. Several stay in `lines`, to be shown before
  * the message, which gives the options that get past them. */

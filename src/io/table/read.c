@@ -244,9 +244,8 @@ static bool report_spoilt(const reading *r, lg_faults *faults, lassogrid_error *
             lg_read_cell(&cursor, &cell);
             lassogrid_error cause = {0};
             column->is_faulty = !report_cell(r, j, cell, describe_number(r->table, cell), &cause);
-            ok = lg_add_fault(faults, &cause,
-                              column->role == LG_COLUMN_FEATURE ? r->columns->names.items[j] : NULL,
-                              NULL, error);
+            ok = lg_add_fault(faults, &cause, r->columns->names.items[j],
+                              column->role == LG_COLUMN_FEATURE, NULL, error);
         }
     }
     return ok;

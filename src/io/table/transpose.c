@@ -44,7 +44,9 @@ static bool is_title(const lg_preview_row *row, int64_t width) {
     return row->comment || row->width < width - 1 || (row->numbers == 0 && 2 * row->filled < width);
 }
 
-static bool check_header(const lg_preview_row *row, bool *is_header, lassogrid_error *error) {
+/* Numbers name the samples only in a row that has no name of its own. */
+static bool check_header(const lg_preview_row *row, int64_t width, bool *is_header,
+                         lassogrid_error *error) {
     lg_vocabulary names = {0};
     lg_cursor cursor = row->cursor;
     int64_t last = 0;
@@ -56,7 +58,8 @@ static bool check_header(const lg_preview_row *row, bool *is_header, lassogrid_e
         last = lg_vocabulary_add(&names, cell.start,
                                  strnlen(cell.start, (size_t)(cell.end - cell.start)), error);
     }
-    *is_header = !numbers && names.words.count == row->extent;
+    *is_header = (!numbers || (row->width < width && row->numbers == row->extent)) &&
+                 names.words.count == row->extent;
     lg_vocabulary_free(&names);
     return last >= 0;
 }
@@ -99,7 +102,7 @@ bool lg_transpose_text(lg_file *file, bool *names_rows, lg_strings *notes, lasso
     while (top < preview.rows + preview.typical && is_title(top, t.width)) {
         top++;
     }
-    bool ok = check_header(top, names_rows, error) &&
+    bool ok = check_header(top, t.width, names_rows, error) &&
               (top == preview.rows ||
                lg_strings_add(notes, error, "%s: the lines above line %lld are skipped", file->path,
                               lg_line_number(file, top->cursor.at)));

@@ -64,7 +64,8 @@ class Columns:
             extra += width - 1
             is_idle = unused is not None and bool(unused[first : first + width].all())
             own = {"as_text": bool(levels), "for_model": True, "is_idle": is_idle}
-            read = _read(table, j, levels, missing, **own, **rules)
+            reference = levels[0].encode() if has_reference else None
+            read = _read(table, j, levels, missing, reference=reference, **own, **rules)
             words[j] = _rules.Column(read.cells, levels, has_reference, read.notes)
         return cls(table, places, words)
 
@@ -107,13 +108,15 @@ class Columns:
         words = self._words.items()
         return [(self.table.names[j], np.flatnonzero(np.isnan(each.cells))) for j, each in words]
 
-    def check_numbers(self, y: _arguments.Floats, faults: _rules.Faults) -> bool:
+    def check_numbers(self, y: _arguments.Floats, fills: bool, faults: _rules.Faults) -> bool:
         """Refuses identifiers and dates, and says whether the last row is of totals."""
         spelt = [j for j, column in self._words.items() if not column.levels]
         cells = [self._words[j].cells for j in spelt]
         numbers = np.column_stack([self._numbers, *cells]) if spelt else self._numbers
         names = [self.table.names[j] for j in self._number_places + spelt]
-        totals, notes = _rules.check_numbers(numbers, y, names, self.table.last_words(), faults)
+        totals, notes = _rules.check_numbers(
+            numbers, y, names, self.table.last_words(), fills, faults
+        )
         self.notes += notes
         return totals
 

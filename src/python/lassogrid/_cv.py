@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from . import _arguments, _kept, _keywords, _library, _plots, _results, _save
+from . import _arguments, _kept, _keywords, _library, _plots, _results, _rules, _save
 from ._criteria import Criteria
 from ._dlpack import to_host
 from ._fit import Fit, describe_paths, warn_if_unconverged, wrap
@@ -208,6 +208,8 @@ def cv(
     mixes = tuple(_arguments.row("l1_ratio", l1_ratio).tolist())
     own = {"lambdas": lambdas, "groups": groups, "fold_column": folds if labelled else fold_column}
     request = Request(X, y, {**keywords, **own, "l1_ratio": mixes[0] if len(mixes) == 1 else None})
+    for name in request.by_row.keys() & {"groups", "fold_column"} if forward else ():
+        _rules.check_times(*request.labels(name))
     splits = None if splitter is None else list_splits(splitter, request)
 
     def solve(part: Request) -> Any:

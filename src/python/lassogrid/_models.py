@@ -194,11 +194,13 @@ class Models(Result):
         raise ValueError(f"{name} {at} is not on the grid; nearest to it: {nearest}")
 
     def _printed_as(self, value: float) -> list[int]:
-        """The rows that a summary rounds to this, the chosen ones and then the nearest first."""
+        """The rows that round to this at 4 digits or more: the chosen, then the nearest."""
         grid, chosen = self._grid()[1], (getattr(self, "at_min", -1), getattr(self, "at_1se", -1))
         near = np.flatnonzero(np.isclose(grid, value, 1e-3, 0)).tolist()
         rows = [
-            row for row in near if float(f"{grid[row]:.4g}") == value and grid.dtype.kind == "f"
+            row
+            for row in (near if grid.dtype.kind == "f" else ())
+            if any(float(f"{grid[row]:.{digits}g}") == value for digits in range(4, 16))
         ]
         return sorted(rows, key=lambda row: (row not in chosen, abs(grid[row] - value)))
 

@@ -117,6 +117,13 @@ class Request:
         self._notes: list[str] = []
         if y is not None and keywords.get("target") is not None:
             raise ValueError("give y or target, not both")
+        if (
+            is_frame(X)
+            and isinstance(y, (list, tuple))
+            and 0 < len(y) != len(X)
+            and all(isinstance(name, str) and name in X.columns for name in y)
+        ):
+            raise ValueError(f"y holds values, or names one column; pass target={list(y)!r}")
         self._target = y if isinstance(y, str) else keywords.get("target")
         family = keywords.get("family", "gaussian")
         _arguments.choice("family", family, _library.FAMILIES)
@@ -146,7 +153,7 @@ class Request:
             self.X = _arguments.matrix(X)
             self.features = _features.Features(self.X.shape[1])
             self._read_rows(y, given, self.X.shape[0])
-            if self._drop_rows(lambda: Gaps(self.X, None).by_column()):
+            if self._drop_rows(lambda: Gaps(self.X, None).by_column()) and self._missing != "fill":
                 self.X = self.X[self.kept]
         if self._missing == "fill":
             self._fill()
@@ -213,9 +220,11 @@ class Request:
         names, y = self.features.given_names or (), self._read.values
         is_wanted = names or len(self.targets) < _MANY_TARGETS
         if is_wanted and not self.x.device and isinstance(y, np.ndarray):
-            self._notes += _rules.check_targets(self.x, names, self.options, y, self.targets)
+            y = y if self.absent is None else np.where(self.absent, np.nan, y)
+            about = self.x, names, self.options, self.features.means
+            self._notes += _rules.check_targets(*about, y, self.targets)
             if "event" in self.by_row:
-                _rules.check_targets(self.x, names, self.options, self.by_row["event"], ["event"])
+                _rules.check_targets(*about, self.by_row["event"], ["event"])
 
     def _read_rows(
         self, y: Any, given: Mapping[str, Any], rows: int, targets: Sequence[str] = ()
@@ -257,20 +266,19 @@ class Request:
             self._read.as_categorical()
 
         intercept = _arguments.flag("intercept", keywords.get("intercept", True))
-        with _rules.Faults() as faults:
+        with _rules.Faults(table.names) as faults:
             columns = Columns.of_features(
                 table, roles, missing, (), intercept=intercept, faults=faults
             )
-            y = self._read.values
-            totals = (
-                table.is_frame and table.rows > 0 and columns.check_numbers(np.asarray(y), faults)
-            )
+            y, fills = np.asarray(self._read.values), missing == "fill"
+            totals = table.is_frame and table.rows > 0 and columns.check_numbers(y, fills, faults)
             if faults and missing == "error" and (gaps := columns.number_gaps()):
                 faults.more.append(gaps.refusal())
         self._notes += roles.notes + columns.notes
-        if self._drop_rows(lambda: columns.number_gaps().by_column() + columns.word_gaps(), totals):
-            assert self.kept is not None  # a level may have gone with the other rows
-            table, texts = table.take(self.kept), set(columns.text_places)
+        self._drop_rows(lambda: columns.number_gaps().by_column() + columns.word_gaps(), totals)
+        if self.kept is not None and (totals or not fills):  # a level may go with the other rows
+            rows = np.arange(table.rows - 1) if fills else self.kept
+            table, texts = table.take(rows), set(columns.text_places)
             columns = Columns.of_features(table, roles, missing, texts, intercept=intercept)
         self.features, self.X = _features.Features.of(columns), columns.matrix()
 
@@ -320,12 +328,15 @@ class Request:
         return own
 
     def _fill(self) -> None:
+        """X still has the rows that are not `kept`, so that no target has a say in its means."""
         if isinstance(self.X, DeviceArray):
             raise ValueError(
                 'missing="fill" needs X on the host; pass device="cpu", or fill X there'
             )
         means = _rules.means(self.X)
         self.features = replace(self.features, means=means)
+        if self.kept is not None and type(self.X) is not Genotypes:
+            self.X = _arguments.matrix(self.X[self.kept])
         if gaps := Gaps(self.X, self.features.given_names):
             self.X = filled(self.X, means)
             self._notes += gaps.notes()

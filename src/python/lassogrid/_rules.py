@@ -46,12 +46,15 @@ class Faults(ctypes.Structure):
 
     _fields_ = (
         ("lines", Strings),
+        ("columns", Strings),
         ("ignore", Strings),
         ("missing", c_char_p),
         ("remedied", c_int64),
     )
 
-    def __init__(self) -> None:
+    def __init__(self, names: Sequence[str] = ()) -> None:
+        """They are listed in the order of the columns' `names`."""
+        self._names = names
         self.more: list[str] = []
         """About missing numbers."""
 
@@ -63,8 +66,12 @@ class Faults(ctypes.Structure):
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         lines, ignore = list(map(in_python, taken(self.lines))), taken(self.ignore)
+        columns = taken(self.columns)
         if not lines or not isinstance(error, ValueError | None):
             return
+        places = {name: j for j, name in enumerate(self._names)}
+        order = sorted(range(len(columns)), key=lambda k: places.get(columns[k], len(places)))
+        lines = [lines[k] for k in order]
         lines += self.more + [str(error)] * bool(error)
         missing = "fill" if self.more else (self.missing or b"").decode()
         options = [f"ignore={ignore}"] * bool(ignore) + [f'missing="{missing}"'] * bool(missing)
@@ -110,6 +117,7 @@ _check_numbers = _function(
     _MATRIX,
     _STRINGS,
     _STRINGS,
+    c_bool,
     POINTER(c_bool),
     _STRINGS,
     POINTER(Faults),
@@ -117,8 +125,16 @@ _check_numbers = _function(
 _find_means = _function("find_means", _MATRIX, c_void_p)
 _list_gaps = _function("list_gaps", c_char_p, _STRINGS, c_void_p, _STRINGS)
 _check_targets = _function(
-    "check_targets", _MATRIX, _STRINGS, POINTER(_library.Options), _MATRIX, _STRINGS, _STRINGS
+    "check_targets",
+    _MATRIX,
+    _STRINGS,
+    POINTER(_library.Options),
+    c_void_p,
+    _MATRIX,
+    _STRINGS,
+    _STRINGS,
 )
+_check_times = _function("check_times", _STRINGS, c_void_p, c_int64)
 _free_strings = module.lassogrid_free_strings
 _free_strings.argtypes, _free_strings.restype = (_STRINGS,), None
 check_risks = module.lassogrid_check_risks
@@ -238,13 +254,14 @@ def check_numbers(
     y: _arguments.Floats,
     names: Sequence[str],
     last: Sequence[str],
+    fills: bool,
     faults: Faults,
 ) -> tuple[bool, list[str]]:
     """Identifiers and dates are faults. Gives whether the last row is of totals, and any notes."""
     totals, notes = c_bool(), Strings()
     matrices = _arguments.dense_matrix(X), _arguments.dense_matrix(y)
     try:
-        _ask(_check_numbers, *matrices, strings(names), strings(last), totals, notes, faults)
+        _ask(_check_numbers, *matrices, strings(names), strings(last), fills, totals, notes, faults)
     finally:
         found = list(map(_with_keywords, taken(notes)))
     return totals.value, found
@@ -255,6 +272,12 @@ def means(X: Any) -> tuple[float, ...]:
     found = np.empty(X.shape[1])
     _ask(_find_means, _arguments.design(X), found.ctypes.data)
     return tuple(found.tolist())
+
+
+def check_times(labels: Any, places: Any) -> None:
+    """Refuses labels that are times and fall. Each row has a place among them."""
+    places = np.ascontiguousarray(places, np.int64)
+    _ask(_check_times, strings(map(str, labels)), places.ctypes.data, len(places))
 
 
 def with_gaps(text: str, names: Sequence[str], counts: Any) -> str:
@@ -269,10 +292,13 @@ def check_targets(
     x: _library.Matrix,
     features: Sequence[str],
     options: _library.Options,
+    means: Sequence[float] | None,
     y: _arguments.Floats,
     targets: Sequence[str],
 ) -> list[str]:
     """Refuses a target that is among the features, and gives any notes."""
     notes, described = Strings(), _arguments.dense_matrix(y)
-    _ask(_check_targets, x, strings(features), options, described, strings(targets), notes)
+    fills = np.array(means or (), float)
+    where = fills.ctypes.data if means else None
+    _ask(_check_targets, x, strings(features), options, where, described, strings(targets), notes)
     return list(map(_with_keywords, taken(notes)))
