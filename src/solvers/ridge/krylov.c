@@ -6,15 +6,16 @@
 
 /* A residual below this share of b is rounding. */
 static const double ROUNDING = 1e-15;
-/* Shares of the budget: for outlying eigenvalues, before which progress says little; and the most
- * that may be spent or foreseen, as convergence tends to speed up. */
-static const double GRACE = 0.1, OVERRUN = 1.5;
+/* Shares of the budget: for outlying eigenvalues, before which progress says little; the most that
+ * may be foreseen, as convergence tends to speed up; and the most that may be spent. */
+static const double GRACE = 0.1, MOST_FORESEEN = 1.2, MOST_SPENT = 3;
 
 int64_t lg_begin_method(lg_krylov *krylov, int64_t vectors) {
     const lg_ridge *ridge = krylov->ridge;
     const lg_design *design = ridge->all.problem->design;
     krylov->began = krylov->spent;
     krylov->older = krylov->newer = (lg_milestone){0};
+    krylov->least_excess = INFINITY;
     krylov->holds_fits =
         vectors <= LG_FUSED_VECTORS && !ridge->gram.data && design->ops->fused_step;
     return krylov->holds_fits ? design->rows : ridge->all.count;
@@ -97,10 +98,12 @@ double lg_residual_excess(const lg_krylov *krylov, double residual, double size)
     return residual / lg_max(krylov->ridge->accuracy * size, ROUNDING * krylov->pull);
 }
 
-/* The rate is that since a milestone, which is between a quarter and a half of the way back. */
+/* The rate is that since a milestone, which is between a quarter and a half of the way back. The
+ * least excess so far counts, since residuals leap whenever an outlying eigenvalue comes back. */
 void lg_judge_progress(lg_krylov *krylov, double excess, double times) {
     const double budget = krylov->ridge->budget, spent = krylov->spent;
-    const lg_milestone now = {spent, log(lg_max(excess, 1))};
+    krylov->least_excess = lg_min(krylov->least_excess, excess);
+    const lg_milestone now = {spent, log(lg_max(krylov->least_excess, 1))};
     if (spent - krylov->began >= 2 * (krylov->newer.spent - krylov->began)) {
         krylov->older = krylov->newer;
         krylov->newer = now;
@@ -108,9 +111,10 @@ void lg_judge_progress(lg_krylov *krylov, double excess, double times) {
     const double gained = krylov->older.distance - now.distance;
     const double foreseen = times * now.distance * (spent - krylov->older.spent);
     const bool is_slow = krylov->older.spent > 0 && spent - krylov->began > GRACE * budget &&
-                         foreseen > OVERRUN * budget * gained;
-    krylov->gave_up = !(excess <= 1) && (isnan(excess) || spent > OVERRUN * budget ||
-                                         (is_slow && krylov->ridge->has_fallback));
+                         foreseen > MOST_FORESEEN * budget * gained;
+    const bool is_lost =
+        krylov->ridge->has_fallback ? is_slow || spent > MOST_SPENT * budget : spent > budget;
+    krylov->gave_up = !(excess <= 1) && (isnan(excess) || is_lost);
 }
 
 /* Where columns outnumber rows, most of K's eigenvalues are 0, and the others about the weak

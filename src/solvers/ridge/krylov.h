@@ -28,6 +28,7 @@ typedef struct {
     double spent; /* nominal seconds */
     bool gave_up;
     double began; /* what had been spent when the present method did */
+    double least_excess;
     lg_milestone older, newer;
     lg_buffer feature_room, vector_room, share_room, in_room, out_room, fit_room, zero_room;
 } lg_krylov;
