@@ -1,5 +1,6 @@
 """PLINK's files and bytes as X, against the same values as doubles and against plink2 itself."""
 
+import csv
 import io
 import shutil
 import subprocess
@@ -138,6 +139,10 @@ def test_cases_and_controls_in_families_whose_identifiers_recur(program, study):
     for source in "", "--y y":
         program(f"fit a.bed {source} --family binomial --missing drop {OPTIONS}")
         np.testing.assert_allclose(lassogrid.load("m").objective, expected.objective, rtol=1e-6)
+    names = output(program(f"predict m a.bed --at {lassogrid.load('m').lambdas[0]}")).index
+    assert (names.name, names[4], names.is_unique) == ("FID IID", "1 1", True)
+    labelled = fam.assign(y=status)[::-1].set_index(["FID", "IID"]).y
+    np.testing.assert_array_equal(lassogrid.read_bed("a.bed").in_order(labelled), status)
 
 
 def test_files_that_do_not_fit_are_refused(program, study):
@@ -146,11 +151,87 @@ def test_files_that_do_not_fit_are_refused(program, study):
         ("a.bed", lambda text: text[:2] + b"\x10" + text[3:], "--make-bed"),
         ("a.bim", lambda text: text.replace(b"snp2\t", b"", 1), "line 3: the line has 5 fields"),
         ("a.fam", lambda text: b"", "is empty"),
+        ("a.fam", lambda text: text.split(b"\n", 1)[1], "more than the 122 samples"),
+        ("a.fam", lambda text: b"V1 V2 V3 V4 V5 V6\n" + text, "line 1: the phenotype 'V6'"),
     ]:
         whole = Path(name).read_bytes()
         Path(name).write_bytes(change(whole))
         assert words in program(f"fit a.bed {OPTIONS}", 1).stderr
         Path(name).write_bytes(whole)
+    assert "twice" in program(f"fit a.bed --covariates a --covariates b {OPTIONS}", 2).stderr
+    assert "a line too many" not in program(f"fit a.bed {OPTIONS}").stderr
+    Path("a.fam").write_text("0 extra 0 0 0 1\n" + Path("a.fam").read_text())
+    assert "a line too many" in program(f"fit a.bed {OPTIONS}").stderr
+    with pytest.warns(lassogrid.DataWarning, match="a line too many"):
+        lassogrid.path(lassogrid.read_bed("a.bed"), np.arange(SAMPLES + 1), **GRID)
+
+
+def test_a_fam_and_a_bim_as_r_writes_them(study):
+    clean = lassogrid.read_bed("a.bed")
+    for name, header in ("a.fam", ["FID", "IID", "PAT", "MAT", "SEX", "Y"]), ("a.bim", False):
+        table = pd.read_csv(name, sep="\t", header=None)
+        table.to_csv(name, sep=" ", header=header, index=False, quoting=csv.QUOTE_NONNUMERIC)
+    quoted = lassogrid.read_bed("a.bed")
+    for member in "samples", "markers", "effect_alleles", "phenotype":
+        np.testing.assert_array_equal(getattr(quoted, member), getattr(clean, member))
+
+
+def test_numbered_samples_are_not_mistaken_for_numbered_rows(program, study):
+    X, table = study
+    expected = lassogrid.path(X.to_numpy(), table.y.to_numpy(), **GRID)
+    numbers = np.arange(SAMPLES) + 1
+    fam = pd.DataFrame({"FID": numbers, "IID": numbers, "p": 0, "m": 0, "s": 0, "y": -9})
+    fam.to_csv("a.fam", sep=" ", header=False, index=False)
+    rows = pd.DataFrame({"eid": numbers, "age": 45, "y": table.y.to_numpy()})
+    rows = rows.sample(frac=1, random_state=0).set_axis(numbers)
+    for text, options in [
+        (rows[["eid", "y"]].to_csv(), ""),
+        (rows[["eid", "y"]].to_csv(index_label="row"), ""),
+        (rows[["y", "eid"]].to_csv(index=False), ""),
+        (rows[["eid", "y"]].to_csv(index=False, header=False), ""),
+        (rows[["eid", "y"]].to_csv(index=False, header=["mouse", "y"]), ""),
+        (rows[["eid", "eid", "y"]].to_csv(index=False, header=["fid", "iid", "y"]), ""),
+        (rows[["eid", "eid", "y"]].to_csv(header=["FID", "IID", "y"]), ""),
+        (rows.to_csv(index=False), "--target y"),
+    ]:
+        Path("y").write_text(text)
+        program(f"fit a.bed --y y {options} {OPTIONS}")
+        assert_same(lassogrid.load("m"), expected)
+
+    bed, named = lassogrid.read_bed("a.bed"), rows.rename(columns={"eid": "IID"})
+    by_range = pd.Series(table.y.to_numpy()[::-1], pd.RangeIndex(SAMPLES, 0, -1, name="IID"))
+    for y in by_range, named.set_index(["age", "IID"]).y:
+        assert_same(lassogrid.path(bed, y, **GRID), expected)
+    with_y = bed.with_covariates(named[["IID", "y"]].reset_index(drop=True))
+    assert with_y.covariates == ("y",)
+    np.testing.assert_array_equal(with_y._values[:, 0], table.y)
+    assert bed[named.set_index("IID").y > 12].samples == tuple(map(str, numbers[table.y > 12]))
+    with pytest.raises(ValueError, match="only row numbers"):
+        lassogrid.path(bed, rows.y.iloc[1:], missing="drop")
+    with pytest.raises(TypeError, match="no array"):
+        np.asarray(bed)
+
+
+def test_unnamed_snps_are_found_with_their_alleles_swapped(study):
+    _, table = study
+    plink("--bfile a --ref-allele force counted 2 1 --make-bed --out b")
+    for name in "a.bim", "b.bim":
+        bim = pd.read_csv(name, sep="\t", header=None)
+        bim[1] = "."
+        bim.to_csv(name, sep="\t", header=False, index=False)
+    a, b = lassogrid.read_bed("a.bed"), lassogrid.read_bed("b.bed")
+    assert not set(a.markers) & set(b.markers)
+    fit = lassogrid.path(a, table.y, **GRID)
+    with pytest.warns(lassogrid.DataWarning, match="the other way round"):
+        np.testing.assert_allclose(fit.predict(b), fit.predict(a))
+
+
+def test_a_marker_with_no_calls_in_a_raw_is_constant(program, study):
+    raw = pd.read_csv("a.raw", sep="\t")
+    raw.assign(none_A=np.nan).to_csv("a.raw", sep="\t", index=False, na_rep="NA")
+    program(f"fit a.raw --target PHENOTYPE --ignore SEX {OPTIONS}")
+    X = study[0].assign(none=0).to_numpy()
+    assert_same(lassogrid.load("m"), lassogrid.path(X, raw.PHENOTYPE.to_numpy(), **GRID))
 
 
 def test_resume_notices_other_covariates_and_alleles(program, study):

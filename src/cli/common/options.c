@@ -142,6 +142,10 @@ static bool set_value(const lg_option *option, const char *text, void *field,
     case LG_OPTION_NAMES:
         return parse_names(option, text, field, error);
     default:
+        if (option->once && *(const char **)field) {
+            return lg_refuse(error, "--%s is given twice, but takes one %s", option->name,
+                             option->value);
+        }
         *(const char **)field = text;
         return true;
     }

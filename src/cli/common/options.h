@@ -29,6 +29,7 @@ typedef struct {
     const char *help;
     double low, high;
     bool open;
+    bool once; /* a text that users may expect to add to the first, and not to replace it */
     const char *const *choices; /* ends in NULL */
 } lg_option;
 

@@ -41,7 +41,7 @@ const lg_option lg_side_options[] = {
 };
 
 const lg_option lg_reading_options[] = {
-    {"covariates", "FILE", LG_OPTION_TEXT, FIELD(request.covariates),
+    {"covariates", "FILE", LG_OPTION_TEXT, FIELD(request.covariates), .once = true,
      .help = "more columns, matched by row name and unpenalised"},
     {"ignore", "COLUMN,...", LG_OPTION_NAMES, FIELD(request.ignore),
      .help = "columns to leave out"},

@@ -12,7 +12,14 @@ enum { HEADER_BYTES = 3, BY_MARKER = 1, FIELDS = 6 };
 enum { CHROMOSOME, MARKER, MORGANS, POSITION, FIRST_ALLELE, SECOND_ALLELE };
 enum { FAMILY, SAMPLE, FATHER, MOTHER, SEX, PHENOTYPE };
 
-typedef bool line_reader(lg_bed *bed, const lg_cell fields[FIELDS], lassogrid_error *error);
+typedef struct {
+    lg_bed *bed;
+    lg_file file;
+    lg_cell word; /* the first phenotype that is one */
+    bool has_number;
+} reading;
+
+typedef bool line_reader(reading *r, const lg_cell fields[FIELDS], lassogrid_error *error);
 
 static int length_of(lg_cell field) { return (int)lg_imin(field.end - field.start, INT_MAX); }
 
@@ -21,7 +28,8 @@ static bool add_field(lg_strings *list, lg_cell field, lassogrid_error *error) {
 }
 
 /* A marker whose name is a dot has none, and is called as by --set-missing-var-ids @:#:$r:$a. */
-static bool add_marker(lg_bed *bed, const lg_cell f[FIELDS], lassogrid_error *error) {
+static bool add_marker(reading *r, const lg_cell f[FIELDS], lassogrid_error *error) {
+    lg_bed *bed = r->bed;
     const bool is_named = length_of(f[MARKER]) > 1 || *f[MARKER].start != '.';
     return (is_named ? add_field(&bed->markers, f[MARKER], error)
                      : lg_strings_add(&bed->markers, error, "%.*s:%.*s:%.*s:%.*s",
@@ -33,8 +41,25 @@ static bool add_marker(lg_bed *bed, const lg_cell f[FIELDS], lassogrid_error *er
            add_field(&bed->alleles.other, f[SECOND_ALLELE], error);
 }
 
-static bool add_sample(lg_bed *bed, const lg_cell f[FIELDS], lassogrid_error *error) {
+/* Words in every line name populations, and are no phenotypes. Among numbers, one is a mistake. */
+static bool read_phenotype(reading *r, lg_cell field, double *value, lassogrid_error *error) {
+    const lg_cell_kind kind = lg_cell_value(field, '.', value);
+    *value = kind == LG_CELL_NUMBER ? *value : NAN;
+    r->has_number |= kind == LG_CELL_NUMBER;
+    r->word = kind == LG_CELL_TEXT && !r->word.start ? field : r->word;
+    return !r->has_number || !r->word.start ||
+           lg_refuse_at(error, &r->file, r->word.start,
+                        "the phenotype '%.*s' is not a number, as others are; write -9 for none",
+                        lg_cell_excerpt(r->word), r->word.start);
+}
+
+static bool add_sample(reading *r, const lg_cell f[FIELDS], lassogrid_error *error) {
+    static const char *const HEADING[] = {"iid", NULL};
+    lg_bed *bed = r->bed;
     const int64_t row = bed->samples.count, room = bed->samples.capacity;
+    if (row == 0 && lg_cell_is_one_of(f[SAMPLE], HEADING)) {
+        return true;
+    }
     if (!add_field(&bed->families, f[FAMILY], error) ||
         !add_field(&bed->samples, f[SAMPLE], error) ||
         (bed->samples.capacity > room &&
@@ -43,11 +68,14 @@ static bool add_sample(lg_bed *bed, const lg_cell f[FIELDS], lassogrid_error *er
         return false;
     }
     double *values = bed->phenotypes.allocation;
-    if (lg_cell_value(f[PHENOTYPE], '.', &values[row]) != LG_CELL_NUMBER) {
-        values[row] = NAN;
-    }
     bed->phenotypes = lg_hold_doubles(values, row + 1, 1);
-    return true;
+    return read_phenotype(r, f[PHENOTYPE], &values[row], error);
+}
+
+/* R's write.table puts quotes round words. */
+static lg_cell unquoted(lg_cell field) {
+    const bool is_quoted = length_of(field) > 2 && *field.start == '"' && field.end[-1] == '"';
+    return (lg_cell){field.start + is_quoted, field.end - is_quoted, false};
 }
 
 static bool is_utf8(const char *start, const char *end) {
@@ -61,24 +89,26 @@ static bool is_utf8(const char *start, const char *end) {
     return is_valid;
 }
 
-static bool read_lines(const lg_file *file, line_reader *read, lg_bed *bed,
-                       lassogrid_error *error) {
+static bool read_lines(reading *r, line_reader *read, lassogrid_error *error) {
+    const lg_file *file = &r->file;
     bool ok = true;
     for (lg_cursor cursor = lg_file_cursor(file, ' '); ok && lg_next_line(&cursor, '\n');) {
         lg_cell fields[FIELDS];
         const char *start = cursor.at;
         long long count = 0;
         for (; ok && lg_next_token(&cursor, '\n'); count++) {
-            const lg_cell field = fields[count % FIELDS] = lg_token_at(cursor.at, cursor.end);
+            const lg_cell field = lg_token_at(cursor.at, cursor.end);
+            fields[count % FIELDS] = unquoted(field);
             cursor.at = field.end;
             ok = (field.end > field.start && is_utf8(field.start, field.end)) ||
                  lg_refuse_at(error, file, start, "%s", "the line is not plain UTF-8 text");
         }
-        ok =
-            ok &&
-            (count == FIELDS || lg_refuse_at(error, file, start,
-                                             "the line has %lld fields, but must have 6", count)) &&
-            read(bed, fields, error);
+        ok = ok &&
+             (count == FIELDS ||
+              lg_refuse_at(error, file, start,
+                           "the line has %lld field%s, but must have 6 between spaces or tabs",
+                           count, lg_plural(count))) &&
+             read(r, fields, error);
     }
     return ok;
 }
@@ -88,14 +118,14 @@ static bool read_beside(const char *path, const char *ending, line_reader *read,
     const char *dot =
         strstr(path + lg_imax(0, (int64_t)strlen(path) - (int)strlen(".bed.gz")), ".bed");
     lg_pathname name;
-    lg_file file = {0};
+    reading r = {.bed = bed};
     const bool ok = (dot || lg_refuse(error,
                                       "%s holds PLINK's calls, so it must be a file NAME.bed, "
                                       "beside NAME.bim and NAME.fam",
                                       path)) &&
                     lg_make_pathname(&name, error, "%.*s%s", (int)(dot - path), path, ending) &&
-                    lg_file_open(&file, name.text, error) && read_lines(&file, read, bed, error);
-    lg_file_close(&file);
+                    lg_file_open(&r.file, name.text, error) && read_lines(&r, read, error);
+    lg_file_close(&r.file);
     return ok;
 }
 
@@ -115,7 +145,43 @@ static bool check_size(const lg_bed *bed, lassogrid_error *error) {
                      due);
 }
 
-bool lg_read_bed(lg_file *file, lg_bed *bed, lassogrid_error *error) {
+/* Whether the first `markers` all have the same two bits in this row, which may be padding. */
+static bool is_uniform(const lassogrid_matrix *calls, int64_t row, int64_t markers, int *code) {
+    const uint8_t *bytes = (const uint8_t *)calls->data + row / LG_CALLS_PER_BYTE;
+    const int64_t shift = 2 * (row % LG_CALLS_PER_BYTE),
+                  step = calls->col_stride / LG_CALLS_PER_BYTE;
+    *code = *bytes >> shift & 3;
+    int64_t j = 1;
+    while (j < markers && (bytes[j * step] >> shift & 3) == *code) {
+        j++;
+    }
+    return j == markers;
+}
+
+/* The size misses a .fam that is out by less than a byte's samples, which shifts all that follow.
+ * Then either the padding holds calls, or the last sample holds padding. A real sample can look
+ * like that too, if it is the inbred line whose alleles are counted. */
+static bool check_padding(const lg_bed *bed, lg_strings *notes, lassogrid_error *error) {
+    enum { TELLING_MARKERS = 256, FEWEST_MARKERS = 32 /* with fewer, it may well be chance */ };
+    const lassogrid_matrix *calls = &bed->calls.view;
+    const int64_t rows = calls->rows, markers = lg_imin(calls->cols, TELLING_MARKERS);
+    const char *path = bed->calls.file.path;
+    int code = 0;
+    if (rows < calls->col_stride && !is_uniform(calls, rows, markers, &code)) {
+        return lg_refuse(error,
+                         "%s has calls for more than the %lld samples of its .fam; a line of that "
+                         "was removed, or they do not belong together",
+                         path, (long long)rows);
+    }
+    return rows % LG_CALLS_PER_BYTE == 1 || markers < FEWEST_MARKERS ||
+           !is_uniform(calls, rows - 1, calls->cols, &code) || code != 0 ||
+           lg_strings_add(notes, error,
+                          "%s: the last sample, '%.80s', has two copies of every effect allele, as "
+                          "it would if the .fam had a line too many",
+                          path, bed->samples.items[rows - 1]);
+}
+
+bool lg_read_bed(lg_file *file, lg_bed *bed, lg_strings *notes, lassogrid_error *error) {
     *bed = (lg_bed){.calls.file = *file};
     *file = (lg_file){0};
     lg_held_matrix *calls = &bed->calls;
@@ -138,7 +204,7 @@ bool lg_read_bed(lg_file *file, lg_bed *bed, lassogrid_error *error) {
     }
     calls->view.data = calls->file.start + HEADER_BYTES;
     calls->view.fill = calls->fill = lg_allocate_zeroed(1, cols, sizeof *calls->fill, error);
-    return calls->fill != NULL;
+    return calls->fill && check_padding(bed, notes, error);
 }
 
 void lg_bed_free(lg_bed *bed) {

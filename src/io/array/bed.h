@@ -26,7 +26,7 @@ typedef struct {
 } lg_bed;
 
 /* Takes over the file, and reads the two beside it. Free the result even after a failure. */
-bool lg_read_bed(lg_file *file, lg_bed *bed, lassogrid_error *error);
+bool lg_read_bed(lg_file *file, lg_bed *bed, lg_strings *notes, lassogrid_error *error);
 void lg_bed_free(lg_bed *bed);
 
 /* Has each missing call count as its marker's mean; which is NaN if it has no other calls. Only the

@@ -8,6 +8,7 @@
 #include "io/frame/frame.h"
 #include "io/frame/pairing.h"
 #include "io/frame/plink.h"
+#include "io/frame/samples.h"
 #include "io/frame/suspects.h"
 
 #include <ctype.h>
@@ -589,8 +590,7 @@ static bool take_ids(reading *r) {
         return true;
     }
     if (j < 0) {
-        return ((r->data->id_name = strdup(LG_SAMPLE_TITLE)) || lg_out_of_memory(r->error)) &&
-               lg_strings_extend(&r->data->ids, samples, r->error);
+        return lg_name_samples(&r->frames[0], &r->data->ids, &r->data->id_name, r->error);
     }
     const lg_schema *columns = &frame_of(r, LG_COLUMN_ID)->columns;
     const double *cells = values_of(r, LG_COLUMN_ID)->allocation;

@@ -62,20 +62,37 @@ static bool refuse_alleles(const matching *m, int64_t j, int64_t marker) {
                      theirs->other.items[marker], ours->effect.items[j], ours->other.items[j]);
 }
 
-/* Markers that share a name are told apart by their alleles, and then by their order. */
-static bool find_marker(matching *m, int64_t j) {
-    const char *name = m->model.features->items[j];
+/* Markers that share a name are told apart by their alleles, and then by their order. Returns one
+ * that has other alleles, if none is taken; or −1. */
+static int64_t take_marker(matching *m, int64_t j, const char *name) {
     int64_t unlike = -1;
-    m->source[j] = -1;
     for (int64_t k = lg_find_name(&m->index, name); k >= 0;
          k = lg_find_name_again(&m->index, name, k)) {
         if (!m->is_taken[k] && (m->turn[j] = orient(m, j, k)) != ABSENT) {
             m->is_taken[m->source[j] = k] = true;
-            return true;
+            return -1;
         }
         unlike = m->is_taken[k] ? unlike : k;
     }
-    return unlike < 0 || !is_used(m, j) || refuse_alleles(m, j, unlike);
+    return unlike;
+}
+
+/* A SNP that is called 1:99:A:G is 1:99:G:A where its alleles are the other way round. The like of
+ * an insertion would be a deletion. */
+static bool find_marker(matching *m, int64_t j) {
+    enum { ENDING = sizeof ":A:G" - 1 };
+    const char *name = m->model.features->items[j];
+    m->source[j] = -1;
+    const int64_t unlike = take_marker(m, j, name), stem = (int64_t)strlen(name) - ENDING;
+    char turned[128];
+    if (m->source[j] < 0 && j < m->model.alleles->effect.count && stem > 0 &&
+        stem + ENDING < (int64_t)sizeof turned && name[stem] == ':' && name[stem + 2] == ':' &&
+        strchr("ACGT", name[stem + 1]) && strchr("ACGT", name[stem + 3])) {
+        (void)snprintf(turned, sizeof turned, "%.*s:%c:%c", (int)stem, name, name[stem + 3],
+                       name[stem + 1]);
+        take_marker(m, j, turned);
+    }
+    return unlike < 0 || m->source[j] >= 0 || !is_used(m, j) || refuse_alleles(m, j, unlike);
 }
 
 /* Two copies and none change places. An absent marker has only missing calls. */
@@ -128,14 +145,17 @@ static bool fill(const matching *m, lg_strings *notes) {
     }
     const long long count = lacking.count;
     if (ok && count > 0) {
-        ok = means ? lg_strings_add(notes, m->error,
-                                    "%s has no calls for %lld of the model's markers, which take "
-                                    "their training means: %s",
-                                    m->path, count, lg_list_names(&lacking).text)
-                   : lg_refuse(m->error,
-                               "%.100s has no calls for %lld of the model's markers: %s (a model "
-                               "that is fitted with --missing fill uses their training means)",
-                               m->path, count, lg_list_names(&lacking).text);
+        ok = means
+                 ? lg_strings_add(
+                       notes, m->error,
+                       "%s lacks or has no calls for %lld of the model's markers, which take "
+                       "their training means: %s",
+                       m->path, count, lg_list_names(&lacking).text)
+                 : lg_refuse(
+                       m->error,
+                       "%.100s lacks or has no calls for %lld of the model's markers: %s (a model "
+                       "that is fitted with --missing fill uses their training means)",
+                       m->path, count, lg_list_names(&lacking).text);
     }
     lg_strings_free(&lacking);
     return ok;

@@ -1,18 +1,10 @@
 #include "io/frame/plink.h"
 
-#include "io/table/preview.h"
-#include "io/table/spelling.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MISSING_PHENOTYPE = -9,
-    CONTROL = 1,
-    CASE = 2,
-    PEEKED_ROWS = 20 /* of a table that may also list samples that the .bed lacks */
-};
+enum { MISSING_PHENOTYPE = -9, CONTROL = 1, CASE = 2 };
 
 static lg_strings move_strings(lg_strings *list) {
     const lg_strings moved = *list;
@@ -22,7 +14,7 @@ static lg_strings move_strings(lg_strings *list) {
 
 bool lg_open_bed(lg_frame *frame, const lg_frame_settings *settings, lassogrid_error *error) {
     lg_bed bed;
-    bool ok = lg_read_bed(&frame->file, &bed, error) &&
+    bool ok = lg_read_bed(&frame->file, &bed, settings->notes, error) &&
               (!settings->transpose ||
                lg_refuse(error, "--transpose: %s is a .bed, whose markers are always the features",
                          frame->columns.path));
@@ -79,52 +71,11 @@ bool lg_read_plink_header(lg_frame *frame, lg_strings *notes, lassogrid_error *e
                           lg_list_names(&(lg_strings){columns->names.items, .count = j}).text);
 }
 
-static bool is_cell(lg_cell cell, const char *name) {
-    const size_t length = (size_t)(cell.end - cell.start);
-    return strlen(name) == length && memcmp(cell.start, name, length) == 0;
-}
-
-/* The column in which a row names one of the samples: the second, after its family, or the first.
- */
-static int64_t find_sample(const lg_frame *bed, lg_cursor row) {
-    lg_cell first, second = {0};
-    double value = 0;
-    const bool has_more = lg_read_cell(&row, &first) && lg_read_cell(&row, &second);
-    const bool is_word = lg_cell_guess(first, &value) == LG_CELL_TEXT;
-    int64_t found = -1;
-    for (int64_t i = 0; found < 1 && i < bed->row_names.count; i++) {
-        const char *name = bed->row_names.items[i];
-        if (has_more && is_cell(first, bed->families.items[i]) && is_cell(second, name)) {
-            found = 1;
-        } else if (is_word && is_cell(first, name)) {
-            found = 0;
-        }
-    }
-    return found;
-}
-
-int64_t lg_find_sample_column(const lg_frame *bed, lg_frame *table) {
-    const lg_body *body = &table->table.body;
-    const lg_schema *columns = &table->columns;
-    lg_cursor cursor = lg_data_row(body, 0);
-    int64_t found = -1;
-    for (int k = 0; found < 0 && k < PEEKED_ROWS && cursor.at < cursor.end; k++) {
-        found = find_sample(bed, cursor);
-        lg_next_data_row(body, &cursor);
-    }
-    if (found == 1) {
-        table->plink = (lg_plink_layout){true, .has_families = true};
-        columns->items[0].role = LG_COLUMN_IGNORED;
-    }
-    const bool may_name = columns->row_names || lg_may_name_an_identifier(columns->names.items[0]);
-    return columns->names.count < 2 ? -1 : found < 0 && may_name ? 0 : found;
-}
-
 static bool is_missing_call(const lg_frame *frame, double cell) {
     return isnan(cell) && strcmp(frame->words.words.items[lg_cell_word(cell)], "NA") == 0;
 }
 
-void lg_fill_raw_calls(lg_frame *frame) {
+void lg_fill_raw_calls(lg_frame *frame, bool for_model) {
     const lg_held_matrix *x = &frame->values[LG_COLUMN_FEATURE];
     const int64_t rows = x->view.rows, stride = x->view.cols;
     for (int64_t j = frame->plink.first_call; j > 0 && j < frame->columns.names.count; j++) {
@@ -137,9 +88,9 @@ void lg_fill_raw_calls(lg_frame *frame) {
             sum += isnan(cells[i * stride]) ? 0 : cells[i * stride];
             count += !isnan(cells[i * stride]);
         }
-        for (int64_t i = 0; count > 0 && i < rows; i++) {
-            cells[i * stride] =
-                is_missing_call(frame, cells[i * stride]) ? sum / count : cells[i * stride];
+        for (int64_t i = 0; (count > 0 || !for_model) && i < rows; i++) {
+            cells[i * stride] = is_missing_call(frame, cells[i * stride]) ? sum / fmax(count, 1)
+                                                                          : cells[i * stride];
         }
     }
 }
@@ -183,9 +134,10 @@ static bool check_cleared(const lg_frame *data, const lg_frame *frame, const cha
                           lassogrid_error *error) {
     const long long count = cleared.count, first = cleared.first;
     if (count == rows) {
-        return lg_refuse(error, "%.200s: every value of '%.80s' is -9 or otherwise missing%s",
-                         frame->columns.path, name,
-                         frame->table.file ? "" : "; give the phenotypes with --y FILE");
+        return lg_refuse(error, "%.200s: every value of '%.80s' is -9 or %s", frame->columns.path,
+                         name,
+                         frame->table.file ? "otherwise missing"
+                                           : "no number; give the phenotypes with --y FILE");
     }
     char place[128];
     (void)(data->row_names.count

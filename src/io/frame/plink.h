@@ -13,12 +13,9 @@ bool lg_open_bed(lg_frame *frame, const lg_frame_settings *settings, lassogrid_e
 /* If a table's header begins as PLINK's do, sets its `plink`, and leaves out the identifiers. */
 bool lg_read_plink_header(lg_frame *frame, lg_strings *notes, lassogrid_error *error);
 
-/* The column of a table that names the samples of a .bed, or −1. Where it follows their families,
- * sets the table's `plink`. */
-int64_t lg_find_sample_column(const lg_frame *bed, lg_frame *table);
-
-/* Gives the missing calls of a .raw, which has just been read, their markers' means. */
-void lg_fill_raw_calls(lg_frame *frame);
+/* Gives the missing calls of a .raw, which has just been read, their markers' means. A marker with
+ * no calls is constant, unless a model needs it. */
+void lg_fill_raw_calls(lg_frame *frame, bool for_model);
 
 typedef struct {
     int64_t count, first; /* of the rows that have no value */

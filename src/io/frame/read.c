@@ -241,7 +241,7 @@ bool lg_frame_fill(lg_frame *frame, const lg_frame_settings *settings, lassogrid
                             &frame->words, settings->notes, settings->faults, error)
             : split_array(frame, error);
     if (read) {
-        lg_fill_raw_calls(frame);
+        lg_fill_raw_calls(frame, settings->for_model);
     }
     return read && lg_resolve_words(frame, settings, error);
 }

@@ -2,6 +2,7 @@
 
 #include "io/common/numbers.h"
 #include "io/frame/plink.h"
+#include "io/frame/samples.h"
 #include "io/frame/shared_values.h"
 #include "io/table/preview.h"
 #include "io/table/spelling.h"
@@ -49,19 +50,7 @@ static bool find_samples(const lg_frame *data, lg_frame *table, int64_t *j,
     if (*j < 0 && !lg_schema_find_name(&table->columns, LG_SAMPLE_TITLE, j, error)) {
         return false;
     }
-    *j = *j < 0 && data->row_names.count ? lg_find_sample_column(data, table) : *j;
-    return true;
-}
-
-static bool names_recur(const lg_strings *names, bool *recur, lassogrid_error *error) {
-    lg_vocabulary seen = {0};
-    int64_t number = 0;
-    for (int64_t i = 0; number >= 0 && i < names->count; i++) {
-        number = lg_vocabulary_add(&seen, names->items[i], strlen(names->items[i]), error);
-    }
-    *recur = seen.words.count < names->count;
-    lg_vocabulary_free(&seen);
-    return number >= 0;
+    return !data->row_names.count || lg_find_sample_column(data, table, j, error);
 }
 
 /* Leaves no key unless both name their samples. Families count only where they must. */
@@ -73,7 +62,7 @@ static bool find_sample_key(lg_frame *data, lg_frame *other, lg_key *key, lassog
         return ok;
     }
     *key = (lg_key){own, .other = theirs};
-    if (other->plink.has_families && !names_recur(&data->row_names, &key->by_family, error)) {
+    if (other->plink.has_families && !lg_samples_recur(data, &key->by_family, error)) {
         return false;
     }
     if (key->by_family) {

@@ -41,6 +41,12 @@ def _texts(listed: Strings) -> tuple[str, ...]:
     return tuple(item.decode() for item in listed.items[: listed.count])
 
 
+def _by_identifier(frame: Any) -> Any:
+    """With PLINK's columns FID and IID, if it has them, as its row labels."""
+    keys = [key for key in ("#FID", "FID", "#IID", "IID") if key in frame.columns]
+    return frame.set_index(keys) if keys and keys[-1].endswith("IID") else frame
+
+
 class _File:
     """Mapped until nothing refers to it."""
 
@@ -72,6 +78,8 @@ class Genotypes(_arguments.Described):
         """For a model's markers, if these are its."""
         self._file = _File(self.path, None)
         opening = self._file.opening
+        self.notes = self._file.notes
+        """On what looks mistaken in the files."""
         self.families, self.samples = _texts(opening.families), _texts(opening.samples)
         self.markers = _texts(opening.markers)
         self.effect_alleles, self.other_alleles = _texts(opening.effect), _texts(opening.other)
@@ -90,6 +98,9 @@ class Genotypes(_arguments.Described):
 
     def __getstate__(self) -> Any:
         raise TypeError("Genotypes are a mapped file and cannot be pickled; call read_bed there")
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("Genotypes are no array; give them to lassogrid's path, cv or predict")
 
     def __copy__(self) -> "Genotypes":
         other = object.__new__(Genotypes)
@@ -122,6 +133,10 @@ class Genotypes(_arguments.Described):
 
     def take(self, rows: Any, memory: int = 0) -> "Genotypes":
         """As `self[rows]`. The calls are copied; to a temporary file, if over half of `memory`."""
+        if isinstance(rows, tuple):
+            raise ValueError("only samples can be taken; choose markers with plink2 --extract")
+        if hasattr(rows, "iloc") and rows.dtype.kind == "b":
+            rows = self.in_order(rows).to_numpy(float, na_value=0) > 0
         places = np.arange(len(self))[rows]
         if places.ndim != 1 or not len(places) or np.any(np.diff(places) <= 0):
             raise ValueError("take one or more samples, each once and in the order of the file")
@@ -141,19 +156,35 @@ class Genotypes(_arguments.Described):
     def in_order(self, values: Any) -> Any:
         """A pandas series or frame that is labelled by IID, with a row for each sample, and NaN for
         those that it lacks. Anything else, or one whose labels only count, stays as it is."""
-        if not hasattr(values, "iloc") or type(values.index).__name__ == "RangeIndex":
+        if not hasattr(values, "iloc"):
             return values
-        labelled = values.set_axis(as_names(values.index))
-        if labelled.index.tolist() == list(self.samples):
+        values = _by_identifier(values) if is_frame(values) else values
+        index = values.index
+        if type(index).__name__ == "RangeIndex" and index.name is None:
+            return values
+        samples, labels = self.samples, as_names(index.get_level_values(-1))
+        if index.nlevels == 2 and len(set(samples)) < len(self):
+            samples = tuple(map(" ".join, zip(self.families, samples, strict=True)))
+            labels = [f"{family} {name}" for family, name in index]
+        labelled = values.set_axis(labels)
+        if tuple(labels) == samples:
             return labelled
-        if not labelled.index.is_unique or len(set(self.samples)) < len(self):
-            raise ValueError("a sample's IID recurs, so rows cannot be matched; pass an array")
-        if not labelled.index.isin(self.samples).any():
+        if not labelled.index.is_unique or len(set(samples)) < len(self):
+            raise ValueError(
+                "a sample's IID recurs, so rows cannot be matched; label them by FID and IID, or "
+                "pass an array"
+            )
+        if index.name is None and index.dtype.kind in "iu" and index.min() < len(self):
+            raise ValueError(
+                "the row labels may be IIDs or only row numbers; name them with rename_axis('IID'),"
+                " or pass an array to match the rows by position"
+            )
+        if not labelled.index.isin(samples).any():
             raise ValueError(
                 f"no row label, such as {labelled.index[0]!r}, is the IID of a sample; label the "
                 "rows with those, or pass an array to match them by position"
             )
-        return labelled.reindex(self.samples)
+        return labelled.reindex(samples)
 
     def with_covariates(self, table: Any) -> "Genotypes":
         """The same with these numbers as its last columns, which are unpenalised by default."""

@@ -240,6 +240,8 @@ class Request:
 
     def _read_genotypes(self, X: Genotypes, y: Any, given: Mapping[str, Any]) -> None:
         self.X, self.features = X, X.features()
+        for note in X.notes:
+            self._note(note)
         self._read_rows(y, given, len(X))
         if self._drop_rows(list):
             self.X = X.take(self.kept, _arguments.size("memory", self._keywords.get("memory") or 0))
