@@ -200,6 +200,10 @@ typedef struct {
      * classes, or else y's columns. Those then give one result, whose loss is the sum of theirs,
      * and share one offset for each row. Not for Cox. */
     bool joint;
+
+    /* A finite guess at the first λ's coefficient for each column, or NULL. The squared loss's
+     * lasso and elastic net start there where that saves time. */
+    const double *warm_start;
 } lassogrid_options;
 
 /* One entry per λ, in the order of the grid, less any that max_nonzeros cut. All of it is in the
@@ -251,8 +255,9 @@ typedef enum {
     LASSOGRID_METHOD_HOMOTOPY,
     LASSOGRID_METHOD_LEAST_SQUARES, /* λ = 0 */
     LASSOGRID_METHOD_RIDGE,
-    LASSOGRID_METHOD_NEWTON,    /* the other families, and groups */
-    LASSOGRID_METHOD_SEPARATED, /* theirs, where unpenalised coefficients grow without limit */
+    LASSOGRID_METHOD_NEWTON,    /* a sparse factor; the other families, and groups */
+    LASSOGRID_METHOD_SEPARATED, /* where unpenalised coefficients grow without limit */
+    LASSOGRID_METHOD_DESCENT,   /* iteration on X itself, where many features are active */
     LASSOGRID_METHOD_COUNT
 } lassogrid_method;
 

@@ -26,7 +26,7 @@ const char *lassogrid_phase_name(lassogrid_phase phase) {
 
 const char *lassogrid_method_name(lassogrid_method method) {
     static const char *const NAMES[LASSOGRID_METHOD_COUNT] = {
-        "zero", "fista", "homotopy", "least_squares", "ridge", "newton", "separated"};
+        "zero", "fista", "homotopy", "least_squares", "ridge", "newton", "separated", "descent"};
     return (unsigned)method < LASSOGRID_METHOD_COUNT ? NAMES[method] : NULL;
 }
 

@@ -123,6 +123,8 @@ static bool check_model(const lassogrid_options *options, const lassogrid_matrix
     return lg_check_weights(options->weights, x->rows, error) &&
            check_range(options->penalty_factor, x->cols, 0, INFINITY, "penalty_factor",
                        "a factor must not be negative", error) &&
+           check_range(options->warm_start, x->cols, -DBL_MAX, DBL_MAX, "warm_start",
+                       "every coefficient must be finite", error) &&
            check_range(options->lower, x->cols, -INFINITY, 0, "lower",
                        "a lower bound must be at most 0, where the path starts", error) &&
            check_range(options->upper, x->cols, 0, INFINITY, "upper",

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     lg_problem *problem; /* staged for one target; its options hold for all that is not below */
     lg_start start;
+    const double *guess; /* at the first λ's coefficients, or NULL */
     double tol;
     lassogrid_solver solver;
     bool plain;       /* solve by the baseline */
@@ -36,6 +37,7 @@ typedef struct {
 static inline lg_request lg_request_of(lg_problem *problem) {
     const lassogrid_options *options = problem->options;
     return (lg_request){.problem = problem,
+                        .guess = options->warm_start,
                         .tol = options->tol,
                         .solver = options->solver,
                         .max_nonzeros = options->max_nonzeros};

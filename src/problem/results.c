@@ -115,19 +115,31 @@ void lg_add_row(lassogrid_result *result, const lg_problem *problem, const lg_po
     result->most_nonzeros = lg_imax(result->most_nonzeros, nonzeros);
 }
 
-bool lg_add_dense_row(lassogrid_result *result, const lg_problem *problem, const lg_point *point,
-                      double gap, const double *w) {
-    if (!lg_reserve_coefficients(result, problem->cols, problem->backend->config.error)) {
+double lg_slack_of(const lg_problem *problem, lg_weights w) {
+    double terms = 0;
+#pragma omp simd reduction(+ : terms)
+    for (int64_t i = 0; i < w.count; i++) {
+        const int64_t j = lg_listed(w.features, i);
+        terms += fabs(w.values[i] * problem->weight_unit[j] * problem->centre[j]);
+    }
+    return lg_intercept_slack(problem, terms);
+}
+
+bool lg_add_listed_row(lassogrid_result *result, const lg_problem *problem, const lg_point *point,
+                       double gap, lg_weights w) {
+    const int64_t start = result->coef_start[result->count];
+    if (!lg_reserve_coefficients(result, w.count, problem->backend->config.error)) {
         return false;
     }
-    const int64_t start = result->coef_start[result->count];
     int64_t at = start;
     double centred_fit = 0;
-    for (int32_t j = 0; j < problem->cols; j++) {
-        result->coef_feature[at] = j;
-        result->coef_value[at] = w[j] * problem->weight_unit[j];
-        centred_fit += result->coef_value[at] * problem->centre[j];
-        at += w[j] != 0;
+    for (int64_t i = 0; i < w.count; i++) {
+        const int64_t j = lg_listed(w.features, i);
+        const double value = w.values[i] * problem->weight_unit[j];
+        result->coef_feature[at] = (int32_t)j;
+        result->coef_value[at] = value;
+        centred_fit += value * problem->centre[j];
+        at += w.values[i] != 0;
     }
     lg_add_row(result, problem, point, gap, centred_fit, at - start);
     return true;

@@ -61,9 +61,24 @@ static inline double lg_intercept_slack(const lg_problem *problem, double terms)
 void lg_add_row(lassogrid_result *result, const lg_problem *problem, const lg_point *point,
                 double gap, double centred_fit, int64_t nonzeros);
 
+/* Staged weights of rising features, or of 0, 1, 2, ... if those are NULL. */
+typedef struct {
+    const int32_t *features;
+    const double *values;
+    int64_t count;
+} lg_weights;
+
+/* Their lg_intercept_slack. */
+double lg_slack_of(const lg_problem *problem, lg_weights w);
+
+bool lg_add_listed_row(lassogrid_result *result, const lg_problem *problem, const lg_point *point,
+                       double gap, lg_weights w);
+
 /* Adds a row from one staged weight per feature. */
-bool lg_add_dense_row(lassogrid_result *result, const lg_problem *problem, const lg_point *point,
-                      double gap, const double *w);
+static inline bool lg_add_dense_row(lassogrid_result *result, const lg_problem *problem,
+                                    const lg_point *point, double gap, const double *w) {
+    return lg_add_listed_row(result, problem, point, gap, (lg_weights){NULL, w, problem->cols});
+}
 
 static inline int64_t lg_nonzeros_at(const lassogrid_result *result, int64_t row) {
     return result->coef_start[row + 1] - result->coef_start[row];

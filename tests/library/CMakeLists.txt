@@ -2,7 +2,7 @@
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 set(inside_tests test_conjugate.c test_workers.c test_routes.c test_selection_steps.c
-  test_subset_steps.c test_teams.c)
+  test_subset_steps.c test_teams.c test_handover.c)
 foreach(name IN LISTS inside_tests ITEMS test_family_published.c)
   list(FILTER sources EXCLUDE REGEX /${name})
 endforeach()
@@ -35,6 +35,8 @@ add_executable(core_tests brute_force.c data.c descent.c family_fits.c fits.c lo
 target_link_libraries(core_tests PRIVATE lassogrid_core PkgConfig::CRITERION)
 target_link_options(core_tests PRIVATE
   LINKER:--wrap=lg_cpu_open,--wrap=lg_iterate_on_data,--wrap=posix_memalign,--wrap=realloc
+  LINKER:--wrap=lg_least_to_leave_sweep,--wrap=lg_leave_sweep,--wrap=lg_descent_allowance
+  LINKER:--wrap=lg_most_factor_work,--wrap=lg_most_basis_work
   LINKER:--wrap=openblas_get_parallel,--wrap=openblas_get_num_threads
   LINKER:--wrap=openblas_set_num_threads,--wrap=lg_descend_model)
 set_target_properties(core_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

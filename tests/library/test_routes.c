@@ -2,6 +2,7 @@
  * models, and running out of memory. The linker sends the library's calls through these wrappers.
  */
 #include "backend/cpu/cpu.h"
+#include "failing.h"
 #include "problem/cost.h"
 #include "referee.h"
 
@@ -155,8 +156,7 @@ Test(routes, iterating_on_x_gives_the_exact_supports) {
     free_problem(&p);
 }
 
-/* The sanitised build also checks that nothing leaks. */
-static void fail_each_allocation(const problem *p) {
+void fail_each_allocation(const problem *p) {
     for (int64_t failing = 0;; failing++) {
         lassogrid_result *result = NULL;
         allocations_left = failing;

@@ -1,7 +1,7 @@
 """scikit-learn's lasso and elastic net estimators, with lassogrid as their solver.
 
 They inherit the parameters and everything but `fit`. The parameters that only steer coordinate
-descent change nothing: precompute, copy_X, max_iter, warm_start, random_state and selection.
+descent change nothing: precompute, copy_X, max_iter, random_state and selection.
 Nor does check_input, since the input is always checked.
 """
 
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config, linear_model
 from sklearn.utils.metadata_routing import process_routing
 
-from . import _sklearn
+from . import _sklearn, _warm
 from ._cv import validate
 from ._fit import Fit
 from ._held_out import Plan
@@ -57,7 +57,9 @@ def _set_model(self: Any, fit: Fit, row: int, X: Any, y: Any) -> None:
 
 def _fit_one(self: Any, X: Any, y: Any, sample_weight: Any) -> None:
     X, y, keywords = _prepare(self, X, y, sample_weight, multi_output=True)
-    models = _sklearn.at_one_alpha(X, y, self.alpha, l1_ratio=self.l1_ratio, **keywords)
+    keywords["l1_ratio"] = self.l1_ratio
+    guess = _warm.guess(self, X, y, keywords) if self.warm_start else None
+    models = _sklearn.at_one_alpha(X, y, self.alpha, guess, **keywords)
     _sklearn.set_models(self, _sklearn.coefficients(models), models.intercept, X, y)
     gaps, steps = _sklearn.gaps_and_steps(models)
     self.dual_gap_, self.n_iter_ = (gaps, steps) if len(gaps) > 1 else (float(gaps[0]), steps[0])

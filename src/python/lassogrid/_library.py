@@ -119,6 +119,7 @@ class Options(ctypes.Structure):
         ("ties", c_int),
         ("feature_groups", c_void_p),
         ("joint", c_bool),
+        ("warm_start", c_void_p),
     )
 
 

@@ -136,9 +136,13 @@ def path(X: Any, y: Any, **keywords: Any) -> Any:
     return solve_path(request(X, y, **keywords))
 
 
-def at_one_alpha(X: Any, y: Any, alpha: float, **keywords: Any) -> Fit:
-    """Row t is target t's model."""
-    return _kept.solve(request(X, y, lambdas=alpha, **keywords), _kept.ONLY).models
+def at_one_alpha(X: Any, y: Any, alpha: float, guess: Any = None, **keywords: Any) -> Fit:
+    """Row t is target t's model. A guess is at a lone target's coefficients."""
+    asked = request(X, y, lambdas=alpha, **keywords)
+    if guess is not None:
+        guess = np.ascontiguousarray(guess, float)
+        asked.options.warm_start = guess.ctypes.data
+    return _kept.solve(asked, _kept.ONLY).models
 
 
 def grid(given: Mapping[str, Any], X: Any, y: Any, **keywords: Any) -> dict[str, Any]:

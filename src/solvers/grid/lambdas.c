@@ -1,9 +1,9 @@
 /* A sorted grid has three parts: λ ≥ λmax, the sweep, and λ = 0. */
 #include "solvers/grid/lambdas.h"
 
+#include "solvers/grid/route.h"
 #include "solvers/lasso/plain.h"
 #include "solvers/lasso/start.h"
-#include "solvers/lasso/sweep.h"
 #include "solvers/least_squares/least_squares.h"
 
 #include <stdlib.h>
@@ -20,11 +20,7 @@ static bool add_start_row(const lg_request *request, lassogrid_result *result, d
     /* Where the penalised features have nothing to add, any λ certifies all. */
     point.measures.ratio = point.lambda;
     point.lambda = point.lambda > 0 ? lambda : 1 / problem->min_penalty + problem->stiffness;
-    double terms = 0;
-    for (int64_t j = 0; j < problem->cols; j++) {
-        terms += fabs(request->start.w[j] * problem->weight_unit[j] * problem->centre[j]);
-    }
-    const double slack = lg_intercept_slack(problem, terms);
+    const double slack = lg_slack_of(problem, (lg_weights){NULL, request->start.w, problem->cols});
     const bool is_exact =
         lg_is_exact_fit(&point) && sqrt(point.squares) + slack <= LG_EXACT_RESIDUAL;
     const double gap = is_exact ? 0 : lg_relative_gap(&point, problem, slack);
@@ -40,7 +36,7 @@ static bool sweep(lg_job *job, const lg_request *request, lassogrid_result *resu
     /* A twin's error adds to the gap in proportion to the residual over the penalty. */
     const double resolution = 0.1 * request->tol * staged[count - 1] * problem->min_penalty;
     return (lg_has_ridge(problem) || lg_exclude_twins(problem, resolution)) &&
-           lg_resume_path(job, request, result, staged, count);
+           lg_route_path(job, request, result, staged, count);
 }
 
 bool lg_add_lambdas(lg_job *job, const lg_request *request, lassogrid_result *result) {

@@ -179,8 +179,8 @@ static void add_ridge(lg_sweep *sweep, lg_matrix matrix, int64_t first) {
     }
 }
 
-/* Factors all the safe features afresh, the safest first: for new ridge terms, or for unpenalised
- * features, which are there before any leg. */
+/* Factors all the safe features afresh, the safest first: for new ridge terms, or for those that
+ * are there before any leg. */
 static bool settle_afresh(lg_sweep *sweep, double horizon) {
     lg_backend *backend = sweep->backend;
     lg_reduction *r = &sweep->reduced;
@@ -205,7 +205,9 @@ static bool settle_afresh(lg_sweep *sweep, double horizon) {
     const int64_t most = most_settled(sweep->problem);
     r->factor = lg_grow(&sweep->pool, &r->factor_room, (lg_matrix){0}, count, count, most, most);
     backend->ops->gather(backend, r->factor, set->gram, r->slots, r->slots);
-    add_ridge(sweep, r->factor, 0);
+    if (r->ridge_lambda > 0) {
+        add_ridge(sweep, r->factor, 0);
+    }
     if (!backend->ops->cholesky(backend, r->factor, MIN_PIVOT, &r->settled)) {
         return false;
     }
@@ -327,7 +329,7 @@ static void couple(lg_sweep *sweep) {
 bool lg_eliminate(lg_sweep *sweep, double horizon, double ridge_lambda) {
     lg_backend *backend = sweep->backend;
     lg_reduction *r = &sweep->reduced;
-    const bool is_first = r->settled + r->open == 0 && sweep->problem->unpenalised > 0;
+    const bool is_first = r->settled + r->open == 0 && sweep->at.point.measures.nonzeros > 0;
     const bool afresh = is_first || ridge_lambda != r->ridge_lambda;
     r->ridge_lambda = ridge_lambda;
     r->inverse = (lg_matrix){0};

@@ -3,6 +3,8 @@
  * Time is s = λ₀/λ − 1, in which gradient/λ and w/λ are both linear until the next knot. */
 #include "solvers/lasso/sweep.h"
 
+#include "base/order.h"
+
 /* Rates change at every knot, so each feature is given this share of a typical rate toward its
  * bound, on top of its own; and never less than the floor's share. */
 static const double ENTRY_DRIFT = 0.5;
@@ -24,36 +26,6 @@ enum { CROWD = 4 };
 /* Points closer than this give no rates. */
 static const double TOO_CLOSE = 1e-7;
 
-/* The k-th smallest of `count` values, counting from 0. Reorders them. */
-static double select_smallest(double *values, int64_t count, int64_t k) {
-    for (int64_t low = 0, high = count; high - low > 1;) {
-        const double pivot = values[low + (high - low) / 2];
-        int64_t below = low;
-        for (int64_t i = low; i < high; i++) { /* branch-free partition */
-            const double value = values[i];
-            values[i] = values[below];
-            values[below] = value;
-            below += value < pivot;
-        }
-        if (k < below) {
-            high = below;
-        } else if (below > low) {
-            low = below;
-        } else { /* the pivot is the least: take out its copies */
-            for (int64_t i = low; i < high; i++) {
-                if (values[i] == pivot) {
-                    values[i] = values[low];
-                    values[low++] = pivot;
-                }
-            }
-            if (k < low) {
-                return pivot;
-            }
-        }
-    }
-    return values[k];
-}
-
 /* Moves to the front some risks among which are the `wanted` least, with all that tie with those,
  * and returns how many. A sample gives the bound, so that most risks are looked at only once. */
 static int64_t shortlist(double *risks, int64_t count, int64_t wanted) {
@@ -67,7 +39,7 @@ static int64_t shortlist(double *risks, int64_t count, int64_t wanted) {
     for (int64_t i = 0; i < SAMPLES; i++) {
         samples[i] = risks[i * step];
     }
-    const double bound = select_smallest(samples, SAMPLES, rank), past = bound * (1 + TIE);
+    const double bound = lg_select_smallest(samples, SAMPLES, rank), past = bound * (1 + TIE);
     int64_t listed = 0, within = 0;
     for (int64_t i = 0; i < count; i++) {
         const double risk = risks[i];
@@ -84,7 +56,7 @@ static int64_t shortlist(double *risks, int64_t count, int64_t wanted) {
  * decades from entering all tie, so a distant crowd is left out. */
 static double find_horizon(double *risks, int64_t count, int64_t wanted) {
     count = shortlist(risks, count, wanted);
-    const double last = select_smallest(risks, count, wanted - 1), past = last * (1 + TIE);
+    const double last = lg_select_smallest(risks, count, wanted - 1), past = last * (1 + TIE);
     int64_t within = 0;
     for (int64_t i = 0; i < count; i++) {
         within += risks[i] <= past;

@@ -1,6 +1,7 @@
 #include "solvers/lasso/start.h"
 
 #include "solvers/lasso/homotopy.h"
+#include "solvers/sparse/basis.h"
 
 #include <cblas.h>
 #include <string.h>
@@ -36,7 +37,9 @@ typedef struct {
     double *dependent; /* 1 or 0 */
     lg_matrix w_column, residual;
     lg_homotopy homotopy;
-    lg_buffer array_room, feature_room, gram_room, w_room, residual_room, gradient_room;
+    lg_sparse_basis basis; /* serves in place of the Gram matrix, if that is NULL */
+    lg_buffer array_room, feature_room, gram_room, inverse_room, w_room, residual_room,
+        gradient_room;
 } free_fit;
 
 static void list_unpenalised(free_fit *f) {
@@ -114,10 +117,24 @@ static double extend_inverse(const free_fit *f, int64_t first, int64_t j) {
     return squares / pivot;
 }
 
-/* Holds the dependent unbounded columns at 0, and starts the other unbounded ones moving. */
-static void find_independent(free_fit *f) {
+static bool invert_densely(free_fit *f) {
+    lg_backend *backend = f->pool.backend;
+    const int64_t count = f->count;
+    if (count > LG_MAX_UNPENALISED) {
+        return lg_fail(backend->config.error, LASSOGRID_INVALID,
+                       "%ld columns have penalty factor 0; the limit is %d", count,
+                       LG_MAX_UNPENALISED);
+    }
+    f->gram = lg_host_room(&f->pool, &f->inverse_room, count * (2 * count + PANEL), sizeof(double));
+    const lg_matrix gram = lg_device_room(&f->pool, &f->gram_room, count, count);
+    f->problem->design->ops->extend_gram(f->problem->design, f->features, 0, gram);
+    if (!f->gram || !backend->ops->download(backend, f->gram, gram)) {
+        return false;
+    }
+    f->inverse = f->gram + count * count;
+    f->along = f->inverse + count * count;
     double squares = 0;
-    for (int64_t j = 0, first = 0; j < f->count; j++) {
+    for (int64_t j = 0, first = 0; j < count; j++) {
         if (j % PANEL == 0) {
             first = f->rank;
             begin_panel(f, (int)j);
@@ -126,12 +143,28 @@ static void find_independent(free_fit *f) {
         squares += more;
         f->rank += more > 0;
         f->dependent[j] = more == 0;
-        f->w[j] = j < f->unbounded && more > 0 ? DBL_MIN : 0;
-        if (j < f->unbounded && more == 0) {
+    }
+    f->problem->inverse_norm = sqrt(squares);
+    return true;
+}
+
+/* Holds the dependent unbounded columns at 0, and starts the other unbounded ones moving. */
+static bool find_independent(free_fit *f) {
+    if (f->cut == SUSPECT && f->unbounded == f->count &&
+        lg_find_sparse_basis(&f->basis, &f->pool, f->problem, f->features, f->count,
+                             f->dependent)) {
+        f->rank = f->count - (int64_t)cblas_dasum((int)f->count, f->dependent, 1);
+        f->problem->inverse_norm = sqrt(f->basis.inverse_trace);
+    } else if (!invert_densely(f)) {
+        return false;
+    }
+    for (int64_t j = 0; j < f->count; j++) {
+        f->w[j] = j < f->unbounded && f->dependent[j] == 0 ? DBL_MIN : 0;
+        if (j < f->unbounded && f->dependent[j] > 0) {
             f->lower[j] = f->upper[j] = 0;
         }
     }
-    f->problem->inverse_norm = sqrt(squares);
+    return true;
 }
 
 static void subtract(free_fit *f, const double *w) {
@@ -149,7 +182,10 @@ static bool refuse_column(free_fit *f, int64_t i) {
 static bool project(free_fit *f, double *mix) {
     const bool done =
         lg_fetch_gradients(f->problem, f->features, f->residual, f->w_column, f->scratch);
-    for (int64_t k = 0; done && k < f->rank; k++) {
+    if (done && !f->gram) {
+        lg_add_basis_step(&f->basis, f->scratch, mix);
+    }
+    for (int64_t k = 0; done && f->gram && k < f->rank; k++) {
         const double *row = f->inverse + k * f->count;
         cblas_daxpy((int)f->count, cblas_ddot((int)f->count, row, 1, f->scratch, 1), row, 1, mix,
                     1);
@@ -268,27 +304,22 @@ static bool exclude_dependent(free_fit *f, const double *w, const double *gradie
 static bool prepare(free_fit *f) {
     lg_backend *backend = f->pool.backend;
     const int64_t count = f->problem->unpenalised;
-    double **vectors[] = {&f->w,     &f->step,    &f->lower,     &f->upper,
-                          &f->zeros, &f->scratch, &f->dependent, &f->gram};
-    const int64_t before_gram = sizeof vectors / sizeof *vectors - 1;
-    double *room =
-        lg_host_room(&f->pool, &f->array_room, count * (before_gram + 2 * count + PANEL), 8);
+    double **vectors[] = {&f->w,     &f->step,    &f->lower,    &f->upper,
+                          &f->zeros, &f->scratch, &f->dependent};
+    const int64_t listed = sizeof vectors / sizeof *vectors;
+    double *room = lg_host_room(&f->pool, &f->array_room, count * listed, sizeof *room);
     f->features = lg_host_room(&f->pool, &f->feature_room, count, sizeof *f->features);
-    const lg_matrix gram = lg_device_room(&f->pool, &f->gram_room, count, count);
     f->w_column = lg_device_room(&f->pool, &f->w_room, count, 1);
     f->residual = lg_device_room(&f->pool, &f->residual_room, f->problem->rows, 1);
     if (!room || !lg_healthy(backend)) {
         return false;
     }
-    for (int64_t i = 0; i <= before_gram; i++) {
+    for (int64_t i = 0; i < listed; i++) {
         *vectors[i] = room + i * count;
     }
-    f->inverse = f->gram + count * count;
-    f->along = f->inverse + count * count;
     memset(f->zeros, 0, (size_t)count * sizeof *f->zeros);
     list_unpenalised(f);
-    f->problem->design->ops->extend_gram(f->problem->design, f->features, 0, gram);
-    return backend->ops->download(backend, f->gram, gram);
+    return true;
 }
 
 static bool fit_unpenalised(free_fit *f, lg_start *start) {
@@ -298,8 +329,7 @@ static bool fit_unpenalised(free_fit *f, lg_start *start) {
     if (!w || !prepare(f)) {
         return false;
     }
-    find_independent(f);
-    if (!check_dependent(f) || !solve(f) ||
+    if (!find_independent(f) || !check_dependent(f) || !solve(f) ||
         !lg_squared_norms(problem, f->residual, &start->point.squares)) {
         return false;
     }
@@ -373,11 +403,6 @@ static bool start_in_dd(lg_problem *problem, lg_fallback *fallback, int32_t refu
 bool lg_find_start_with(lg_problem *problem, lg_fallback *fallback, lg_start *start) {
     *start = (lg_start){.point = {.squares = 1, .method = LASSOGRID_METHOD_ZERO},
                         .gradient = problem->linear};
-    if (problem->unpenalised > LG_MAX_UNPENALISED) {
-        return lg_fail(problem->backend->config.error, LASSOGRID_INVALID,
-                       "%ld columns have penalty factor 0; the limit is %d", problem->unpenalised,
-                       LG_MAX_UNPENALISED);
-    }
     if (problem->unpenalised > 0) {
         int32_t refused = -1;
         const bool fitted = fit_with_cut(problem, SUSPECT, start, &refused) ||

@@ -5,7 +5,7 @@
 #include "problem/request.h"
 #include "solvers/double_double/fallback.h"
 
-/* Their Gram matrix is factored on the host. */
+/* Their Gram matrix is factored on the host, so there is a limit unless the factor is sparse. */
 enum { LG_MAX_UNPENALISED = 10000 };
 
 /* The longest residual that counts as none where λ is positive, however large the weights are. */

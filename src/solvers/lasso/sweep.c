@@ -14,6 +14,8 @@ enum {
 
 /* Penalties below this are lost in the gradients' rounding, so the sweep stops there. */
 static const double UNRESOLVED = 1e-13;
+/* The growth of the support is measured as λ falls by this factor. */
+static const double GROWTH_SPAN = 1.15;
 
 int64_t lg_grid_below(const lg_sweep *sweep, double lambda) {
     int64_t low = sweep->emitted, high = sweep->grid_count;
@@ -68,6 +70,9 @@ static bool begin(lg_sweep *sweep) {
     for (int32_t j = 0; j < problem->cols; j++) {
         sweep->at.gradient[j] = start->gradient[j];
         sweep->at.w[j] = start->w ? start->w[j] : 0;
+        /* Below λmax, a guess at the rates tells the forecast which weights are small. */
+        sweep->at.w_rate[j] =
+            start->point.method == LASSOGRID_METHOD_ZERO ? 0 : sweep->at.w[j] / start->point.lambda;
         const lg_penalty p = lg_sweep_penalty(sweep, j);
         max_penalty = lg_max(max_penalty, p.l1 < LG_EXCLUDED ? lg_max(p.l1, p.l2) : 0);
         sweep->every_feature[j] = j;
@@ -117,6 +122,23 @@ static bool is_stuck(const lg_sweep *sweep) {
     return sweep->leg_trust.stalls > MOST_STALLS || sweep->window_trust.stalls > MOST_STALLS;
 }
 
+/* Asked after each leg, so that it can follow the growth of the support. */
+static bool should_hand_over(lg_sweep *sweep) {
+    const lg_point *at = &sweep->at.point;
+    const int64_t active = (int64_t)at->measures.nonzeros, next = lg_grid_below(sweep, at->lambda);
+    lg_outlook *mark = &sweep->mark;
+    if (at->lambda * GROWTH_SPAN <= mark->lambda || mark->active == 0) {
+        const double growth = mark->active == 0 ? 1
+                                                : log((double)active / (double)mark->active) /
+                                                      log(mark->lambda / at->lambda);
+        *mark = (lg_outlook){at->lambda, active, .growth = lg_max(growth, 0)};
+    }
+    return active >= sweep->handover->least_active && next < sweep->grid_count &&
+           lg_leave_sweep(sweep->problem,
+                          &(lg_outlook){at->lambda, active, mark->growth, sweep->grid + next,
+                                        sweep->grid_count - next, true});
+}
+
 /* A window closes early rather than end with a sliver of a leg. */
 static bool fill_window(lg_sweep *sweep) {
     const lg_window *window = &sweep->window;
@@ -130,6 +152,7 @@ static bool fill_window(lg_sweep *sweep) {
         const double lambda = sweep->at.point.lambda;
         if (lambda - window->end <= (is_last ? 0 : 0.3 * (from - lambda)) ||
             window->count + FEWEST_POINTS > window->capacity || is_stuck(sweep) ||
+            should_hand_over(sweep) ||
             sweep->at.point.measures.nonzeros > (double)sweep->request->max_nonzeros) {
             return true;
         }
@@ -158,7 +181,7 @@ static bool run_window(lg_sweep *sweep) {
 }
 
 bool lg_sweep_path(lg_job *job, const lg_request *request, lassogrid_result *result,
-                   const double *lambdas, int64_t count) {
+                   const double *lambdas, int64_t count, lg_handover *handover) {
     lg_problem *problem = request->problem;
     lg_sweep sweep = {.job = job,
                       .request = request,
@@ -171,18 +194,24 @@ bool lg_sweep_path(lg_job *job, const lg_request *request, lassogrid_result *res
                       .reduced = {.ridge_share = 1},
                       .grid = lambdas,
                       .grid_count = count,
+                      .handover = handover,
                       .leg_trust = {.reach = 1},
                       .window_trust = {.reach = 1},
                       .caution = 1,
                       .budget = lg_imin(FIRST_BUDGET, problem->options->max_iter)};
-    bool going = begin(&sweep);
-    while (going && sweep.at.point.lambda > sweep.last && !is_stuck(&sweep) &&
+    bool going = begin(&sweep), hands_over = false;
+    while (going && !hands_over && sweep.at.point.lambda > sweep.last && !is_stuck(&sweep) &&
            !lg_has_enough(request, result)) {
         const int64_t before = result->count; /* a window that fails may leave rows half made */
         going = run_window(&sweep);
         lg_save_rows(job, result, going ? result->count : before);
+        hands_over = going && should_hand_over(&sweep);
     }
-    going = going && (lg_has_enough(request, result) || lg_emit_remainder(&sweep));
+    if (hands_over) {
+        handover->lambda = sweep.at.point.lambda;
+        memcpy(handover->w, sweep.at.w, (size_t)problem->cols * sizeof *handover->w);
+    }
+    going = going && (hands_over || lg_has_enough(request, result) || lg_emit_remainder(&sweep));
     lg_release_pool(&sweep.pool);
     return going;
 }

@@ -12,15 +12,24 @@
 #include "problem/cost.h"
 #include "problem/kinks.h"
 #include "problem/request.h"
+#include "problem/route_cost.h"
 #include "solvers/lasso/fista.h"
 #include "solvers/lasso/resolve.h"
 
-/* Adds a row for each of these staged λ: falling, below λmax and above 0. */
+/* A solution on the path, at which one method hands over to another. */
+typedef struct {
+    double lambda;
+    double *w;            /* by feature */
+    int64_t least_active; /* the sweep keeps the path at least until it has so many features */
+} lg_handover;
+
+/* Adds a row for each of these staged λ: falling, below λmax and above 0. Where the cost model
+ * prefers another method it stops short, and fills in the handover. */
 bool lg_sweep_path(lg_job *job, const lg_request *request, lassogrid_result *result,
-                   const double *lambdas, int64_t count);
-/* The same, but from the result's last row if that is below λmax. */
+                   const double *lambdas, int64_t count, lg_handover *handover);
+/* The same, but from the handover's solution. */
 bool lg_resume_path(lg_job *job, const lg_request *request, lassogrid_result *result,
-                    const double *lambdas, int64_t count);
+                    const double *lambdas, int64_t count, lg_handover *handover);
 
 typedef enum { LG_IDLE, LG_OPEN, LG_SETTLED } lg_role;
 
@@ -98,6 +107,9 @@ typedef struct {
     const double *grid;
     int64_t grid_count, emitted; /* `emitted` of the grid's λ are in the result */
     double last;                 /* the λ where the sweep ends */
+
+    const lg_handover *handover;
+    lg_outlook mark; /* where the growth of the support was last measured */
 
     lg_position at;
     lg_working_set set;

@@ -2,19 +2,22 @@
  * two rows of one segment, and its answer is their blend. */
 #include "solvers/radii/radii.h"
 
+#include "problem/route_cost.h"
 #include "solvers/grid/grid.h"
 #include "solvers/grid/lambdas.h"
 #include "solvers/radii/bracket.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MOST_DESCENTS = 10,
-    MOST_REFINEMENTS = 8,
+    MOST_REFINEMENTS = 12,
     RETRIES = 2,
-    /* λ in a sweep. They cost the exact solver little, and FISTA a solve each. */
+    /* λ in a sweep. They cost the homotopy little, and other methods a solve each. */
     EXACT_POINTS = 2048,
     FISTA_POINTS = 64,
+    DEAR_POINTS = 32,
     MOST_EITHER_SIDE = 128
 };
 /* Depths, as λ/λmax. The path is taken to be on its last segment at END. FISTA could not get there,
@@ -35,11 +38,42 @@ typedef struct {
     lassogrid_result *results[MOST_DESCENTS + MOST_REFINEMENTS + 1];
     int kept;
     lg_pool pool;
-    lg_buffer bracket_room, lambda_room;
+    lg_buffer bracket_room, lambda_room, guess_room;
 } search;
 
-static int64_t points_of(const search *s) {
-    return s->problem->options->solver == LASSOGRID_SOLVER_FISTA ? FISTA_POINTS : EXACT_POINTS;
+/* Whether a path that has had so many features will have left the homotopy. */
+static bool is_dear(const search *s, int64_t active) {
+    return !lg_traits_of(s->problem->x).has_cheap_blocks &&
+           active >= lg_least_to_leave_sweep(s->problem);
+}
+
+static int64_t points_of(const search *s, int64_t active) {
+    return s->problem->options->solver == LASSOGRID_SOLVER_FISTA ? FISTA_POINTS
+           : is_dear(s, active)                                  ? DEAR_POINTS
+                                                                 : EXACT_POINTS;
+}
+
+/* The coefficients of the deepest row so far that is above this λ, if they are worth having. */
+static const double *find_guess(search *s, double lambda) {
+    lg_row best = {0};
+    for (int i = 0; i < s->kept; i++) {
+        for (lg_row row = {s->results[i], 0}; row.index < row.result->count; row.index++) {
+            const double own = lg_row_lambda(row);
+            best = own >= lambda && (!best.result || own < lg_row_lambda(best)) ? row : best;
+        }
+    }
+    if (!best.result || !is_dear(s, lg_nonzeros_at(best.result, best.index))) {
+        return NULL;
+    }
+    double *guess = lg_host_room(&s->pool, &s->guess_room, s->problem->cols, sizeof *guess);
+    if (guess) {
+        memset(guess, 0, (size_t)s->problem->cols * sizeof *guess);
+        const int64_t *start = best.result->coef_start + best.index;
+        for (int64_t at = start[0]; at < start[1]; at++) {
+            guess[best.result->coef_feature[at]] = best.result->coef_value[at];
+        }
+    }
+    return guess;
 }
 
 static void narrow_brackets(search *s, lassogrid_result *result) {
@@ -65,10 +99,12 @@ static const lassogrid_result *sweep(search *s, const double *lambdas, int64_t c
                                      double loss_share, int64_t max_nonzeros) {
     lg_request trial = *s->request;
     trial.max_nonzeros = max_nonzeros;
+    trial.guess = find_guess(s, lambdas[0]);
     trial.tol = lg_max(trial.tol * loss_share, lg_min(trial.tol, LEAST_TOL));
     if (lambdas[count - 1] < DEEP * s->lambda_max) {
         trial.solver = LASSOGRID_SOLVER_AUTO;
     }
+
     lassogrid_result *result = lg_solve_lambdas(s->job, &trial, lambdas, count);
     if (!result) {
         return NULL;
@@ -86,7 +122,8 @@ static int64_t most_in_descent(const search *s) {
 /* The norm is extended against log λ to the largest radius, but not trusted far. */
 static double next_depth(const search *s, const lassogrid_result *last, double depth) {
     const double radius = s->radii[s->count - 1];
-    if (depth <= DEEP || (isinf(radius) && most_in_descent(s) >= s->problem->cols)) {
+    if (depth <= (s->request->solver == LASSOGRID_SOLVER_FISTA ? 1 : 3) * DEEP ||
+        (isinf(radius) && most_in_descent(s) >= s->problem->cols)) {
         return END;
     }
     const int64_t row = last->count - 1, before = row * 3 / 4;
@@ -98,7 +135,7 @@ static double next_depth(const search *s, const lassogrid_result *last, double d
 
 /* Sweeps ever deeper, until the largest radius is passed or the path ends. */
 static bool descend(search *s) {
-    const int64_t count = s->lambda_max > 0 ? points_of(s) : 1;
+    const int64_t count = s->lambda_max > 0 ? points_of(s, s->problem->cols) : 1;
     double *lambdas = lg_host_room(&s->pool, &s->lambda_room, count, sizeof *lambdas);
     for (double top = 1, depth = FIRST_DEPTH; lambdas;) {
         lg_fill_grid(lambdas, count, top * s->lambda_max, depth / top);
@@ -198,7 +235,8 @@ static bool refine(search *s) {
         if (open == 0) {
             break;
         }
-        const int64_t either_side = lg_imax(1, lg_imin(points_of(s) / open, MOST_EITHER_SIDE));
+        const int64_t points = points_of(s, s->results[s->kept - 1]->most_nonzeros);
+        const int64_t either_side = lg_imax(2, lg_imin(points / open, MOST_EITHER_SIDE));
         double *lambdas =
             lg_host_room(&s->pool, &s->lambda_room, open * (2 * either_side + 1), sizeof *lambdas);
         const int64_t count = lambdas ? fill_brackets(s, either_side, lambdas) : 0;

@@ -1,0 +1,156 @@
+#include "problem/route_cost.h"
+
+#include "design/source.h"
+#include "problem/cost.h"
+
+/* Below this the sweep is quick whatever X is, and its answers are exact. */
+enum { FEWEST_ACTIVE = 300 };
+enum { LANES = 16, MOST_BLOCKS = 8, FEWEST_IN_LANES = 3 };
+
+/* Seconds of one core, fitted to dense, text and indicator data. The sweep's are for each active
+ * feature and for their number cubed. */
+static const double SWEEP_LINEAR = 5e-5, SWEEP_CUBIC = 2e-11, ELASTIC_SWEEP = 1.5;
+static const double SPARSE_ENTRY = 1e-9, LANE_ENTRY = 1.3e-9, LANE_COLUMN = 1.5e-8;
+static const double DENSE_ENTRY = 2e-10, DENSE_LANE_ENTRY = 6e-10;
+static const double CHECK_LINE = 2e-9; /* for each λ, and each row or column of X */
+/* What a batch takes where it goes well. */
+static const double PASSES = 40, DUAL_PASSES = 25, CHECKS = 3.5;
+static const double WORKING_PER_ACTIVE = 1.5;
+/* The near future ends when λ has fallen by this factor. */
+static const double SOON = 1.7;
+/* The dual is the better conditioned once they are this many times the rows. */
+static const double DUAL_RATIO = 1.3;
+
+/* Limits on a sparse Gram matrix and its factor, as multiples of the columns' entries. */
+static const double GRAM_WORK = 100, GRAM_ENTRIES = 2, FACTOR_WORK = 30;
+enum { FEWEST_IN_BASIS = 200 };
+
+static bool is_sparse(const lg_problem *problem) { return problem->copy.start != NULL; }
+
+static double column_entries(const lg_problem *problem) {
+    return lg_traits_of(problem->x).entries / (double)problem->cols;
+}
+
+int64_t lg_least_to_leave_sweep(const lg_problem *problem) {
+    lg_backend *backend = problem->backend;
+    const lg_traits traits = lg_traits_of(problem->x);
+    /* At worst descent copies X in single precision, and has some dozens of lanes for each line. */
+    const double bytes = 8 * traits.entries + 1200 * (double)(problem->rows + problem->cols);
+    const bool can = !backend->rates.has_own_memory && !traits.is_serial && !traits.is_remote &&
+                     problem->options->l1_ratio > 0 && problem->cols >= FEWEST_ACTIVE &&
+                     (is_sparse(problem) || !problem->has_gram) &&
+                     bytes < (double)backend->ops->available(backend);
+    return can ? FEWEST_ACTIVE : INT64_MAX;
+}
+
+/* From λmax until so many features are active. */
+static double sweep_seconds(const lg_problem *problem, double active) {
+    const lg_rates *rates = &problem->backend->rates;
+    const double working = lg_min(WORKING_PER_ACTIVE * active, (double)problem->cols);
+    const double gram =
+        is_sparse(problem) ? 0 : (double)problem->rows * working * working / (2 * rates->flops);
+    const double passes = 2 * log2(1 + active / 100) * lg_check_seconds(problem, LANES);
+    return gram + passes +
+           (lg_has_ridge(problem) ? ELASTIC_SWEEP : 1) *
+               (SWEEP_LINEAR * active + SWEEP_CUBIC * pow(active, 3)) /
+               sqrt(problem->backend->config.threads);
+}
+
+static double most_active(const lg_problem *problem) {
+    return (double)(lg_has_ridge(problem) ? problem->cols : lg_imin(problem->cols, problem->rows));
+}
+
+/* For so many λ, about the point where so many features are active. */
+static double descent_seconds(const lg_problem *problem, double active, int64_t count,
+                              int64_t left) {
+    const bool by_dual = lg_dual_pays(problem, (int64_t)active);
+    const int64_t batch = lg_descent_batch(problem, by_dual, left);
+    const double working = lg_min(WORKING_PER_ACTIVE * active, (double)problem->cols);
+    const double pass = lg_descent_pass_seconds(problem, working * column_entries(problem),
+                                                (int64_t)working, batch > 1 ? LANES : 1);
+    return (CHECKS * lg_check_seconds(problem, batch) + (by_dual ? DUAL_PASSES : PASSES) * pass) *
+           (double)count / (double)batch;
+}
+
+/* Whether descent is the cheaper as far as the λ `to`, and at least for the next of the grid. */
+static bool descent_pays(const lg_problem *problem, const lg_outlook *o, double to) {
+    int64_t count = 1;
+    while (count < o->count && o->lambdas[count] >= to) {
+        count++;
+    }
+    const double fall = o->lambda / o->lambdas[count - 1], now = (double)o->active;
+    /* Growth slows, so it is taken to be linear in log λ. */
+    const double then = lg_min(now * (1 + o->growth * log(fall)), most_active(problem));
+    return descent_seconds(problem, count > 1 ? 0.5 * (now + then) : then, count, o->count) <
+           sweep_seconds(problem, then) - (o->has_begun ? sweep_seconds(problem, now) : 0);
+}
+
+bool lg_leave_sweep(const lg_problem *problem, const lg_outlook *outlook) {
+    return descent_pays(problem, outlook, outlook->lambda / SOON) &&
+           descent_pays(problem, outlook, 0);
+}
+
+int64_t lg_most_gram_entries(lg_backend *backend, int64_t entries, double multiplications) {
+    const double most = lg_min(GRAM_ENTRIES * (double)entries, multiplications);
+    const double bytes = 12 * ((double)entries + 5 * most);
+    return multiplications <= GRAM_WORK * (double)entries &&
+                   (backend->rates.has_own_memory ||
+                    bytes < (double)backend->ops->available(backend))
+               ? (int64_t)most
+               : -1;
+}
+
+double lg_most_factor_work(const lg_problem *problem) {
+    return FACTOR_WORK * lg_traits_of(problem->x).entries;
+}
+
+double lg_most_basis_work(int64_t count) {
+    /* The dense one takes count³ multiplications, at some twenty times the rate. */
+    return count < FEWEST_IN_BASIS ? 0 : pow((double)lg_imin(count, 10000), 3) / 20;
+}
+
+bool lg_dual_pays(const lg_problem *problem, int64_t active) {
+    return lg_has_ridge(problem) && problem->unpenalised == 0 && !is_sparse(problem) &&
+           (double)active >= DUAL_RATIO * (double)problem->rows;
+}
+
+int64_t lg_descent_batch(const lg_problem *problem, bool by_dual, int64_t near) {
+    lg_backend *backend = problem->backend;
+    const double block_bytes = 1200 * (double)(problem->rows + problem->cols);
+    const int64_t room = (int64_t)(0.5 * (double)backend->ops->available(backend) / block_bytes);
+    const int64_t blocks = lg_imax(1, lg_imin(lg_imin(backend->config.threads, MOST_BLOCKS), room));
+    return near < FEWEST_IN_LANES || !(by_dual || is_sparse(problem))
+               ? 1
+               : lg_imin(near, blocks * LANES);
+}
+
+double lg_check_seconds(const lg_problem *problem, int64_t count) {
+    const lg_rates *rates = &problem->backend->rates;
+    const double entries = lg_traits_of(problem->x).entries, columns = (double)count;
+    const double threads = problem->backend->config.threads;
+    const double product = is_sparse(problem) ? SPARSE_ENTRY * (1 + columns / 8) / threads
+                                              : 8 / rates->bytes + 2 * columns / rates->flops;
+    return 1.5 * entries * product +
+           CHECK_LINE * columns * (double)(problem->rows + problem->cols) / threads;
+}
+
+double lg_descent_pass_seconds(const lg_problem *problem, double entries, int64_t columns,
+                               int width) {
+    const double entry = is_sparse(problem) ? (width > 1 ? LANE_ENTRY : SPARSE_ENTRY)
+                                            : (width > 1 ? DENSE_LANE_ENTRY : DENSE_ENTRY);
+    return entry * entries + LANE_COLUMN * (double)columns;
+}
+
+double lg_descent_allowance(const lg_problem *problem, int64_t active) {
+    /* As in renting against buying. Weights that are still settling overcount the active ones. */
+    const double likely = lg_min((double)active, most_active(problem));
+    return lg_outgrows_gram(problem, active) && likely > 5000
+               ? INFINITY
+               : sweep_seconds(problem, 1.2 * likely);
+}
+
+bool lg_outgrows_gram(const lg_problem *problem, int64_t working) {
+    const lg_job_size size = {problem->rows, problem->cols, 1,
+                              .values = lg_traits_of(problem->x).entries};
+    return lg_iterate_on_data(problem->backend, &size, working, (int64_t)most_active(problem));
+}

@@ -1,0 +1,47 @@
+/* The part of the cost model that weighs the sweep against a sparse factor and against descent.
+ * Both of those run on the host. Times are nominal, so that a path is repeatable. */
+#ifndef LG_ROUTE_COST_H
+#define LG_ROUTE_COST_H
+
+#include "problem/problem.h"
+
+/* The fewest active features at which a path may leave the sweep, or INT64_MAX. */
+int64_t lg_least_to_leave_sweep(const lg_problem *problem);
+
+typedef struct {
+    double lambda;
+    int64_t active;
+    double growth;         /* of log active, as log λ falls */
+    const double *lambdas; /* still to come; at least one */
+    int64_t count;
+    bool has_begun; /* or else the sweep also has the way here to go */
+} lg_outlook;
+
+bool lg_leave_sweep(const lg_problem *problem, const lg_outlook *outlook);
+
+/* ---- A sparse factor ---- */
+
+/* The most entries that are worth having in the triangle of some columns' Gram matrix, which takes
+ * so many multiplications; or −1 if it is not worth forming. */
+int64_t lg_most_gram_entries(lg_backend *backend, int64_t entries, double multiplications);
+/* The most multiplications for a factor that a path will find many times. */
+double lg_most_factor_work(const lg_problem *problem);
+/* And for those that stand in for the dense factor of so many columns; 0 if that is cheap. */
+double lg_most_basis_work(int64_t count);
+
+/* ---- Descent ---- */
+
+bool lg_dual_pays(const lg_problem *problem, int64_t active);
+/* How many of these neighbouring λ to solve together. */
+int64_t lg_descent_batch(const lg_problem *problem, bool by_dual, int64_t near);
+/* Taking all the gradients at so many λ. */
+double lg_check_seconds(const lg_problem *problem, int64_t count);
+/* One pass over some columns and back, for a block of this width. */
+double lg_descent_pass_seconds(const lg_problem *problem, double entries, int64_t columns,
+                               int width);
+/* What descent may spend in all, by when so many features are active. */
+double lg_descent_allowance(const lg_problem *problem, int64_t active);
+/* Whether the sweep too would only iterate, on so many features. */
+bool lg_outgrows_gram(const lg_problem *problem, int64_t working);
+
+#endif

@@ -1,0 +1,46 @@
+/* Some neighbouring λ of the grid, which are solved together on one working set. */
+#ifndef LG_DESCENT_BATCH_H
+#define LG_DESCENT_BATCH_H
+
+#include "problem/request.h"
+#include "solvers/descent/correction.h"
+
+enum { LG_MOST_BLOCKS = 8, LG_MOST_IN_BATCH = LG_MOST_BLOCKS * LG_LANES };
+
+typedef struct {
+    const lg_problem *problem;
+    lg_pool pool;
+    const double *lambdas;
+    int64_t count;
+    bool by_dual;
+
+    int32_t *features; /* the working set, rising */
+    int64_t working;
+    bool is_far;            /* from the answer, before the last correction */
+    bool is_complete;       /* no other feature should enter, at any of the λ */
+    lg_matrix w, gradients; /* working × count */
+    unsigned turn;          /* w is in one of its two rooms by turns */
+    lg_point points[LG_MOST_IN_BATCH];
+    double gaps[LG_MOST_IN_BATCH];
+
+    lg_columns32 z;
+    bool is_packed; /* z has this working set */
+    lg_correction blocks[LG_MOST_BLOCKS];
+    double seconds; /* spent so far, at nominal rates */
+
+    lg_buffer feature_room, w_rooms[2], gradient_room, whole_room, residual_room, score_room;
+    lg_buffer term_room, scratch_room, ridge_room, by_column_room, by_row_room;
+} lg_descent;
+
+/* ---- check.c ---- */
+
+/* Takes the exact gradients of all features, chooses the next working set, and certifies each λ on
+ * that. If w has one column, every λ begins there. */
+bool lg_check_batch(lg_descent *d);
+
+/* ---- correct.c ---- */
+
+/* Shrinks each λ's error by about its gain, within so many passes. */
+bool lg_correct_batch(lg_descent *d, const double *gains, int most_passes, bool is_first);
+
+#endif

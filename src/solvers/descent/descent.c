@@ -1,0 +1,139 @@
+/* Each batch of λ alternates a check against X with a correction, until its gaps are small. */
+#include "solvers/descent/descent.h"
+
+#include "problem/route_cost.h"
+#include "solvers/descent/batch.h"
+#include "tasks/rounds.h"
+
+/* A correction is asked to shrink the error by this much while the working set may lack features;
+ * and at most by this much, which is as far as single precision goes. */
+static const double ROUGH_GAIN = 0.03, MOST_GAIN = 5e-5, MARGIN = 0.2;
+/* Above this gap more features are likely to turn up, so less is asked. */
+static const double FAR_GAP = 0.1, FAR_GAIN = 3e-3;
+static const double GAP = 1e-11, LARGE_GAP = 2e-9, RIDGE_GAP = 1e-14, LARGE_RIDGE_GAP = 1e-11;
+static const double LEAST_SHARE = 1e-4;
+/* Above this, gaps say too little to show that the work has stalled. */
+static const double ROUGH_GAP = 1e-4;
+enum { ROUGH_PASSES = 12, MOST_PASSES = 128, MOST_STALLS = 4 };
+/* The λ of a batch all start from one answer, so they stay within this factor of each other. */
+static const double WIDEST = 5;
+
+/* The gap that stands for an exact answer. Where the sweep could only iterate too, it is larger.
+ * With ridge terms it is of second order in the error, and counts against the penalty. */
+static double target_gap(const lg_descent *d, double tol) {
+    const bool is_large = lg_outgrows_gram(d->problem, d->working);
+    const lg_point *last = &d->points[d->count - 1];
+    const double penalty_share = 1 - 0.5 * last->squares / lg_objective(last);
+    const double with_ridge =
+        is_large ? LARGE_RIDGE_GAP : RIDGE_GAP * lg_max(penalty_share, LEAST_SHARE);
+    return lg_min(0.5 * tol, lg_has_ridge(d->problem) ? with_ridge : is_large ? LARGE_GAP : GAP);
+}
+
+/* Sets what each λ still needs, and returns the largest gap. */
+static double plan_gains(const lg_descent *d, double target, double *gains) {
+    double worst = 0;
+    for (int64_t k = 0; k < d->count; k++) {
+        const double needed =
+            lg_has_ridge(d->problem) ? sqrt(target / d->gaps[k]) : target / d->gaps[k];
+        gains[k] =
+            needed >= 1 ? 1 : lg_max(MARGIN * needed, d->gaps[k] > FAR_GAP ? FAR_GAIN : MOST_GAIN);
+        worst = d->gaps[k] <= worst ? worst : d->gaps[k];
+    }
+    return worst;
+}
+
+static bool is_worth_going_on(const lg_descent *d) {
+    const lg_point *last = &d->points[d->count - 1];
+    return last->iterations < d->problem->options->max_iter &&
+           d->seconds < lg_descent_allowance(d->problem, (int64_t)last->measures.nonzeros);
+}
+
+/* True once the gaps are at their target, or within tol and no longer falling. */
+static bool solve_batch(lg_descent *d, double tol) {
+    double gains[LG_MOST_IN_BATCH], least = INFINITY;
+    for (int64_t k = 0; k < d->count; k++) {
+        d->points[k] = (lg_point){.method = LASSOGRID_METHOD_DESCENT};
+    }
+    d->is_far = d->count > 1;
+    for (int round = 0, stalls = 0; lg_check_batch(d); round++) {
+        const bool is_measured = round > 0 || d->count == 1;
+        const bool is_rough = !is_measured || !d->is_complete;
+        const double target = target_gap(d, tol),
+                     worst = is_rough ? 1 : plan_gains(d, target, gains);
+        stalls = is_rough || worst < 0.5 * least ? 0 : stalls + 1;
+        least = stalls == 0 && !is_rough ? worst : least;
+        if (!is_rough && (worst <= target || (worst <= tol && stalls > 1))) {
+            return true;
+        }
+        if (isnan(worst) || (least < ROUGH_GAP && stalls > MOST_STALLS) ||
+            (round > 0 && !is_worth_going_on(d))) {
+            return false;
+        }
+        d->is_far = is_rough;
+        for (int64_t k = 0; is_rough && k < d->count; k++) {
+            gains[k] = ROUGH_GAIN;
+        }
+        if (!lg_correct_batch(d, gains, is_rough ? ROUGH_PASSES : MOST_PASSES, round == 0)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+static bool add_rows(const lg_descent *d, const lg_request *request, lassogrid_result *result) {
+    for (int64_t k = 0; k < d->count && !lg_has_enough(request, result); k++) {
+        const lg_weights w = {d->features, lg_column(d->w, k), d->working};
+        const double gap = lg_relative_gap(&d->points[k], d->problem, lg_slack_of(d->problem, w));
+        if (!lg_add_listed_row(result, d->problem, &d->points[k], gap, w)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool begin(lg_descent *d, const double *w) {
+    const int64_t cols = d->problem->cols;
+    d->features = lg_host_room(&d->pool, &d->feature_room, cols + 1, sizeof *d->features);
+    d->w = lg_device_room(&d->pool, &d->w_rooms[0], cols, 1);
+    if (!d->features || !d->w.data) {
+        return false;
+    }
+    memset(d->features, 0, (size_t)(cols + 1) * sizeof *d->features);
+    for (int32_t j = 0; j < cols; j++) {
+        d->features[d->working] = j;
+        d->w.data[d->working] = w[j];
+        d->working += w[j] != 0;
+    }
+    d->w.rows = d->working;
+    return true;
+}
+
+/* Chooses the method and the λ, of so many that are left, given the features active so far. */
+static void plan_batch(lg_descent *d, int64_t left, int64_t active) {
+    int64_t near = 1;
+    while (near < lg_imin(left, LG_MOST_IN_BATCH) && d->lambdas[near] * WIDEST >= d->lambdas[0]) {
+        near++;
+    }
+    d->by_dual = lg_dual_pays(d->problem, active);
+    const int64_t most = lg_descent_batch(d->problem, d->by_dual, near);
+    const int64_t batches = (left + most - 1) / most;
+    d->count = (left + batches - 1) / batches;
+}
+
+bool lg_descend_path(lg_job *job, const lg_request *request, lassogrid_result *result,
+                     const double *w, const double *lambdas, int64_t count) {
+    lg_descent d = {request->problem, .pool = {request->problem->backend, NULL}};
+    lg_enter_phase(job, LASSOGRID_PHASE_SOLVE);
+    bool going = begin(&d, w);
+    for (int64_t done = 0, active = d.working; going && done < count; done += d.count) {
+        d.lambdas = lambdas + done;
+        plan_batch(&d, count - done, active);
+        going = solve_batch(&d, request->tol) && add_rows(&d, request, result) &&
+                !lg_has_enough(request, result);
+        lg_save_rows(job, result, result->count);
+        d.w = going ? lg_columns(d.w, d.count - 1, 1) : d.w;
+        active = (int64_t)d.points[d.count - 1].measures.nonzeros;
+    }
+    lg_release_pool(&d.pool);
+    return lg_healthy(d.pool.backend);
+}

@@ -1,0 +1,276 @@
+#include "solvers/sparse/gram.h"
+
+#include "problem/route_cost.h"
+
+/* A column is in the border if it meets one in so many of the others, and there is room. */
+enum { BORDER_SPARSITY = 8, MOST_IN_BORDER = 128 };
+
+/* The strict upper triangle, by the columns as they were listed. */
+typedef struct {
+    const lg_sparse *s;
+    const int32_t *features;
+    int64_t count, most;
+    lg_pool pool;
+    /* The columns so far, by rows. Row i has those from row_start[i] to row_end[i]. */
+    int64_t *row_start, *row_end;
+    int32_t *row_column;
+    double *row_value;
+    double *sums;
+    int32_t *touched;
+    int64_t *start;
+    int32_t *other;
+    double *value;
+    lg_buffer row_room, by_row_room, column_room, entry_room;
+} triangle;
+
+/* Returns the multiplications that the triangle takes. */
+static double count_rows(const triangle *t) {
+    const lg_sparse *s = t->s;
+    memset(t->row_end, 0, (size_t)s->rows * sizeof *t->row_end);
+    for (int64_t k = 0; k < t->count; k++) {
+        for (int64_t at = s->start[t->features[k]]; at < s->start[t->features[k] + 1]; at++) {
+            t->row_end[s->row[at]]++;
+        }
+    }
+    double pairs = 0;
+    for (int64_t i = 0, at = 0; i < s->rows; i++) {
+        const int64_t length = t->row_end[i];
+        t->row_start[i] = t->row_end[i] = at;
+        at += length;
+        pairs += 0.5 * (double)(length * (length - 1));
+    }
+    return pairs;
+}
+
+/* Estimates the triangle's entries from those in 64 of its columns, each a bit in a row's mask. */
+static double estimate_entries(const triangle *t) {
+    const lg_sparse *s = t->s;
+    const int64_t samples = lg_imin(64, t->count);
+    uint64_t *masks = memset(t->row_end, 0, (size_t)s->rows * sizeof *masks);
+    for (int64_t bit = 0; bit < samples; bit++) {
+        const int32_t j = t->features[(2 * bit + 1) * t->count / (2 * samples)];
+        for (int64_t at = s->start[j]; at < s->start[j + 1]; at++) {
+            masks[s->row[at]] |= (uint64_t)1 << bit;
+        }
+    }
+    int64_t met = -samples;
+    for (int64_t k = 0; k < t->count; k++) {
+        uint64_t mask = 0;
+        for (int64_t at = s->start[t->features[k]]; at < s->start[t->features[k] + 1]; at++) {
+            mask |= masks[s->row[at]];
+        }
+        met += __builtin_popcountll(mask);
+    }
+    return 0.5 * (double)(met * t->count) / (double)lg_imax(samples, 1);
+}
+
+/* Adds column k's products with the earlier ones to `sums`, and then the column to the rows. Lists
+ * the sums that it touched, unless they are so many that all are worth a look. */
+static int64_t multiply_column(const triangle *t, int32_t k) {
+    const lg_sparse *s = t->s;
+    double *restrict sums = t->sums;
+    int64_t touched = 0;
+    for (int64_t at = s->start[t->features[k]]; at < s->start[t->features[k] + 1]; at++) {
+        const int64_t first = t->row_start[s->row[at]], end = t->row_end[s->row[at]]++;
+        const double value = s->value[at];
+        for (int64_t other = first; other < end; other++) {
+            sums[t->row_column[other]] += value * t->row_value[other];
+        }
+        if (touched + end - first < k) {
+            memcpy(t->touched + touched, t->row_column + first,
+                   (size_t)(end - first) * sizeof *t->touched);
+        }
+        touched += end - first;
+        t->row_column[end] = k;
+        t->row_value[end] = value;
+    }
+    return touched;
+}
+
+static bool fill_triangle(const triangle *t) {
+    int64_t at = 0, unpolled = 0;
+    memset(t->sums, 0, (size_t)t->count * sizeof *t->sums);
+    for (int32_t k = 0; k < t->count; k++) {
+        t->start[k] = at;
+        const int64_t touched = multiply_column(t, k);
+        for (int64_t i = 0; i < lg_imin(touched, k); i++) {
+            const int32_t other = touched < k ? t->touched[i] : (int32_t)i;
+            t->other[at] = other;
+            t->value[at] = t->sums[other];
+            at += t->sums[other] != 0;
+            t->sums[other] = 0;
+        }
+        if (at > t->most || !lg_pace(&t->pool.backend->config, &unpolled, touched)) {
+            return false;
+        }
+    }
+    t->start[t->count] = at;
+    return true;
+}
+
+static bool form_triangle(triangle *t) {
+    const int64_t rows = t->s->rows, count = t->count;
+    const int64_t entries = lg_listed_entries(t->s, t->features, count);
+    t->row_start = lg_host_room(&t->pool, &t->row_room, 2 * rows, sizeof(int64_t));
+    if (!t->row_start) {
+        return false;
+    }
+    t->row_end = t->row_start + rows;
+    const double likely = estimate_entries(t);
+    t->most = lg_most_gram_entries(t->pool.backend, entries, count_rows(t));
+    if (t->most < 0 || likely > 1.25 * (double)t->most) {
+        return false;
+    }
+    const int64_t room = t->most + count + 1;
+    t->row_value = lg_host_room(&t->pool, &t->by_row_room, entries + 1, 8 + sizeof(int32_t));
+    t->sums = lg_host_room(&t->pool, &t->column_room, count + 2, 16 + sizeof(int32_t));
+    t->value = lg_host_room(&t->pool, &t->entry_room, room, 8 + sizeof(int32_t));
+    if (!t->row_value || !t->sums || !t->value) {
+        return false;
+    }
+    t->row_column = (int32_t *)(t->row_value + entries);
+    t->start = (int64_t *)(t->sums + count);
+    t->touched = (int32_t *)(t->start + count + 2);
+    t->other = (int32_t *)(t->value + room);
+    return fill_triangle(t);
+}
+
+/* Columns with few neighbours come first. Classes are a factor of 2 wide, and keep the given order,
+ * which is the best one for a band. Returns the size of the head. */
+static int64_t order_columns(const triangle *t, int64_t *degree, int32_t *place) {
+    enum { CLASSES = 64 };
+    int32_t next[CLASSES + 1] = {0};
+    for (int64_t k = 0; k < t->count; k++) {
+        degree[k] = 1 + t->start[k + 1] - t->start[k];
+        for (int64_t at = t->start[k]; at < t->start[k + 1]; at++) {
+            degree[t->other[at]]++;
+        }
+    }
+    int64_t dense = 0;
+    for (int64_t k = 0; k < t->count; k++) {
+        next[ilogb((double)degree[k]) + 1]++;
+        dense += degree[k] * BORDER_SPARSITY > t->count;
+    }
+    for (int i = 0; i < CLASSES; i++) {
+        next[i + 1] += next[i];
+    }
+    for (int64_t k = 0; k < t->count; k++) {
+        place[k] = next[ilogb((double)degree[k])]++;
+    }
+    return t->count - lg_imin(dense, MOST_IN_BORDER);
+}
+
+/* The head's entries, by columns but in no order. */
+typedef struct {
+    int64_t *end;
+    int32_t *place;
+    double *value;
+} unsorted;
+
+static inline void put(const lg_sparse_gram *gram, const unsorted *u, int64_t row, int64_t col,
+                       double value) {
+    if (col >= gram->head) {
+        lg_column(gram->border, col - gram->head)[row] = value;
+    } else if (row < gram->head) {
+        u->place[u->end[col]] = (int32_t)row;
+        u->value[u->end[col]++] = value;
+    }
+}
+
+/* The intercept's column is root_weights/√n, and each centred column has norm 1. */
+static void spread_entries(const lg_sparse_gram *gram, const triangle *t, const int32_t *place,
+                           const unsorted *u) {
+    memset(gram->border.data, 0, (size_t)(gram->size * gram->border.cols) * sizeof(double));
+    for (int64_t k = 0; k < t->count; k++) {
+        const double mean = t->s->offsets[t->features[k]] * sqrt((double)t->s->rows);
+        gram->features[place[k]] = t->features[k];
+        put(gram, u, place[k], place[k], 1 + mean * mean);
+        put(gram, u, place[k], t->count, mean);
+        put(gram, u, t->count, place[k], mean);
+        for (int64_t at = t->start[k]; at < t->start[k + 1]; at++) {
+            put(gram, u, place[k], place[t->other[at]], t->value[at]);
+            put(gram, u, place[t->other[at]], place[k], t->value[at]);
+        }
+    }
+    gram->features[t->count] = -1;
+    put(gram, u, t->count, t->count, 1);
+}
+
+/* Transposing sorts a symmetric matrix. Column k of `u` began at first[k]. */
+static void sort_head(const lg_sparse_gram *gram, const unsorted *u, const int64_t *first) {
+    gram->start[0] = 0;
+    for (int64_t k = 0, at = 0; k < gram->head; k++) {
+        gram->start[k + 1] = at;
+        at += u->end[k] - first[k];
+    }
+    for (int32_t k = 0; k < gram->head; k++) {
+        gram->middle[k] = gram->start[k + 1];
+        for (int64_t at = first[k]; at < u->end[k]; at++) {
+            const int64_t to = gram->start[u->place[at] + 1]++;
+            gram->place[to] = k;
+            gram->value[to] = u->value[at];
+        }
+    }
+}
+
+static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
+    const int64_t size = gram->size = t->count + 1, entries = 2 * t->start[t->count] + size;
+    int64_t *degree = lg_host_room(&t->pool, &t->row_room, size, 16 + sizeof(int32_t));
+    unsorted u = {degree, NULL,
+                  lg_host_room(&t->pool, &t->by_row_room, entries, 8 + sizeof(int32_t))};
+    gram->start = lg_host_room(pool, &gram->place_room, size, 16 + sizeof(int32_t));
+    gram->value = lg_host_room(pool, &gram->entry_room, entries, 8 + sizeof(int32_t));
+    if (!degree || !u.value || !gram->start || !gram->value) {
+        return false;
+    }
+    int64_t *first = degree + size;
+    int32_t *place = (int32_t *)(first + size);
+    u.place = (int32_t *)(u.value + entries);
+    gram->middle = gram->start + size;
+    gram->features = (int32_t *)(gram->middle + size);
+    gram->place = (int32_t *)(gram->value + entries);
+    gram->head = order_columns(t, degree, place);
+    const int64_t width = size - gram->head;
+    gram->border =
+        lg_dense(lg_host_room(pool, &gram->border_room, size * width, sizeof(double)), size, width);
+    if (!gram->border.data) {
+        return false;
+    }
+    for (int64_t k = 0, at = 0; k < t->count; at += degree[k++]) {
+        first[place[k]] = at;
+    }
+    memcpy(u.end, first, (size_t)t->count * sizeof *first);
+    spread_entries(gram, t, place, &u);
+    sort_head(gram, &u, first);
+    return true;
+}
+
+bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *problem,
+                         const int32_t *features, int64_t count) {
+    triangle t = {&problem->copy, features, count, .pool = {pool->backend, NULL}};
+    const bool formed = problem->copy.start && form_triangle(&t) && arrange(gram, pool, &t);
+    lg_release_pool(&t.pool);
+    return formed;
+}
+
+LG_VECTORISED void lg_subtract_gram_product(const lg_sparse_gram *gram, const double *w,
+                                            double *restrict out) {
+    for (int64_t k = 0; k < gram->head; k++) {
+        if (w[k] != 0) {
+            lg_subtract_column(gram, k, w[k], out);
+        }
+    }
+    for (int64_t k = gram->head; k < gram->size; k++) {
+        const double *column = lg_column(gram->border, k - gram->head), own = w[k];
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = 0; i < gram->head; i++) {
+            out[i] -= own * column[i];
+            sum += w[i] * column[i];
+        }
+        for (int64_t i = gram->head; i < gram->size; i++) {
+            sum += w[i] * column[i];
+        }
+        out[k] -= sum;
+    }
+}

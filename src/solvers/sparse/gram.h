@@ -1,0 +1,55 @@
+/* The Gram matrix of some sparse columns, where it and its Cholesky factor are sparse too: bands,
+ * splines, and indicators that are nested or have one large factor.
+ *
+ * Centring would fill it in, so it is that of S and the intercept's column. Each has a *place*, in
+ * an order that keeps the factor sparse. The last few, which meet many others, are a dense *border*
+ * that ends with the intercept. The rest are the *head*. */
+#ifndef LG_SPARSE_GRAM_H
+#define LG_SPARSE_GRAM_H
+
+#include "problem/problem.h"
+
+typedef struct {
+    int64_t size, head; /* places */
+    int32_t *features;  /* by place; −1 for the intercept */
+    /* The head, in columns whose places rise. Column k has its diagonal entry at middle[k]. */
+    int64_t *start, *middle;
+    int32_t *place;
+    double *value;
+    lg_matrix border; /* its columns, at all places */
+    lg_buffer place_room, entry_room, border_room;
+} lg_sparse_gram;
+
+/* False, with no error, if X is not sparse, or if the matrix would cost far more than a pass. */
+bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *problem,
+                         const int32_t *features, int64_t count);
+
+static inline double lg_gram_diagonal(const lg_sparse_gram *gram, int64_t k) {
+    return k < gram->head ? gram->value[gram->middle[k]]
+                          : lg_column(gram->border, k - gram->head)[k];
+}
+
+/* out −= step × column k; but only on the head, if the column is there. */
+LG_INLINE void lg_subtract_column(const lg_sparse_gram *gram, int64_t k, double step,
+                                  double *restrict out) {
+    const bool is_head = k < gram->head;
+    const int64_t length = is_head ? gram->start[k + 1] - gram->start[k] : gram->size;
+    const double *value =
+        is_head ? gram->value + gram->start[k] : lg_column(gram->border, k - gram->head);
+    const int32_t *place = gram->place + (is_head ? gram->start[k] : 0);
+    if (!is_head || place[length - 1] - place[0] == length - 1) {
+        out += is_head ? place[0] : 0;
+        for (int64_t i = 0; i < length; i++) {
+            out[i] -= step * value[i];
+        }
+        return;
+    }
+    for (int64_t i = 0; i < length; i++) {
+        out[place[i]] -= step * value[i];
+    }
+}
+
+/* out −= the matrix × w. */
+void lg_subtract_gram_product(const lg_sparse_gram *gram, const double *w, double *out);
+
+#endif

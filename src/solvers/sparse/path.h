@@ -1,0 +1,12 @@
+/* The path where the Gram matrix has a sparse factor. docs/method.md explains it. */
+#ifndef LG_SPARSE_PATH_H
+#define LG_SPARSE_PATH_H
+
+#include "problem/request.h"
+
+/* Adds rows for these staged, falling λ, from any weights by feature within the bounds. It stops,
+ * with no error, at a λ that it cannot certify, and at once if the factor is not sparse. */
+bool lg_factor_path(lg_job *job, const lg_request *request, lassogrid_result *result,
+                    const double *w, const double *lambdas, int64_t count);
+
+#endif
