@@ -25,14 +25,22 @@ double lg_affordable(const lg_panel_design *d, double share) {
     return limit > 0 ? lg_min(bytes, MEMORY_SHARE * limit) : bytes;
 }
 
-/* Makes room to keep columns. Its pages cost nothing until they are used. */
-static bool prepare_to_keep(lg_panel_design *d) {
-    if (!d->kept_at) {
+static void free_kept(const lg_panel_design *d) {
+    free(d->kept.data);
+    free(d->kept_feature);
+    free(d->kept_at);
+}
+
+/* Makes room to keep so many columns, if that is affordable. A lasso seldom needs more than a few
+ * times its rows, and more addresses would make malloc hand its pages back after each call. */
+static bool prepare_to_keep(lg_panel_design *d, int64_t count) {
+    enum { SPARE = 4 };
+    const int64_t ld = lg_round_up(d->base.rows, 8) | 8; /* so that columns share no cache set */
+    const int64_t most = lg_imin(d->base.cols, (int64_t)(lg_affordable(d, KEPT_SHARE) / 8) / ld);
+    if (!d->kept_at || (count > d->kept_limit && count <= most)) {
         lassogrid_error *error = d->cpu->base.config.error;
-        const int64_t ld =
-            lg_round_up(d->base.rows, 8) | 8; /* so that columns share no cache set */
-        const double bytes = lg_affordable(d, KEPT_SHARE);
-        d->kept_limit = lg_imin(d->base.cols, (int64_t)(bytes / 8 / (double)ld));
+        free_kept(d);
+        d->kept_limit = lg_imin(most, SPARE * lg_imax(d->base.rows, count));
         d->kept = (lg_matrix){lg_allocate(error, ld * d->kept_limit, sizeof(double)), d->base.rows,
                               0, ld};
         d->kept_feature = lg_allocate(error, d->kept_limit, sizeof(int32_t));
@@ -82,7 +90,8 @@ lg_gram_sum lg_plan_gram(const lg_panel_design *d, lg_matrix sums) {
 void lg_panel_extend_gram(lg_design *design, const int32_t *features, int64_t known,
                           lg_matrix gram) {
     lg_panel_design *d = (lg_panel_design *)design;
-    if (!lg_healthy(&d->cpu->base) || gram.cols == known || (features && !prepare_to_keep(d))) {
+    if (!lg_healthy(&d->cpu->base) || gram.cols == known ||
+        (features && !prepare_to_keep(d, gram.cols))) {
         return;
     }
     const listing listed = {d, features};
@@ -101,9 +110,7 @@ void lg_panel_extend_gram(lg_design *design, const int32_t *features, int64_t kn
 }
 
 void lg_free_kept_columns(lg_panel_design *design) {
-    free(design->kept.data);
-    free(design->kept_feature);
-    free(design->kept_at);
+    free_kept(design);
     free(design->rough);
 }
 

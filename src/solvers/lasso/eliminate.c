@@ -67,6 +67,19 @@ static int64_t most_settled(const lg_problem *problem) {
     return lg_has_ridge(problem) ? problem->cols : lg_imin(problem->rows, problem->cols);
 }
 
+/* Returns square room that begins with the factor. The host pays for memory as it touches it, so a
+ * factor that is half of the largest goes there at once. */
+static lg_matrix grow_factor(lg_sweep *sweep, int64_t size) {
+    lg_reduction *r = &sweep->reduced;
+    const int64_t most = most_settled(sweep->problem) + (carries(sweep) ? 2 * r->open : 0);
+    if (!sweep->backend->rates.has_own_memory && size > r->factor_room.room.rows &&
+        2 * size > most) {
+        size = lg_imax(size, most);
+    }
+    r->factor.rows = r->factor.cols = r->settled;
+    return lg_grow(&sweep->pool, &r->factor_room, r->factor, size, size, most, most);
+}
+
 /* Puts the coupling of the features that stay open after a factor that has just gained the `count`
  * features at these places. */
 static void carry_open(lg_sweep *sweep, double horizon, lg_matrix factor, const int32_t *places,
@@ -95,14 +108,12 @@ static bool settle_newcomers(lg_sweep *sweep, double horizon) {
     lg_reduction *r = &sweep->reduced;
     int32_t *places = lg_host_room(&sweep->pool, &sweep->scratch.list, r->open, sizeof *places);
     int64_t count = places ? list_newcomers(sweep, horizon, places) : 0, good = 0;
-    const int64_t old = r->settled, most = most_settled(sweep->problem);
+    const int64_t old = r->settled;
     int64_t following = carries(sweep) ? r->open - count : 0;
     for (int64_t place = 0; carries(sweep) && place < old; place++) {
         following += !is_safe(sweep, r->members[place], horizon);
     }
-    r->factor.rows = r->factor.cols = old;
-    const lg_matrix factor = lg_grow(&sweep->pool, &r->factor_room, r->factor, old + count,
-                                     old + count + following, most, most + 2 * following);
+    const lg_matrix factor = grow_factor(sweep, old + count + following);
     for (int skips = 0; lg_healthy(backend) && good < count && skips <= MOST_SKIPS; skips++) {
         if (skips > 0) {
             memmove(places + good, places + good + 1, (size_t)(--count - good) * sizeof *places);
