@@ -41,14 +41,45 @@ LG_INLINE void extrapolate_fits(const lg_cycling *b, int64_t output, int lanes) 
     }
 }
 
+/* lines = D·fits for the classes, which is p·(fit − its mean by p). */
+LG_INLINE void bend_classes(const lg_cycling *b, int lanes) {
+    const lg_loss_rows *rows = &b->model->set->loss->host_rows;
+    const double *shares = lg_row_curvatures(rows, 0);
+    for (int64_t i = 0; i < rows->rows; i++) {
+        lg_lane_values mean = {0};
+        for (int64_t k = 0; k < rows->outputs; k++) {
+            const double share = shares[k * rows->ld + i],
+                         *fit = b->lines + (k * rows->rows + i) * lanes;
+#pragma omp simd
+            for (int l = 0; l < lanes; l++) {
+                mean[l] += share * fit[l];
+            }
+        }
+        for (int64_t k = 0; k < rows->outputs; k++) {
+            const int64_t at = (k * rows->rows + i) * lanes;
+            const double share = shares[k * rows->ld + i];
+            double *fit = b->lines + at, *rest = b->rest + at;
+#pragma omp simd
+            for (int l = 0; l < lanes; l++) {
+                rest[l] = fit[l];
+                fit[l] = share * (fit[l] - mean[l]);
+            }
+        }
+    }
+}
+
 LG_INLINE void uncouple(const lg_cycling *b, int lanes) {
     lg_loss *loss = b->model->set->loss;
     const int64_t rows = loss->rows.rows;
     const double *roots = lg_roots_of(&loss->host_rows).data, *d = b->model->coordinates.weights;
-    lg_from_lines(b->lines, lanes, b->fits);
-    memcpy(b->rest, b->lines, (size_t)(loss->length * lanes) * sizeof(double));
-    lg_bend_loss(loss, b->fits);
-    lg_to_lines(b->fits, lanes, b->lines);
+    if (loss->rows.family == LASSOGRID_MULTINOMIAL) {
+        bend_classes(b, lanes);
+    } else {
+        lg_from_lines(b->lines, lanes, b->fits);
+        memcpy(b->rest, b->lines, (size_t)(loss->length * lanes) * sizeof(double));
+        lg_bend_loss(loss, b->fits);
+        lg_to_lines(b->fits, lanes, b->lines);
+    }
     for (int64_t k = 0, at = 0; k < loss->rows.outputs; k++) {
         lg_lane_values pull = {0};
         for (int64_t i = 0; i < rows; i++, at++) {

@@ -126,10 +126,11 @@ static bool solve_bundles(lg_model *model, bundle *bundles, int count) {
     return is_done;
 }
 
-/* Threads cannot share a coupled D's scratch, nor weigh the columns as they come to them. */
+/* Threads cannot share Cox's scratch, nor weigh the columns as they come to them. */
 static int form_team(lg_model *model, int64_t lambdas) {
     const lg_variables *set = model->set;
-    const int64_t bundles = lg_is_coupled(set->loss) ? 1 : (lambdas + LG_LANES - 1) / LG_LANES;
+    const int64_t bundles =
+        set->loss->rows.family == LASSOGRID_COX ? 1 : (lambdas + LG_LANES - 1) / LG_LANES;
     const int threads =
         lg_team(model->pool.backend->config.threads, MEMBER_COST * (double)(bundles * set->count));
     const int team = (int)lg_imin(lg_imin(bundles, MOST_THREADS), threads);

@@ -71,7 +71,10 @@ static double cost_of_cycle(const lg_model *model, double entries) {
                          : model->is_alone ? 1.2
                                            : 1.6,
                  member = 20, least = 1500;
-    const double row = (lg_is_coupled(set->loss) ? 8 : 1) * (model->is_alone ? 0.5 : 2.5);
+    const double row = (set->loss->rows.family == LASSOGRID_COX ? 8
+                        : lg_is_coupled(set->loss)              ? 3
+                                                                : 1) *
+                       (model->is_alone ? 0.5 : 2.5);
     return least + entry * entries + row * (double)set->loss->length + member * (double)set->count;
 }
 
