@@ -36,7 +36,8 @@ def _lassogrid(task: Task) -> Any:
     import lassogrid
 
     problem = task.problem
-    return [lassogrid.path(problem.X, problem.y, task.lambdas, device="cpu", **keywords(problem))]
+    options = keywords(problem) | ({"tol": task.gap} if task.gap else {})
+    return [lassogrid.path(problem.X, problem.y, task.lambdas, device="cpu", **options)]
 
 
 def _lassogrid_models(fit: Any, _: Task) -> csr_array:

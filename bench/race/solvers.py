@@ -269,9 +269,9 @@ class Solver:
 
         return resampling.loop(path, task.problem, task.lambdas)
 
-    def path(self, problem: Problem, lambdas: Array) -> csr_array:
+    def path(self, problem: Problem, lambdas: Array, gap: float = 0) -> csr_array:
         """For a solver that needs no mode, outside the race."""
-        task = Task(problem, lambdas, "", 1, 0)
+        task = Task(problem, lambdas, "", 1, gap)
         return self.coefficients(self.call(task), task)
 
     def coefficients(self, answers: Any, task: Task) -> csr_array:

@@ -24,6 +24,7 @@ BRISK = Pace(
 )
 PATIENCE = 0.05  # the least seconds that a peer is given, and what is added for a cold start
 FAR_SLOWER = 4  # a peer is stopped at this multiple of lassogrid's time
+REFERENCE_TOL = 1e-8  # of the separate fits on folds, so that their own error hardly counts
 FLOOR, GOAL, GOAL_SHARE = 0.7, 1.5, 0.95  # no job is to be under the floor, and most over the goal
 QUANTILES = 0, 0.01, 0.05, 0.25, 0.5, 0.75
 WORST = 20  # jobs to list, or all that miss the goal
@@ -76,7 +77,7 @@ class QuickHeat(Heat):
         solver, gaps = (FAMILY_SOLVERS if self._problem.curved else SOLVERS)[OURS], list[float]()
 
         def path(part: Problem, lambdas: Array) -> csr_array:
-            coef = solver.path(part, lambdas)
+            coef = solver.path(part, lambdas, REFERENCE_TOL)
             if not gaps:
                 referee = Referee(part, lambdas)
                 gaps.append(referee.gap(coef[referee.rows]))
