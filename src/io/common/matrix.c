@@ -206,11 +206,11 @@ typedef struct {
 
 static bool mark_row(void *context, int64_t i, int64_t j, double value) {
     const marking *m = context;
-    if (isnan(value) && m->marked) {
-        m->marked[i] = true;
+    if (m->marked) {
+        m->marked[i] |= isnan(value) != 0;
     }
-    if (isnan(value) && m->counts) {
-        m->counts[j]++;
+    if (m->counts) {
+        m->counts[j] += isnan(value) != 0;
     }
     return true;
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { BLOCK = 256 }; /* rows and columns: few enough to sum in doubles, on the stack */
+
 typedef struct {
     long double sum;
     int64_t gaps;
@@ -14,6 +16,49 @@ static bool add_value(void *sums, int64_t i, int64_t j, double value) {
     column->sum += isfinite(value) ? value : 0;
     column->gaps += !isfinite(value);
     return true;
+}
+
+/* The same sums for a table's doubles, in vectors. A block's sum is of differences from its first
+ * value, so that a constant column has that mean exactly, and is scaled so as not to overflow. */
+static void add_block(const double *cells, int64_t stride, int64_t rows, int64_t cols,
+                      column_sum *sums) {
+    const double scale = 0.5 / BLOCK;
+    double first[BLOCK], sum[BLOCK] = {0}, count[BLOCK] = {0};
+    for (int64_t j = 0; j < cols; j++) {
+        int64_t i = 0;
+        while (i < rows && !isfinite(cells[i * stride + j])) {
+            i++;
+        }
+        first[j] = i < rows ? scale * cells[i * stride + j] : 0;
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        const double *row = cells + i * stride;
+#pragma omp simd
+        for (int64_t j = 0; j < cols; j++) {
+            const double difference = scale * row[j] - first[j];
+            const bool is_finite = fabs(difference) < INFINITY;
+            sum[j] += is_finite ? difference : 0;
+            count[j] += is_finite ? 1.0 : 0.0;
+        }
+    }
+    for (int64_t j = 0; j < cols; j++) {
+        sums[j].sum += ((long double)first[j] * count[j] + sum[j]) / scale;
+        sums[j].gaps += rows - (int64_t)count[j];
+    }
+}
+
+static void add_columns(const lassogrid_matrix *x, column_sum *sums) {
+    if (x->layout != LASSOGRID_DENSE || x->type != LASSOGRID_FLOAT64 || x->covariates ||
+        x->col_stride != 1 || x->row_stride < x->cols) {
+        lg_visit_values(x, add_value, sums);
+        return;
+    }
+    for (int64_t i = 0; i < x->rows; i += BLOCK) {
+        for (int64_t j = 0; j < x->cols; j += BLOCK) {
+            add_block((const double *)x->data + i * x->row_stride + j, x->row_stride,
+                      lg_imin(BLOCK, x->rows - i), lg_imin(BLOCK, x->cols - j), sums + j);
+        }
+    }
 }
 
 bool lg_find_column_means(const lassogrid_matrix *x, double *means, lassogrid_error *error) {
@@ -32,7 +77,7 @@ bool lg_find_column_means(const lassogrid_matrix *x, double *means, lassogrid_er
     if (!sums) {
         return false;
     }
-    lg_visit_values(x, add_value, sums);
+    add_columns(x, sums);
     for (int64_t j = 0; j < x->cols; j++) {
         means[j] = (double)(sums[j].sum / (long double)lg_imax(1, x->rows - sums[j].gaps));
     }

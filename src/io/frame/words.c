@@ -247,6 +247,35 @@ static bool report_gaps(resolving *s) {
                             s->error);
 }
 
+/* Features that hold only numbers and gaps are right as they stand, where gaps are no fault: a
+ * word's cell is NaN. One pass along the rows finds them, in place of two down each column. */
+static bool pass_over_gaps(const resolving *s) {
+    const lassogrid_matrix *x = &s->frame->values[LG_COLUMN_FEATURE].view;
+    const lg_schema *columns = &s->frame->columns;
+    if (!s->frame->table.file || !s->frame->words.words.count ||
+        s->settings->missing == LG_MISSING_ERROR) {
+        return true;
+    }
+    int64_t *gaps = lg_allocate_zeroed(1, x->cols, sizeof *gaps, s->error);
+    for (int64_t i = 0; gaps && i < x->rows; i++) {
+        const double *row = (const double *)x->data + i * x->cols;
+        for (int64_t j = 0; j < x->cols; j++) {
+            if (isnan(row[j])) { /* another word counts as all the rows */
+                gaps[j] += s->words[lg_cell_word(row[j])].kind <= LG_CELL_DASH ? 1 : x->rows;
+            }
+        }
+    }
+    for (int64_t j = 0; gaps && j < columns->names.count; j++) {
+        lg_variable *column = &columns->items[j];
+        if (column->role == LG_COLUMN_FEATURE && !column->as_text && !column->is_idle) {
+            column->has_words &= gaps[column->slot] >= x->rows;
+        }
+    }
+    const bool ok = gaps != NULL;
+    free(gaps);
+    return ok;
+}
+
 bool lg_resolve_words(lg_frame *frame, const lg_frame_settings *settings, lassogrid_error *error) {
     const lg_strings *texts = &frame->words.words;
     resolving s = {frame, settings, .error = error};
@@ -258,6 +287,7 @@ bool lg_resolve_words(lg_frame *frame, const lg_frame_settings *settings, lassog
         s.words[w].kind = lg_cell_guess(lg_cell_of(texts->items[w]), &s.words[w].number);
         ok = lg_normalise(texts->items[w], LG_NFKC, &s.words[w].normal, error);
     }
+    ok = ok && pass_over_gaps(&s);
     for (s.j = 0; ok && s.j < frame->columns.names.count; s.j++) {
         s.column = &frame->columns.items[s.j];
         if (s.column->has_words && !s.column->is_faulty) {
