@@ -216,6 +216,7 @@ Test(rows, numbers_name_rows_under_any_headings) {
     cr_expect(csv_number(run(0, "score m x.csv --y y.csv").out, "0", 2) > 0.999);
     expect_slope_of_ten("id,a\n" PARCELS,
                         "id,y\n309.0,30\n101.0,10\n517.0,50\n205.0,20\n412.0,40\n", "");
+    expect_slope_of_ten("id,a\n1.01e+02,1\n2.05e+02,2\n3.09e+02,3\n", PRICES, "--target y");
     /* The first name is lacking; and a target is no key, whatever its values. */
     expect_slope_of_ten("id,a\n7,9\n" PARCELS, PRICES "8,0\n", "--target y --missing drop");
     expect_slope_of_ten("id,a\n10,2\n20,1\n30,4\n40,3\n", "y,z\n20,0.5\n10,1\n40,1\n30,2\n",

@@ -164,8 +164,8 @@ static const char *name_at(const name_list *list, int64_t row) {
 }
 
 /* A column that once had a gap is saved as 309.0, for 309. */
-static lg_cell key_at(const name_list *list, int64_t row) {
-    return lg_as_level(lg_cell_of(name_at(list, row)));
+static lg_cell key_at(const name_list *list, int64_t row, lg_number *room) {
+    return lg_as_row_name(lg_cell_of(name_at(list, row)), room);
 }
 
 static bool are_same(lg_cell a, lg_cell b) {
@@ -187,7 +187,8 @@ static bool only_counts(const name_list *list) {
 
 static int64_t count_alike(const name_list *a, const name_list *b) {
     int64_t i = 0;
-    while (i < lg_imin(a->rows, b->rows) && are_same(key_at(a, i), key_at(b, i))) {
+    lg_number room[2];
+    while (i < lg_imin(a->rows, b->rows) && are_same(key_at(a, i, room), key_at(b, i, room + 1))) {
         i++;
     }
     return i;
@@ -213,7 +214,8 @@ static bool look_up(const name_list *own, const name_list *other, overlap allowe
     for (int64_t i = 0; i < other->rows + own->rows; i++) {
         const name_list *list = i < other->rows ? other : own;
         const int64_t row = i < other->rows ? i : i - other->rows;
-        const lg_cell name = key_at(list, row);
+        lg_number room;
+        const lg_cell name = key_at(list, row, &room);
         const int64_t number =
             lg_vocabulary_add(names, name.start, (size_t)(name.end - name.start), error);
         if (number < 0) {

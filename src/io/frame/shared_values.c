@@ -39,7 +39,8 @@ static bool list_names(const lg_body *body, int64_t j, candidate *own, lassogrid
         for (int64_t k = 0; lg_read_cell(&cursor, &cell) && k < j; k++) {
         }
         double value = 0;
-        cell = lg_as_level(cell);
+        lg_number room;
+        cell = lg_as_row_name(cell, &room);
         own->rows++;
         if (may_be_name(cell, &value)) {
             own->largest = fmax(own->largest, value);
@@ -67,7 +68,8 @@ static overlap compare_column(const candidate *own, lg_cursor *rows, int64_t cou
         if (!lg_read_cell(&rows[i], &cell)) {
             rows[i].at = rows[i].end;
         }
-        cell = lg_as_level(cell);
+        lg_number room;
+        cell = lg_as_row_name(cell, &room);
         const int64_t name = lg_vocabulary_find(&own->names, cell.start, length_of(cell));
         if (name >= 0) {
             found.cells++;

@@ -68,6 +68,18 @@ lg_cell lg_as_level(lg_cell cell) {
     return cell;
 }
 
+lg_cell lg_as_row_name(lg_cell cell, lg_number *room) {
+    const size_t length = (size_t)(cell.end - cell.start);
+    double value = 0;
+    if (length < sizeof "1.e1" || cell.start[1] != '.' ||
+        !(memchr(cell.start, 'e', length) || memchr(cell.start, 'E', length)) ||
+        lg_cell_value(cell, '.', &value) != LG_CELL_NUMBER) {
+        return lg_as_level(cell);
+    }
+    *room = lg_number_as_label(value);
+    return lg_cell_of(room->text);
+}
+
 static bool is_month(const char *start, const char *end) {
     static const char *const MONTHS[] = {"january",   "february", "march",    "april",
                                          "may",       "june",     "july",     "august",

@@ -3,6 +3,7 @@
 #define LG_IO_TABLE_SPELLING_H
 
 #include "io/common/cells.h"
+#include "io/common/numbers.h"
 
 /* Such as 1,234.5 or 1 000: digits, and what might separate them. */
 bool lg_is_digits_and_marks(lg_cell cell);
@@ -17,6 +18,9 @@ bool lg_read_number(lg_cell cell, char mark, bool is_certain, double *value);
 /* A cell as the name of a level. pandas writes the whole numbers of a column with missing values
  * as 1.0, 2.0 and so on, and those are the levels 1 and 2. */
 lg_cell lg_as_level(lg_cell cell);
+
+/* The same for a row's name, which is also 309 if it is saved as 3.09e+02. It may be in `room`. */
+lg_cell lg_as_row_name(lg_cell cell, lg_number *room);
 
 /* Such as 2024-01-31, 31.1.24, Jan 31 2024 or 12:30. */
 bool lg_looks_like_date(lg_cell cell);
