@@ -36,7 +36,7 @@ def _lassogrid(task: Task) -> Any:
     import lassogrid
 
     problem = task.problem
-    options = keywords(problem) | ({"tol": task.gap} if task.gap else {})
+    options: dict[str, Any] = keywords(problem) | ({"tol": task.gap} if task.gap else {})
     return [lassogrid.path(problem.X, problem.y, task.lambdas, device="cpu", **options)]
 
 

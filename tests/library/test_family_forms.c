@@ -83,7 +83,7 @@ Test(family_forms, many_features_are_active_on_a_path_or_alone) {
 /* The dense X goes by its kernel, and the sparse one does not. */
 Test(family_forms, wide_ridge_gives_the_sparse_answer) {
     FOR_EACH_FAMILY(family) {
-        drawn d = draw_family(family, family % 2 ? ALL_EXTRAS : 0, 20, on_shim() ? 45 : 70);
+        drawn d = draw_family(family, family % 2 ? ALL_EXTRAS : 0, 20, on_shim() ? 45 : 160);
         d.p.options.l1_ratio = 0;
         problem sparse = d.p;
         sparse.x = compress(&d.p.x, LASSOGRID_CSC);

@@ -190,7 +190,7 @@ Test(workers, each_allocation_of_another_familys_path_fails_cleanly) {
 Test(workers, each_allocation_without_a_hessian_fails_cleanly) {
     static const double lambda = 0.5;
     for (int form = 0; form < 3; form++) {
-        request r = request_of(CORRELATED, 12, form == 0 ? 30 : 150);
+        request r = request_of(CORRELATED, 12, 160);
         void *room = draw_outcomes(&r.p, form == 2 ? LASSOGRID_COX : LASSOGRID_BINOMIAL, 0, 1);
         const problem dense = r.p;
         r.p.options.l1_ratio = form == 0 ? 0 : 0.01;

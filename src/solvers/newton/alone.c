@@ -11,7 +11,7 @@ static const double FORCING = 1e-2; /* of the last step's gap, for a model that 
  * the second, its curvature serves one more step. */
 static const double NEAR = 1e-2, SHORT = 1e-4;
 static const double TIGHT =
-    1e-9; /* a tol below this asks for the digits that fresh curvature gives */
+    1e-7; /* a tol below this asks for the digits that fresh curvature gives */
 /* Without a penalty, steps go on until they move η by less than this. */
 static const double SETTLED = 1e-9;
 /* Steps that move η by the first, and meet less than this share of the null curvature, are running

@@ -118,10 +118,11 @@ static bool suits_kernel(const lg_model *model) {
     const lg_variables *set = model->set;
     const lg_problem *problem = set->problem;
     const int64_t most_rows = model->answers > 0 || model->kernel.matrix.data ? 5000 : 1000;
+    const int64_t small = 150; /* such a Hessian costs nothing, and its steps are exact */
     bool suits = problem->options->l1_ratio == 0 && !set->has_groups && is_dense(set) &&
                  !model->pool.backend->rates.has_own_memory && !model->is_unpenalised &&
                  model->damping + model->free_damping == 0 && problem->rows <= most_rows &&
-                 2 * problem->rows <= set->columns;
+                 2 * problem->rows <= set->columns && set->count > small;
     for (int64_t i = set->intercepts; suits && i < set->count; i++) {
         const lg_penalty p = model->q.penalties[i];
         suits = p.l2 > 0 && isinf(p.lower) && isinf(p.upper);
