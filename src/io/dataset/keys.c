@@ -34,7 +34,8 @@ static void mark_spare(const lg_data_request *request, lg_schema *own, bool *spa
     mark_columns(own, request->ignore, true, spare);
 }
 
-bool lg_find_requested_key(reading *r, const lg_data_request *request, lg_frame *other, lg_key *key) {
+bool lg_find_requested_key(reading *r, const lg_data_request *request, lg_frame *other,
+                           lg_key *key) {
     lg_frame *own = &r->frames[0];
     const int64_t count = own->columns.names.count;
     bool *spare =

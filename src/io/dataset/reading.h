@@ -24,15 +24,21 @@ typedef struct {
     lg_key covariate_key;
 } reading;
 
-static inline bool has_covariates(const reading *r) { return r->covariate_part.request.path != NULL; }
+static inline bool has_covariates(const reading *r) {
+    return r->covariate_part.request.path != NULL;
+}
 
-static inline bool has_frame(const reading *r, int role) { return r->supplied[role] && !r->with_y[role]; }
+static inline bool has_frame(const reading *r, int role) {
+    return r->supplied[role] && !r->with_y[role];
+}
 
 static inline lg_frame *frame_of(reading *r, int role) {
     return &r->frames[r->with_y[role] ? LG_COLUMN_TARGET : r->supplied[role] ? role : 0];
 }
 
-static inline lg_held_matrix *values_of(reading *r, int role) { return &frame_of(r, role)->values[role]; }
+static inline lg_held_matrix *values_of(reading *r, int role) {
+    return &frame_of(r, role)->values[role];
+}
 
 /* The role's first column, or −1. */
 static inline int64_t column_of(reading *r, int role) {
@@ -52,7 +58,8 @@ static inline bool has_calls(const reading *r) {
 /* ---- keys.c ---- */
 
 /* lg_find_key for the data and a second file, with what the request says of their columns. */
-bool lg_find_requested_key(reading *r, const lg_data_request *request, lg_frame *other, lg_key *key);
+bool lg_find_requested_key(reading *r, const lg_data_request *request, lg_frame *other,
+                           lg_key *key);
 
 /* ---- sources.c ---- */
 
