@@ -22,7 +22,7 @@ static const double SOON = 1.7;
 static const double DUAL_RATIO = 1.3;
 
 /* Limits on a sparse Gram matrix and its factor, as multiples of the columns' entries. */
-static const double GRAM_WORK = 100, GRAM_ENTRIES = 2, FACTOR_WORK = 30;
+static const double GRAM_WORK = 100, GRAM_ENTRIES = 2, FACTOR_WORK = 30, MOST_WIDENESS = 8;
 enum { FEWEST_IN_BASIS = 200 };
 
 static bool is_sparse(const lg_problem *problem) { return problem->copy.start != NULL; }
@@ -90,8 +90,14 @@ bool lg_leave_sweep(const lg_problem *problem, const lg_outlook *outlook) {
            descent_pays(problem, outlook, 0);
 }
 
-int64_t lg_most_gram_entries(lg_backend *backend, int64_t entries, double multiplications) {
-    const double most = lg_min(GRAM_ENTRIES * (double)entries, multiplications);
+/* A wide X has few of its columns active, and a step visits only those. */
+static double wideness(const lg_problem *problem) {
+    return lg_min(lg_max(1, (double)problem->cols / (double)problem->rows), MOST_WIDENESS);
+}
+
+int64_t lg_most_gram_entries(const lg_problem *problem, int64_t entries, double multiplications) {
+    lg_backend *backend = problem->backend;
+    const double most = lg_min(GRAM_ENTRIES * wideness(problem) * (double)entries, multiplications);
     const double bytes = 12 * ((double)entries + 5 * most);
     return multiplications <= GRAM_WORK * (double)entries &&
                    (backend->rates.has_own_memory ||
@@ -101,7 +107,7 @@ int64_t lg_most_gram_entries(lg_backend *backend, int64_t entries, double multip
 }
 
 double lg_most_factor_work(const lg_problem *problem) {
-    return FACTOR_WORK * lg_traits_of(problem->x).entries;
+    return FACTOR_WORK * pow(wideness(problem), 2) * lg_traits_of(problem->x).entries;
 }
 
 double lg_most_basis_work(int64_t count) {

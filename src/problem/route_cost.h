@@ -23,7 +23,7 @@ bool lg_leave_sweep(const lg_problem *problem, const lg_outlook *outlook);
 
 /* The most entries that are worth having in the triangle of some columns' Gram matrix, which takes
  * so many multiplications; or −1 if it is not worth forming. */
-int64_t lg_most_gram_entries(lg_backend *backend, int64_t entries, double multiplications);
+int64_t lg_most_gram_entries(const lg_problem *problem, int64_t entries, double multiplications);
 /* The most multiplications for a factor that a path will find many times. */
 double lg_most_factor_work(const lg_problem *problem);
 /* And for those that stand in for the dense factor of so many columns; 0 if that is cheap. */

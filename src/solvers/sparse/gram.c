@@ -108,7 +108,7 @@ static bool fill_triangle(const triangle *t) {
     return true;
 }
 
-static bool form_triangle(triangle *t) {
+static bool form_triangle(triangle *t, const lg_problem *problem) {
     const int64_t rows = t->s->rows, count = t->count;
     const int64_t entries = lg_listed_entries(t->s, t->features, count);
     t->row_start = lg_host_room(&t->pool, &t->row_room, 2 * rows, sizeof(int64_t));
@@ -117,7 +117,7 @@ static bool form_triangle(triangle *t) {
     }
     t->row_end = t->row_start + rows;
     const double likely = estimate_entries(t);
-    t->most = lg_most_gram_entries(t->pool.backend, entries, count_rows(t));
+    t->most = lg_most_gram_entries(problem, entries, count_rows(t));
     if (t->most < 0 || likely > 1.25 * (double)t->most) {
         return false;
     }
@@ -248,7 +248,8 @@ static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
 bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *problem,
                          const int32_t *features, int64_t count) {
     triangle t = {&problem->copy, features, count, .pool = {pool->backend, NULL}};
-    const bool formed = problem->copy.start && form_triangle(&t) && arrange(gram, pool, &t);
+    const bool formed =
+        problem->copy.start && form_triangle(&t, problem) && arrange(gram, pool, &t);
     lg_release_pool(&t.pool);
     return formed;
 }
