@@ -21,6 +21,9 @@ bool lg_leave_sweep(const lg_problem *problem, const lg_outlook *outlook);
 
 /* ---- A sparse factor ---- */
 
+/* Whether ridge should look for one, to use at so many λ. Never for more than this. */
+enum { LG_MOST_SPARSE_FACTORS = 200 };
+bool lg_may_factor_ridge(const lg_problem *problem, int64_t count);
 /* The most entries that are worth having in the triangle of some columns' Gram matrix, which takes
  * so many multiplications; or −1 if it is not worth forming. */
 int64_t lg_most_gram_entries(const lg_problem *problem, int64_t entries, double multiplications);

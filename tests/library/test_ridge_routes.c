@@ -55,6 +55,8 @@ static void assert_waves(const circulant *c, const lassogrid_solutions *s, int64
 Test(ridge_routes, krylov_methods_match_a_closed_form) {
     static circulant c;
     problem p = circulant_problem(&c, on_cuda() ? 0.1 : 0.8);
+    p.y.cols = on_cuda() ? 1 : 2; /* a lone target would get a sparse factor on the CPU */
+    p.y.col_stride = 0;
     double lambdas[300];
     for (int i = 0; i < 300; i++) {
         lambdas[i] = 1e-2 * pow(1e6, i / 299.0);
@@ -62,14 +64,28 @@ Test(ridge_routes, krylov_methods_match_a_closed_form) {
     const int64_t counts[] = {1, 3, 300};
     for (int64_t k = 0; k < COUNT(counts) - on_shim(); k++) {
         set_grid(&p, lambdas, counts[k]);
-        lassogrid_result *result = solve(&p);
-        const lassogrid_solutions *s = lassogrid_result_solutions(result);
+        lassogrid_result *results[2] = {0};
+        cr_assert_eq(lassogrid_path(&p.x, &p.y, &p.options, results, NULL), LASSOGRID_OK);
+        const lassogrid_solutions *s = lassogrid_result_solutions(results[0]);
         cr_assert_gt(s->iterations[0], on_cuda() ? 0 : 32); /* more than one block */
         for (int64_t row = 0; row < counts[k]; row += 1 + counts[k] / 7) {
             assert_waves(&c, s, row);
         }
-        lassogrid_result_free(result);
+        lassogrid_result_free(results[0]);
+        lassogrid_result_free(results[1]);
     }
+}
+
+Test(ridge_routes, a_sparse_factor_matches_a_closed_form) {
+    static circulant c;
+    problem p = circulant_problem(&c, 0.8);
+    p.options.device = "cpu";
+    set_grid(&p, VALUES(1e-2, 30), 2);
+    lassogrid_result *result = solve(&p);
+    cr_assert_eq(lassogrid_result_report(result)->solved_by[LASSOGRID_METHOD_NEWTON], 2);
+    assert_waves(&c, lassogrid_result_solutions(result), 0);
+    assert_waves(&c, lassogrid_result_solutions(result), 1);
+    lassogrid_result_free(result);
 }
 
 Test(ridge_routes, a_large_sparse_grid_is_laid_without_a_decomposition) {

@@ -2,10 +2,12 @@
 #include "solvers/ridge/ridge.h"
 
 #include "problem/batch_cost.h"
+#include "problem/route_cost.h"
 #include "solvers/grid/grid.h"
 #include "solvers/grid/lambdas.h"
 #include "solvers/least_squares/least_squares.h"
 #include "solvers/ridge/decomposition.h"
+#include "solvers/sparse/path.h"
 
 #include <cblas.h>
 #include <stdlib.h>
@@ -246,6 +248,22 @@ static bool is_factored(const lassogrid_result *result, const lg_ridge *ridge) {
     return has_all;
 }
 
+/* Gives each λ a sparse factor, if X has one and they are few enough. */
+static bool add_sparse_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
+                            const lg_ridge *ridge) {
+    const lg_problem *problem = request->problem;
+    const int64_t first = result->count, count = count_down_to(result, ridge, DBL_MIN);
+    double lambdas[LG_MOST_SPARSE_FACTORS];
+    if (ridge->is_decomposed || !lg_may_factor_ridge(problem, count)) {
+        return true;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        lambdas[i] = result->lambdas[first + i] / problem->lambda_unit;
+    }
+    return lg_factor_path(job, request, result, request->start.w, lambdas, count) &&
+           lg_recount_norms(result, problem, first);
+}
+
 /* Krylov methods come first where they may win, and a direct one takes over if they do not. What
  * that has formed stays for the next target. */
 static bool add_unbounded_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
@@ -281,7 +299,8 @@ bool lg_add_ridge_path(lg_job *job, const lg_request *request, lassogrid_result 
                                         : sweep_the_rest(job, request, result);
     }
     const bool serves = !lg_ridge_has_bounds(shared) && request->start.point.lambda > 0;
-    return (!serves || add_unbounded_rows(job, request, result, shared)) &&
+    return (!serves || (add_sparse_rows(job, request, result, shared) &&
+                        add_unbounded_rows(job, request, result, shared))) &&
            sweep_the_rest(job, request, result);
 }
 

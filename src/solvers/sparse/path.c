@@ -209,7 +209,7 @@ static void place_features(solver *s, const double *w) {
         for (int term = 0; term < LG_TERMS; term++) {
             s->terms[term * size + k] = terms[term];
         }
-        s->w[k] = s->before[k] = j < 0 ? 0 : w[j];
+        s->w[k] = s->before[k] = j < 0 || !w ? 0 : w[j];
     }
     find_gradient(s, s->w, s->gradient);
     s->w[size - 1] = s->before[size - 1] = s->gradient[size - 1];

@@ -4,8 +4,9 @@
 
 #include "problem/request.h"
 
-/* Adds rows for these staged, falling λ, from any weights by feature within the bounds. It stops,
- * with no error, at a λ that it cannot certify, and at once if the factor is not sparse. */
+/* Adds rows for these staged, falling λ, from any weights by feature within the bounds, or NULL for
+ * 0. It stops, with no error, at a λ that it cannot certify, and at once if the factor is not
+ * sparse. */
 bool lg_factor_path(lg_job *job, const lg_request *request, lassogrid_result *result,
                     const double *w, const double *lambdas, int64_t count);
 
