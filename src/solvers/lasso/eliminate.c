@@ -10,6 +10,8 @@
 static const double MIN_PIVOT = 1e-9;
 /* How many such features are skipped, at one factorisation each, before the rest wait. */
 enum { MOST_SKIPS = 4 };
+/* With fewer settled features, the copies that save arithmetic cost more than it does. */
+enum { FEWEST_TO_SAVE = 32 };
 
 static bool is_safe(const lg_sweep *sweep, int32_t feature, double horizon) {
     return lg_is_moving(lg_sweep_penalty(sweep, feature), sweep->at.w[feature]) &&
@@ -28,8 +30,6 @@ static bool should_open(const lg_sweep *sweep, int32_t feature, double horizon) 
     return (int)(sweep->role[feature] == LG_IDLE) &
            ((int)(sweep->risk[feature] <= horizon) | (int)!rests);
 }
-
-static bool carries(const lg_sweep *sweep) { return !sweep->backend->rates.refactors; }
 
 typedef struct {
     double risk;
@@ -69,9 +69,9 @@ static int64_t most_settled(const lg_problem *problem) {
 
 /* Returns square room that begins with the factor. The host pays for memory as it touches it, so a
  * factor that is half of the largest goes there at once. */
-static lg_matrix grow_factor(lg_sweep *sweep, int64_t size) {
+static lg_matrix grow_factor(lg_sweep *sweep, int64_t size, bool carrying) {
     lg_reduction *r = &sweep->reduced;
-    const int64_t most = most_settled(sweep->problem) + (carries(sweep) ? 2 * r->open : 0);
+    const int64_t most = most_settled(sweep->problem) + (carrying ? 2 * r->open : 0);
     if (!sweep->backend->rates.has_own_memory && size > r->factor_room.room.rows &&
         2 * size > most) {
         size = lg_imax(size, most);
@@ -103,17 +103,17 @@ static void carry_open(lg_sweep *sweep, double horizon, lg_matrix factor, const 
 }
 
 /* Extends the factor, from what the last leg computed for its open features. */
-static bool settle_newcomers(lg_sweep *sweep, double horizon) {
+static bool settle_newcomers(lg_sweep *sweep, double horizon, bool carrying) {
     lg_backend *backend = sweep->backend;
     lg_reduction *r = &sweep->reduced;
     int32_t *places = lg_host_room(&sweep->pool, &sweep->scratch.list, r->open, sizeof *places);
     int64_t count = places ? list_newcomers(sweep, horizon, places) : 0, good = 0;
     const int64_t old = r->settled;
-    int64_t following = carries(sweep) ? r->open - count : 0;
-    for (int64_t place = 0; carries(sweep) && place < old; place++) {
+    int64_t following = carrying ? r->open - count : 0;
+    for (int64_t place = 0; carrying && place < old; place++) {
         following += !is_safe(sweep, r->members[place], horizon);
     }
-    const lg_matrix factor = grow_factor(sweep, old + count + following);
+    const lg_matrix factor = grow_factor(sweep, old + count + following, carrying);
     for (int skips = 0; lg_healthy(backend) && good < count && skips <= MOST_SKIPS; skips++) {
         if (skips > 0) {
             memmove(places + good, places + good + 1, (size_t)(--count - good) * sizeof *places);
@@ -129,7 +129,7 @@ static bool settle_newcomers(lg_sweep *sweep, double horizon) {
     for (int64_t i = 0; i < good; i++) {
         sweep->role[r->members[old + places[i]]] = LG_SETTLED;
     }
-    if (carries(sweep)) {
+    if (carrying) {
         carry_open(sweep, horizon, factor, places, good);
     }
     for (int64_t i = 0; i < good; i++) {
@@ -323,7 +323,9 @@ static void couple(lg_sweep *sweep) {
     lg_backend *backend = sweep->backend;
     const lg_reduction *r = &sweep->reduced;
     const lg_matrix open = lg_columns(r->coupling, 0, r->open);
-    const int64_t square = backend->rates.has_own_memory ? 0 : r->open, rest = r->open + 2 - square;
+    const int64_t square =
+                      backend->rates.has_own_memory || r->settled < FEWEST_TO_SAVE ? 0 : r->open,
+                  rest = r->open + 2 - square;
     if (r->carried > 0) {
         backend->ops->gather(backend, lg_columns(open, 0, r->carried),
                              lg_columns(r->factor, r->settled, r->carried), NULL, NULL);
@@ -345,10 +347,11 @@ bool lg_eliminate(lg_sweep *sweep, double horizon, double ridge_lambda) {
     r->ridge_lambda = ridge_lambda;
     r->inverse = (lg_matrix){0};
     r->carried = 0;
-    if (!(afresh ? settle_afresh(sweep, horizon) : settle_newcomers(sweep, horizon))) {
+    const bool carrying = !afresh && !backend->rates.refactors && r->settled >= FEWEST_TO_SAVE;
+    if (!(afresh ? settle_afresh(sweep, horizon) : settle_newcomers(sweep, horizon, carrying))) {
         return false;
     }
-    unsettle_risky(sweep, horizon, carries(sweep) && !afresh);
+    unsettle_risky(sweep, horizon, carrying);
     list_open(sweep, horizon);
     r->coupling = lg_device_room(&sweep->pool, &r->coupling_room, r->settled, r->open + 2);
     r->lasso = lg_device_room(&sweep->pool, &r->lasso_room, r->open, r->open + 2);
