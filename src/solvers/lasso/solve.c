@@ -2,8 +2,9 @@
 #include "solvers/lasso/sweep.h"
 
 /* Every leg has points at least this often, on the grid where it can, so that a check that
- * fails part of the way along loses little. The host pays for each point, and so has fewer. */
-enum { CHECKPOINTS = 8, HOST_CHECKPOINTS = 4 };
+ * fails part of the way along loses little. The host has fewer once settled features make points
+ * dear. */
+enum { CHECKPOINTS = 8, HOST_CHECKPOINTS = 4, MANY_SETTLED = 32 };
 /* In the default solver FISTA runs to this gap, where its supports are the exact ones. */
 static const double EXACT_GAP = 1e-11;
 /* With no Gram matrix there is nothing to hand over to, and it stops here; but a gap that
@@ -64,8 +65,9 @@ static bool advance(walk *w, double *checkpoint, double straight_to) {
 }
 
 static walk begin_walk(const lg_sweep *sweep, const lg_plan *plan, double end) {
-    const int checkpoints =
-        plan->fista || sweep->backend->rates.has_own_memory ? CHECKPOINTS : HOST_CHECKPOINTS;
+    const bool are_dear = !plan->fista && !sweep->backend->rates.has_own_memory &&
+                          sweep->reduced.settled >= MANY_SETTLED;
+    const int checkpoints = are_dear ? HOST_CHECKPOINTS : CHECKPOINTS;
     const double from = sweep->at.point.lambda;
     return (walk){sweep, from, end, checkpoints, 1, from, lg_grid_below(sweep, from)};
 }
