@@ -9,3 +9,5 @@ target_include_directories(lassogrid_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR}
 target_link_libraries(lassogrid_io
   PUBLIC lassogrid_headers lassogrid_library
   PRIVATE PkgConfig::FILE_FORMATS OpenMP::OpenMP_C m)
+# It calls one function of the C++ library, which is far smaller than the shared whole.
+target_link_options(lassogrid_io INTERFACE -static-libstdc++ LINKER:--exclude-libs,libstdc++.a)

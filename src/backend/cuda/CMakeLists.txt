@@ -63,6 +63,8 @@ list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/kernels/cuda/)
 add_library(lassogrid_cuda MODULE ${kernels})
 target_link_libraries(lassogrid_cuda PRIVATE
   lassogrid_cuda_host CUDA::cudart CUDA::cublas CUDA::cusolver)
+# Launching kernels takes only the C++ library's guards for static variables.
+target_link_options(lassogrid_cuda PRIVATE -static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
 target_compile_options(lassogrid_cuda PRIVATE
   -Xfatbin=-compress-all
   -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
