@@ -25,7 +25,10 @@ if(TARGET lassogrid_shim)
   add_dependencies(shim_library_tests lassogrid_shim_folder)
   set_target_properties(shim_library_tests PROPERTIES BUILD_RPATH $ORIGIN
     OUTPUT_NAME library_tests RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/shim)
-  add_test(NAME library_shim COMMAND shim_library_tests)
+  if(LASSOGRID_SANITIZE) # the suites that reach the GPU's host code in ways of their own
+    set(some --filter "@(calls|cv|narrow|ridge_routes|sparse|stream|targets)/*")
+  endif()
+  add_test(NAME library_shim COMMAND shim_library_tests ${some})
   set_tests_properties(library_shim PROPERTIES ENVIRONMENT LASSOGRID_TEST_DEVICE=cuda)
 endif()
 
