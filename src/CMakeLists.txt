@@ -1,14 +1,23 @@
-# The library. It needs only OpenBLAS and OpenMP.
+# The library. It needs only BLAS, LAPACK and OpenMP.
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 
-# Debian keeps each flavour of OpenBLAS in a folder of its own.
-find_library(LASSOGRID_OPENBLAS openblas PATH_SUFFIXES openblas-openmp REQUIRED)
-find_path(LASSOGRID_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas-openmp openblas
-  REQUIRED)
+set(LASSOGRID_BLAS "" CACHE STRING "Link flags for LAPACK and BLAS, in place of a search")
+separate_arguments(blas UNIX_COMMAND "${LASSOGRID_BLAS}")
+if(NOT blas AND NOT BLA_VENDOR AND NOT DEFINED ENV{BLA_VENDOR})
+  # OpenBLAS's OpenMP flavour has a folder of its own on Debian, and a name of its own on Red Hat.
+  find_library(LASSOGRID_OPENBLAS NAMES openblaso openblas PATH_SUFFIXES openblas-openmp)
+  if(LASSOGRID_OPENBLAS MATCHES "openblas-openmp|openblaso")
+    set(blas ${LASSOGRID_OPENBLAS})
+  endif()
+endif()
+if(NOT blas)
+  set(BLA_SIZEOF_INTEGER 4)
+  find_package(LAPACK REQUIRED)
+  set(blas ${LAPACK_LINKER_FLAGS} ${LAPACK_LIBRARIES})
+endif()
 add_library(lassogrid_blas INTERFACE)
-target_include_directories(lassogrid_blas SYSTEM INTERFACE ${LASSOGRID_OPENBLAS_INCLUDE})
-target_link_libraries(lassogrid_blas INTERFACE ${LASSOGRID_OPENBLAS})
+target_link_libraries(lassogrid_blas INTERFACE ${blas})
 
 # These let loops with comparisons and square roots vectorise. NaN and infinity keep their meaning.
 set(arithmetic_options -fno-math-errno -fno-trapping-math -ffp-contract=fast)

@@ -1,6 +1,8 @@
 #include "backend/gram.h"
 
-#include <cblas.h>
+#include "base/blas.h"
+#include "base/vectors.h"
+
 #include <string.h>
 
 enum { MIRROR_TILE = 32 }; /* a tile and its transpose fit L1 */
@@ -65,8 +67,8 @@ static patch patch_of(lg_matrix sums, int part, int parts) {
 /* c += alpha·A·Bᵀ, where A and B begin at these rows of m. */
 static void add_outer(lg_matrix c, double alpha, lg_matrix m, int64_t a, int64_t b) {
     if (c.rows > 0 && c.cols > 0) {
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, (int)c.rows, (int)c.cols, (int)m.cols,
-                    alpha, m.data + a, (int)m.ld, m.data + b, (int)m.ld, 1, c.data, (int)c.ld);
+        lg_dgemm("N", "T", (int)c.rows, (int)c.cols, (int)m.cols, alpha, m.data + a, (int)m.ld,
+                 m.data + b, (int)m.ld, 1, c.data, (int)c.ld);
     }
 }
 
@@ -77,9 +79,8 @@ static void add_transposed_patch(lg_matrix sums, double alpha, lg_matrix m, patc
     add_outer(lg_part(sums, p.rows.first, p.cols.first, corner - p.rows.first, p.cols.count), alpha,
               m, p.rows.first, left);
     if (side > 0) {
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, (int)side, (int)m.cols, alpha,
-                    m.data + corner, (int)m.ld, 1, lg_column(sums, corner - known) + corner,
-                    (int)sums.ld);
+        lg_dsyrk("U", "N", (int)side, (int)m.cols, alpha, m.data + corner, (int)m.ld, 1,
+                 lg_column(sums, corner - known) + corner, (int)sums.ld);
         add_outer(lg_part(sums, corner, bottom - known, side, right - bottom), alpha, m, corner,
                   bottom);
     }
@@ -145,8 +146,7 @@ static void total_part(void *job, int part, int parts) {
     const lg_matrix sums = s->sum->sums;
     for (int64_t j = part; j < sums.cols; j += parts) {
         for (int other = 1; other < parts; other++) {
-            cblas_daxpy(height_of(sums, j), 1, lg_column(sums_of(s, other), j), 1,
-                        lg_column(sums, j), 1);
+            lg_axpy(height_of(sums, j), 1, lg_column(sums_of(s, other), j), lg_column(sums, j));
         }
     }
 }

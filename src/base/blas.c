@@ -1,7 +1,9 @@
 /* Keeps OpenBLAS on the right kernels, and on one thread for each caller. */
+#include "base/blas.h"
+
 #include "base/host.h"
 
-#include <cblas.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,13 +20,22 @@ __attribute__((constructor)) static void prepare_for_forks(void) {
     (void)pthread_atfork(NULL, NULL, forget_holder);
 }
 
-bool lg_blas_is_thread_safe(void) { return openblas_get_parallel() != OPENBLAS_SEQUENTIAL; }
+static bool is_openblas(int flavour) {
+    return openblas_get_parallel && openblas_get_parallel() == flavour;
+}
+
+bool lg_blas_is_thread_safe(void) { return !is_openblas(LG_OPENBLAS_SERIAL); }
 
 void lg_describe_blas(char *text, size_t size) {
     char version[32] = "";
-    (void)sscanf(openblas_get_config(), "%*s %31s", version);
-    (void)snprintf(text, size, "OpenBLAS %s (%s%s)", version, openblas_get_corename(),
-                   lg_blas_is_thread_safe() ? "" : ", one thread only");
+    Dl_info file = {.dli_fname = "LAPACK"};
+    if (openblas_get_config && sscanf(openblas_get_config(), "%*s %31s", version) == 1) {
+        (void)snprintf(text, size, "OpenBLAS %s%s", version,
+                       lg_blas_is_thread_safe() ? "" : " (one thread only)");
+    } else {
+        (void)dladdr(dstedc_, &file);
+        (void)snprintf(text, size, "%s", basename(file.dli_fname));
+    }
 }
 
 void lg_hold_blas_threads(bool hold) {
@@ -32,7 +43,8 @@ void lg_hold_blas_threads(bool hold) {
     if (!lg_blas_is_thread_safe()) {
         hold ? pthread_mutex_lock(&lock) : pthread_mutex_unlock(&lock);
     }
-    if (openblas_get_parallel() != OPENBLAS_THREAD) {
+    if (!openblas_get_num_threads || !openblas_set_num_threads || is_openblas(LG_OPENBLAS_SERIAL) ||
+        is_openblas(LG_OPENBLAS_OPENMP)) {
         return;
     }
     pthread_mutex_lock(&lock);
@@ -44,9 +56,6 @@ void lg_hold_blas_threads(bool hold) {
     }
     pthread_mutex_unlock(&lock);
 }
-
-__attribute__((weak)) void *blas_memory_alloc(int processor);
-__attribute__((weak)) void blas_memory_free(void *buffer);
 
 static bool can_map(double bytes) {
     void *trial = mmap(NULL, (size_t)bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -77,6 +86,7 @@ int lg_map_blas_buffers(int threads, double spare) {
 
 #ifdef __x86_64__
 /* Present when OpenBLAS chooses its kernels at run time. */
+__attribute__((weak)) char *openblas_get_corename(void);
 __attribute__((weak)) void gotoblas_dynamic_init(void);
 __attribute__((weak)) void gotoblas_dynamic_quit(void);
 
@@ -87,9 +97,9 @@ __attribute__((constructor)) static void correct_blas_kernels(void) {
     static char avx512[] = "OPENBLAS_CORETYPE=SkylakeX", avx2[] = "OPENBLAS_CORETYPE=Haswell";
     static char **volatile copy;
     __builtin_cpu_init();
-    if (!gotoblas_dynamic_init || !gotoblas_dynamic_quit || getenv("OPENBLAS_CORETYPE") ||
-        strcmp(openblas_get_corename(), "Prescott") != 0 || !__builtin_cpu_supports("avx2") ||
-        !__builtin_cpu_supports("fma")) {
+    if (!gotoblas_dynamic_init || !gotoblas_dynamic_quit || !openblas_get_corename ||
+        getenv("OPENBLAS_CORETYPE") || strcmp(openblas_get_corename(), "Prescott") != 0 ||
+        !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
         return;
     }
     char **const original = environ;

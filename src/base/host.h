@@ -41,7 +41,7 @@ enum { LG_BLAS_BUFFER = 129 << 20 }; /* bytes, with its margin; some builds take
 /* Returns how many of these threads have a buffer. Any but the first leave `spare` bytes free. */
 int lg_map_blas_buffers(int threads, double spare);
 
-/* The version and the kernels in use, such as "OpenBLAS 0.3.21 (SkylakeX)". */
+/* Such as "OpenBLAS 0.3.21", or else the file that LAPACK is in. */
 void lg_describe_blas(char *text, size_t size);
 
 #endif

@@ -1,8 +1,9 @@
 #include "design/staged.h"
 
+#include "base/blas.h"
+#include "base/vectors.h"
 #include "design/sparse.h"
 
-#include <cblas.h>
 #include <string.h>
 
 /* Columns are staged this many rows at a time, so that an output that lies by rows stays in cache.
@@ -119,9 +120,8 @@ void lg_row_gram_by_entries(const lg_staged *z, lg_picks cols, const double *fac
         }
         offsets += weight * x->offsets[feature] * x->offsets[feature];
     }
-    cblas_daxpy((int)gram.rows, -0.5 * offsets, x->root_weights, 1, u, 1);
-    cblas_dsyr2(CblasColMajor, CblasUpper, (int)gram.rows, -1, u, 1, x->root_weights, 1, gram.data,
-                (int)gram.ld);
+    lg_axpy(gram.rows, -0.5 * offsets, x->root_weights, u);
+    lg_dsyr2("U", (int)gram.rows, -1, u, 1, x->root_weights, 1, gram.data, (int)gram.ld);
     free(u);
 }
 

@@ -1,8 +1,8 @@
 #include "linalg/qr.h"
 
-#include "base/lapack.h"
+#include "base/blas.h"
+#include "base/vectors.h"
 
-#include <cblas.h>
 #include <string.h>
 
 enum { BLOCK = 32, PANEL_ROWS = 256, NORM_PASSES = 3 };
@@ -81,7 +81,7 @@ static void pivot(lg_qr *t, const lg_backend *backend) {
     const int size = (int)t->r.cols, ld = (int)t->r.ld;
     double *norms = t->work, *exact_norms = norms + size, *work = exact_norms + size;
     for (int j = 0; j < size; j++) {
-        norms[j] = exact_norms[j] = cblas_dnrm2(j + 1, lg_column(t->r, j), 1);
+        norms[j] = exact_norms[j] = lg_norm(j + 1, lg_column(t->r, j));
     }
     t->rank = 0;
     for (int done = 0; t->rank == done && done < size && lg_poll(backend);) {
@@ -101,9 +101,8 @@ static void pivot(lg_qr *t, const lg_backend *backend) {
  * strength of a direction. */
 static double mix_norm(const lg_qr *t, int j) {
     double *shares = memcpy(t->work, lg_column(t->r, j), (size_t)j * sizeof *shares);
-    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, j, t->r.data, (int)t->r.ld,
-                shares, 1);
-    return hypot(1, cblas_dnrm2(j, shares, 1));
+    lg_dtrsv("U", "N", "N", j, t->r.data, (int)t->r.ld, shares, 1);
+    return hypot(1, lg_norm(j, shares));
 }
 
 /* A dependence among many columns, as in a full set of indicators, gathers the rounding of all. */
@@ -125,8 +124,8 @@ static bool factor_null_space(lg_qr *t, lg_pool *pool, const double *roots) {
     if (!lg_healthy(pool->backend) || nullity == 0) {
         return lg_healthy(pool->backend);
     }
-    cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, t->rank, nullity,
-                -1, t->r.data, (int)t->r.ld, t->null_rows.data, (int)t->r.ld);
+    lg_dtrsm("L", "U", "N", "N", t->rank, nullity, -1, t->r.data, (int)t->r.ld, t->null_rows.data,
+             (int)t->r.ld);
     for (int j = 0; j < nullity; j++) {
         double *shares = lg_column(t->null_rows, j);
         for (int i = 0; roots && i < t->rank; i++) { /* a large root would magnify their rounding */
@@ -152,7 +151,7 @@ bool lg_reveal_rank(lg_qr *t, lg_pool *pool, const double *roots) {
     t->order = (int *)(t->work + work_size);
     const int order = (int)size, ld = (int)t->r.ld;
     int info = 0;
-    dtrcon_("1", "U", "N", &order, t->r.data, &ld, &t->rcond, t->work, t->order, &info);
+    dtrcon_("1", "U", "N", &order, t->r.data, &ld, &t->rcond, t->work, t->order, &info, 1, 1, 1);
     for (int j = 0; j < size; j++) {
         t->order[j] = j;
     }
@@ -174,9 +173,9 @@ bool lg_reveal_rank(lg_qr *t, lg_pool *pool, const double *roots) {
 /* x = R⁻¹R⁻ᵀx, with R at the top of `r`. Returns ‖R⁻ᵀx‖². */
 static double solve_twice(lg_matrix r, double *x) {
     const int size = (int)r.cols, ld = (int)r.ld;
-    cblas_dtrsv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, size, r.data, ld, x, 1);
-    const double squares = cblas_ddot(size, x, 1, x, 1);
-    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, size, r.data, ld, x, 1);
+    lg_dtrsv("U", "T", "N", size, r.data, ld, x, 1);
+    const double squares = lg_dot(size, x, x);
+    lg_dtrsv("U", "N", "N", size, r.data, ld, x, 1);
     return squares;
 }
 
@@ -202,11 +201,9 @@ void lg_least_norm(const lg_qr *t, const double *roots, double *x) {
             const double root = roots ? roots[t->order[i]] : 1;
             t->work[i] = x[t->order[i]] * root * root;
         }
-        cblas_dgemv(CblasColMajor, CblasTrans, t->rank, nullity, 1, t->null_rows.data, ld, basic, 1,
-                    1, along, 1);
+        lg_dgemv("T", t->rank, nullity, 1, t->null_rows.data, ld, basic, 1, 1, along, 1);
         solve_twice(t->null, along);
-        cblas_dgemv(CblasColMajor, CblasNoTrans, t->rank, nullity, 1, t->null_rows.data, ld, along,
-                    1, 0, basic, 1);
+        lg_dgemv("N", t->rank, nullity, 1, t->null_rows.data, ld, along, 1, 0, basic, 1);
         for (int i = 0; i < size; i++) {
             x[t->order[i]] -= t->work[i];
         }

@@ -1,9 +1,9 @@
 #include "linalg/tridiagonal.h"
 
 #include "backend/gram.h"
-#include "base/lapack.h"
+#include "base/blas.h"
+#include "base/vectors.h"
 
-#include <cblas.h>
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,15 +59,13 @@ LG_VECTORISED static void multiply_part(void *job, int part, int parts) {
 
 /* y −= A·x, where x has a step. */
 static void subtract_times(double *y, lg_matrix a, const double *x, int64_t step) {
-    cblas_dgemv(CblasColMajor, CblasNoTrans, (int)a.rows, (int)a.cols, -1, a.data, (int)a.ld, x,
-                (int)step, 1, y, 1);
+    lg_dgemv("N", (int)a.rows, (int)a.cols, -1, a.data, (int)a.ld, x, (int)step, 1, y, 1);
 }
 
 /* y −= A·Bᵀ·v */
 static void subtract_through(double *y, lg_matrix a, lg_matrix b, const double *v) {
     double inner[BLOCK];
-    cblas_dgemv(CblasColMajor, CblasTrans, (int)b.rows, (int)b.cols, 1, b.data, (int)b.ld, v, 1, 0,
-                inner, 1);
+    lg_dgemv("T", (int)b.rows, (int)b.cols, 1, b.data, (int)b.ld, v, 1, 0, inner, 1);
     subtract_times(y, a, inner, 1);
 }
 
@@ -86,14 +84,14 @@ static void reduce_column(lg_tridiagonal *t, lg_backend *backend, int j, updatin
     v[j - 1] = 1;
     const int team = (int)lg_imin(sums.cols, lg_team(backend->config.threads, 4.0 * j * j));
     lg_run(team, multiply_part, &(multiplying){lg_part(u.k, 0, 0, j, j), v, sums});
-    cblas_dcopy(j, sums.data, 1, w, 1);
+    lg_copy_values(j, sums.data, 1, w);
     for (int part = 1; part < team; part++) {
-        cblas_daxpy(j, 1, lg_column(sums, part), 1, w, 1);
+        lg_axpy(j, 1, lg_column(sums, part), w);
     }
     subtract_through(w, lg_rows(u.v, 0, j), lg_rows(u.w, 0, j), v);
     subtract_through(w, lg_rows(u.w, 0, j), lg_rows(u.v, 0, j), v);
-    cblas_dscal(j, t->tau[j - 1], w, 1);
-    cblas_daxpy(j, -0.5 * t->tau[j - 1] * cblas_ddot(j, w, 1, v, 1), v, 1, w, 1);
+    lg_rescale(j, t->tau[j - 1], w);
+    lg_axpy(j, -0.5 * t->tau[j - 1] * lg_dot(j, w, v), v, w);
 }
 
 /* K −= V·Wᵀ + W·Vᵀ, in one strip. */
@@ -103,12 +101,12 @@ static void update_part(void *job, int part, int parts) {
     const int first = (int)mine.first, width = (int)mine.count;
     const int depth = (int)u->v.cols, ld = (int)u->k.ld, w_ld = (int)u->w.ld;
     double *strip = lg_column(u->k, first);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, first, width, depth, -1, u->v.data, ld,
-                u->w.data + first, w_ld, 1, strip, ld);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, first, width, depth, -1, u->w.data, w_ld,
-                u->v.data + first, ld, 1, strip, ld);
-    cblas_dsyr2k(CblasColMajor, CblasUpper, CblasNoTrans, width, depth, -1, u->v.data + first, ld,
-                 u->w.data + first, w_ld, 1, strip + first, ld);
+    lg_dgemm("N", "T", first, width, depth, -1, u->v.data, ld, u->w.data + first, w_ld, 1, strip,
+             ld);
+    lg_dgemm("N", "T", first, width, depth, -1, u->w.data, w_ld, u->v.data + first, ld, 1, strip,
+             ld);
+    lg_dsyr2k("U", "N", width, depth, -1, u->v.data + first, ld, u->w.data + first, w_ld, 1,
+              strip + first, ld);
 }
 
 /* LAPACK's dsytrd would work on one thread, and could not be cancelled. Column j is left
@@ -145,7 +143,7 @@ bool lg_tridiagonalise(lg_tridiagonal *t, lg_pool *pool, lg_matrix k) {
     for (int first = 1; first < size && lg_healthy(pool->backend); first += BLOCK) {
         const int count = (int)lg_imin(BLOCK, size - first), rows = first + count - 1;
         dlarft_("B", "C", &rows, &count, lg_column(k, first), &ld, t->tau + first - 1,
-                t->blocks + (int64_t)BLOCK * (first - 1), &count);
+                t->blocks + (int64_t)BLOCK * (first - 1), &count, 1, 1);
     }
     pool->backend->flops += 4 * pow(size, 3) / 3;
     return lg_healthy(pool->backend);
@@ -187,7 +185,7 @@ static void reflect(const lg_tridiagonal *t, bool transposed, lg_matrix b, doubl
         const int count = (int)lg_imin(BLOCK, size - first), rows = first + count - 1;
         dlarfb_("L", transposed ? "T" : "N", "B", "C", &rows, &cols, &count,
                 lg_column(t->reflections, first), &ld, t->blocks + (int64_t)BLOCK * (first - 1),
-                &count, b.data, &b_ld, work, &cols);
+                &count, b.data, &b_ld, work, &cols, 1, 1, 1, 1);
     }
 }
 
@@ -214,7 +212,7 @@ static void solve_part(void *job, int part, int parts) {
     reflect(s->t, true, lg_columns(b, 0, s->all_equal ? 1 : b.cols), work);
     for (int64_t col = b.cols - 1; col >= 0; col--) {
         if (s->all_equal && col > 0) {
-            cblas_dcopy((int)b.rows, b.data, 1, lg_column(b, col), 1);
+            lg_copy_values(b.rows, b.data, 1, lg_column(b, col));
         }
         solve_column(s->t, s->shifts[mine.first + col], lg_column(b, col), work);
     }
@@ -248,7 +246,7 @@ bool lg_find_eigenvectors(lg_tridiagonal *t, lg_backend *backend, lg_matrix vect
     if (work) {
         memcpy(values, t->diagonal, (size_t)size * sizeof *values);
         dstedc_("I", &size, values, t->above, vectors.data, &ld, work, &doubles,
-                (int *)(work + doubles), &integers, &info);
+                (int *)(work + doubles), &integers, &info, 1);
     }
     if (info != 0) {
         lg_record_failure(backend->config.error, LASSOGRID_INVALID,

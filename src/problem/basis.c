@@ -2,7 +2,7 @@
  * host picks from what is left. */
 #include "problem/basis.h"
 
-#include <cblas.h>
+#include "base/vectors.h"
 
 enum { PANEL = 128 }; /* wide enough for BLAS's full speed */
 
@@ -13,10 +13,9 @@ static int pick_columns(lg_matrix panel, double least_pivot, int32_t *picked, do
         const double *from = lg_column(panel, j), square = from[j];
         double *to = lg_column(panel, count);
         for (int i = 0; i < count; i++) {
-            to[i] = (from[picked[i]] - cblas_ddot(i, lg_column(panel, i), 1, to, 1)) /
-                    lg_column(panel, i)[i];
+            to[i] = (from[picked[i]] - lg_dot(i, lg_column(panel, i), to)) / lg_column(panel, i)[i];
         }
-        const double pivot = square - cblas_ddot(count, to, 1, to, 1);
+        const double pivot = square - lg_dot(count, to, to);
         if (pivot >= least_pivot) {
             to[count] = sqrt(pivot);
             pivots[count] = pivot;

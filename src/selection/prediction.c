@@ -4,9 +4,10 @@
  * Within this file each output counts as a model, and a run holds all of a λ's or none. */
 #include "selection/prediction.h"
 
+#include "base/blas.h"
+#include "base/vectors.h"
 #include "design/gpu.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,10 +85,9 @@ static void fit_block(const run *r, int64_t first, lg_matrix fits, double *room)
     const lg_matrix panel = {room, fits.cols, r->used, r->block | 8};
     lg_read_sample(&r->request->sample, first, r->features, panel);
     for (int64_t model = 0; model < fits.rows; model += GROUP) {
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, (int)lg_imin(GROUP, fits.rows - model),
-                    (int)fits.cols, r->depth[model / GROUP], 1, r->table.data + model,
-                    (int)r->table.ld, panel.data, (int)panel.ld, 1, fits.data + model,
-                    (int)fits.ld);
+        lg_dgemm("N", "T", (int)lg_imin(GROUP, fits.rows - model), (int)fits.cols,
+                 r->depth[model / GROUP], 1, r->table.data + model, (int)r->table.ld, panel.data,
+                 (int)panel.ld, 1, fits.data + model, (int)fits.ld);
     }
 }
 
@@ -284,7 +284,7 @@ static void fetch_fits(run *r, int64_t first, lg_matrix panel, lg_matrix table, 
     }
     const bool is_fetched = values && backend->ops->download(backend, values + fits.cols, fits);
     for (int64_t i = 0; is_fetched && i < fits.rows; i++) {
-        cblas_dcopy((int)fits.cols, values + fits.cols + i, (int)fits.rows, values, 1);
+        lg_copy_values(fits.cols, values + fits.cols + i, fits.rows, values);
         use_fit(r, first + i, values, sums);
     }
 }

@@ -3,9 +3,10 @@
  * model's errors. Along a path that model fits best, and little cancels. Joint targets share
  * the columns, and each has errors of its own. */
 #include "backend/gram.h"
+#include "base/blas.h"
+#include "base/vectors.h"
 #include "selection/prediction.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 
 /* With fewer, predictions cost no more. */
@@ -49,7 +50,7 @@ static void fill_forms(const summing *s, const double *intercepts, lg_matrix tab
     const double unit = s->request->unit;
     for (int64_t j = 0; j < s->used; j++) {
         const double *w = lg_column(table, j);
-        const double largest = fabs(w[cblas_idamax((int)table.rows, w, 1)]);
+        const double largest = fabs(w[lg_place_of_largest(table.rows, w, 1)]);
         s->scale[j] = unit * largest;
         for (int64_t model = 0; model < table.rows; model++) {
             lg_column(s->forms, model)[j] = largest > 0 ? -w[model] / largest : 0;
@@ -110,8 +111,8 @@ static bool evaluate_forms(const summing *s, lg_matrix gram, double *products, d
             lg_column(s->forms, model)[j] -= last[j];
         }
     }
-    cblas_dsymm(CblasColMajor, CblasLeft, CblasUpper, terms, models, 1, gram.data, terms,
-                s->forms.data, terms, 0, products, terms);
+    lg_dsymm("L", "U", terms, models, 1, gram.data, terms, s->forms.data, terms, 0, products,
+             terms);
     double *norms = products + s->terms * models;
     for (int64_t j = 0; j < terms; j++) {
         norms[j] = sqrt(lg_column(gram, j)[j]);
@@ -126,7 +127,7 @@ static bool evaluate_forms(const summing *s, lg_matrix gram, double *products, d
                 size += fabs(form[j]) * norms[j];
             }
             bound += size * size;
-            squares[i] += cblas_ddot(terms, form, 1, products + model * terms, 1);
+            squares[i] += lg_dot(terms, form, products + model * terms);
         }
         is_exact = bound <= MOST_CANCELLED * squares[i] && isfinite(squares[i]);
     }

@@ -1,8 +1,8 @@
 /* Work that is cut another way for each number of threads, and OpenBLAS's own threads. */
 #include "backend/cpu/cpu.h"
+#include "base/blas.h"
 #include "referee.h"
 
-#include <cblas.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -38,7 +38,9 @@ Test(teams, products_are_whole_however_they_are_cut) {
     for (int32_t j = 0; j < COLS; j++) {
         as_it_is[j] = (lg_scaling){0, 1};
         all[j] = j;
-        cblas_dcopy(ROWS, lg_column(x, j), 1, by_rows + j, COLS);
+        for (int64_t i = 0; i < ROWS; i++) {
+            by_rows[i * COLS + j] = lg_column(x, j)[i];
+        }
     }
     const lassogrid_matrix view = {by_rows, .rows = ROWS, COLS, .row_stride = COLS, 1};
     for (int64_t k = 0; k < COUNT(TEAMS); k++) {
@@ -105,7 +107,7 @@ Test(teams, a_large_crew_drops_columns_as_one_thread_does) {
 }
 
 /* These stand in for the other flavours of OpenBLAS. */
-static int flavour = OPENBLAS_OPENMP, own_threads = 8;
+static int flavour = LG_OPENBLAS_OPENMP, own_threads = 8;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
 int __wrap_openblas_get_parallel(void);
@@ -127,7 +129,7 @@ static bool is_held_through_another_call(void *unused) {
 
 Test(teams, openblas_gets_its_own_threads_back_after_the_last_call) {
     cr_assert_not(lg_with_crew(2, is_held, NULL));
-    flavour = OPENBLAS_THREAD;
+    flavour = LG_OPENBLAS_PTHREAD;
     cr_assert(lg_with_crew(2, is_held_through_another_call, NULL));
     cr_assert_eq(own_threads, 8);
 }
@@ -156,7 +158,7 @@ static void *call_often(void *inside) {
 }
 
 Test(teams, a_serial_openblas_has_one_caller_at_a_time) {
-    flavour = OPENBLAS_SEQUENTIAL;
+    flavour = LG_OPENBLAS_SERIAL;
     int threads = 0;
     cr_assert(lg_with_crew(3, count_threads, &threads));
     cr_assert_eq(threads, 1);

@@ -1,13 +1,16 @@
 /* cuBLAS and cuSOLVER on the host's BLAS, promising no more than NVIDIA's manuals do. */
 #include "card.h"
 
-#include <cblas.h>
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 
 #include <cmath>
 #include <cstring>
 
+extern "C" void dgemm_(const char *transa, const char *transb, const int *m, const int *n,
+                       const int *k, const double *alpha, const double *a, const int *lda,
+                       const double *b, const int *ldb, const double *beta, double *c,
+                       const int *ldc, size_t transa_length, size_t transb_length);
 extern "C" void dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int *info,
                         size_t uplo_length);
 extern "C" void dsyev_(const char *jobz, const char *uplo, const int *n, double *a, const int *lda,
@@ -39,9 +42,7 @@ static void require_matrix(const double *data, int64_t rows, int64_t cols, int64
             "a matrix lies within one allocation on the device");
 }
 
-static CBLAS_TRANSPOSE cblas_of(cublasOperation_t op) {
-    return op == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
-}
+static const char *letter_of(cublasOperation_t op) { return op == CUBLAS_OP_N ? "N" : "T"; }
 
 static cublasStatus_t run_blas(cublasHandle_t handle, int launches, double flops,
                                const work &task) {
@@ -90,8 +91,9 @@ cublasStatus_t cublasDgemm_64(cublasHandle_t handle, cublasOperation_t transa,
         require_matrix(A, transa == CUBLAS_OP_N ? m : k, transa == CUBLAS_OP_N ? k : m, lda);
         require_matrix(B, transb == CUBLAS_OP_N ? k : n, transb == CUBLAS_OP_N ? n : k, ldb);
         require_matrix(C, m, n, ldc);
-        cblas_dgemm(CblasColMajor, cblas_of(transa), cblas_of(transb), m, n, k, scale, A, lda, B,
-                    ldb, keep, C, ldc);
+        const int rows = m, cols = n, depth = k, a_ld = lda, b_ld = ldb, c_ld = ldc;
+        dgemm_(letter_of(transa), letter_of(transb), &rows, &cols, &depth, &scale, A, &a_ld, B,
+               &b_ld, &keep, C, &c_ld, 1, 1);
     });
 }
 
@@ -99,7 +101,9 @@ cublasStatus_t cublasDscal_64(cublasHandle_t handle, int64_t n, const double *al
                               int64_t incx) {
     return run_blas(handle, 1, 0, [=, scale = *alpha] {
         require_matrix(x, 1, n, incx);
-        cblas_dscal(n, scale, x, incx);
+        for (int64_t i = 0; i < n; i++) {
+            x[i * incx] *= scale;
+        }
     });
 }
 

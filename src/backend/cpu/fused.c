@@ -2,8 +2,7 @@
  * of X's columns or rows, and adds them into a vector of its own. */
 #include "backend/cpu/dense.h"
 #include "backend/cpu/sparse.h"
-
-#include <cblas.h>
+#include "base/vectors.h"
 
 /* The first part's vector is the output itself. */
 typedef struct {
@@ -20,7 +19,7 @@ static double *begin_sum(sums s, int part) {
 static void run_and_add(int team, lg_task *task, void *job, sums s) {
     lg_run(team, task, job);
     for (int part = 1; part < team; part++) {
-        cblas_daxpy((int)s.length, 1, s.others + (part - 1) * s.length, 1, s.out, 1);
+        lg_axpy(s.length, 1, s.others + (part - 1) * s.length, s.out);
     }
 }
 
@@ -204,7 +203,7 @@ void lg_sparse_step(lg_design *design, const lg_fused_step *r) {
     sparse_job job = {z,
                       r,
                       firsts,
-                      cblas_ddot((int)z->rows, z->root_weights, 1, r->fit, 1),
+                      lg_dot(z->rows, z->root_weights, r->fit),
                       {r->next_fit, room + team + 1, z->rows}};
     run_and_add(team, sparse_part, &job, job.sums);
     cpu->base.flops += 4 * (double)entries;

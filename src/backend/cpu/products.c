@@ -1,7 +1,6 @@
 /* Matrix products, and FISTA, which is mostly one. */
 #include "backend/cpu/cpu.h"
-
-#include <cblas.h>
+#include "base/blas.h"
 
 /* Columns of a block that one thread takes through all its iterations while they are in cache. */
 enum { FISTA_COLUMNS = LG_GROUP };
@@ -47,10 +46,9 @@ static void grid_part(void *job, int part, int parts) {
                           lg_columns(p->b, cols.first, cols.count), c.rows, (lg_matrix){0});
         return;
     }
-    cblas_dgemm(CblasColMajor, p->transposed ? CblasTrans : CblasNoTrans, CblasNoTrans,
-                (int)rows.count, (int)cols.count, (int)p->b.rows, p->sign,
-                p->a.data + rows.first * (p->transposed ? p->a.ld : 1), (int)p->a.ld,
-                lg_column(p->b, cols.first), (int)p->b.ld, p->keep, c.data, (int)c.ld);
+    lg_dgemm(p->transposed ? "T" : "N", "N", (int)rows.count, (int)cols.count, (int)p->b.rows,
+             p->sign, p->a.data + rows.first * (p->transposed ? p->a.ld : 1), (int)p->a.ld,
+             lg_column(p->b, cols.first), (int)p->b.ld, p->keep, c.data, (int)c.ld);
 }
 
 void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,

@@ -6,10 +6,9 @@
  *     X = (K_CC + λI)⁻¹·K_CO,   S = K_OO + λI − K_OC·X. */
 #include "selection/criteria/freedom.h"
 
-#include "base/lapack.h"
+#include "base/blas.h"
 #include "linalg/tridiagonal.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,8 +121,8 @@ static void reflect_part(void *job, int part, int parts) {
     double *b = t->coupling.data + mine.first, *along = t->scratch + mine.first;
     for (int j = (int)t->core - 1; j > 0 && rows > 0; j--) {
         const double *v = lg_column(t->k.reflections, j);
-        cblas_dgemv(CblasColMajor, CblasNoTrans, rows, j, 1, b, ld, v, 1, 0, along, 1);
-        cblas_dger(CblasColMajor, rows, j, -t->k.tau[j - 1], along, 1, v, 1, b, ld);
+        lg_dgemv("N", rows, j, 1, b, ld, v, 1, 0, along, 1);
+        lg_dger(rows, j, -t->k.tau[j - 1], along, 1, v, 1, b, ld);
     }
 }
 
@@ -214,15 +213,13 @@ static double open_loss(const tracing *t, double lambda, const int32_t *open, in
         }
     }
     solve_forwards(x, ratios, inverse_roots);
-    cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, count, (int)t->core, -1, x.data, count, 1,
-                s.data, count);
+    lg_dsyrk("U", "N", count, (int)t->core, -1, x.data, count, 1, s.data, count);
     solve_backwards(x, ratios, inverse_roots);
-    cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, count, (int)t->core, lambda, x.data, count,
-                1, n.data, count);
+    lg_dsyrk("U", "N", count, (int)t->core, lambda, x.data, count, 1, n.data, count);
     int failed_at = 0;
-    dpotrf_("U", &count, s.data, &count, &failed_at);
+    dpotrf_("U", &count, s.data, &count, &failed_at, 1);
     if (failed_at == 0) {
-        dpotri_("U", &count, s.data, &count, &failed_at);
+        dpotri_("U", &count, s.data, &count, &failed_at, 1);
     }
     double loss = failed_at == 0 ? 0 : NAN;
     for (int64_t j = 0; j < count; j++) {

@@ -3,11 +3,11 @@
  * too many columns, iteration. Whichever it is, the answer is refined against the data. */
 #include "selection/criteria/noise.h"
 
+#include "base/vectors.h"
 #include "problem/basis.h"
 #include "problem/products.h"
 #include "solvers/least_squares/projection.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,7 +63,7 @@ static bool find_residual(regression *s, bool of_y) {
     for (int64_t j = 0; j < s->columns.count; j++) {
         rounding += fabs(s->w[j]) * lg_rounding_unit(problem, s->columns.features[j]);
     }
-    s->squares = cblas_ddot((int)problem->rows, s->residual, 1, s->residual, 1);
+    s->squares = lg_dot(problem->rows, s->residual, s->residual);
     s->is_exact = s->squares <= pow(8 * DBL_EPSILON * rounding, 2);
     return true;
 }
@@ -87,7 +87,7 @@ static bool find_step(regression *s, double *explained) {
         return lg_project(&s->projection, s->residual, s->gradient, s->step, explained);
     }
     const bool done = step_by_basis(s);
-    *explained = done ? cblas_ddot((int)s->columns.count, s->step, 1, s->gradient, 1) : 0;
+    *explained = done ? lg_dot(s->columns.count, s->step, s->gradient) : 0;
     return done;
 }
 
@@ -99,7 +99,7 @@ static bool regress(regression *s, bool of_y) {
             explained <= SETTLED * s->squares) {
             break;
         }
-        cblas_daxpy((int)s->columns.count, 1, s->step, 1, s->w, 1);
+        lg_axpy(s->columns.count, 1, s->step, s->w);
     }
     return lg_healthy(s->pool.backend);
 }
@@ -151,7 +151,7 @@ static bool basis_serves(regression *s) {
     const int count = (int)s->columns.count;
     draw_weights(s);
     s->pool.backend->ops->upload(s->pool.backend, s->by_column, s->w);
-    return step_by_basis(s) && cblas_dnrm2(count, s->step, 1) <= CLEAR_INVERSE &&
+    return step_by_basis(s) && lg_norm(count, s->step) <= CLEAR_INVERSE &&
            (s->basis.rank == count || (regress(s, false) && s->is_exact));
 }
 
@@ -172,9 +172,9 @@ static double deflate(const regression *s) {
     const int count = (int)null.rows;
     for (int64_t j = 0; j < null.cols; j++) {
         const double *known = lg_column(null, j);
-        cblas_daxpy(count, -cblas_ddot(count, known, 1, s->w, 1), known, 1, s->w, 1);
+        lg_axpy(count, -lg_dot(count, known, s->w), known, s->w);
     }
-    return cblas_dnrm2(count, s->w, 1);
+    return lg_norm(count, s->w);
 }
 
 /* Steps of least norm leave a random vector's part in the null space, whose squared norm is about

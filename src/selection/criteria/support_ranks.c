@@ -1,9 +1,9 @@
 /* A support's rank is its size, less the dimensions of the null space that need no other feature.
  * Rows are halved, and each half keeps only the null space within all its supports together. Most
  * have none, and end there. */
+#include "base/vectors.h"
 #include "selection/criteria/freedom.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,17 +37,21 @@ static void mark_supports(const ranking *r, lg_range rows) {
 
 /* Leaves a basis of the null vectors that are 0 in row i. */
 static void leave_out(lg_matrix *null, int64_t i) {
-    const int rows = (int)null->rows;
-    double *pivot = lg_column(*null, (int64_t)cblas_idamax((int)null->cols, null->data + i, rows));
+    const int64_t rows = null->rows;
+    double *pivot = lg_column(*null, lg_place_of_largest(null->cols, null->data + i, rows));
     if (!(fabs(pivot[i]) > NO_PART)) {
         return;
     }
     double *last = lg_column(*null, --null->cols);
-    cblas_dswap(pivot == last ? 0 : rows, pivot, 1, last, 1);
+    for (int64_t k = 0; k < rows; k++) {
+        const double moved = pivot[k];
+        pivot[k] = last[k];
+        last[k] = moved;
+    }
     for (int64_t j = 0; j < null->cols; j++) {
         double *column = lg_column(*null, j);
         if (fabs(column[i]) > NO_PART) {
-            cblas_daxpy(rows, -column[i] / last[i], last, 1, column, 1);
+            lg_axpy(rows, -column[i] / last[i], last, column);
         }
     }
 }
@@ -62,7 +66,7 @@ static bool rank_rows(const ranking *r, lg_range rows, lg_matrix wider) {
     }
     for (int64_t j = 0; j < null.cols; j++) {
         const double *from = lg_column(wider, j);
-        const double scale = 1 / from[cblas_idamax((int)null.rows, from, 1)];
+        const double scale = 1 / from[lg_place_of_largest(null.rows, from, 1)];
         for (int64_t i = 0; i < null.rows; i++) {
             lg_column(null, j)[i] = scale * from[i];
         }

@@ -3,10 +3,11 @@
  *
  * Leaving one row out multiplies its residual by a gain: 1/(1 − its leverage) or, by rows, one over
  * its diagonal element of (K + λI)⁻¹ for its dual variable. */
+#include "base/blas.h"
+#include "base/vectors.h"
 #include "selection/targets/scoring.h"
 #include "solvers/batch/routes.h"
 
-#include <cblas.h>
 #include <string.h>
 
 /* Relative, of the residuals between nodes: as exact as a refined answer is. */
@@ -65,8 +66,8 @@ static lg_matrix find_gains(lg_scoring *s, const double *lambdas, int64_t count)
                 by_rows && pencil->b[i] == 0 ? 0 : 1 / (pencil->a[i] + lambdas[j] * pencil->b[i]);
         }
     }
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)rows, (int)count, (int)size, 1,
-                fold->squared.data, (int)rows, shares.data, (int)size, 0, gains.data, (int)rows);
+    lg_dgemm("N", "N", (int)rows, (int)count, (int)size, 1, fold->squared.data, (int)rows,
+             shares.data, (int)size, 0, gains.data, (int)rows);
     /* By rows, the intercept's direction has the eigenvalue 1/rows. */
     const double per_row = 1 / (double)s->held->rows;
     const double intercept = fold->trained->options.intercept ? per_row : 0;
@@ -117,7 +118,7 @@ static bool choose_nodes(lg_scoring *s, span *p, double *mix) {
     for (int64_t j = 0; pays && j < count; j++) {
         double *shares = mix + j * (p->count + 1);
         pays = lg_node_shares(&p->nodes, p->lambdas, j, shares) <= tolerance;
-        cblas_dscal((int)p->count, -1, shares, 1);
+        lg_rescale(p->count, -1, shares);
     }
     return pays;
 }
@@ -241,7 +242,7 @@ static bool mix_errors(lg_scoring *s, span *p, lg_matrix base, lg_range ranks) {
     bool is_exact = shares != NULL;
     for (int64_t j = 0; is_exact && j < ranks.count; j++) {
         is_exact = lg_node_shares(&own->nodes, own->lambdas, j, shares + j * nodes) <= ROUNDING &&
-                   cblas_dasum((int)nodes, shares + j * nodes, 1) <= MOST_SHARES;
+                   lg_sum_of_sizes(nodes, shares + j * nodes) <= MOST_SHARES;
     }
     if (!is_exact) {
         return false;
@@ -260,8 +261,8 @@ static bool mix_errors(lg_scoring *s, span *p, lg_matrix base, lg_range ranks) {
     s->grids = grids;
     s->squares = squares;
     for (int64_t k = 0; done && k < count; k++) {
-        cblas_dgemv(CblasColMajor, CblasTrans, (int)nodes, (int)ranks.count, 1, shares, (int)nodes,
-                    at_nodes + k * nodes, 1, 0, own->lambdas, 1);
+        lg_dgemv("T", (int)nodes, (int)ranks.count, 1, shares, (int)nodes, at_nodes + k * nodes, 1,
+                 0, own->lambdas, 1);
         for (int64_t j = 0; j < ranks.count; j++) {
             squares[k * grids->count + lg_place_of(grids, ranks.first + j)] = fabs(own->lambdas[j]);
         }

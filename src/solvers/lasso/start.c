@@ -1,9 +1,10 @@
 #include "solvers/lasso/start.h"
 
+#include "base/blas.h"
+#include "base/vectors.h"
 #include "solvers/lasso/homotopy.h"
 #include "solvers/sparse/basis.h"
 
-#include <cblas.h>
 #include <string.h>
 
 /* A correlation with the residual this small is rounding. */
@@ -60,12 +61,11 @@ static void list_unpenalised(free_fit *f) {
 /* Takes the parts of the rows from `first` to the rank out of the next one, a mix of the columns up
  * to j whose product with the Gram matrix is given. Returns the squared norm that is left of it. */
 static double orthogonalise(const free_fit *f, int64_t first, int64_t j, const double *product) {
-    double *row = f->inverse + f->rank * f->count,
-           pivot = cblas_ddot((int)j + 1, row, 1, product, 1);
+    double *row = f->inverse + f->rank * f->count, pivot = lg_dot(j + 1, row, product);
     for (int64_t k = first; k < f->rank; k++) {
         const double *earlier = f->inverse + k * f->count;
-        const double along = cblas_ddot((int)j, earlier, 1, product, 1);
-        cblas_daxpy((int)j, -along, earlier, 1, row, 1);
+        const double along = lg_dot(j, earlier, product);
+        lg_axpy(j, -along, earlier, row);
         pivot -= along * along;
     }
     return pivot;
@@ -85,10 +85,9 @@ static void begin_panel(const free_fit *f, int j) {
     const int count = (int)f->count, rank = (int)f->rank, width = (int)lg_imin(PANEL, count - j);
     double *rows = memset(f->inverse + f->rank * count, 0, sizeof(double) * width * count);
     if (rank > 0) {
-        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, rank, width, j, 1, f->inverse, count,
-                    f->gram + j * f->count, count, 0, f->along, count);
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, j, width, rank, -1, f->inverse,
-                    count, f->along, count, 0, rows, count);
+        lg_dgemm("T", "N", rank, width, j, 1, f->inverse, count, f->gram + j * f->count, count, 0,
+                 f->along, count);
+        lg_dgemm("N", "N", j, width, rank, -1, f->inverse, count, f->along, count, 0, rows, count);
     }
     for (int64_t i = 0; i < width; i++) {
         rows[i * count + j + i] = 1;
@@ -103,11 +102,11 @@ static double extend_inverse(const free_fit *f, int64_t first, int64_t j) {
     double pivot = orthogonalise(f, first, j, f->gram + j * f->count);
     if (pivot < SECOND_PASS) {
         for (int64_t i = 0; i <= j; i++) {
-            f->scratch[i] = cblas_ddot((int)j + 1, f->gram + i * f->count, 1, row, 1);
+            f->scratch[i] = lg_dot(j + 1, f->gram + i * f->count, row);
         }
         pivot = orthogonalise(f, 0, j, f->scratch);
     }
-    const double squares = cblas_ddot((int)j + 1, row, 1, row, 1);
+    const double squares = lg_dot(j + 1, row, row);
     if (!(pivot > f->cut * squares + 4 * pow(constant_part(f, row, j + 1), 2))) {
         return 0;
     }
@@ -153,7 +152,7 @@ static bool find_independent(free_fit *f) {
     if (f->cut == SUSPECT && f->unbounded == f->count &&
         lg_find_sparse_basis(&f->basis, &f->pool, f->problem, f->features, f->count,
                              f->dependent)) {
-        f->rank = f->count - (int64_t)cblas_dasum((int)f->count, f->dependent, 1);
+        f->rank = f->count - (int64_t)lg_sum_of_sizes(f->count, f->dependent);
         f->problem->inverse_norm = sqrt(f->basis.inverse_trace);
     } else if (!invert_densely(f)) {
         return false;
@@ -187,8 +186,7 @@ static bool project(free_fit *f, double *mix) {
     }
     for (int64_t k = 0; done && f->gram && k < f->rank; k++) {
         const double *row = f->inverse + k * f->count;
-        cblas_daxpy((int)f->count, cblas_ddot((int)f->count, row, 1, f->scratch, 1), row, 1, mix,
-                    1);
+        lg_axpy(f->count, lg_dot(f->count, row, f->scratch), row, mix);
     }
     return done;
 }

@@ -3,7 +3,8 @@
  * others are optimal. Every step lowers the loss, so no set of free features comes round again. */
 #include "solvers/least_squares/least_squares.h"
 
-#include <cblas.h>
+#include "base/vectors.h"
+
 #include <string.h>
 
 enum {
@@ -54,7 +55,7 @@ static bool find_residual(regression *s, const double *w) {
     if (!backend->ops->download(backend, s->residual, s->by_row)) {
         return false;
     }
-    s->squares = cblas_ddot((int)s->problem->rows, s->residual, 1, s->residual, 1);
+    s->squares = lg_dot(s->problem->rows, s->residual, s->residual);
     return lg_poll(backend);
 }
 

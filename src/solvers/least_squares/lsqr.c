@@ -1,8 +1,8 @@
 /* Paige and Saunders' LSQR on A, the weighted columns, for where they are too large to factor.
  * From 0 it stays in the span of A's rows, so it ends at the step of least norm. */
+#include "base/vectors.h"
 #include "solvers/least_squares/projection.h"
 
-#include <cblas.h>
 #include <string.h>
 
 /* It stops at a gradient or a residual that is this small against its natural size. */
@@ -18,8 +18,8 @@ typedef struct {
 } bidiagonal;
 
 static double normalise(double *x, int64_t count) {
-    const double norm = cblas_dnrm2((int)count, x, 1);
-    cblas_dscal((int)count, norm > 0 ? 1 / norm : 0, x, 1);
+    const double norm = lg_norm(count, x);
+    lg_rescale(count, norm > 0 ? 1 / norm : 0, x);
     return norm;
 }
 
@@ -45,7 +45,7 @@ static bool advance_u(bidiagonal *b) {
     for (int64_t j = 0; j < p->columns.count; j++) {
         b->spare[j] = -p->columns.factors[j] * b->v[j];
     }
-    cblas_dscal((int)p->problem->rows, -b->alpha, b->u, 1);
+    lg_rescale(p->problem->rows, -b->alpha, b->u);
     backend->ops->upload(backend, p->by_column, b->spare);
     backend->ops->upload(backend, p->by_row, b->u);
     p->problem->design->ops->subtract_fit(p->problem->design, p->columns.features, p->by_column,

@@ -2,7 +2,8 @@
  * number times the rounding, and repeating it on the new residual leaves the accuracy of QR. */
 #include "solvers/least_squares/projection.h"
 
-#include <cblas.h>
+#include "base/vectors.h"
+
 #include <string.h>
 
 /* Past this many flops a sparse X is cheaper to iterate on, unless it is nearly dense. */
@@ -144,7 +145,7 @@ static bool project_by_rows(lg_projection *p, const double *residual, double *st
     const int rows = (int)p->problem->rows;
     double *dual = memcpy(p->scratch, residual, (size_t)rows * sizeof *dual);
     lg_least_norm(&p->qr, NULL, dual);
-    *explained = cblas_ddot(rows, dual, 1, dual, 1);
+    *explained = lg_dot(rows, dual, dual);
     lg_solve_normal(&p->qr, dual);
     backend->ops->upload(backend, p->by_row, dual);
     if (!lg_fetch_gradients(p->problem, p->columns.features, p->by_row, p->by_column, step)) {

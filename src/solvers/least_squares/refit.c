@@ -1,6 +1,7 @@
 #include "solvers/least_squares/refit.h"
 
-#include <cblas.h>
+#include "base/vectors.h"
+
 #include <string.h>
 
 /* A pass leaves μ/σ² of the error along a direction of strength σ. A support that needs more
@@ -151,7 +152,7 @@ static bool fit(solving *s, bool *violated) {
         going = solve(s, true);
         for (int64_t k = 0; k < r->supports; k++) {
             const int settled = s->wanted >> k & 1 ? (int)r->settled : 0;
-            cblas_daxpy(settled, 1, lg_column(s->step, k), 1, lg_column(r->w, k), 1);
+            lg_axpy(settled, 1, lg_column(s->step, k), lg_column(r->w, k));
         }
         *violated = open_violators(s);
         if (*violated) {

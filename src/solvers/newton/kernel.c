@@ -3,10 +3,9 @@
  * Its solution is w = Λ⁻¹Zᵀa, whose fit is K·a for the *kernel* K = ZΛ⁻¹Zᵀ, where λa + D·K·a is the
  * response. Conjugate gradients solve that in K's inner product, with no pass over X. An intercept
  * is one more feature, held loosely at its last value. */
+#include "base/vectors.h"
 #include "problem/columns.h"
 #include "solvers/newton/model.h"
-
-#include <cblas.h>
 
 /* Over K's trace: an intercept's term, and what makes K's factor safe. */
 static const double LOOSENESS = 1e3, SHIFT = 1e-11;
@@ -66,14 +65,14 @@ static bool form_kernel(lg_model *model) {
 }
 
 LG_INLINE double dot(const double *a, const double *b, int64_t count) {
-    return cblas_ddot((int)count, a, 1, b, 1);
+    return lg_dot(count, a, b);
 }
 
 /* Adds the roots, times a value for each intercept, to one column's outputs. */
 static void add_roots(const lg_variables *set, const double *values, double factor, double *to) {
     const lg_matrix roots = lg_roots_of(&set->loss->host_rows);
     for (int64_t k = 0; k < set->intercepts; k++) {
-        cblas_daxpy((int)roots.rows, factor * values[k], roots.data, 1, to + k * roots.rows, 1);
+        lg_axpy(roots.rows, factor * values[k], roots.data, to + k * roots.rows);
     }
 }
 
@@ -90,8 +89,8 @@ static void apply_kernel(const lg_model *model, lg_matrix in, lg_matrix out) {
                                        model->kernel.matrix, true, lg_by_output(set->loss, in));
     for (int64_t j = 0; j < in.cols; j++) {
         for (int64_t k = 0; k < set->intercepts; k++) {
-            cblas_daxpy((int)roots.rows, intercept_step(model, lg_column(in, j), k), roots.data, 1,
-                        lg_column(out, j) + k * roots.rows, 1);
+            lg_axpy(roots.rows, intercept_step(model, lg_column(in, j), k), roots.data,
+                    lg_column(out, j) + k * roots.rows);
         }
     }
 }

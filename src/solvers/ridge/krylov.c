@@ -1,7 +1,8 @@
 /* What the Krylov methods share, and which of them takes which λ. */
 #include "solvers/ridge/krylov.h"
 
-#include <cblas.h>
+#include "base/vectors.h"
+
 #include <string.h>
 
 /* A residual below this share of b is rounding. */
@@ -23,8 +24,8 @@ int64_t lg_begin_method(lg_krylov *krylov, int64_t vectors) {
 
 double lg_fit_squares(const lg_krylov *krylov, const double *v, const double *image) {
     const lg_selection all = krylov->ridge->all;
-    return krylov->holds_fits ? cblas_ddot((int)all.problem->rows, image, 1, image, 1)
-                              : cblas_ddot((int)all.count, v, 1, image, 1);
+    return krylov->holds_fits ? lg_dot(all.problem->rows, image, image)
+                              : lg_dot(all.count, v, image);
 }
 
 LG_VECTORISED void lg_add_product(lg_krylov *krylov, const double *image, double step,
@@ -78,7 +79,7 @@ static void multiply_by_gram(lg_krylov *krylov, lg_matrix in, lg_matrix out) {
         sign = -1;
     }
     backend->ops->download(backend, out.data, q);
-    cblas_dscal((int)(out.rows * out.cols), sign, out.data, 1);
+    lg_rescale(out.rows * out.cols, sign, out.data);
 }
 
 bool lg_find_images(lg_krylov *krylov, lg_matrix w, lg_matrix next, bool first) {

@@ -1,9 +1,10 @@
 /* The Lanczos process gives K·V = V·T with T tridiagonal, whatever λ is. With T + λI = L·D·Lᵀ, the
  * answer at λ is a sum of directions V·L⁻ᵀ, as in conjugate gradients. Only a block of V is held:
  * the answers and last directions are brought up to date from it by matrix products. */
+#include "base/blas.h"
+#include "base/vectors.h"
 #include "solvers/ridge/krylov.h"
 
-#include <cblas.h>
 #include <string.h>
 
 enum { BLOCK = 32, SHARES = BLOCK + 1 }; /* the last share is the direction's before the block */
@@ -44,9 +45,9 @@ static void advance_shift(process *p, int64_t k, int at, double diagonal, double
     const double multiplier = p->coupling / s->pivot;
     s->pivot = diagonal + p->lambdas[k] - multiplier * p->coupling;
     const double length = s->residual / s->pivot, scaled = length * p->lambdas[k];
-    cblas_dscal(SHARES, -multiplier, direction, 1);
+    lg_rescale(SHARES, -multiplier, direction);
     direction[at] = 1;
-    cblas_daxpy(SHARES, length, direction, 1, lg_column(p->w_shares, k), 1);
+    lg_axpy(SHARES, length, direction, lg_column(p->w_shares, k));
     s->overlap *= -multiplier;
     s->direction_squares = 1 + multiplier * multiplier * s->direction_squares;
     s->squares += scaled * (2 * s->overlap + scaled * s->direction_squares);
@@ -84,8 +85,8 @@ LG_VECTORISED static bool take_step(process *p, int at) {
     }
     lg_add_product(krylov, p->image, 1, krylov->squares, next, image);
     const double coupling = norm_of(krylov, next, size), unit = coupling > 0 ? 1 / coupling : 0;
-    cblas_dscal((int)size, unit, next, 1);
-    cblas_dscal(krylov->holds_fits ? (int)p->image_length : 0, unit, image, 1);
+    lg_rescale(size, unit, next);
+    lg_rescale(krylov->holds_fits ? p->image_length : 0, unit, image);
     p->next_image = p->image;
     p->image = image;
     for (int64_t k = 0; k < p->live; k++) {
@@ -97,9 +98,8 @@ LG_VECTORISED static bool take_step(process *p, int at) {
 }
 
 static void add_block(const process *p, int steps, lg_matrix shares, lg_matrix to) {
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)to.rows, (int)to.cols, steps, 1,
-                lg_column(p->vectors, 1), (int)p->vectors.ld, shares.data, SHARES, 1, to.data,
-                (int)to.ld);
+    lg_dgemm("N", "N", (int)to.rows, (int)to.cols, steps, 1, lg_column(p->vectors, 1),
+             (int)p->vectors.ld, shares.data, SHARES, 1, to.data, (int)to.ld);
 }
 
 /* Only the λ that go on need their directions. */
@@ -107,9 +107,8 @@ static void end_block(process *p, int steps, int64_t going_on) {
     const int size = (int)p->w.rows;
     for (int64_t k = 0; k < p->live; k++) {
         double *direction = lg_column(p->directions, k);
-        cblas_daxpy(size, lg_column(p->w_shares, k)[BLOCK], direction, 1, lg_column(p->w, k), 1);
-        cblas_dscal(k < going_on ? size : 0, lg_column(p->direction_shares, k)[BLOCK], direction,
-                    1);
+        lg_axpy(size, lg_column(p->w_shares, k)[BLOCK], direction, lg_column(p->w, k));
+        lg_rescale(k < going_on ? size : 0, lg_column(p->direction_shares, k)[BLOCK], direction);
     }
     add_block(p, steps, p->w_shares, lg_columns(p->w, 0, p->live));
     add_block(p, steps, p->direction_shares, lg_columns(p->directions, 0, going_on));

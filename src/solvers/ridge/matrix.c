@@ -2,9 +2,9 @@
 #include "solvers/ridge/decomposition.h"
 
 #include "backend/gram.h"
-#include "base/lapack.h"
+#include "base/blas.h"
+#include "base/vectors.h"
 
-#include <cblas.h>
 #include <string.h>
 
 /* K's rounding, in the norm, when its trace is 1: ten times what was seen. */
@@ -59,9 +59,8 @@ bool lg_list_ridge(lg_ridge *ridge, const lg_problem *problem) {
 
 void lg_solve_free(const lg_ridge *ridge, bool transposed, lg_matrix b) {
     if (b.rows > 0) {
-        cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, transposed ? CblasTrans : CblasNoTrans,
-                    CblasNonUnit, (int)b.rows, (int)b.cols, 1, ridge->factor.data,
-                    (int)ridge->factor.ld, b.data, (int)b.ld);
+        lg_dtrsm("L", "U", transposed ? "T" : "N", "N", (int)b.rows, (int)b.cols, 1,
+                 ridge->factor.data, (int)ridge->factor.ld, b.data, (int)b.ld);
     }
 }
 
@@ -69,7 +68,7 @@ void lg_solve_free(const lg_ridge *ridge, bool transposed, lg_matrix b) {
 static void factor_free(const lg_ridge *ridge) {
     const int free = (int)ridge->free.count, ld = (int)ridge->factor.ld;
     int info = 0;
-    dpotrf_("U", &free, ridge->factor.data, &ld, &info);
+    dpotrf_("U", &free, ridge->factor.data, &ld, &info, 1);
     lg_solve_free(ridge, true, ridge->coupling);
 }
 
@@ -104,8 +103,8 @@ static bool form_by_columns(lg_ridge *ridge, lg_matrix *k) {
     *k = lg_part(gram, free, free, size, size);
     if (free > 0) {
         factor_free(ridge);
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)size, (int)free, -1,
-                    ridge->coupling.data, (int)gram.ld, 1, k->data, (int)gram.ld);
+        lg_dsyrk("U", "T", (int)size, (int)free, -1, ridge->coupling.data, (int)gram.ld, 1, k->data,
+                 (int)gram.ld);
     }
     return true;
 }
@@ -123,21 +122,16 @@ static bool project_rows(lg_ridge *ridge, lg_matrix k, double fill) {
     ridge->coupling = lg_dense(c, free, rows);
     ridge->factor = lg_dense(lg_column(ridge->coupling, rows), free, free);
     lg_read_columns(ridge->free, 0, ridge->coupling, true);
-    cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, free, rows, 1, c, free, 0,
-                ridge->factor.data, free);
+    lg_dsyrk("U", "N", free, rows, 1, c, free, 0, ridge->factor.data, free);
     factor_free(ridge);
     double *inner = b + (int64_t)free * rows;
-    cblas_dsymm(CblasColMajor, CblasRight, CblasUpper, free, rows, 1, k.data, rows, c, free, 0, b,
-                free);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, free, free, rows, 1, b, free, c, free, 0,
-                inner, free);
+    lg_dsymm("R", "U", free, rows, 1, k.data, rows, c, free, 0, b, free);
+    lg_dgemm("N", "T", free, free, rows, 1, b, free, c, free, 0, inner, free);
     for (int64_t i = 0; i < free; i++) {
         inner[i * (free + 1)] += fill;
     }
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, free, rows, free, -0.5, inner, free, c,
-                free, 1, b, free);
-    cblas_dsyr2k(CblasColMajor, CblasUpper, CblasTrans, rows, free, -1, c, free, b, free, 1, k.data,
-                 rows);
+    lg_dgemm("N", "N", free, rows, free, -0.5, inner, free, c, free, 1, b, free);
+    lg_dsyr2k("U", "T", rows, free, -1, c, free, b, free, 1, k.data, rows);
     return true;
 }
 
@@ -300,7 +294,7 @@ bool lg_invert_ridge(lg_ridge *ridge, double lambda, double most_error) {
         return lg_healthy(ridge->pool.backend);
     }
     const int64_t size = ridge->vectors.cols;
-    const double least = lambda / cblas_dasum((int)size, values, 1);
+    const double least = lambda / lg_sum_of_sizes(size, values);
     ridge->low = lg_max(0, 0.99 * least - lambda - ridge->k_error);
     ridge->is_decomposed = ridge->k_error <= most_error * (lambda + ridge->low);
     ridge->only_lambda = lambda;
@@ -345,7 +339,7 @@ bool lg_factor_ridge(lg_ridge *ridge, const double *lambdas, int64_t count) {
     if (!lg_healthy(backend)) {
         return false;
     }
-    cblas_dcopy((int)side, k.data, (int)k.ld + 1, diagonal, 1);
+    lg_copy_values(side, k.data, k.ld + 1, diagonal);
     int64_t good = side;
     for (int64_t i = 0; i < count && good == side && lg_poll(backend); i++) {
         for (int64_t j = 0; j < side; j++) {

@@ -1,6 +1,7 @@
 /* Ridge's grid, and which method solves which of its λ. */
 #include "solvers/ridge/ridge.h"
 
+#include "base/vectors.h"
 #include "problem/batch_cost.h"
 #include "problem/route_cost.h"
 #include "solvers/grid/grid.h"
@@ -9,7 +10,6 @@
 #include "solvers/ridge/decomposition.h"
 #include "solvers/sparse/path.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 
 /* The grid passes the eigenvalues by this factor at each end, where λ leaves 1% of the weights, or
@@ -52,7 +52,7 @@ static bool estimate_largest(const lg_ridge *ridge, double *largest) {
         u[j] = a.problem->fingerprint[a.features[j]] * a.factors[j];
     }
     for (int step = 0; u && step < POWER_STEPS && lg_poll(backend); step++) {
-        const double norm = cblas_dnrm2((int)a.count, u, 1);
+        const double norm = lg_norm(a.count, u);
         for (int64_t j = 0; norm > 0 && j < a.count; j++) {
             u[j] *= a.factors[j] / norm;
         }
@@ -63,7 +63,7 @@ static bool estimate_largest(const lg_ridge *ridge, double *largest) {
         for (int64_t j = 0; j < a.count; j++) {
             u[j] *= a.factors[j];
         }
-        *largest = cblas_dnrm2((int)a.count, u, 1);
+        *largest = lg_norm(a.count, u);
     }
     lg_release_pool(&pool);
     return lg_healthy(backend);
@@ -114,7 +114,7 @@ static bool sweep_the_rest(lg_job *job, const lg_request *request, lassogrid_res
 }
 
 static double largest_lambda(const lassogrid_options *options) {
-    return options->lambdas[cblas_idamax((int)options->n_lambdas, options->lambdas, 1)];
+    return options->lambdas[lg_place_of_largest(options->n_lambdas, options->lambdas, 1)];
 }
 
 static bool decompose(lg_job *job, lg_ridge *ridge, bool for_batches) {

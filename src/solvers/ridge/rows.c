@@ -1,7 +1,7 @@
 /* Ridge's rows: one product of the nodes' coefficients with their shares, written in place. */
+#include "base/blas.h"
 #include "solvers/ridge/decomposition.h"
 
-#include <cblas.h>
 #include <string.h>
 
 enum {
@@ -155,9 +155,9 @@ static void write_rows(const writing *w, int64_t first, int64_t rows) {
     for (int64_t done = 0; done < w->count; done += TILE_FEATURES) {
         const lg_range features = {done, lg_imin(TILE_FEATURES, w->count - done)};
         double *tile = w->result->coef_value + place_of(w, first) + done;
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)features.count, (int)rows,
-                    (int)w->shares.rows, 1, w->coefficients.data + done, (int)w->count,
-                    lg_column(w->shares, first), (int)w->shares.ld, 0, tile, (int)w->count);
+        lg_dgemm("N", "N", (int)features.count, (int)rows, (int)w->shares.rows, 1,
+                 w->coefficients.data + done, (int)w->count, lg_column(w->shares, first),
+                 (int)w->shares.ld, 0, tile, (int)w->count);
         for (int64_t i = 0; i < rows; i++) {
             add_sums(w, features, tile + i * w->count, sqrt(w->span->lambdas[first + i]),
                      &w->span->sums[first + i]);

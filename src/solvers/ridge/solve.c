@@ -1,9 +1,10 @@
 /* Ridge at a few λ. The decomposition, factors or Krylov methods give steps; the Gram matrix or the
  * data says how far each answer is from the optimum, and steps are taken until that is rounding, or
  * the Krylov methods' accuracy. */
+#include "base/blas.h"
+#include "base/vectors.h"
 #include "solvers/ridge/krylov.h"
 
-#include <cblas.h>
 #include <string.h>
 
 enum { PASSES = 10, KRYLOV_PASSES = 3 };
@@ -34,9 +35,9 @@ typedef struct {
 static void couple(const lg_ridge *ridge, bool transposed, double sign, lg_matrix b, double keep,
                    lg_matrix c) {
     if (ridge->free.count > 0) {
-        cblas_dgemm(CblasColMajor, transposed ? CblasTrans : CblasNoTrans, CblasNoTrans,
-                    (int)c.rows, (int)c.cols, (int)b.rows, sign, ridge->coupling.data,
-                    (int)ridge->coupling.ld, b.data, (int)b.ld, keep, c.data, (int)c.ld);
+        lg_dgemm(transposed ? "T" : "N", "N", (int)c.rows, (int)c.cols, (int)b.rows, sign,
+                 ridge->coupling.data, (int)ridge->coupling.ld, b.data, (int)b.ld, keep, c.data,
+                 (int)c.ld);
     }
 }
 
@@ -50,7 +51,7 @@ static void times_factors(const lg_ridge *ridge, lg_matrix m) {
 
 static void add(lg_matrix to, lg_matrix from) {
     for (int64_t k = 0; k < to.cols; k++) {
-        cblas_daxpy((int)to.rows, 1, lg_column(from, k), 1, lg_column(to, k), 1);
+        lg_axpy(to.rows, 1, lg_column(from, k), lg_column(to, k));
     }
 }
 
@@ -92,7 +93,7 @@ static void solve_shifted(batch *b, lg_matrix m) {
                     turned = lg_rows(one, 0, live.rows);
     const lg_matrix packed = lg_dense(b->work, m.rows, m.cols);
     for (int64_t k = 0; k < m.cols; k++) {
-        cblas_dcopy((int)m.rows, lg_column(m, k), 1, lg_column(packed, k), 1);
+        lg_copy_values(m.rows, lg_column(m, k), 1, lg_column(packed, k));
     }
     backend->ops->upload(backend, one, packed.data);
     backend->ops->gather(backend, live, one, ridge->live_rows, NULL);
@@ -104,7 +105,7 @@ static void solve_shifted(batch *b, lg_matrix m) {
     }
     backend->ops->download(backend, packed.data, ridge->live_rows ? other : one);
     for (int64_t k = 0; k < m.cols; k++) {
-        cblas_dcopy((int)m.rows, lg_column(packed, k), 1, lg_column(m, k), 1);
+        lg_copy_values(m.rows, lg_column(packed, k), 1, lg_column(m, k));
     }
 }
 
@@ -160,7 +161,7 @@ static bool gradient_from_gram(batch *b) {
         return false;
     }
     for (int64_t k = 0; k < b->w.cols; k++) {
-        const double *w = lg_column(b->w, k), size = cblas_dasum((int)b->w.rows, w, 1);
+        const double *w = lg_column(b->w, k), size = lg_sum_of_sizes(b->w.rows, w);
         b->squares[k] = 1;
         for (int64_t j = 0; j < b->w.rows; j++) {
             b->squares[k] -=
@@ -207,7 +208,7 @@ static bool find_gradient(batch *b) {
 
 static double gradient_noise(const batch *b, int64_t k) {
     return b->on_data ? 2 * DBL_EPSILON * sqrt(b->squares[k])
-                      : lg_gram_noise(cblas_dasum((int)b->w.rows, lg_column(b->w, k), 1));
+                      : lg_gram_noise(lg_sum_of_sizes(b->w.rows, lg_column(b->w, k)));
 }
 
 /* Twice the gap is the gradient times Newton's step. */
@@ -218,8 +219,7 @@ static bool pass_by_columns(batch *b) {
     }
     step_by_columns(b);
     for (int64_t k = 0; k < b->w.cols; k++) {
-        const double gain =
-            cblas_ddot((int)b->w.rows, lg_column(b->gradient, k), 1, lg_column(b->step, k), 1);
+        const double gain = lg_dot(b->w.rows, lg_column(b->gradient, k), lg_column(b->step, k));
         record(b, k, MARGIN * sqrt(fabs(gain)), gradient_noise(b, k));
     }
     return true;
@@ -237,8 +237,7 @@ static bool pass_by_krylov(batch *b) {
     }
     for (int64_t k = 0; k < b->w.cols; k++) {
         const double *gradient = lg_column(b->gradient, k);
-        const double moved =
-            b->problem->inverse_norm * cblas_dnrm2((int)ridge->free.count, gradient, 1);
+        const double moved = b->problem->inverse_norm * lg_norm(ridge->free.count, gradient);
         double squares = 0;
         for (int64_t j = ridge->free.count; j < b->w.rows; j++) {
             squares += pow(gradient[j] * ridge->all.factors[j], 2);
@@ -293,11 +292,11 @@ static bool pass_by_rows(batch *b) {
     for (int64_t k = 0; k < b->w.cols; k++) {
         double *misfit = lg_column(b->misfit, k);
         const double *dual = lg_column(b->dual, k);
-        b->squares[k] = cblas_ddot(rows, misfit, 1, misfit, 1);
-        cblas_daxpy(rows, -b->lambdas[k], dual, 1, misfit, 1);
-        const double noise = 2 * DBL_EPSILON * (1 + b->problem->inverse_norm) * b->lambdas[k] *
-                             cblas_dnrm2(rows, dual, 1);
-        record(b, k, cblas_dnrm2(rows, misfit, 1), noise);
+        b->squares[k] = lg_dot(rows, misfit, misfit);
+        lg_axpy(rows, -b->lambdas[k], dual, misfit);
+        const double noise =
+            2 * DBL_EPSILON * (1 + b->problem->inverse_norm) * b->lambdas[k] * lg_norm(rows, dual);
+        record(b, k, lg_norm(rows, misfit), noise);
     }
     return true;
 }

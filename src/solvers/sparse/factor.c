@@ -1,6 +1,7 @@
 #include "solvers/sparse/factor.h"
 
-#include <cblas.h>
+#include "base/blas.h"
+#include "base/vectors.h"
 
 static const double DENSE_SHARE = 0.1; /* what a multiplication in BLAS counts for */
 
@@ -168,8 +169,8 @@ static void couple_border(lg_sparse_factor *f) {
             to[i] = from[f->members[i]] * f->roots[i];
         }
     }
-    cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)width, (int)f->count, 1,
-                f->coupling.data, (int)f->coupling.ld, 0, f->taken.data, (int)width);
+    lg_dsyrk("U", "T", (int)width, (int)f->count, 1, f->coupling.data, (int)f->coupling.ld, 0,
+             f->taken.data, (int)width);
     f->work += DENSE_SHARE * 0.5 * (double)(f->count * width * width);
 }
 
@@ -182,7 +183,7 @@ static void factor_corner(lg_sparse_factor *f, double cut) {
         for (int64_t i = 0; i <= c; i++) {
             const double *other = lg_column(f->corner, i);
             const double rest = lg_column(f->gram->border, c)[head + i] -
-                                lg_column(f->taken, c)[i] - cblas_ddot((int)i, other, 1, column, 1);
+                                lg_column(f->taken, c)[i] - lg_dot(i, other, column);
             column[i] = i < c ? rest * other[i] : rest + f->shift[head + c];
         }
         f->weak += !(column[c] > cut);
@@ -204,8 +205,8 @@ void lg_factor_sparse(lg_sparse_factor *f, const double *shift, double cut) {
 /* x −= the coupling, or its transpose, × by. */
 static void subtract_coupled(const lg_sparse_factor *f, bool transposed, const double *by,
                              double *x) {
-    cblas_dgemv(CblasColMajor, transposed ? CblasTrans : CblasNoTrans, (int)f->count,
-                (int)f->coupling.cols, -1, f->coupling.data, (int)f->coupling.ld, by, 1, 1, x, 1);
+    lg_dgemv(transposed ? "T" : "N", (int)f->count, (int)f->coupling.cols, -1, f->coupling.data,
+             (int)f->coupling.ld, by, 1, 1, x, 1);
 }
 
 /* The second half of a solve, from `scratch` for the members and from x for the border. */
@@ -213,7 +214,7 @@ static void solve_backward(const lg_sparse_factor *f, double *x) {
     double *border = x + f->gram->head;
     for (int64_t c = f->corner.cols - 1; c >= 0; c--) {
         border[c] *= lg_column(f->corner, c)[c];
-        cblas_daxpy((int)c, -border[c], lg_column(f->corner, c), 1, border, 1);
+        lg_axpy(c, -border[c], lg_column(f->corner, c), border);
     }
     subtract_coupled(f, false, border, f->scratch);
     memset(x, 0, (size_t)f->gram->head * sizeof *x);
@@ -233,7 +234,7 @@ void lg_solve_sparse(lg_sparse_factor *f, double *x) {
     subtract_coupled(f, true, f->scratch, border);
     for (int64_t c = 0; c < f->corner.cols; c++) {
         const double *column = lg_column(f->corner, c);
-        border[c] = (border[c] - cblas_ddot((int)c, column, 1, border, 1)) * column[c];
+        border[c] = (border[c] - lg_dot(c, column, border)) * column[c];
     }
     solve_backward(f, x);
 }
@@ -259,7 +260,7 @@ double lg_sparse_inverse_trace(const lg_sparse_factor *f, double *x) {
         memset(x, 0, (size_t)size * sizeof *x);
         x[k] = 1;
         solve_backward(f, x);
-        trace += cblas_ddot((int)size, x, 1, x, 1);
+        trace += lg_dot(size, x, x);
     }
     return trace;
 }

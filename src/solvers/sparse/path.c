@@ -2,12 +2,11 @@
  * those that move, cut off at their kinks. Every step lowers the objective. */
 #include "solvers/sparse/path.h"
 
+#include "base/blas.h"
 #include "problem/kinks.h"
 #include "problem/route_cost.h"
 #include "solvers/sparse/factor.h"
 #include "tasks/rounds.h"
-
-#include <cblas.h>
 
 enum { MOST_STEPS = 200, MOST_HALVINGS = 20 };
 /* A λ is solved when no gradient is off by more than this share of its penalty, or by rounding. */
@@ -66,8 +65,8 @@ LG_VECTORISED static void descend(const solver *s) {
     double *moved = memset(s->step, 0, (size_t)s->size * sizeof *s->step);
     for (int64_t k = 0; k < s->size; k++) {
         if (k == gram->head) {
-            cblas_dgemv(CblasColMajor, CblasTrans, (int)gram->head, (int)gram->border.cols, -1,
-                        gram->border.data, (int)s->size, moved, 1, 1, s->gradient + k, 1);
+            lg_dgemv("T", (int)gram->head, (int)gram->border.cols, -1, gram->border.data,
+                     (int)s->size, moved, 1, 1, s->gradient + k, 1);
         }
         const lg_penalty p = penalty_at(s, k);
         if ((int)(s->w[k] == 0) & (int)(fabs(s->gradient[k]) <= s->lambda * p.l1)) {

@@ -1,7 +1,8 @@
 /* The table of best models. Whatever proposes a subset, its RSS comes from the data. */
 #include "solvers/subset/search.h"
 
-#include <cblas.h>
+#include "base/blas.h"
+
 #include <string.h>
 
 /* A column this near the span of others is dependent on them. Offsets raise the distance, since
@@ -108,8 +109,7 @@ static bool fit(lg_search *search, lg_model *model) {
     }
     model->w = lg_column(r, count);
     model->rss = model->w[count] * model->w[count];
-    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, (int)count, r.data,
-                (int)r.ld, model->w, 1);
+    lg_dtrsv("U", "N", "N", (int)count, r.data, (int)r.ld, model->w, 1);
     model->rounding = search->models[0].rounding;
     for (int64_t j = 0; j < count; j++) {
         model->rounding += fabs(model->w[j]) * column_error(search->problem, model->features[j]);

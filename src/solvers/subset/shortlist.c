@@ -1,6 +1,6 @@
+#include "base/blas.h"
 #include "solvers/subset/explorer.h"
 
-#include <cblas.h>
 #include <string.h>
 
 enum {
@@ -111,9 +111,8 @@ static lg_outsiders view_block(const screening *s, lg_range rows, double *room) 
                lg_column(s->products, s->column_of[fit->members[i]]) + rows.first,
                (size_t)rows.count * sizeof(double));
     }
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)rows.count, (int)size, (int)size, 1,
-                products.data, BLOCK, fit->inverse.data, (int)fit->inverse.ld, 0, view.slopes.data,
-                BLOCK);
+    lg_dgemm("N", "N", (int)rows.count, (int)size, (int)size, 1, products.data, BLOCK,
+             fit->inverse.data, (int)fit->inverse.ld, 0, view.slopes.data, BLOCK);
     for (int64_t j = 0; j < rows.count; j++) {
         view.spare[j] = 1;
         view.gradient[j] = s->explorer->search->problem->linear[s->others[rows.first + j]];

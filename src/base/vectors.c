@@ -1,0 +1,82 @@
+#include "base/vectors.h"
+
+#include "base/host.h"
+
+#include <math.h>
+
+/* Separate sums, so that an addition need not wait for the one before. */
+enum { SUMS = 4, RUN = 8 };
+
+LG_VECTORISED double lg_dot(int64_t count, const double *x, const double *y) {
+    const int64_t part = count / (SUMS * RUN) * RUN;
+    double sum = 0;
+    if (part > 0) {
+        double a = 0, b = 0, c = 0, d = 0;
+#pragma omp simd reduction(+ : a, b, c, d)
+        for (int64_t i = 0; i < part; i++) {
+            a += x[i] * y[i];
+            b += x[i + part] * y[i + part];
+            c += x[i + 2 * part] * y[i + 2 * part];
+            d += x[i + 3 * part] * y[i + 3 * part];
+        }
+        sum = (a + b) + (c + d);
+    }
+    for (int64_t i = SUMS * part; i < count; i++) {
+        sum += x[i] * y[i];
+    }
+    return sum;
+}
+
+double lg_norm(int64_t count, const double *x) {
+    const double squares = lg_dot(count, x, x);
+    if (squares > DBL_MIN / DBL_EPSILON && squares < DBL_MAX) {
+        return sqrt(squares);
+    }
+    double norm = 0;
+    for (int64_t i = 0; i < count; i++) {
+        norm = x[i] == 0 ? norm : hypot(norm, x[i]);
+    }
+    return norm;
+}
+
+LG_VECTORISED double lg_sum_of_sizes(int64_t count, const double *x) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < count; i++) {
+        sum += fabs(x[i]);
+    }
+    return sum;
+}
+
+int64_t lg_place_of_largest(int64_t count, const double *x, int64_t step) {
+    int64_t place = 0;
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (fabs(x[i * step]) > largest) {
+            largest = fabs(x[i * step]);
+            place = i;
+        }
+    }
+    return place;
+}
+
+LG_VECTORISED void lg_axpy(int64_t count, double alpha, const double *x, double *y) {
+    if (alpha != 0) {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) {
+            y[i] += alpha * x[i];
+        }
+    }
+}
+
+LG_VECTORISED void lg_rescale(int64_t count, double alpha, double *x) {
+    for (int64_t i = 0; i < count; i++) {
+        x[i] = alpha == 0 ? 0 : alpha * x[i];
+    }
+}
+
+void lg_copy_values(int64_t count, const double *from, int64_t step, double *to) {
+    for (int64_t i = 0; i < count; i++) {
+        to[i] = from[i * step];
+    }
+}
