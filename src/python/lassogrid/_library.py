@@ -21,7 +21,26 @@ EVERY_LAMBDA = 2**63 - 1
 MAX_FOLDS_KEPT = 100
 OK, INVALID, NO_MEMORY, DEVICE, CANCELLED = range(5)
 
-_library = ctypes.CDLL(str(files("lassogrid") / "liblassogrid.so"))
+
+def load(name: str) -> ctypes.CDLL:
+    """One of the package's compiled parts."""
+    file = files("lassogrid") / name
+    if not file.is_file():
+        raise ImportError(
+            f"{file} is missing, so this lassogrid was not built. Install it with pip, and do not "
+            "import it from its source folder."
+        )
+    try:
+        return ctypes.CDLL(str(file))
+    except OSError as error:
+        raise ImportError(
+            f"lassogrid cannot load {file}: {error}. A build needs the libraries of the machine "
+            "that it was made on. Build it on this one, or install the manylinux wheel, which "
+            "needs only glibc 2.28."
+        ) from None
+
+
+_library = load("liblassogrid.so")
 
 
 def _function(name: str, returns: Any, *arguments: Any) -> Callable[..., Any]:

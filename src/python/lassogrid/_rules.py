@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_void_p
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -22,7 +21,7 @@ Missing = Literal["error", "drop", "fill"]
 MISSING = get_args(Missing)
 MISSING_HINT = '(missing="drop" leaves such rows out; missing="fill" fills gaps in features)'
 
-module = ctypes.CDLL(str(files("lassogrid") / "liblassogrid_python.so"))
+module = _library.load("liblassogrid_python.so")
 
 
 class Strings(ctypes.Structure):
