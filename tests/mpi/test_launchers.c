@@ -72,6 +72,24 @@ Test(launchers, a_rank_that_mpi_cannot_join_does_not_do_the_whole_job) {
     run_with("PALS_RANKID=0 PALS_LOCAL_SIZE=1", 0, FIT);
 }
 
+#define FROM_HERE "shift; exec ./lassogrid \"$@\""
+
+/* The manylinux wheel has a module for each interface, in place of the one. */
+Test(launchers, a_wheel_loads_the_clusters_mpi_or_says_why_not) {
+    run_through("", "cp \"$1\" \"${1%/*}\"/liblassogrid.so.* .", 0, "");
+    expect_contains(run_through("", "export PMI_SIZE=2; " FROM_HERE, 1, FIT).err,
+                    "build where MPI is installed");
+    run_through("", "cp \"${1%/*}/liblassogrid_mpi.so\" liblassogrid_openmpi.so", 0, "");
+    expect_contains(run_through(TWO_RANKS, FROM_HERE, 0, FIT).err, "2 ranks share ");
+    setenv("LASSOGRID_MPI_LIBRARY", "libm.so.6", 1);
+    expect_contains(run_through("", "export PMI_SIZE=2; " FROM_HERE, 1, FIT).err,
+                    "neither Open MPI's nor MPICH's");
+    setenv("LASSOGRID_MPI_LIBRARY", "/absent.so", 1);
+    expect_contains(run_through("", "export PMI_SIZE=2; " FROM_HERE, 1, FIT).err,
+                    "cannot load MPI (/absent.so: ");
+    run_through("", "export PMIX_RANK=0; " FROM_HERE, 0, FIT);
+}
+
 /* srun --pty gives its task a session. Every step that begins within it inherits the port. */
 #define STEP "export SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0 SLURM_TASK_PID=$$ SLURM_PTY_PORT=1; "
 

@@ -79,9 +79,12 @@ lg_launch lg_read_launch(void) {
     const int rank = number(names->rank, 0);
     const int node_count =
         names == &SLURM ? items_in(getenv("SLURM_GTIDS")) : number(names->node_count, 1);
+    const lg_mpi_kind mpi = names == &OPEN_MPI ? LG_OPEN_MPI
+                            : names == &HYDRA  ? LG_MPICH
+                                               : LG_ANY_MPI;
     return (lg_launch){number(names->count, (int)lg_imax(rank + 1, node_count)),
                        !getenv(names->count), number(names->node_rank, rank),
-                       (int)lg_imax(node_count, 1)};
+                       (int)lg_imax(node_count, 1), mpi};
 }
 
 /* A rank begins a process group, so the launcher is that group's parent, past any wrapper. */

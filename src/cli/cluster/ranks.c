@@ -2,31 +2,14 @@
 
 #include "base/quota.h"
 #include "cli/cluster/launcher.h"
+#include "cli/cluster/mpi_loader.h"
 #include "cli/common/progress.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define TEXT_OF(name) #name
-#define NAME_OF(macro) TEXT_OF(macro)
-
-/* The module is looked for beside the library and nowhere else. MPI's own plug-ins need its symbols
- * to be global. */
-static lg_mpi_entry *load_module(void) {
-    Dl_info self;
-    const char *library = dladdr(lassogrid_version(), &self) ? self.dli_fname : "";
-    const char *slash = strrchr(library, '/');
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%.*s/%s", slash ? (int)(slash - library) : 0, library,
-                   LG_MPI_MODULE);
-    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    return module ? (lg_mpi_entry *)dlsym(module, NAME_OF(LG_MPI_ENTRY)) : NULL;
-}
 
 void *lg_room_for_ranks(int count, size_t bytes) {
     void *room = calloc((size_t)count, bytes);
@@ -79,14 +62,14 @@ bool lg_start_ranks(lg_mpi **mpi, lassogrid_error *error) {
         return true;
     }
     /* Rank 0 may be alone for all that it knows. If it is not, the others object. */
-    lg_mpi_entry *start = load_module();
+    lassogrid_error cause = {0};
+    lg_mpi_entry *start = lg_load_mpi(launch.mpi, &cause);
     if (!start) {
         return launch.count <= 1 ||
-               lg_refuse(
-                   error,
-                   "started as one of %d%s ranks, but cannot load the MPI module; build where "
-                   "MPI is installed, or add --split none for separate jobs: %s",
-                   launch.count, or_more, dlerror());
+               lg_refuse(error,
+                         "started as one of %d%s ranks, but %.360s, or add --split none for "
+                         "separate jobs",
+                         launch.count, or_more, cause.message);
     }
     *mpi = start();
     if (!*mpi) {
@@ -99,7 +82,7 @@ bool lg_start_ranks(lg_mpi **mpi, lassogrid_error *error) {
                lg_refuse(
                    error,
                    "%d%s ranks were started, but MPI does not join them; try srun --mpi=pmix, "
-                   "or the mpirun of the MPI that lassogrid was built with",
+                   "or the mpirun of the MPI that lassogrid loads",
                    launch.count, or_more);
     }
     share_processors(*mpi);
