@@ -67,6 +67,7 @@ target_link_libraries(lassogrid_cuda PRIVATE
 target_link_options(lassogrid_cuda PRIVATE -static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
 target_compile_options(lassogrid_cuda PRIVATE
   -Xfatbin=-compress-all
+  -Wno-deprecated-gpu-targets # sm_70, from CUDA 12.8 on
   -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
   $<$<BOOL:${LASSOGRID_WERROR}>:--Werror=all-warnings>)
 set_target_properties(lassogrid_cuda PROPERTIES
