@@ -1,4 +1,4 @@
-/* Columns of two-bit calls. A column's four values, centred or staged, sit in one register, and a
+/* Columns of two-bit calls. A column's four values, centred or staged, sit in a small table, and a
  * vector of codes picks among them. */
 #include "cpu/calls.h"
 
@@ -52,13 +52,21 @@ LG_INLINE vector decode(const lookup *values, uint32_t word, int first) {
 
 #else
 
-typedef lg_call_values lookup;
-LG_INLINE lookup lookup_of(lg_call_values v) { return v; }
+/* Two lanes have so few pairs of codes that each has its vector, and decoding is one load. */
+enum { PAIRS = LG_CALL_CODES * LG_CALL_CODES };
+typedef struct {
+    vector of[PAIRS];
+} lookup;
+LG_INLINE lookup lookup_of(lg_call_values v) {
+    lookup values;
+    for (int pair = 0; pair < PAIRS; pair++) {
+        values.of[pair] = (vector){v.of[pair % LG_CALL_CODES], v.of[pair / LG_CALL_CODES]};
+    }
+    return values;
+}
 
 LG_INLINE vector decode(const lookup *values, uint32_t word, int first) {
-    const uint32_t codes = word >> first * LG_CALL_BITS;
-    return (vector){values->of[codes % LG_CALL_CODES],
-                    values->of[(codes >> LG_CALL_BITS) % LG_CALL_CODES]};
+    return values->of[(word >> first * LG_CALL_BITS) % PAIRS];
 }
 
 #endif
@@ -154,9 +162,9 @@ typedef struct {
 
 /* Up to SPAN columns, padded to whole tiles by repeating the last. */
 typedef struct {
+    lookup values[SPAN];
     int64_t cols;
     const char *bytes[SPAN + AHEAD]; /* of the first whole word */
-    lookup values[SPAN];
     double sums[SPAN][TILE_COLS];
 } span;
 

@@ -5,8 +5,11 @@
 #include "base/elements.h"
 #include "cpu/simd.h"
 
+#include <string.h>
 #if defined(LG_ISA_AVX512) || defined(LG_ISA_AVX2)
 #include <immintrin.h>
+#elif defined(LG_ISA_NEON)
+#include <arm_neon.h>
 #endif
 
 typedef float narrow_vector
@@ -30,6 +33,16 @@ LG_INLINE vector read_bytes(const void *data, lassogrid_type type, int64_t at) {
     const __m128i bytes = _mm_loadu_si32((const char *)data + at);
     return _mm256_cvtepi32_pd(type == LASSOGRID_INT8 ? _mm_cvtepi8_epi32(bytes)
                                                      : _mm_cvtepu8_epi32(bytes));
+#elif defined(LG_ISA_NEON)
+    /* Each byte goes to the top of its lane, which is read as a fixed-point number. */
+    enum { NONE = 0xff, FRACTION_BITS = 56 };
+    const uint8x16_t places = {NONE, NONE, NONE, NONE, NONE, NONE, NONE, 0,
+                               NONE, NONE, NONE, NONE, NONE, NONE, NONE, 1};
+    uint16_t both;
+    memcpy(&both, (const char *)data + at, sizeof both);
+    const uint8x16_t tops = vqtbl1q_u8(vreinterpretq_u8_u16(vdupq_n_u16(both)), places);
+    return type == LASSOGRID_INT8 ? vcvtq_n_f64_s64(vreinterpretq_s64_u8(tops), FRACTION_BITS)
+                                  : vcvtq_n_f64_u64(vreinterpretq_u64_u8(tops), FRACTION_BITS);
 #else
     return (vector){read_one(data, type, at), read_one(data, type, at + 1)};
 #endif
@@ -50,7 +63,12 @@ LG_INLINE vector read_spaced_bytes(const void *data, lassogrid_type type, int64_
 
 LG_INLINE vector read_vector(const void *data, lassogrid_type type, int64_t at) {
     if (type == LASSOGRID_FLOAT32) {
-        return __builtin_convertvector(*(const narrow_vector *)((const float *)data + at), vector);
+        const narrow_vector narrow = *(const narrow_vector *)((const float *)data + at);
+#ifdef LG_ISA_NEON /* for which GCC would convert each lane by itself */
+        return vcvt_f64_f32(narrow);
+#else
+        return __builtin_convertvector(narrow, vector);
+#endif
     }
     return type == LASSOGRID_FLOAT64 ? load((const double *)data + at) : read_bytes(data, type, at);
 }

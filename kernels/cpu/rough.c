@@ -5,6 +5,8 @@
 #include <string.h>
 #if defined(LG_ISA_AVX512) || defined(LG_ISA_AVX2)
 #include <immintrin.h>
+#elif defined(LG_ISA_NEON)
+#include <arm_neon.h>
 #endif
 
 enum { WORDS = 2 * LANES, TILE_WIDTH = 2 * WORDS };
@@ -13,14 +15,18 @@ static const double LEAST_NORM = 1e-100; /* so that a column of zeros has a unit
 /* Each word is two rows of one column. */
 typedef int32_t words __attribute__((vector_size(sizeof(vector)), aligned(4), may_alias));
 
-LG_INLINE words multiply_pairs(words a, words b) {
+/* Adds to each total the inner product of its word of `a` with `b`. */
+LG_INLINE words add_products(words totals, words a, int32_t b) {
 #if defined(LG_ISA_AVX512)
-    return (words)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+    return totals + (words)_mm512_madd_epi16((__m512i)a, _mm512_set1_epi32(b));
 #elif defined(LG_ISA_AVX2)
-    return (words)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    return totals + (words)_mm256_madd_epi16((__m256i)a, _mm256_set1_epi32(b));
+#elif defined(LG_ISA_NEON)
+    const int16x4_t both = vreinterpret_s16_s32(vdup_n_s32(b));
+    return vmlal_lane_s16(vmlal_lane_s16(totals, vmovn_s32(a), both, 0), vshrn_n_s32(a, 16), both,
+                          1);
 #else
-    return (((a & 0xffff) ^ 0x8000) - 0x8000) * (((b & 0xffff) ^ 0x8000) - 0x8000) +
-           (a >> 16) * (b >> 16);
+    return totals + (((a & 0xffff) ^ 0x8000) - 0x8000) * (int16_t)b + (a >> 16) * (b >> 16);
 #endif
 }
 
@@ -97,9 +103,9 @@ LG_INLINE void add_tile(const lg_rough_block *a, int64_t left, const lg_rough_bl
         __builtin_prefetch(&a->pairs[pair + AHEAD][left]);
         __builtin_prefetch(&a->pairs[pair + AHEAD][left + WORDS]);
         UNROLLED for (int k = 0; k < TILE_COLS; k++) {
-            const words other = (words){0} + b->pairs[pair][first + k];
-            totals[k][0] += multiply_pairs(line[0], other);
-            totals[k][1] += multiply_pairs(line[1], other);
+            const int32_t other = b->pairs[pair][first + k];
+            totals[k][0] = add_products(totals[k][0], line[0], other);
+            totals[k][1] = add_products(totals[k][1], line[1], other);
         }
     }
     UNROLLED for (int k = 0; k < TILE_COLS; k++) {

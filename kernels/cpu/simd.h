@@ -16,7 +16,12 @@ enum { LANES = 8, TILE_COLS = 8 };
 enum { LANES = 4, TILE_COLS = 4 };
 #else
 #define LG_ISA(name) name##_baseline
+#ifdef __aarch64__ /* where every processor has these vectors, with fused multiply-adds */
+#define LG_ISA_NEON
+#define LG_ISA_NAME "NEON"
+#else
 #define LG_ISA_NAME "baseline"
+#endif
 enum { LANES = 2, TILE_COLS = 4 };
 #endif
 enum { TILE_VECTORS = 3, TILE_ROWS = TILE_VECTORS * LANES };

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { LARGE_BLOCK = 2 * LG_HUGE_PAGE };
 enum { KEPT_BLOCK = 30 << 20 }; /* just under the largest that glibc learns from */
@@ -9,7 +10,7 @@ enum { KEPT_BLOCK = 30 << 20 }; /* just under the largest that glibc learns from
 /* First touches of small pages would cost more than the arithmetic done on them. */
 static void ask_for_huge_pages(void *block, size_t bytes) {
     if (block && bytes >= LARGE_BLOCK) {
-        const size_t skew = (uintptr_t)block % LG_PAGE;
+        const size_t skew = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
         (void)madvise((char *)block - skew, bytes + skew, MADV_HUGEPAGE);
     }
 }

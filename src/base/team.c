@@ -44,8 +44,10 @@ void lg_wait_a_moment(int *waits) {
     if (*waits >= SPINS) {
         sched_yield();
     } else {
-#ifdef __x86_64__
+#if defined(__x86_64__)
         __builtin_ia32_pause();
+#elif defined(__aarch64__) /* where `yield` takes no time, and the spins would soon be over */
+        __asm__ volatile("isb");
 #endif
     }
     *waits += *waits < SPINS + YIELDS;

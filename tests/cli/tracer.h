@@ -4,6 +4,15 @@
 
 #include "harness.h"
 
+#include <sys/syscall.h>
+
+#ifndef SYS_mkdir /* as on aarch64, where the C library makes these calls in their place */
+#define SYS_mkdir SYS_mkdirat
+#define SYS_rename SYS_renameat
+#define SYS_rmdir SYS_unlinkat
+#define SYS_unlink SYS_unlinkat
+#endif
+
 /* Called before each system call of the program's first thread, with its SYS_ number. If it returns
  * false, the program is killed. */
 typedef bool (*onlooker)(long call, const uint64_t *arguments, void *context);

@@ -23,6 +23,9 @@ uint64_t count_seeds(uint64_t on_the_shim, uint64_t on_the_cpu) {
 #ifdef __SANITIZE_ADDRESS__ /* which repeats the release build's run, several times as slowly */
     on_the_cpu = on_the_cpu / 3 > on_the_shim ? on_the_cpu / 3 : on_the_shim;
 #endif
+    if (getenv("LASSOGRID_FEW_SEEDS")) { /* for an emulated processor */
+        on_the_cpu = on_the_shim > 0 ? on_the_shim : 1;
+    }
     const uint64_t on_a_card = 30 + 4 * on_the_shim;
     return on_shim() ? on_the_shim : on_cuda() && on_a_card < on_the_cpu ? on_a_card : on_the_cpu;
 }

@@ -102,10 +102,14 @@ void lg_cpu_kernel_choices(const lg_kernels *choices[4]) {
     choices[count] = NULL;
 }
 
-/* Read once, as the library loads: in a virtual machine the instruction takes tens of µs. */
+#ifdef __aarch64__ /* which tells only part numbers */
+static const char processor[] = "64-bit Arm";
+#else
 static char processor[49] = "unknown processor";
+#endif
 
 #ifdef __x86_64__
+/* Read once, as the library loads: in a virtual machine the instruction takes tens of µs. */
 __attribute__((constructor)) static void name_processor(void) {
     unsigned words[3][4];
     for (unsigned i = 0; i < 3; i++) {
