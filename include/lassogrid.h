@@ -621,7 +621,7 @@ LASSOGRID_API lassogrid_status lassogrid_plain_path(const lassogrid_matrix *x,
                                                     lassogrid_error *error);
 
 typedef struct {
-    double gemm_flops;        /* per second, in the BLAS's DGEMM of the block's shape */
+    double gemm_flops;        /* per second, in a matrix product of the block's shape */
     double iteration_seconds; /* one FISTA iteration: a product of that shape, and the step */
 } lassogrid_rates;
 

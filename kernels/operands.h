@@ -30,6 +30,9 @@ static inline lg_matrix lg_columns(lg_matrix m, int64_t first, int64_t count) {
     return lg_part(m, 0, first, m.rows, count);
 }
 
+/* Which of a product's two factors is transposed. */
+typedef enum { LG_NEITHER, LG_FIRST, LG_SECOND } lg_transposed;
+
 /* That of a square matrix, as one row. */
 static inline lg_matrix lg_diagonal_of(lg_matrix m) {
     return (lg_matrix){m.data, 1, m.cols, m.ld + 1};

@@ -1,5 +1,5 @@
-/* c += alpha·aᵀ·b, with vectors down the columns of both. BLAS would pack them first, which for a
- * Gram matrix of a few hundred columns takes half as long as the product. */
+/* c += alpha·aᵀ·b, with vectors down the columns of both. To pack them first would, for a Gram
+ * matrix of a few hundred columns, take half as long as the product. */
 #include "base/team.h"
 #include "cpu/simd.h"
 

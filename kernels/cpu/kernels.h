@@ -1,8 +1,6 @@
 /* The CPU's vectorised kernels. Each runs on one thread and allocates nothing.
  *
  * The files in this folder are compiled once per instruction set, each time into its own table.
- * They serve what BLAS does slowly or not at all: Gram matrices, and products with a few columns,
- * with gathered columns, with X centred on the way in, or with a sparse X.
  */
 #ifndef LG_CPU_KERNELS_H
 #define LG_CPU_KERNELS_H
@@ -77,6 +75,9 @@ typedef struct {
     /* As lg_host_inner. */
     void (*inner)(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,
                   lg_matrix upcoming);
+    /* As lg_host_add_upper. It takes some 210 KiB of stack. */
+    void (*packed)(lg_matrix c, double alpha, lg_matrix a, lg_transposed which, lg_matrix b,
+                   int64_t below);
     /* As the back end's, for b.cols ≤ panel_width. scratch holds LG_PANEL_MAX·b.rows doubles. */
     void (*solve)(lg_matrix factor, bool transposed, lg_matrix b, double *scratch);
 

@@ -71,6 +71,8 @@ LG_INLINE double sum_of_lanes(vector value) {
 void LG_ISA(lg_product)(lg_matrix c, double alpha, lg_matrix a, const int32_t *cols, lg_matrix b);
 void LG_ISA(lg_inner)(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,
                       lg_matrix upcoming);
+void LG_ISA(lg_packed)(lg_matrix c, double alpha, lg_matrix a, lg_transposed which, lg_matrix b,
+                       int64_t below);
 void LG_ISA(lg_solve)(lg_matrix factor, bool transposed, lg_matrix b, double *scratch);
 void LG_ISA(lg_fold)(lg_matrix panel, int64_t from, int64_t to, lg_matrix spill,
                      lg_matrix reflectors);

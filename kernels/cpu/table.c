@@ -6,6 +6,7 @@ const lg_kernels LG_ISA(lg_kernels) = {
     .panel_width = TILE_ROWS,
     .product = LG_ISA(lg_product),
     .inner = LG_ISA(lg_inner),
+    .packed = LG_ISA(lg_packed),
     .solve = LG_ISA(lg_solve),
     .fold = LG_ISA(lg_fold),
     .shifts = LG_ISA(lg_shifts),

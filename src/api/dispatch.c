@@ -19,9 +19,7 @@ void lg_open_call(lg_call *call, const lassogrid_options *options) {
                          .last_report = now,
                          .ledger = options->ledger,
                          .phase_began = now};
-    call->threads = !lg_blas_is_thread_safe() ? 1
-                    : options->threads        ? options->threads
-                                              : lg_default_threads();
+    call->threads = options->threads ? options->threads : lg_default_threads();
 }
 
 lg_backend_config lg_call_config(lg_call *call) {

@@ -277,16 +277,12 @@ static inline bool lg_goes_on(const lg_backend_config *config) {
 
 static inline bool lg_poll(const lg_backend *backend) { return lg_goes_on(&backend->config); }
 
-/* How many threads to use for so many flops of BLAS. */
+/* How many threads to use for so many flops of dense algebra. */
 static inline int lg_blas_team(const lg_backend *backend, double flops) {
     return (int)lg_imin(lg_team(backend->config.threads, flops / 4), LG_BLAS_CALLERS);
 }
 
 lg_rates lg_cpu_rates(int threads);
-/* c += alpha·aᵀ·b in host memory, on the calling thread. Elements over `below` rows under c's
- * diagonal are left alone. Meanwhile it draws b.rows rows of `upcoming` into cache. */
-void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,
-                   lg_matrix upcoming);
 
 /* Both return NULL, with the reason in config->error, if the device cannot be used. */
 lg_backend *lg_cpu_open(const lg_backend_config *config);

@@ -1,6 +1,6 @@
 #include "backend/gram.h"
 
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 
 #include <string.h>
@@ -64,36 +64,15 @@ static patch patch_of(lg_matrix sums, int part, int parts) {
     return (patch){{top, row_edge(height, cols.count, part - first + 1, end - first) - top}, cols};
 }
 
-/* c += alpha·A·Bᵀ, where A and B begin at these rows of m. */
-static void add_outer(lg_matrix c, double alpha, lg_matrix m, int64_t a, int64_t b) {
-    if (c.rows > 0 && c.cols > 0) {
-        lg_dgemm("N", "T", (int)c.rows, (int)c.cols, (int)m.cols, alpha, m.data + a, (int)m.ld,
-                 m.data + b, (int)m.ld, 1, c.data, (int)c.ld);
-    }
-}
-
-static void add_transposed_patch(lg_matrix sums, double alpha, lg_matrix m, patch p) {
-    const int64_t known = sums.rows - sums.cols, bottom = p.rows.first + p.rows.count;
-    const int64_t left = known + p.cols.first, right = left + p.cols.count;
-    const int64_t corner = lg_imin(lg_imax(p.rows.first, left), bottom), side = bottom - corner;
-    add_outer(lg_part(sums, p.rows.first, p.cols.first, corner - p.rows.first, p.cols.count), alpha,
-              m, p.rows.first, left);
-    if (side > 0) {
-        lg_dsyrk("U", "N", (int)side, (int)m.cols, alpha, m.data + corner, (int)m.ld, 1,
-                 lg_column(sums, corner - known) + corner, (int)sums.ld);
-        add_outer(lg_part(sums, corner, bottom - known, side, right - bottom), alpha, m, corner,
-                  bottom);
-    }
-}
-
 static void add_patch(lg_matrix sums, double alpha, panel m, int part, int parts) {
     const patch p = patch_of(sums, part, parts);
     const int64_t left = sums.rows - sums.cols + p.cols.first;
+    const lg_matrix c = lg_part(sums, p.rows.first, p.cols.first, p.rows.count, p.cols.count);
     if (m.transposed) {
-        add_transposed_patch(sums, alpha, m.values, p);
+        lg_host_add_upper(c, alpha, lg_rows(m.values, p.rows.first, p.rows.count), LG_SECOND,
+                          lg_rows(m.values, left, p.cols.count), left - p.rows.first);
     } else {
-        lg_host_inner(lg_part(sums, p.rows.first, p.cols.first, p.rows.count, p.cols.count), alpha,
-                      lg_columns(m.values, p.rows.first, p.rows.count),
+        lg_host_inner(c, alpha, lg_columns(m.values, p.rows.first, p.rows.count),
                       lg_columns(m.values, left, p.cols.count), left - p.rows.first, m.upcoming);
     }
 }

@@ -25,13 +25,9 @@ void *lg_reallocate(lassogrid_error *error, void *block, int64_t count, size_t i
 /* OpenBLAS has buffers for this many simultaneous calls. */
 enum { LG_BLAS_CALLERS = 64 };
 
-/* OpenBLAS's serial flavour hands out its work buffers with no lock. Two threads can get the same
- * one, and then both products are wrong. */
-bool lg_blas_is_thread_safe(void);
-
-/* Keeps an OpenBLAS that has threads of its own to one, until every hold has been let go; and one
- * that is not thread-safe to the holder. The OpenMP flavour needs none of this, but a process may
- * have loaded another first. */
+/* Keeps an OpenBLAS that has threads of its own to one, until every hold has been let go. Keeps the
+ * serial flavour to the holder, since it hands out its buffers with no lock. The OpenMP flavour
+ * needs neither, but a process may have loaded another first. A thread has one hold at a time. */
 void lg_hold_blas_threads(bool hold);
 
 /* OpenBLAS maps a buffer for each thread that calls it, and tries for ever if that fails. Under a

@@ -4,7 +4,6 @@
  * claim parts. The caller does what nobody else has claimed, and waits only for parts under way. */
 #include "base/team.h"
 
-#include "base/host.h"
 #include "base/quota.h"
 
 #include <dlfcn.h>
@@ -122,9 +121,7 @@ static bool lead(crew *c, bool (*body)(void *context), void *context) {
     const int blas_threads = omp_get_max_threads();
     omp_set_num_threads(1);
     callers_crew = c;
-    lg_hold_blas_threads(true);
     const bool done = body(context);
-    lg_hold_blas_threads(false);
     callers_crew = outer;
     omp_set_num_threads(blas_threads);
     return done;
@@ -145,7 +142,7 @@ static bool lead_a_region(int threads, bool (*body)(void *context), void *contex
 }
 
 bool lg_with_crew(int threads, bool (*body)(void *context), void *context) {
-    if (threads == 1 || !lg_blas_is_thread_safe()) {
+    if (threads == 1) {
         return lead(NULL, body, context);
     }
     if (!has_lost_threads) {

@@ -8,8 +8,7 @@
 int lg_default_threads(void);
 
 /* Runs body(context) on the calling thread, with threads − 1 others standing by for its lg_run
- * calls. BLAS calls from any of them run on one thread: OpenBLAS keeps one team size for the
- * process, so its own threading is not safe for callers that want different sizes. */
+ * calls. A BLAS that uses OpenMP runs on one thread for each of them. */
 bool lg_with_crew(int threads, bool (*body)(void *context), void *context);
 
 /* Runs task(job, part, parts) once for each part, in parallel, and waits. Results must not depend

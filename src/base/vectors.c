@@ -69,6 +69,42 @@ LG_VECTORISED void lg_axpy(int64_t count, double alpha, const double *x, double 
     }
 }
 
+LG_VECTORISED void lg_add_mix(double *y, double alpha, const double *a, int64_t rows, int64_t cols,
+                              int64_t ld, const double *x, int64_t step) {
+    for (; cols >= 4; cols -= 4, a += 4 * ld, x += 4 * step) {
+        const double x0 = alpha * x[0], x1 = alpha * x[step];
+        const double x2 = alpha * x[2 * step], x3 = alpha * x[3 * step];
+#pragma omp simd
+        for (int64_t i = 0; i < rows; i++) {
+            y[i] += a[i] * x0 + a[i + ld] * x1 + a[i + 2 * ld] * x2 + a[i + 3 * ld] * x3;
+        }
+    }
+    for (int64_t j = 0; j < cols; j++) {
+        lg_axpy(rows, alpha * x[j * step], a + j * ld, y);
+    }
+}
+
+LG_VECTORISED void lg_add_dots(double *y, double alpha, const double *a, int64_t rows, int64_t cols,
+                               int64_t ld, const double *x) {
+    for (; cols >= 4; cols -= 4, a += 4 * ld, y += 4) {
+        double d0 = 0, d1 = 0, d2 = 0, d3 = 0;
+#pragma omp simd reduction(+ : d0, d1, d2, d3)
+        for (int64_t i = 0; i < rows; i++) {
+            d0 += a[i] * x[i];
+            d1 += a[i + ld] * x[i];
+            d2 += a[i + 2 * ld] * x[i];
+            d3 += a[i + 3 * ld] * x[i];
+        }
+        y[0] += alpha * d0;
+        y[1] += alpha * d1;
+        y[2] += alpha * d2;
+        y[3] += alpha * d3;
+    }
+    for (int64_t j = 0; j < cols; j++) {
+        y[j] += alpha * lg_dot(rows, a + j * ld, x);
+    }
+}
+
 LG_VECTORISED void lg_rescale(int64_t count, double alpha, double *x) {
     for (int64_t i = 0; i < count; i++) {
         x[i] = alpha == 0 ? 0 : alpha * x[i];

@@ -13,6 +13,11 @@ int64_t lg_place_of_largest(int64_t count, const double *x, int64_t step);
 
 /* y += alpha·x. Neither is touched if alpha is 0. */
 void lg_axpy(int64_t count, double alpha, const double *x, double *y);
+/* y += alpha·A·x, where x has a step; and y += alpha·Aᵀ·x. A's columns are `ld` apart. */
+void lg_add_mix(double *y, double alpha, const double *a, int64_t rows, int64_t cols, int64_t ld,
+                const double *x, int64_t step);
+void lg_add_dots(double *y, double alpha, const double *a, int64_t rows, int64_t cols, int64_t ld,
+                 const double *x);
 /* x = alpha·x. An alpha of 0 clears x, whatever it held. */
 void lg_rescale(int64_t count, double alpha, double *x);
 /* to[i] = from[i·step], for rising i. */

@@ -1,6 +1,6 @@
 #include "design/staged.h"
 
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 #include "design/sparse.h"
 
@@ -121,7 +121,10 @@ void lg_row_gram_by_entries(const lg_staged *z, lg_picks cols, const double *fac
         offsets += weight * x->offsets[feature] * x->offsets[feature];
     }
     lg_axpy(gram.rows, -0.5 * offsets, x->root_weights, u);
-    lg_dsyr2("U", (int)gram.rows, -1, u, 1, x->root_weights, 1, gram.data, (int)gram.ld);
+    const lg_matrix sums = lg_dense(u, gram.rows, 1),
+                    roots = lg_dense((double *)x->root_weights, gram.rows, 1);
+    lg_host_add_upper(gram, -1, sums, LG_SECOND, roots, 0);
+    lg_host_add_upper(gram, -1, roots, LG_SECOND, sums, 0);
     free(u);
 }
 

@@ -1,7 +1,9 @@
 #include "linalg/qr.h"
 
+#include "backend/host_algebra.h"
 #include "base/blas.h"
 #include "base/vectors.h"
+#include "linalg/reflections.h"
 
 #include <string.h>
 
@@ -13,19 +15,13 @@ static const double CLEARLY_FULL = 1e-10;
 typedef struct {
     const lg_stream *m;
     lg_range rows; /* of this round */
-    double *room;  /* for each part: a triangle, a panel and LAPACK's work */
+    double *room;  /* for each part: a triangle and a panel */
     int64_t room_size;
     int apart; /* between the parts that merge */
 } streaming;
 
-/* Folds the rows of `more` into a part's triangle, and destroys them. */
-static void fold(const streaming *s, int part, lg_matrix more, bool triangular) {
-    const int rows = (int)more.rows, cols = (int)more.cols, ld = (int)more.ld;
-    const int block = (int)lg_imin(cols < 4 * BLOCK ? 8 : BLOCK, cols), last = triangular * rows;
-    double *r = s->room + part * s->room_size, *work = r + more.cols * (cols + PANEL_ROWS);
-    int info = 0;
-    dtpqrt_(&rows, &cols, &last, &block, r, &cols, more.data, &ld, work, &block,
-            work + BLOCK * more.cols, &info);
+static lg_matrix triangle_of(const streaming *s, int part) {
+    return lg_dense(s->room + part * s->room_size, s->m->cols, s->m->cols);
 }
 
 static void stream_part(void *job, int part, int parts) {
@@ -36,7 +32,7 @@ static void stream_part(void *job, int part, int parts) {
         const lg_matrix panel = lg_dense(s->room + part * s->room_size + cols * cols,
                                          lg_imin(PANEL_ROWS, mine.count - done), cols);
         s->m->read(s->m->context, s->rows.first + mine.first + done, panel);
-        fold(s, part, panel, false);
+        lg_fold_rows(triangle_of(s, part), panel);
     }
 }
 
@@ -44,8 +40,12 @@ static void merge_part(void *job, int part, int parts) {
     (void)parts;
     const streaming *s = job;
     const int into = 2 * part * s->apart;
-    fold(s, into, lg_dense(s->room + (into + s->apart) * s->room_size, s->m->cols, s->m->cols),
-         true);
+    const lg_matrix r = triangle_of(s, into), other = triangle_of(s, into + s->apart);
+    for (int64_t first = 0; first < other.rows; first += PANEL_ROWS) {
+        const int64_t left = other.rows - first;
+        lg_fold_rows(lg_part(r, first, first, left, left),
+                     lg_part(other, first, first, lg_imin(PANEL_ROWS, left), left));
+    }
 }
 
 bool lg_stream_qr(lg_qr *t, lg_pool *pool, const lg_stream *m) {
@@ -54,7 +54,7 @@ bool lg_stream_qr(lg_qr *t, lg_pool *pool, const lg_stream *m) {
     /* The threads' triangles must stay small beside M. */
     const int team = (int)lg_imin(lg_blas_team(pool->backend, row_flops * (double)m->rows),
                                   lg_imax(1, m->rows / (2 * cols)));
-    streaming s = {.m = m, .room_size = cols * (cols + PANEL_ROWS + 2 * BLOCK)};
+    streaming s = {.m = m, .room_size = cols * (cols + PANEL_ROWS)};
     s.room = lg_host_room(pool, &t->room, team * s.room_size, sizeof *s.room);
     if (!s.room) {
         return false;
@@ -87,8 +87,10 @@ static void pivot(lg_qr *t, const lg_backend *backend) {
     for (int done = 0; t->rank == done && done < size && lg_poll(backend);) {
         const int left = size - done, block = (int)lg_imin(BLOCK, left);
         int taken = 0;
+        lg_hold_blas_threads(true);
         dlaqps_(&size, &left, &done, &block, &taken, lg_column(t->r, done), &ld, t->order + done,
                 t->tau + done, norms + done, exact_norms + done, work, work + BLOCK, &left);
+        lg_hold_blas_threads(false);
         done += taken;
         while (t->rank < done &&
                fabs(lg_column(t->r, t->rank)[t->rank]) > LG_RANK_CUT * fabs(t->r.data[0])) {
@@ -101,7 +103,7 @@ static void pivot(lg_qr *t, const lg_backend *backend) {
  * strength of a direction. */
 static double mix_norm(const lg_qr *t, int j) {
     double *shares = memcpy(t->work, lg_column(t->r, j), (size_t)j * sizeof *shares);
-    lg_dtrsv("U", "N", "N", j, t->r.data, (int)t->r.ld, shares, 1);
+    lg_host_solve(t->r, false, lg_dense(shares, j, 1));
     return hypot(1, lg_norm(j, shares));
 }
 
@@ -124,10 +126,10 @@ static bool factor_null_space(lg_qr *t, lg_pool *pool, const double *roots) {
     if (!lg_healthy(pool->backend) || nullity == 0) {
         return lg_healthy(pool->backend);
     }
-    lg_dtrsm("L", "U", "N", "N", t->rank, nullity, -1, t->r.data, (int)t->r.ld, t->null_rows.data,
-             (int)t->r.ld);
+    lg_host_solve(t->r, false, t->null_rows);
     for (int j = 0; j < nullity; j++) {
         double *shares = lg_column(t->null_rows, j);
+        lg_rescale(t->rank, -1, shares);
         for (int i = 0; roots && i < t->rank; i++) { /* a large root would magnify their rounding */
             shares[i] = fabs(shares[i]) > LG_RANK_CUT ? shares[i] : 0;
         }
@@ -137,7 +139,9 @@ static bool factor_null_space(lg_qr *t, lg_pool *pool, const double *roots) {
         }
     }
     int info = 0;
+    lg_hold_blas_threads(true);
     dgeqrf_(&size, &nullity, t->null.data, &size, t->tau, t->work, &work_size, &info);
+    lg_hold_blas_threads(false);
     return true;
 }
 
@@ -151,7 +155,9 @@ bool lg_reveal_rank(lg_qr *t, lg_pool *pool, const double *roots) {
     t->order = (int *)(t->work + work_size);
     const int order = (int)size, ld = (int)t->r.ld;
     int info = 0;
+    lg_hold_blas_threads(true);
     dtrcon_("1", "U", "N", &order, t->r.data, &ld, &t->rcond, t->work, t->order, &info, 1, 1, 1);
+    lg_hold_blas_threads(false);
     for (int j = 0; j < size; j++) {
         t->order[j] = j;
     }
@@ -172,10 +178,9 @@ bool lg_reveal_rank(lg_qr *t, lg_pool *pool, const double *roots) {
 
 /* x = R⁻¹R⁻ᵀx, with R at the top of `r`. Returns ‖R⁻ᵀx‖². */
 static double solve_twice(lg_matrix r, double *x) {
-    const int size = (int)r.cols, ld = (int)r.ld;
-    lg_dtrsv("U", "T", "N", size, r.data, ld, x, 1);
-    const double squares = lg_dot(size, x, x);
-    lg_dtrsv("U", "N", "N", size, r.data, ld, x, 1);
+    lg_host_solve(r, true, lg_dense(x, r.cols, 1));
+    const double squares = lg_dot(r.cols, x, x);
+    lg_host_solve(r, false, lg_dense(x, r.cols, 1));
     return squares;
 }
 
@@ -201,9 +206,10 @@ void lg_least_norm(const lg_qr *t, const double *roots, double *x) {
             const double root = roots ? roots[t->order[i]] : 1;
             t->work[i] = x[t->order[i]] * root * root;
         }
-        lg_dgemv("T", t->rank, nullity, 1, t->null_rows.data, ld, basic, 1, 1, along, 1);
+        lg_add_dots(along, 1, t->null_rows.data, t->rank, nullity, ld, basic);
         solve_twice(t->null, along);
-        lg_dgemv("N", t->rank, nullity, 1, t->null_rows.data, ld, along, 1, 0, basic, 1);
+        lg_rescale(t->rank, 0, basic);
+        lg_add_mix(basic, 1, t->null_rows.data, t->rank, nullity, ld, along, 1);
         for (int i = 0; i < size; i++) {
             x[t->order[i]] -= t->work[i];
         }

@@ -1,15 +1,17 @@
 #include "linalg/tridiagonal.h"
 
 #include "backend/gram.h"
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
+#include "linalg/reflections.h"
+#include "linalg/spectrum.h"
 
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* One thread adds up the multipliers' sums, so more of them would gain little. */
-enum { BLOCK = 32, MOST_MULTIPLIERS = 16 };
+enum { BLOCK = LG_JOINED, MOST_MULTIPLIERS = 16 };
 
 typedef struct {
     lg_matrix k, v, w;
@@ -59,27 +61,26 @@ LG_VECTORISED static void multiply_part(void *job, int part, int parts) {
 
 /* y −= A·x, where x has a step. */
 static void subtract_times(double *y, lg_matrix a, const double *x, int64_t step) {
-    lg_dgemv("N", (int)a.rows, (int)a.cols, -1, a.data, (int)a.ld, x, (int)step, 1, y, 1);
+    lg_add_mix(y, -1, a.data, a.rows, a.cols, a.ld, x, step);
 }
 
 /* y −= A·Bᵀ·v */
 static void subtract_through(double *y, lg_matrix a, lg_matrix b, const double *v) {
-    double inner[BLOCK];
-    lg_dgemv("T", (int)b.rows, (int)b.cols, 1, b.data, (int)b.ld, v, 1, 0, inner, 1);
+    double inner[BLOCK] = {0};
+    lg_add_dots(inner, 1, b.data, b.rows, b.cols, b.ld, v);
     subtract_times(y, a, inner, 1);
 }
 
 /* Reflects column j of a K that has yet to lose V·Wᵀ + W·Vᵀ, and gives W the column before it. */
 static void reduce_column(lg_tridiagonal *t, lg_backend *backend, int j, updating u,
                           lg_matrix sums) {
-    const int step = 1;
     double *v = lg_column(u.k, j), *w = u.w.data - u.w.ld;
     subtract_times(v, lg_rows(u.v, 0, j + 1), u.w.data + j, u.w.ld);
     subtract_times(v, lg_rows(u.w, 0, j + 1), u.v.data + j, u.v.ld);
     if (j == 0) {
         return;
     }
-    dlarfg_(&j, v + j - 1, v, &step, &t->tau[j - 1]);
+    t->tau[j - 1] = lg_make_reflection(j - 1, v, v + j - 1);
     t->above[j - 1] = v[j - 1];
     v[j - 1] = 1;
     const int team = (int)lg_imin(sums.cols, lg_team(backend->config.threads, 4.0 * j * j));
@@ -98,21 +99,40 @@ static void reduce_column(lg_tridiagonal *t, lg_backend *backend, int j, updatin
 static void update_part(void *job, int part, int parts) {
     const updating *u = job;
     const lg_range mine = lg_strip_of(u->k, part, part + 1, parts);
-    const int first = (int)mine.first, width = (int)mine.count;
-    const int depth = (int)u->v.cols, ld = (int)u->k.ld, w_ld = (int)u->w.ld;
-    double *strip = lg_column(u->k, first);
-    lg_dgemm("N", "T", first, width, depth, -1, u->v.data, ld, u->w.data + first, w_ld, 1, strip,
-             ld);
-    lg_dgemm("N", "T", first, width, depth, -1, u->w.data, w_ld, u->v.data + first, ld, 1, strip,
-             ld);
-    lg_dsyr2k("U", "N", width, depth, -1, u->v.data + first, ld, u->w.data + first, w_ld, 1,
-              strip + first, ld);
+    const int64_t first = mine.first, end = first + mine.count;
+    const lg_matrix strip = lg_part(u->k, 0, first, end, mine.count);
+    lg_host_add_upper(strip, -1, lg_rows(u->v, 0, end), LG_SECOND, lg_rows(u->w, first, mine.count),
+                      first);
+    lg_host_add_upper(strip, -1, lg_rows(u->w, 0, end), LG_SECOND, lg_rows(u->v, first, mine.count),
+                      first);
 }
 
-/* LAPACK's dsytrd would work on one thread, and could not be cancelled. Column j is left
- * holding its reflection, over rows 0 to j − 1, the last of which is 1. */
+/* Neighbouring reflections as one: I − V·L·Vᵀ. */
+typedef struct {
+    lg_matrix v, l;
+} block;
+
+static int64_t count_blocks(const lg_tridiagonal *t) {
+    return (t->reflections.cols + BLOCK - 2) / BLOCK;
+}
+
+static block block_at(const lg_tridiagonal *t, int64_t index) {
+    const int64_t before = index * BLOCK, count = lg_imin(BLOCK, t->reflections.cols - 1 - before);
+    return (block){lg_part(t->reflections, 0, before + 1, before + count, count),
+                   lg_dense(t->blocks + BLOCK * before, count, count)};
+}
+
+/* Under each reflection there is still what was K's diagonal and lower triangle. */
+static void finish_block(block b, const double *tau) {
+    for (int64_t j = 0, under = b.v.cols - 1; under > 0; j++, under--) {
+        lg_rescale(under, 0, lg_column(b.v, j) + b.v.rows - under);
+    }
+    lg_join_reflections(b.l, b.v, tau);
+}
+
+/* Column j is left holding its reflection, over rows 0 to j − 1, the last of which is 1. */
 bool lg_tridiagonalise(lg_tridiagonal *t, lg_pool *pool, lg_matrix k) {
-    const int size = (int)k.cols, ld = (int)k.ld;
+    const int size = (int)k.cols;
     const int threads = (int)lg_imin(pool->backend->config.threads, MOST_MULTIPLIERS);
     t->reflections = k;
     t->diagonal =
@@ -124,26 +144,24 @@ bool lg_tridiagonalise(lg_tridiagonal *t, lg_pool *pool, lg_matrix k) {
     t->tau = t->above + size;
     double *w = t->tau + size;
     for (int left = size; left > 0 && lg_poll(pool->backend);) {
-        const int block = (int)lg_imin(BLOCK, left);
-        for (int done = 0; done < block; done++) {
+        const int count = (int)lg_imin(BLOCK, left);
+        for (int done = 0; done < count; done++) {
             const updating so_far = {k, lg_columns(k, left - done, done),
-                                     lg_dense(w + (int64_t)(block - done) * size, size, done)};
+                                     lg_dense(w + (int64_t)(count - done) * size, size, done)};
             reduce_column(t, pool->backend, left - done - 1, so_far,
                           lg_dense(w + (int64_t)BLOCK * size, size, threads));
         }
-        left -= block;
-        updating job = {lg_part(k, 0, 0, left, left), lg_part(k, 0, left, left, block),
-                        (lg_matrix){w, left, block, size}};
-        lg_run(lg_blas_team(pool->backend, 2.0 * left * left * block), update_part, &job);
+        left -= count;
+        updating job = {lg_part(k, 0, 0, left, left), lg_part(k, 0, left, left, count),
+                        (lg_matrix){w, left, count, size}};
+        lg_run(lg_blas_team(pool->backend, 2.0 * left * left * count), update_part, &job);
     }
     for (int j = 0; j < size; j++) {
         t->diagonal[j] = lg_column(k, j)[j];
     }
     t->blocks = w;
-    for (int first = 1; first < size && lg_healthy(pool->backend); first += BLOCK) {
-        const int count = (int)lg_imin(BLOCK, size - first), rows = first + count - 1;
-        dlarft_("B", "C", &rows, &count, lg_column(k, first), &ld, t->tau + first - 1,
-                t->blocks + (int64_t)BLOCK * (first - 1), &count, 1, 1);
+    for (int64_t i = 0; i < count_blocks(t) && lg_healthy(pool->backend); i++) {
+        finish_block(block_at(t, i), t->tau + i * BLOCK);
     }
     pool->backend->flops += 4 * pow(size, 3) / 3;
     return lg_healthy(pool->backend);
@@ -176,16 +194,36 @@ typedef struct {
     bool all_equal; /* b's columns */
 } solving;
 
-/* b = Q·b, or Qᵀ·b. `work` has b's size. */
-static void reflect(const lg_tridiagonal *t, bool transposed, lg_matrix b, double *work) {
-    const int size = (int)b.rows, cols = (int)b.cols, blocks = (size + BLOCK - 2) / BLOCK;
-    const int ld = (int)t->reflections.ld, b_ld = (int)b.ld;
-    for (int i = 0; i < blocks; i++) {
-        const int first = 1 + BLOCK * (transposed ? blocks - 1 - i : i);
-        const int count = (int)lg_imin(BLOCK, size - first), rows = first + count - 1;
-        dlarfb_("L", transposed ? "T" : "N", "B", "C", &rows, &cols, &count,
-                lg_column(t->reflections, first), &ld, t->blocks + (int64_t)BLOCK * (first - 1),
-                &count, b.data, &b_ld, work, &cols, 1, 1, 1, 1);
+/* b = Q·b, or Qᵀ·b. */
+static void reflect(const lg_tridiagonal *t, bool transposed, lg_matrix b) {
+    _Alignas(64) double room[2][BLOCK * LG_REFLECTED];
+    for (int64_t first = 0; first < b.cols; first += LG_REFLECTED) {
+        for (int64_t i = 0; i < count_blocks(t); i++) {
+            const block h = block_at(t, transposed ? count_blocks(t) - 1 - i : i);
+            const lg_matrix some =
+                lg_part(b, 0, first, h.v.rows, lg_imin(LG_REFLECTED, b.cols - first));
+            const lg_matrix along = lg_dense(room[0], h.v.cols, some.cols);
+            const lg_matrix steps = lg_dense(room[1], h.v.cols, some.cols);
+            lg_host_multiply(along, h.v, LG_FIRST, some);
+            lg_host_multiply(steps, h.l, transposed ? LG_FIRST : LG_NEITHER, along);
+            lg_host_add_product(some, -1, h.v, LG_NEITHER, steps);
+        }
+    }
+}
+
+void lg_reflect_rows(const lg_tridiagonal *t, lg_matrix b) {
+    _Alignas(64) double room[2][BLOCK * LG_REFLECTED];
+    for (int64_t first = 0; first < b.rows; first += LG_REFLECTED) {
+        for (int64_t i = count_blocks(t) - 1; i >= 0; i--) {
+            const block h = block_at(t, i);
+            const lg_matrix some =
+                lg_part(b, first, 0, lg_imin(LG_REFLECTED, b.rows - first), h.v.rows);
+            const lg_matrix along = lg_dense(room[0], some.rows, h.v.cols);
+            const lg_matrix steps = lg_dense(room[1], some.rows, h.v.cols);
+            lg_host_multiply(along, some, LG_NEITHER, h.v);
+            lg_host_multiply(steps, along, LG_NEITHER, h.l);
+            lg_host_add_product(some, -1, steps, LG_SECOND, h.v);
+        }
     }
 }
 
@@ -209,14 +247,14 @@ static void solve_part(void *job, int part, int parts) {
     const lg_range mine = lg_share(s->b.cols, 1, part, parts);
     const lg_matrix b = lg_columns(s->b, mine.first, mine.count);
     double *work = lg_column(s->work, mine.first);
-    reflect(s->t, true, lg_columns(b, 0, s->all_equal ? 1 : b.cols), work);
+    reflect(s->t, true, lg_columns(b, 0, s->all_equal ? 1 : b.cols));
     for (int64_t col = b.cols - 1; col >= 0; col--) {
         if (s->all_equal && col > 0) {
             lg_copy_values(b.rows, b.data, 1, lg_column(b, col));
         }
         solve_column(s->t, s->shifts[mine.first + col], lg_column(b, col), work);
     }
-    reflect(s->t, false, b, work);
+    reflect(s->t, false, b);
 }
 
 void lg_solve_shifted(const lg_tridiagonal *t, lg_backend *backend, const double *shifts,
@@ -233,32 +271,29 @@ void lg_solve_shifted(const lg_tridiagonal *t, lg_backend *backend, const double
 static void reflect_part(void *job, int part, int parts) {
     const solving *s = job;
     const lg_range mine = lg_share(s->b.cols, 1, part, parts);
-    reflect(s->t, false, lg_columns(s->b, mine.first, mine.count), lg_column(s->work, mine.first));
+    reflect(s->t, false, lg_columns(s->b, mine.first, mine.count));
 }
 
-bool lg_find_eigenvectors(lg_tridiagonal *t, lg_backend *backend, lg_matrix vectors,
+bool lg_find_eigenvectors(const lg_tridiagonal *t, lg_backend *backend, lg_matrix vectors,
                           double *values) {
-    enum { AT_ONCE = 256 }; /* columns for each thread, between polls */
-    const int size = (int)vectors.cols, ld = (int)vectors.ld;
-    const int doubles = 1 + size * (4 + size), integers = 3 + 5 * size;
-    double *work = lg_allocate(backend->config.error, doubles + integers, sizeof *work);
-    int info = 0;
-    if (work) {
-        memcpy(values, t->diagonal, (size_t)size * sizeof *values);
-        dstedc_("I", &size, values, t->above, vectors.data, &ld, work, &doubles,
-                (int *)(work + doubles), &integers, &info, 1);
+    enum { AT_ONCE = 3 * LG_REFLECTED }; /* columns for each thread, between polls */
+    const int64_t size = vectors.cols;
+    double *work = lg_allocate(backend->config.error, lg_spectrum_work(size), sizeof *work);
+    if (!work) {
+        return false;
     }
-    if (info != 0) {
-        lg_record_failure(backend->config.error, LASSOGRID_INVALID,
-                          "the eigenvalues of X's Gram matrix did not converge");
+    memcpy(values, t->diagonal, (size_t)size * sizeof *values);
+    lg_find_spectrum(values, t->above, vectors, work);
+    free(work);
+    if (!isfinite(lg_sum_of_sizes(size, values))) {
+        return lg_fail(backend->config.error, LASSOGRID_INVALID,
+                       "the eigenvalues of X's Gram matrix did not converge");
     }
     const int64_t team = lg_imin(lg_blas_team(backend, 2 * pow(size, 3)), size);
     for (int64_t first = 0; first < size && lg_poll(backend); first += AT_ONCE * team) {
         const lg_matrix some = lg_columns(vectors, first, lg_imin(AT_ONCE * team, size - first));
-        lg_run((int)lg_imin(team, some.cols), reflect_part,
-               &(solving){t, NULL, some, lg_dense(work, size, some.cols), false});
+        lg_run((int)lg_imin(team, some.cols), reflect_part, &(solving){t, .b = some});
     }
     backend->flops += 3 * pow(size, 3);
-    free(work);
     return lg_healthy(backend);
 }

@@ -23,9 +23,12 @@ int64_t lg_eigenvalues_below(const lg_tridiagonal *t, double value);
  * between low > 0 and high. */
 double lg_eigenvalue(const lg_tridiagonal *t, int64_t index, double low, double high);
 
-/* Writes K's rising eigenvalues, and their vectors as columns. T is lost. */
-bool lg_find_eigenvectors(lg_tridiagonal *t, lg_backend *backend, lg_matrix vectors,
+/* Writes K's rising eigenvalues, and their vectors as columns. */
+bool lg_find_eigenvectors(const lg_tridiagonal *t, lg_backend *backend, lg_matrix vectors,
                           double *values);
+
+/* b = b·Q, on the calling thread. */
+void lg_reflect_rows(const lg_tridiagonal *t, lg_matrix b);
 
 /* Column j of b becomes (K + shifts[j]·I)⁻¹ times it, where that is positive definite. `work` has
  * b's size. */

@@ -4,7 +4,7 @@
 
 #include "base/vectors.h"
 
-enum { PANEL = 128 }; /* wide enough for BLAS's full speed */
+enum { PANEL = 128 }; /* wide enough for a product's full speed */
 
 /* Leaves the factor of the picked columns in the leading part of `panel`, and counts them. */
 static int pick_columns(lg_matrix panel, double least_pivot, int32_t *picked, double *pivots) {

@@ -4,7 +4,7 @@
  * Within this file each output counts as a model, and a run holds all of a λ's or none. */
 #include "selection/prediction.h"
 
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 #include "design/gpu.h"
 
@@ -85,9 +85,10 @@ static void fit_block(const run *r, int64_t first, lg_matrix fits, double *room)
     const lg_matrix panel = {room, fits.cols, r->used, r->block | 8};
     lg_read_sample(&r->request->sample, first, r->features, panel);
     for (int64_t model = 0; model < fits.rows; model += GROUP) {
-        lg_dgemm("N", "T", (int)lg_imin(GROUP, fits.rows - model), (int)fits.cols,
-                 r->depth[model / GROUP], 1, r->table.data + model, (int)r->table.ld, panel.data,
-                 (int)panel.ld, 1, fits.data + model, (int)fits.ld);
+        const int64_t count = lg_imin(GROUP, fits.rows - model), depth = r->depth[model / GROUP];
+        lg_host_add_product(lg_rows(fits, model, count), 1,
+                            lg_part(r->table, model, 0, count, depth), LG_SECOND,
+                            lg_columns(panel, 0, depth));
     }
 }
 

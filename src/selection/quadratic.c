@@ -3,7 +3,7 @@
  * model's errors. Along a path that model fits best, and little cancels. Joint targets share
  * the columns, and each has errors of its own. */
 #include "backend/gram.h"
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 #include "selection/prediction.h"
 
@@ -111,8 +111,8 @@ static bool evaluate_forms(const summing *s, lg_matrix gram, double *products, d
             lg_column(s->forms, model)[j] -= last[j];
         }
     }
-    lg_dsymm("L", "U", terms, models, 1, gram.data, terms, s->forms.data, terms, 0, products,
-             terms);
+    lg_mirror_gram(gram, 0, 1);
+    lg_host_multiply(lg_dense(products, terms, models), gram, LG_NEITHER, s->forms);
     double *norms = products + s->terms * models;
     for (int64_t j = 0; j < terms; j++) {
         norms[j] = sqrt(lg_column(gram, j)[j]);

@@ -2,7 +2,7 @@
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 set(inside_tests test_conjugate.c test_workers.c test_routes.c test_selection_steps.c
-  test_subset_steps.c test_teams.c test_handover.c)
+  test_subset_steps.c test_teams.c test_handover.c test_host_algebra.c)
 foreach(name IN LISTS inside_tests ITEMS test_family_published.c)
   list(FILTER sources EXCLUDE REGEX /${name})
 endforeach()
@@ -12,7 +12,7 @@ if(TARGET lassogrid_io) # which reads that test's data
   target_link_libraries(library_test_objects PUBLIC lassogrid_io)
 endif()
 target_link_libraries(library_test_objects PUBLIC
-  lassogrid_library PkgConfig::CRITERION Threads::Threads m)
+  lassogrid_library PkgConfig::CRITERION Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_executable(library_tests)
 target_link_libraries(library_tests PRIVATE library_test_objects)
@@ -48,7 +48,7 @@ add_test(NAME library_core COMMAND core_tests)
 # scripts/test unpacks Debian's serial OpenBLAS here.
 file(GLOB serial ${PROJECT_BINARY_DIR}/serial-openblas/usr/lib/*/openblas-serial)
 if(serial)
-  add_test(NAME serial_openblas COMMAND library_tests --filter "callers/*")
+  add_test(NAME serial_openblas COMMAND library_tests --filter "callers/ranks*")
   set_tests_properties(serial_openblas PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${serial})
 else()
   message(STATUS "No serial-openblas in the build folder: its test is left out")

@@ -2,6 +2,7 @@
 #include "ranks.h"
 #include "selection.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -69,6 +70,9 @@ Test(footprint, every_call_heeds_the_limit_on_addresses) {
 
 /* With less to spare than a buffer of OpenBLAS's takes, and then with room for only one. */
 Test(footprint, openblas_is_not_left_waiting_for_addresses, .timeout = 60) {
+    if (!dlsym(RTLD_DEFAULT, "blas_memory_alloc")) {
+        cr_skip_test("the BLAS is not a shared OpenBLAS");
+    }
     problem p = random_problem(CORRELATED, 2000, 100, 1);
     p.options.device = "cpu";
     p.options.threads = 2;

@@ -118,19 +118,23 @@ int __wrap_openblas_get_num_threads(void) { return own_threads; }
 void __wrap_openblas_set_num_threads(int threads) { own_threads = threads; }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static bool is_held(void *unused) {
-    (void)unused;
-    return own_threads == 1;
+static void *hold_and_let_go(void *unused) {
+    lg_hold_blas_threads(true);
+    lg_hold_blas_threads(false);
+    return unused;
 }
 
-static bool is_held_through_another_call(void *unused) {
-    return lg_with_crew(1, is_held, unused) && is_held(unused);
-}
-
-Test(teams, openblas_gets_its_own_threads_back_after_the_last_call) {
-    cr_assert_not(lg_with_crew(2, is_held, NULL));
+Test(teams, openblas_gets_its_own_threads_back_after_the_last_hold) {
+    lg_hold_blas_threads(true);
+    cr_assert_eq(own_threads, 8);
+    lg_hold_blas_threads(false);
     flavour = LG_OPENBLAS_PTHREAD;
-    cr_assert(lg_with_crew(2, is_held_through_another_call, NULL));
+    lg_hold_blas_threads(true);
+    pthread_t other;
+    cr_assert(pthread_create(&other, NULL, hold_and_let_go, NULL) == 0 &&
+              pthread_join(other, NULL) == 0);
+    cr_assert_eq(own_threads, 1);
+    lg_hold_blas_threads(false);
     cr_assert_eq(own_threads, 8);
 }
 
@@ -152,16 +156,15 @@ static bool stay_a_while(void *inside) {
 static void *call_often(void *inside) {
     bool is_alone = true;
     for (int i = 0; i < 100; i++) {
-        is_alone = lg_with_crew(1, stay_a_while, inside) && is_alone;
+        lg_hold_blas_threads(true);
+        is_alone = stay_a_while(inside) && is_alone;
+        lg_hold_blas_threads(false);
     }
     return is_alone ? inside : NULL;
 }
 
 Test(teams, a_serial_openblas_has_one_caller_at_a_time) {
     flavour = LG_OPENBLAS_SERIAL;
-    int threads = 0;
-    cr_assert(lg_with_crew(3, count_threads, &threads));
-    cr_assert_eq(threads, 1);
     _Atomic int inside = 0;
     pthread_t callers[4];
     for (int i = 0; i < COUNT(callers); i++) {

@@ -1,4 +1,4 @@
-/* The CPU back end: spreads the kernels and BLAS over a team of threads. */
+/* The CPU back end: spreads the kernels over a team of threads. */
 #ifndef LG_CPU_H
 #define LG_CPU_H
 

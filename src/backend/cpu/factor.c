@@ -1,17 +1,14 @@
 /* Cholesky factors: making them, and solving with them. */
 #include "backend/cpu/cpu.h"
 #include "backend/gram.h"
-#include "base/blas.h"
+#include "linalg/cholesky.h"
 
 /* Columns that one thread factors, before the team takes them out of the rest. */
 enum { CORNER = 192 };
 
 static int64_t factor_corner(lg_backend *backend, lg_matrix a, double min_pivot) {
-    const int size = (int)a.rows, ld = (int)a.ld;
-    int failed_at = 0;
-    dpotrf_("U", &size, a.data, &ld, &failed_at, 1);
-    backend->flops += (double)size * size * size / 3;
-    const int64_t factored = failed_at > 0 ? failed_at - 1 : size;
+    const int64_t factored = lg_host_cholesky(a);
+    backend->flops += pow((double)a.rows, 3) / 3;
     int64_t good = 0;
     while (good < factored && pow(lg_column(a, good)[good], 2) >= min_pivot) {
         good++;

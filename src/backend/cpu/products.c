@@ -1,10 +1,9 @@
 /* Matrix products, and FISTA, which is mostly one. */
 #include "backend/cpu/cpu.h"
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 
 /* Columns of a block that one thread takes through all its iterations while they are in cache. */
 enum { FISTA_COLUMNS = LG_GROUP };
-enum { LONG_COLUMN = 96 }; /* from here on, packing for BLAS costs more than summing lanes */
 
 typedef struct {
     const lg_kernels *kernels;
@@ -40,22 +39,11 @@ static void grid_part(void *job, int part, int parts) {
     const lg_range rows = lg_share(p->c.rows, LG_GROUP, part % down, down);
     const lg_range cols = lg_share(p->c.cols, LG_GROUP, part / down, parts / down);
     const lg_matrix c = lg_part(p->c, rows.first, cols.first, rows.count, cols.count);
-    if (p->transposed && p->b.rows >= LONG_COLUMN) {
-        lg_cpu_clear(lg_columns(c, 0, p->keep == 0 ? c.cols : 0));
-        p->kernels->inner(c, p->sign, lg_columns(p->a, rows.first, rows.count),
-                          lg_columns(p->b, cols.first, cols.count), c.rows, (lg_matrix){0});
-        return;
-    }
-    lg_dgemm(p->transposed ? "T" : "N", "N", (int)rows.count, (int)cols.count, (int)p->b.rows,
-             p->sign, p->a.data + rows.first * (p->transposed ? p->a.ld : 1), (int)p->a.ld,
-             lg_column(p->b, cols.first), (int)p->b.ld, p->keep, c.data, (int)c.ld);
-}
-
-void lg_host_inner(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64_t below,
-                   lg_matrix upcoming) {
-    const lg_kernels *choices[4];
-    lg_cpu_kernel_choices(choices);
-    choices[0]->inner(c, alpha, a, b, below, upcoming);
+    const lg_matrix a = p->transposed ? lg_columns(p->a, rows.first, rows.count)
+                                      : lg_rows(p->a, rows.first, rows.count);
+    lg_cpu_clear(lg_columns(c, 0, p->keep == 0 ? c.cols : 0));
+    lg_host_add_product(c, p->sign, a, p->transposed ? LG_FIRST : LG_NEITHER,
+                        lg_columns(p->b, cols.first, cols.count));
 }
 
 static void run_product(lg_backend *backend, lg_task *task, product job, int most_threads) {

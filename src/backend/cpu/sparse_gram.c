@@ -9,7 +9,7 @@ enum {
     RUN = 32,
     ROWS_AHEAD = 4 /* how early a row is asked for */
 };
-/* A pair of entries takes as long as this many vector multiplications in BLAS. */
+/* A pair of entries takes as long as this many vector multiplications in a dense product. */
 static const double PAIR_COST = 3;
 /* Pairs that a thread takes between looks at the progress callback. */
 static const double POLL_PAIRS = 1e8;

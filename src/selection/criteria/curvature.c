@@ -1,7 +1,7 @@
 /* With ridge terms, the other families' freedom is tr H(H + λ·ridge)⁻¹ on the coefficients that can
  * move, where H is the loss's Hessian at that λ. Each H costs more than many λ of the path. So it
  * is taken at *anchors*, and between them the freedom per coefficient is interpolated in log λ. */
-#include "base/blas.h"
+#include "linalg/cholesky.h"
 #include "selection/criteria/freedom.h"
 #include "selection/prediction.h"
 #include "solvers/grid/grid.h"
@@ -104,12 +104,7 @@ static double trace_share(tracer *t, int64_t row) {
     for (int64_t i = 0; i < count; i++) {
         lg_column(h, i)[i] += ridge_of(t, row, i);
     }
-    int failed_at = 0;
-    dpotrf_("U", &count, h.data, &count, &failed_at, 1);
-    if (failed_at == 0) {
-        dpotri_("U", &count, h.data, &count, &failed_at, 1);
-    }
-    double lost = failed_at == 0 ? 0 : NAN;
+    double lost = lg_host_invert(h) ? 0 : NAN;
     for (int64_t i = t->set.intercepts; i < count; i++) {
         lost += ridge_of(t, row, i) * lg_column(h, i)[i];
     }

@@ -6,7 +6,8 @@
  *     X = (K_CC + λI)⁻¹·K_CO,   S = K_OO + λI − K_OC·X. */
 #include "selection/criteria/freedom.h"
 
-#include "base/blas.h"
+#include "backend/host_algebra.h"
+#include "linalg/cholesky.h"
 #include "linalg/tridiagonal.h"
 
 #include <stdlib.h>
@@ -117,24 +118,17 @@ static void choose_run(tracing *t, int64_t first) {
 static void reflect_part(void *job, int part, int parts) {
     const tracing *t = job;
     const lg_range mine = lg_share(t->open, 8, part, parts);
-    const int rows = (int)mine.count, ld = (int)t->coupling.ld;
-    double *b = t->coupling.data + mine.first, *along = t->scratch + mine.first;
-    for (int j = (int)t->core - 1; j > 0 && rows > 0; j--) {
-        const double *v = lg_column(t->k.reflections, j);
-        lg_dgemv("N", rows, j, 1, b, ld, v, 1, 0, along, 1);
-        lg_dger(rows, j, -t->k.tau[j - 1], along, 1, v, 1, b, ld);
-    }
+    lg_reflect_rows(&t->k, lg_rows(t->coupling, mine.first, mine.count));
 }
 
 static bool reduce_core(tracing *t) {
     const int64_t core = t->core, open = t->open;
-    double *room = lg_host_room(&t->pool, &t->core_room, (core + open) * (core + 1), sizeof *room);
+    double *room = lg_host_room(&t->pool, &t->core_room, (core + open) * core, sizeof *room);
     if (!room) {
         return false;
     }
     const lg_matrix k = lg_dense(room, core, core);
     t->coupling = lg_dense(room + core * core, open, core);
-    t->scratch = room + (core + open) * core;
     for (int64_t j = 0; j < core; j++) {
         for (int64_t i = 0; i <= j; i++) {
             lg_column(k, j)[i] = k_at(t, t->members[i], t->members[j]);
@@ -213,15 +207,10 @@ static double open_loss(const tracing *t, double lambda, const int32_t *open, in
         }
     }
     solve_forwards(x, ratios, inverse_roots);
-    lg_dsyrk("U", "N", count, (int)t->core, -1, x.data, count, 1, s.data, count);
+    lg_host_add_upper(s, -1, x, LG_SECOND, x, 0);
     solve_backwards(x, ratios, inverse_roots);
-    lg_dsyrk("U", "N", count, (int)t->core, lambda, x.data, count, 1, n.data, count);
-    int failed_at = 0;
-    dpotrf_("U", &count, s.data, &count, &failed_at, 1);
-    if (failed_at == 0) {
-        dpotri_("U", &count, s.data, &count, &failed_at, 1);
-    }
-    double loss = failed_at == 0 ? 0 : NAN;
+    lg_host_add_upper(n, lambda, x, LG_SECOND, x, 0);
+    double loss = lg_host_invert(s) ? 0 : NAN;
     for (int64_t j = 0; j < count; j++) {
         for (int64_t i = 0; i <= j; i++) {
             loss += (i < j ? 2 : 1) * lg_column(s, j)[i] * lg_column(n, j)[i];

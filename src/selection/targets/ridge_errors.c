@@ -3,7 +3,7 @@
  *
  * Leaving one row out multiplies its residual by a gain: 1/(1 − its leverage) or, by rows, one over
  * its diagonal element of (K + λI)⁻¹ for its dual variable. */
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 #include "selection/targets/scoring.h"
 #include "solvers/batch/routes.h"
@@ -66,8 +66,7 @@ static lg_matrix find_gains(lg_scoring *s, const double *lambdas, int64_t count)
                 by_rows && pencil->b[i] == 0 ? 0 : 1 / (pencil->a[i] + lambdas[j] * pencil->b[i]);
         }
     }
-    lg_dgemm("N", "N", (int)rows, (int)count, (int)size, 1, fold->squared.data, (int)rows,
-             shares.data, (int)size, 0, gains.data, (int)rows);
+    lg_host_multiply(gains, lg_dense(fold->squared.data, rows, size), LG_NEITHER, shares);
     /* By rows, the intercept's direction has the eigenvalue 1/rows. */
     const double per_row = 1 / (double)s->held->rows;
     const double intercept = fold->trained->options.intercept ? per_row : 0;
@@ -261,8 +260,9 @@ static bool mix_errors(lg_scoring *s, span *p, lg_matrix base, lg_range ranks) {
     s->grids = grids;
     s->squares = squares;
     for (int64_t k = 0; done && k < count; k++) {
-        lg_dgemv("T", (int)nodes, (int)ranks.count, 1, shares, (int)nodes, at_nodes + k * nodes, 1,
-                 0, own->lambdas, 1);
+        lg_host_multiply(lg_dense(own->lambdas, ranks.count, 1),
+                         lg_dense(shares, nodes, ranks.count), LG_FIRST,
+                         lg_dense(at_nodes + k * nodes, nodes, 1));
         for (int64_t j = 0; j < ranks.count; j++) {
             squares[k * grids->count + lg_place_of(grids, ranks.first + j)] = fabs(own->lambdas[j]);
         }

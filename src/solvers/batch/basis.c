@@ -1,4 +1,5 @@
 /* The basis in which ridge only shrinks each coordinate. */
+#include "backend/host_algebra.h"
 #include "solvers/batch/routes.h"
 #include "solvers/ridge/ridge.h"
 
@@ -29,7 +30,7 @@ static bool begin_basis(forming *f, int64_t rows) {
                 j < free ? i == j : lg_column(ridge->coupling, j - free)[i];
         }
     }
-    lg_solve_free(ridge, false, f->solved);
+    lg_host_solve(ridge->factor, false, f->solved);
     return true;
 }
 

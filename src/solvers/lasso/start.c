@@ -1,6 +1,6 @@
 #include "solvers/lasso/start.h"
 
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 #include "solvers/lasso/homotopy.h"
 #include "solvers/sparse/basis.h"
@@ -22,7 +22,7 @@ static const double SECOND_PASS = 1e-6;
 /* A Gram matrix cannot see a column's part in a mix below this. */
 static const double SLIGHT = 1e-7;
 enum { REFINEMENTS = 3, PROJECTIONS = 8, EVERY_DEPENDENT = -1 };
-enum { PANEL = 64 }; /* columns that BLAS takes the earlier ones out of at once */
+enum { PANEL = 64 }; /* columns that lose the earlier ones' parts in one product */
 
 typedef struct {
     lg_problem *problem;
@@ -85,9 +85,11 @@ static void begin_panel(const free_fit *f, int j) {
     const int count = (int)f->count, rank = (int)f->rank, width = (int)lg_imin(PANEL, count - j);
     double *rows = memset(f->inverse + f->rank * count, 0, sizeof(double) * width * count);
     if (rank > 0) {
-        lg_dgemm("T", "N", rank, width, j, 1, f->inverse, count, f->gram + j * f->count, count, 0,
-                 f->along, count);
-        lg_dgemm("N", "N", j, width, rank, -1, f->inverse, count, f->along, count, 0, rows, count);
+        const lg_matrix known = {f->inverse, j, rank, count},
+                        along = {f->along, rank, width, count};
+        lg_host_multiply(along, known, LG_FIRST,
+                         (lg_matrix){f->gram + j * f->count, j, width, count});
+        lg_host_add_product((lg_matrix){rows, j, width, count}, -1, known, LG_NEITHER, along);
     }
     for (int64_t i = 0; i < width; i++) {
         rows[i * count + j + i] = 1;

@@ -65,7 +65,6 @@ bool lg_factor_ridge(lg_ridge *ridge, const double *lambdas, int64_t count);
 bool lg_prepare_krylov(lg_ridge *ridge);
 /* The same, for another staging of its problem. Release its pool, which holds what is added. */
 lg_ridge lg_borrow_ridge(const lg_ridge *ridge, const lg_problem *problem);
-void lg_solve_free(const lg_ridge *ridge, bool transposed, lg_matrix b); /* b = R⁻¹·b, or R⁻ᵀ·b */
 
 /* The features as the design takes them: NULL is quicker. */
 static inline const int32_t *lg_listed_for_design(const lg_ridge *ridge) {

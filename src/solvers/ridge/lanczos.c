@@ -1,7 +1,7 @@
 /* The Lanczos process gives K·V = V·T with T tridiagonal, whatever λ is. With T + λI = L·D·Lᵀ, the
  * answer at λ is a sum of directions V·L⁻ᵀ, as in conjugate gradients. Only a block of V is held:
  * the answers and last directions are brought up to date from it by matrix products. */
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 #include "solvers/ridge/krylov.h"
 
@@ -98,8 +98,8 @@ LG_VECTORISED static bool take_step(process *p, int at) {
 }
 
 static void add_block(const process *p, int steps, lg_matrix shares, lg_matrix to) {
-    lg_dgemm("N", "N", (int)to.rows, (int)to.cols, steps, 1, lg_column(p->vectors, 1),
-             (int)p->vectors.ld, shares.data, SHARES, 1, to.data, (int)to.ld);
+    lg_host_add_product(to, 1, lg_part(p->vectors, 0, 1, to.rows, steps), LG_NEITHER,
+                        lg_part(shares, 0, 0, steps, to.cols));
 }
 
 /* Only the λ that go on need their directions. */

@@ -2,8 +2,9 @@
 #include "solvers/ridge/decomposition.h"
 
 #include "backend/gram.h"
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
+#include "linalg/cholesky.h"
 
 #include <string.h>
 
@@ -57,19 +58,10 @@ bool lg_list_ridge(lg_ridge *ridge, const lg_problem *problem) {
     return true;
 }
 
-void lg_solve_free(const lg_ridge *ridge, bool transposed, lg_matrix b) {
-    if (b.rows > 0) {
-        lg_dtrsm("L", "U", transposed ? "T" : "N", "N", (int)b.rows, (int)b.cols, 1,
-                 ridge->factor.data, (int)ridge->factor.ld, b.data, (int)b.ld);
-    }
-}
-
 /* From their products with themselves and with K's side. The start found them independent. */
 static void factor_free(const lg_ridge *ridge) {
-    const int free = (int)ridge->free.count, ld = (int)ridge->factor.ld;
-    int info = 0;
-    dpotrf_("U", &free, ridge->factor.data, &ld, &info, 1);
-    lg_solve_free(ridge, true, ridge->coupling);
+    lg_host_cholesky(ridge->factor);
+    lg_host_solve(ridge->factor, true, ridge->coupling);
 }
 
 static void find_gram(lg_ridge *ridge) {
@@ -103,8 +95,7 @@ static bool form_by_columns(lg_ridge *ridge, lg_matrix *k) {
     *k = lg_part(gram, free, free, size, size);
     if (free > 0) {
         factor_free(ridge);
-        lg_dsyrk("U", "T", (int)size, (int)free, -1, ridge->coupling.data, (int)gram.ld, 1, k->data,
-                 (int)gram.ld);
+        lg_host_add_upper(*k, -1, ridge->coupling, LG_FIRST, ridge->coupling, 0);
     }
     return true;
 }
@@ -112,26 +103,29 @@ static bool form_by_columns(lg_ridge *ridge, lg_matrix *k) {
 /* The coupling C has orthonormal rows, and P = I − CᵀC. Makes K = P·K·P + fill·CᵀC, which is
  * K − CᵀB − BᵀC with B = C·K − ½(C·K·Cᵀ + fill·I)·C. */
 static bool project_rows(lg_ridge *ridge, lg_matrix k, double fill) {
-    const int free = (int)ridge->free.count, rows = (int)k.rows;
-    const int64_t size = (int64_t)free * (rows + free);
-    double *c = lg_host_room(&ridge->pool, &ridge->coupling_room, size, sizeof *c);
-    double *b = lg_host_room(&ridge->pool, &ridge->projection_room, size, sizeof *b);
-    if (!c || !b) {
+    const int64_t free = ridge->free.count, rows = k.rows, size = free * (rows + free);
+    const lg_matrix c = lg_dense(
+        lg_host_room(&ridge->pool, &ridge->coupling_room, size, sizeof(double)), free, rows);
+    const lg_matrix b = lg_dense(
+        lg_host_room(&ridge->pool, &ridge->projection_room, size, sizeof(double)), free, rows);
+    if (!c.data || !b.data) {
         return false;
     }
-    ridge->coupling = lg_dense(c, free, rows);
-    ridge->factor = lg_dense(lg_column(ridge->coupling, rows), free, free);
-    lg_read_columns(ridge->free, 0, ridge->coupling, true);
-    lg_dsyrk("U", "N", free, rows, 1, c, free, 0, ridge->factor.data, free);
+    ridge->coupling = c;
+    ridge->factor = lg_columns(c, rows, free);
+    lg_read_columns(ridge->free, 0, c, true);
+    lg_host_multiply(ridge->factor, c, LG_SECOND, c);
     factor_free(ridge);
-    double *inner = b + (int64_t)free * rows;
-    lg_dsymm("R", "U", free, rows, 1, k.data, rows, c, free, 0, b, free);
-    lg_dgemm("N", "T", free, free, rows, 1, b, free, c, free, 0, inner, free);
+    const lg_matrix inner = lg_columns(b, rows, free);
+    lg_mirror_gram(k, 0, 1);
+    lg_host_multiply(b, c, LG_NEITHER, k);
+    lg_host_multiply(inner, b, LG_SECOND, c);
     for (int64_t i = 0; i < free; i++) {
-        inner[i * (free + 1)] += fill;
+        lg_column(inner, i)[i] += fill;
     }
-    lg_dgemm("N", "N", free, rows, free, -0.5, inner, free, c, free, 1, b, free);
-    lg_dsyr2k("U", "T", rows, free, -1, c, free, b, free, 1, k.data, rows);
+    lg_host_add_product(b, -0.5, inner, LG_NEITHER, c);
+    lg_host_add_upper(k, -1, c, LG_FIRST, b, 0);
+    lg_host_add_upper(k, -1, b, LG_FIRST, c, 0);
     return true;
 }
 

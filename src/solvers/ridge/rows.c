@@ -1,5 +1,5 @@
 /* Ridge's rows: one product of the nodes' coefficients with their shares, written in place. */
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "solvers/ridge/decomposition.h"
 
 #include <string.h>
@@ -155,9 +155,9 @@ static void write_rows(const writing *w, int64_t first, int64_t rows) {
     for (int64_t done = 0; done < w->count; done += TILE_FEATURES) {
         const lg_range features = {done, lg_imin(TILE_FEATURES, w->count - done)};
         double *tile = w->result->coef_value + place_of(w, first) + done;
-        lg_dgemm("N", "N", (int)features.count, (int)rows, (int)w->shares.rows, 1,
-                 w->coefficients.data + done, (int)w->count, lg_column(w->shares, first),
-                 (int)w->shares.ld, 0, tile, (int)w->count);
+        lg_host_multiply((lg_matrix){tile, features.count, rows, w->count},
+                         lg_rows(w->coefficients, done, features.count), LG_NEITHER,
+                         lg_columns(w->shares, first, rows));
         for (int64_t i = 0; i < rows; i++) {
             add_sums(w, features, tile + i * w->count, sqrt(w->span->lambdas[first + i]),
                      &w->span->sums[first + i]);

@@ -1,7 +1,7 @@
 /* Ridge at a few λ. The decomposition, factors or Krylov methods give steps; the Gram matrix or the
  * data says how far each answer is from the optimum, and steps are taken until that is rounding, or
  * the Krylov methods' accuracy. */
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 #include "solvers/ridge/krylov.h"
 
@@ -30,16 +30,6 @@ typedef struct {
     lg_krylov krylov;
     lg_buffer array_room, w_room, gradient_room, residual_room, side_room;
 } batch;
-
-/* c = keep·c + sign·op(coupling)·b */
-static void couple(const lg_ridge *ridge, bool transposed, double sign, lg_matrix b, double keep,
-                   lg_matrix c) {
-    if (ridge->free.count > 0) {
-        lg_dgemm(transposed ? "T" : "N", "N", (int)c.rows, (int)c.cols, (int)b.rows, sign,
-                 ridge->coupling.data, (int)ridge->coupling.ld, b.data, (int)b.ld, keep, c.data,
-                 (int)c.ld);
-    }
-}
 
 static void times_factors(const lg_ridge *ridge, lg_matrix m) {
     for (int64_t k = 0; k < m.cols; k++) {
@@ -141,11 +131,11 @@ static void step_by_columns(batch *b) {
     const lg_matrix penalised = lg_rows(b->step, free.rows, ridge->penalised.count);
     memcpy(b->step.data, b->gradient.data, (size_t)(b->w.rows * b->w.cols) * sizeof(double));
     times_factors(ridge, b->step);
-    lg_solve_free(ridge, true, free);
-    couple(ridge, true, -1, free, 1, penalised);
+    lg_host_solve(ridge->factor, true, free);
+    lg_host_add_product(penalised, -1, ridge->coupling, LG_FIRST, free);
     solve_shifted(b, penalised);
-    couple(ridge, false, -1, penalised, 1, free);
-    lg_solve_free(ridge, false, free);
+    lg_host_add_product(free, -1, ridge->coupling, LG_NEITHER, penalised);
+    lg_host_solve(ridge->factor, false, free);
     times_factors(ridge, b->step);
 }
 
@@ -255,13 +245,13 @@ static bool step_by_rows(batch *b) {
     lg_backend *backend = b->pool.backend;
     const lg_ridge *ridge = b->ridge;
     const lg_matrix free = lg_rows(b->step, 0, ridge->free.count);
-    couple(ridge, false, 1, b->misfit, 0, free);
-    couple(ridge, true, -1, free, 1, b->misfit);
-    lg_solve_free(ridge, false, free);
+    lg_host_multiply(free, ridge->coupling, LG_NEITHER, b->misfit);
+    lg_host_add_product(b->misfit, -1, ridge->coupling, LG_FIRST, free);
+    lg_host_solve(ridge->factor, false, free);
     add(lg_rows(b->w, 0, free.rows), free);
     solve_shifted(b, b->misfit);
-    couple(ridge, false, 1, b->misfit, 0, free);
-    couple(ridge, true, -1, free, 1, b->misfit);
+    lg_host_multiply(free, ridge->coupling, LG_NEITHER, b->misfit);
+    lg_host_add_product(b->misfit, -1, ridge->coupling, LG_FIRST, free);
     add(b->dual, b->misfit);
     backend->ops->upload(backend, b->residuals, b->misfit.data);
     if (!lg_fetch_gradients(b->problem, lg_listed_for_design(b->ridge), b->residuals, b->device_w,

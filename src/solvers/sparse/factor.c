@@ -1,9 +1,9 @@
 #include "solvers/sparse/factor.h"
 
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "base/vectors.h"
 
-static const double DENSE_SHARE = 0.1; /* what a multiplication in BLAS counts for */
+static const double DENSE_SHARE = 0.1; /* what a multiplication in a dense product counts for */
 
 /* Sets `end` to the length of each column of the whole factor. `path` holds the parents. */
 static bool count_columns(lg_sparse_factor *f, double most_work) {
@@ -169,8 +169,9 @@ static void couple_border(lg_sparse_factor *f) {
             to[i] = from[f->members[i]] * f->roots[i];
         }
     }
-    lg_dsyrk("U", "T", (int)width, (int)f->count, 1, f->coupling.data, (int)f->coupling.ld, 0,
-             f->taken.data, (int)width);
+    const lg_matrix coupling = lg_rows(f->coupling, 0, f->count);
+    lg_rescale(width * width, 0, f->taken.data);
+    lg_host_add_upper(f->taken, 1, coupling, LG_FIRST, coupling, 0);
     f->work += DENSE_SHARE * 0.5 * (double)(f->count * width * width);
 }
 
@@ -205,8 +206,12 @@ void lg_factor_sparse(lg_sparse_factor *f, const double *shift, double cut) {
 /* x −= the coupling, or its transpose, × by. */
 static void subtract_coupled(const lg_sparse_factor *f, bool transposed, const double *by,
                              double *x) {
-    lg_dgemv(transposed ? "T" : "N", (int)f->count, (int)f->coupling.cols, -1, f->coupling.data,
-             (int)f->coupling.ld, by, 1, 1, x, 1);
+    const lg_matrix c = f->coupling;
+    if (transposed) {
+        lg_add_dots(x, -1, c.data, f->count, c.cols, c.ld, by);
+    } else {
+        lg_add_mix(x, -1, c.data, f->count, c.cols, c.ld, by, 1);
+    }
 }
 
 /* The second half of a solve, from `scratch` for the members and from x for the border. */

@@ -2,7 +2,7 @@
  * those that move, cut off at their kinks. Every step lowers the objective. */
 #include "solvers/sparse/path.h"
 
-#include "base/blas.h"
+#include "base/vectors.h"
 #include "problem/kinks.h"
 #include "problem/route_cost.h"
 #include "solvers/sparse/factor.h"
@@ -65,8 +65,8 @@ LG_VECTORISED static void descend(const solver *s) {
     double *moved = memset(s->step, 0, (size_t)s->size * sizeof *s->step);
     for (int64_t k = 0; k < s->size; k++) {
         if (k == gram->head) {
-            lg_dgemv("T", (int)gram->head, (int)gram->border.cols, -1, gram->border.data,
-                     (int)s->size, moved, 1, 1, s->gradient + k, 1);
+            lg_add_dots(s->gradient + k, -1, gram->border.data, gram->head, gram->border.cols,
+                        gram->border.ld, moved);
         }
         const lg_penalty p = penalty_at(s, k);
         if ((int)(s->w[k] == 0) & (int)(fabs(s->gradient[k]) <= s->lambda * p.l1)) {

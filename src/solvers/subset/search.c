@@ -1,7 +1,7 @@
 /* The table of best models. Whatever proposes a subset, its RSS comes from the data. */
 #include "solvers/subset/search.h"
 
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 
 #include <string.h>
 
@@ -109,7 +109,7 @@ static bool fit(lg_search *search, lg_model *model) {
     }
     model->w = lg_column(r, count);
     model->rss = model->w[count] * model->w[count];
-    lg_dtrsv("U", "N", "N", (int)count, r.data, (int)r.ld, model->w, 1);
+    lg_host_solve(r, false, lg_dense(model->w, count, 1));
     model->rounding = search->models[0].rounding;
     for (int64_t j = 0; j < count; j++) {
         model->rounding += fabs(model->w[j]) * column_error(search->problem, model->features[j]);

@@ -1,4 +1,4 @@
-#include "base/blas.h"
+#include "backend/host_algebra.h"
 #include "solvers/subset/explorer.h"
 
 #include <string.h>
@@ -111,8 +111,7 @@ static lg_outsiders view_block(const screening *s, lg_range rows, double *room) 
                lg_column(s->products, s->column_of[fit->members[i]]) + rows.first,
                (size_t)rows.count * sizeof(double));
     }
-    lg_dgemm("N", "N", (int)rows.count, (int)size, (int)size, 1, products.data, BLOCK,
-             fit->inverse.data, (int)fit->inverse.ld, 0, view.slopes.data, BLOCK);
+    lg_host_multiply(view.slopes, products, LG_NEITHER, lg_part(fit->inverse, 0, 0, size, size));
     for (int64_t j = 0; j < rows.count; j++) {
         view.spare[j] = 1;
         view.gradient[j] = s->explorer->search->problem->linear[s->others[rows.first + j]];
