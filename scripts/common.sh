@@ -49,14 +49,32 @@ install_build_tools() {
     install_packages "${build_packages[@]}"
 }
 
+make_venv() {
+    install_packages python3-venv
+    [[ -x $venv/bin/pip ]] || python3 -m venv --clear "$venv" >&2
+}
+
 install_check_tools() {
     install_packages "${build_packages[@]}" "${check_packages[@]}"
-    [[ -x $venv/bin/pip ]] || python3 -m venv --clear "$venv" >&2
+    make_venv
     pip_install "${python_linters[@]}"
 }
 
 pip_install() {
     "$venv/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
+}
+
+# conda_prefix FOLDER SPEC...: installs conda-forge's packages there, unless it has done so before.
+conda_prefix() {
+    local stamp=$1/conda-meta/asked-for
+    [[ ! -f $stamp || $(<"$stamp") != "${*:2}" ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        say "This needs micromamba on PATH. It is a single program, and needs no root"
+        return 1
+    fi
+    say "Installing from conda-forge: ${*:2}"
+    micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
+    echo "${*:2}" >"$stamp"
 }
 
 # configure FOLDER [CMAKE_OPTION...]

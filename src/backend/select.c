@@ -52,12 +52,16 @@ static module_path cuda_module(void) {
 
 /* The module stays loaded. */
 static void *cuda_entry(const char *name, lassogrid_error *error) {
-    void *module = dlopen(cuda_module().text, RTLD_NOW | RTLD_LOCAL);
+    const module_path path = cuda_module();
+    void *module = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
     void *entry = module ? dlsym(module, name) : NULL;
     if (!entry) {
         lg_record_failure(error, LASSOGRID_DEVICE,
-                          "cannot load the CUDA module, which needs a build with the CUDA toolkit "
-                          "and NVIDIA's libraries at run time: %s",
+                          "cannot load the CUDA module, which needs %s: %s",
+                          access(path.text, F_OK) != 0
+                              ? "a build with the CUDA toolkit"
+                              : "NVIDIA's libraries from the toolkit or, for a wheel, from "
+                                "pip install 'lassogrid[cuda]'",
                           dlerror());
     }
     return entry;
