@@ -82,9 +82,9 @@ configure() {
     cmake -S "$root" -B "$@" --log-level=WARNING >&2
 }
 
-# build FOLDER
+# build FOLDER [CMAKE_OPTION...]
 build() {
-    cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+    cmake --build "$@" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
 }
 
 # unpack_serial_openblas FOLDER: for the tests. Installed, it could become other programs' BLAS.
@@ -113,4 +113,13 @@ pip_build() {
     CCACHE_BASEDIR=$(realpath "${TMPDIR:-/tmp}") CCACHE_NOHASHDIR=1 CCACHE_DIR=$root/build-wheel/ccache \
         CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache \
         "$@" --quiet --disable-pip-version-check --no-cache-dir --config-settings build-dir=build >&2
+}
+
+# run_r_tests LIBRARY: on the R package that is installed in that folder.
+run_r_tests() {
+    local test
+    for test in "$root"/tests/r/test_*.R; do
+        say "${test##*/}"
+        (cd "$root/tests/r" && R_LIBS=$1 Rscript "$test") >&2
+    done
 }
