@@ -41,6 +41,9 @@ expect_condition(lassogrid(x, y, alpha = 2), "alpha must be one number, from 0 t
 expect_condition(lassogrid(x, y, device = "gpu"), "it must be auto, cpu, cuda or cuda:N")
 expect_condition(lassogrid(x, y, device = character()), "device must be one string")
 expect_condition(predict(fit, x[, -1]), "newx has 4 columns, but the model has 5")
+expect_condition(predict(lassogrid(iris[1:3], iris[4]), iris[3:1]), "column 1 is Petal.Length and not Sepal.Length")
+expect_condition(lassogrid(x[0, ], y[0]), "x is empty")
+expect_condition(coef(fit, s = numeric()), "s is empty")
 expect_condition(predict(fit, newdata = x), "no argument newdata")
 expect_condition(predict(fit, x, offset = y), "no argument offset")
 expect_condition(predict(fit, x, newoffset = y), "takes no newoffset")
@@ -55,6 +58,11 @@ unpenalised <- function(y, ...) coef(lassogrid(x, y, lambda = 0, thresh = 1e-16,
 expect_same(coef(fit, s = 0, exact = TRUE, x = x, y = y), coef(lm(y ~ x)), "least squares", 1e-9)
 expect_same(unpenalised(data$y$binomial, family = binomial), coef(glm(data$y$binomial ~ x, family = binomial)),
             "logistic regression", 1e-6)
+shares <- rbinom(60, 4, plogis(x[, 1])) / 4
+expect_same(unpenalised(shares, family = binomial(), weights = rep(4, 60)),
+            coef(glm(shares ~ x, family = binomial, weights = rep(4, 60))), "proportions", 1e-6)
+without <- lassogrid(x, y, exclude = 5)
+expect_same(predict(without, cbind(x[, -5], NA)), predict(without, x), "NA in an unused column", 1e-12)
 stop <- ceiling(5 * data$y$cox[, "time"])
 times <- survival::Surv(stop * runif(60, 0, 0.5), stop, data$y$cox[, "status"])
 centre <- rep_len(c("a", "b"), 60)

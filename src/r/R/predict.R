@@ -6,7 +6,8 @@ predict.lassogrid <- function(object, newx, s = NULL,
   type <- as_choice(type, "type", eval(formals(predict.lassogrid)$type))
   if (is.character(s)) refuse("s = \"", s[1], "\" needs a result of cv.lassogrid")
   if (!is.null(s)) {
-    labels <- if (is.null(names(s))) paste0("s=", format(c(s))) else names(s)
+    if (!length(s)) refuse("s is empty")
+    labels <- if (is.null(names(s))) paste0("s=", format(c(s), trim = TRUE)) else names(s)
     s <- stats::setNames(as_nonnegative(s, "s"), labels)
   }
   refuse_others(list(...), if (as_flag(exact, "exact")) data_arguments)
@@ -91,7 +92,8 @@ nonzero_features <- function(beta) {
 }
 
 linear_predictor <- function(x, beta, a0) {
-  is_dense <- is.matrix(x) && length(beta@x) > prod(dim(beta)) / 8 # then the BLAS is faster
+  # The BLAS is faster for many coefficients, but would spread an NA from a column that is not used.
+  is_dense <- is.matrix(x) && length(beta@x) > prod(dim(beta)) / 8 && !anyNA(x)
   links <- as.matrix(x %*% (if (is_dense) as.matrix(beta) else beta))
   if (is.null(a0)) links else links + rep(a0, each = nrow(x))
 }
@@ -102,12 +104,22 @@ shape_links <- function(links, rows, outputs, steps) {
   array(links, c(NROW(links), lengths(names[-1])), names)
 }
 
-predict_links <- function(object, models, newx, newoffset) {
-  if (is.atomic(newx) && is.null(dim(newx)) && length(newx) == object$dim[1]) newx <- matrix(newx, 1)
+read_new_rows <- function(newx, features) {
+  if (is.atomic(newx) && is.null(dim(newx)) && length(newx) == length(features)) newx <- t(newx)
   newx <- as_features(newx, "newx")
-  if (ncol(newx) != object$dim[1]) {
-    refuse("newx has ", ncol(newx), " columns, but the model has ", object$dim[1])
+  if (ncol(newx) != length(features)) {
+    refuse("newx has ", ncol(newx), " columns, but the model has ", length(features))
   }
+  moved <- which(colnames(newx) != features)[1]
+  if (!is.na(moved) && setequal(colnames(newx), features)) {
+    refuse("newx has the columns of x in another order: column ", moved, " is ", colnames(newx)[moved],
+           " and not ", features[moved])
+  }
+  newx
+}
+
+predict_links <- function(object, models, newx, newoffset) {
+  newx <- read_new_rows(newx, rownames(models[[1]]$beta))
   links <- do.call(rbind, lapply(models, function(model) linear_predictor(newx, model$beta, model$a0)))
   if (object$offset == is.null(newoffset)) {
     refuse(if (object$offset) "the model has an offset, so it needs newoffset" else

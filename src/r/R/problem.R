@@ -4,6 +4,7 @@
 read_problem <- function(given) {
   refuse_others(eval(quote(list(...)), given))
   x <- as_features(given$x, "x")
+  if (any(dim(x) == 0)) refuse("x is empty: it has ", nrow(x), " rows and ", ncol(x), " columns")
   family <- read_family(given$family)
   response <- read_response(given$y, family)
   if (NROW(response$y) != nrow(x)) refuse("x has ", nrow(x), " rows but y has ", NROW(response$y))

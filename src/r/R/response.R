@@ -21,6 +21,7 @@ read_response <- function(y, family) {
   if (inherits(y, "Matrix")) y <- as.matrix(y)
   if (family == "cox") return(read_times(y))
   if (inherits(y, "Surv")) refuse("y is a Surv object, which needs family = \"cox\"")
+  if (family == "binomial" && are_proportions(y)) return(list(y = as.double(y), classes = c("0", "1")))
   if (family %in% c("binomial", "multinomial")) {
     return(if (NCOL(y) == 1) read_labels(y, family) else read_counts(y, family))
   }
@@ -30,6 +31,11 @@ read_response <- function(y, family) {
   }
   if (NCOL(y) != 1) refuse("y has ", NCOL(y), " columns; only family \"mgaussian\" takes several")
   list(y = as_numbers(y, "y"))
+}
+
+# Two values are labels.
+are_proportions <- function(y) {
+  is.numeric(y) && NCOL(y) == 1 && isTRUE(all(y >= 0 & y <= 1)) && length(unique(y)) > 2
 }
 
 read_labels <- function(y, family) {

@@ -23,7 +23,7 @@ lassogrid(x, y,
   Other numeric matrices and data frames are converted first.}
 \item{y}{Numbers for \code{"gaussian"} and \code{"poisson"}, and a matrix of them for \code{"mgaussian"}.
   For \code{"binomial"}, a factor whose second level is the event, labels that \code{factor} can
-  sort, or two columns of counts. For \code{"multinomial"}, a factor, labels, or a matrix with one
+  sort, proportions, or two columns of counts. For \code{"multinomial"}, a factor, labels, or a matrix with one
   positive count in each row. For \code{"cox"}, a \code{Surv} object of type right or counting,
   perhaps from \code{\link{stratifySurv}}, or a matrix with the columns \code{time} and \code{status}.}
 \item{family}{A name, or one of \code{gaussian()}, \code{binomial()} and \code{poisson()} with its
