@@ -3,8 +3,9 @@
 #include "cpu/tile.h"
 
 enum {
-    DEPTH = 256,       /* so that a tile's columns of b stay in L1 */
+    DEPTH = 256,       /* so that a strip of b stays in L1 */
     BLOCK = 24 * 1024, /* values of a: what L2 can spare, and the stack too */
+    STRIP = 8,         /* columns of b at once: a cache line, where they lie side by side */
     AHEAD = 8          /* columns between asking for one and packing it */
 };
 
@@ -53,16 +54,17 @@ static void pack_tiles(operand a, int64_t rows, int64_t depth, double factor, do
 static operand pack_strip(operand b, int64_t depth, double *restrict to) {
     for (int64_t k = 0; k < depth; k++) {
         const double *from = b.data + k * b.depth_step;
-        __builtin_prefetch(from + 3 * TILE_COLS - 1, 0, 2);
-        UNROLLED for (int j = 0; j < TILE_COLS; j += LANES) {
-            store(to + k * TILE_COLS + j, load(from + j));
+        __builtin_prefetch(from + 3 * STRIP - 1, 0, 2);
+        UNROLLED for (int j = 0; j < STRIP; j += LANES) {
+            store(to + k * STRIP + j, load(from + j));
         }
     }
-    return (operand){to, 1, TILE_COLS};
+    return (operand){to, 1, STRIP};
 }
 
 /* c −= a·b for one tile. One at an edge, or on the diagonal, goes by way of a whole one. */
-static void subtract_from(lg_matrix c, int64_t below, const double *a, operand b, int64_t depth) {
+LG_INLINE void subtract_from(lg_matrix c, int64_t below, const double *a, operand b,
+                             int64_t depth) {
     const bool is_whole = c.rows % LANES == 0 && c.rows <= below + 1;
     _Alignas(64) double edge[TILE_COLS][TILE_ROWS];
     for (int64_t j = 0; j < c.cols; j++) {
@@ -91,17 +93,28 @@ static void subtract_from(lg_matrix c, int64_t below, const double *a, operand b
     }
 }
 
+/* Not inlined, so that the loops around it leave it the registers. */
+__attribute__((noinline)) static void subtract_columns(const lg_matrix *c, int64_t left,
+                                                       int64_t width, int64_t below,
+                                                       const double *a, const operand *b,
+                                                       int64_t depth) {
+    const int64_t bottom = lg_imin(c->rows, left + width + below);
+    for (int64_t top = 0; top < bottom; top += TILE_ROWS) {
+        subtract_from(lg_part(*c, top, left, lg_imin(TILE_ROWS, bottom - top), width),
+                      left + below - top, a + top * depth, *b, depth);
+    }
+}
+
 static void subtract_block(lg_matrix c, int64_t below, const double *a, operand b, int64_t depth) {
-    _Alignas(64) double room[DEPTH * TILE_COLS];
-    for (int64_t left = lg_imax(0, -below); left < c.cols; left += TILE_COLS) {
-        const int64_t width = lg_imin(TILE_COLS, c.cols - left);
-        const int64_t bottom = lg_imin(c.rows, left + width + below);
-        const operand strip = b.step == 1 && width == TILE_COLS
-                                  ? pack_strip(part_of(b, left, 0), depth, room)
-                                  : part_of(b, left, 0);
-        for (int64_t top = 0; top < bottom; top += TILE_ROWS) {
-            subtract_from(lg_part(c, top, left, lg_imin(TILE_ROWS, bottom - top), width),
-                          left + below - top, a + top * depth, strip, depth);
+    _Alignas(64) double room[DEPTH * STRIP];
+    for (int64_t first = lg_imax(0, -below); first < c.cols; first += STRIP) {
+        const int64_t end = lg_imin(first + STRIP, c.cols);
+        const operand strip = b.step == 1 && end - first == STRIP
+                                  ? pack_strip(part_of(b, first, 0), depth, room)
+                                  : part_of(b, first, 0);
+        for (int64_t left = first; left < end; left += TILE_COLS) {
+            const operand some = part_of(strip, left - first, 0);
+            subtract_columns(&c, left, lg_imin(TILE_COLS, end - left), below, a, &some, depth);
         }
     }
 }

@@ -5,9 +5,10 @@
 #include "base/vectors.h"
 
 enum {
-    LONG_COLUMN = 96, /* from here on, packing costs more than summing lanes */
-    FEW_COLUMNS = 16, /* of b, which do not repay the packing of a */
-    SOLVED_ROWS = 256 /* at once: their panel fits L1 */
+    LONG_COLUMN = 96,   /* from here on, packing costs more than summing lanes */
+    FEW_COLUMNS = 48,   /* of b, which do not repay the packing of a ... */
+    FEWER_COLUMNS = 16, /* ... or, where its columns are short, of aᵀ */
+    SOLVED_ROWS = 256   /* at once: their panel fits L1 */
 };
 
 static const lg_kernels *best_kernels(void) {
@@ -29,7 +30,7 @@ void lg_host_add_upper(lg_matrix c, double alpha, lg_matrix a, lg_transposed whi
     const bool is_whole = below + 1 >= c.rows;
     if (which == LG_FIRST && c.cols == 1 && is_whole) {
         lg_add_dots(c.data, alpha, a.data, a.rows, a.cols, a.ld, b.data);
-    } else if (which == LG_FIRST && (b.rows >= LONG_COLUMN || c.cols < FEW_COLUMNS)) {
+    } else if (which == LG_FIRST && (b.rows >= LONG_COLUMN || c.cols < FEWER_COLUMNS)) {
         lg_host_inner(c, alpha, a, b, below, (lg_matrix){0});
     } else if (which != LG_FIRST && c.cols == 1 && is_whole) {
         lg_add_mix(c.data, alpha, a.data, a.rows, a.cols, a.ld, b.data,
