@@ -41,6 +41,16 @@ Test(footprint, results_larger_than_the_machine) {
 
 /* The sanitizers need terabytes of addresses, and the limit ends with the test's own process. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+static void limit_addresses(rlim_t bytes) {
+    struct rlimit limit;
+    cr_assert_eq(getrlimit(RLIMIT_AS, &limit), 0);
+    limit.rlim_cur = bytes;
+    cr_assert(setrlimit(RLIMIT_AS, &limit) == 0 && getrlimit(RLIMIT_AS, &limit) == 0);
+    if (limit.rlim_cur != bytes) {
+        cr_skip_test("this system, like qemu-user, ignores a limit on addresses");
+    }
+}
+
 Test(footprint, every_call_heeds_the_limit_on_addresses) {
     const char *limit = "but ulimit -v allows 256.0 MiB";
     const problem p = hollow(2, 5000000, 1), tall = hollow(40000000, 1, 1);
@@ -55,14 +65,14 @@ Test(footprint, every_call_heeds_the_limit_on_addresses) {
     lassogrid_frequencies *frequencies;
     lassogrid_subsets *subsets;
     lassogrid_error errors[5];
-    cr_assert_eq(setrlimit(RLIMIT_AS, &(struct rlimit){256 * (rlim_t)MIB, before.rlim_max}), 0);
+    limit_addresses(256 * (rlim_t)MIB);
     const lassogrid_status statuses[] = {
         lassogrid_path(&p.x, &p.y, NULL, &result, &errors[0]),
         lassogrid_cv(&p.x, &p.y, NULL, NULL, &validation, &errors[1]),
         lassogrid_stability(&p.x, &p.y, NULL, NULL, &frequencies, &errors[2]),
         lassogrid_subset(&p.x, &p.y, NULL, &subsets, &errors[3]),
         lassogrid_predict(&model, 0, &tall.x, 1, predictions, &errors[4])};
-    cr_assert_eq(setrlimit(RLIMIT_AS, &before), 0);
+    limit_addresses(before.rlim_cur);
     for (int i = 0; i < COUNT(statuses); i++) {
         cr_assert_gt(need_of(statuses[i], &errors[i], limit), 256);
     }
@@ -82,11 +92,9 @@ Test(footprint, openblas_is_not_left_waiting_for_addresses, .timeout = 60) {
     }
     char pages[32] = "";
     FILE *file = fopen("/proc/self/statm", "re");
-    struct rlimit limit;
     cr_assert(file && fgets(pages, sizeof pages, file) && fclose(file) == 0);
-    cr_assert_eq(getrlimit(RLIMIT_AS, &limit), 0);
-    limit.rlim_cur = (rlim_t)(strtol(pages, NULL, 10) * sysconf(_SC_PAGESIZE) + 20L * MIB);
-    cr_assert_eq(setrlimit(RLIMIT_AS, &limit), 0);
+    const rlim_t limit = (rlim_t)(strtol(pages, NULL, 10) * sysconf(_SC_PAGESIZE) + 20L * MIB);
+    limit_addresses(limit);
     lassogrid_result *result;
     lassogrid_error error;
     need_of(lassogrid_path(&p.x, &p.y, &p.options, &result, &error), &error, "for OpenBLAS");
@@ -108,8 +116,7 @@ Test(footprint, openblas_is_not_left_waiting_for_addresses, .timeout = 60) {
     cr_assert_eq(join_ranks(&c), LASSOGRID_NO_MEMORY);
     dismiss_ranks(&c);
     cr_assert(strstr(c.ranks[1].error.message, "for OpenBLAS"), "%s", c.ranks[1].error.message);
-    limit.rlim_cur += 130L * MIB;
-    cr_assert_eq(setrlimit(RLIMIT_AS, &limit), 0);
+    limit_addresses(limit + 130L * MIB);
     result = solve(&p);
     cr_assert_eq(lassogrid_result_report(result)->threads, 1);
     lassogrid_result_free(result);
