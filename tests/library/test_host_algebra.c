@@ -48,9 +48,10 @@ static double product_at(lg_matrix a, lg_transposed which, lg_matrix b, int64_t 
     return (double)sum;
 }
 
-/* The larger of an error so far and another. NaN is the largest. */
+/* The larger of an error so far and another. NaN is the largest. With fmax, GCC 12 for aarch64
+ * crashes. */
 static double worse(double so_far, double error) {
-    return isnan(error) ? INFINITY : fmax(so_far, fabs(error));
+    return isnan(error) ? INFINITY : fabs(error) > so_far ? fabs(error) : so_far;
 }
 
 static void check_product(int64_t rows, int64_t cols, int64_t depth, lg_transposed which,
