@@ -29,7 +29,7 @@ def jobs(threads: int, folder: str) -> dict[str, Callable[[], object]]:
         x[:, :30] @ rng.standard_normal(30) / 4 + rng.standard_normal(x.shape[0])
         for x in (X, tall, wide, thin)
     )
-    targets = tall[:4000] @ rng.standard_normal((1000, 300))
+    targets = X @ rng.standard_normal((300, 300)) / 10 + rng.standard_normal((3000, 300))
     options = {"device": "cpu", "quiet": True} | ({"threads": threads} if threads else {})
 
     def job(call: str, *data: object, **more: object) -> Callable[[], object]:
@@ -47,7 +47,7 @@ def jobs(threads: int, folder: str) -> dict[str, Callable[[], object]]:
         "lasso, sparse": job("path", thin, y_thin, min_ratio=0.01),
         "elastic net": job("path", wide, y_wide, l1_ratio=0.5, n_lambdas=100),
         "cv": job("cv", tall, y_tall),
-        "ridge, 300 targets": job("cv", tall[:4000], targets, l1_ratio=0, n_lambdas=20, keep="min"),
+        "ridge, 300 targets": job("cv", X, targets, l1_ratio=0, n_lambdas=20, keep="min"),
         "binomial": job("path", tall, y_tall > 0, family="binomial", n_lambdas=100),
         "multinomial": job("path", X, np.digitize(y, [-1, 0, 1]), family="multinomial"),
         "Cox": job("path", X, np.exp(y), family="cox", event=1),
