@@ -26,6 +26,13 @@ def _bands(rng: Generator) -> Problem:
     return standardized(structures.bands(rng, 6_000, 6_000, 19), 150, rng)
 
 
+def _blur(rng: Generator, n: int = 6_000) -> Problem:
+    """With little noise, so that many neighbours, which are nearly alike, are active."""
+    X = structures.bands(rng, n, n, 19)
+    signal = X[:, rng.choice(n, 150, replace=False)] @ rng.standard_normal(150)
+    return Problem(X, signal + 0.2 * signal.std() * rng.standard_normal(n)).standardized()
+
+
 def _splines(rng: Generator) -> Problem:
     return standardized(structures.splines(rng, 30_000, 6_000, 4), 150, rng)
 
@@ -54,6 +61,10 @@ def _one(share: float) -> Callable[[Problem], Array]:
     return lambda problem: np.array([share * problem.lambda_max()])
 
 
+def _deep(problem: Problem) -> Array:
+    return np.geomspace(1, 1e-3, 100) * problem.lambda_max()
+
+
 COARSE = _path(100)
 
 
@@ -74,6 +85,7 @@ CLIFFS = {
     "text-ridge-one": Cliff("Ridge on text, one λ", _text, lambda _: np.array([0.1]), 0),
     "text-ridge": Cliff("Ridge on text, 100 λ", _text, lambda _: np.geomspace(100, 0.1, 100), 0),
     "bands": Cliff("Banded X, 100 λ", _bands),
+    "blur": Cliff("Banded X with little noise, 100 λ to λmax/1,000", _blur, _deep),
     "splines": Cliff("Cubic splines, 100 λ", _splines),
     "fixed-effects": Cliff("3,000 unpenalised indicators, 100 λ", _fixed_effects),
     "dense-ridge-one": Cliff(

@@ -1,9 +1,10 @@
 /* Descent and the sparse factor, on problems that are far too small to leave the sweep by
  * themselves. The linker sends the cost model's answers through these wrappers. */
 #include "problem/route_cost.h"
+#include "solvers/newton/factored.h"
 
 #include "failing.h"
-#include "fits.h"
+#include "family_fits.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,6 +39,30 @@ double __wrap_lg_most_factor_work(const lg_problem *staged) {
 
 double __wrap_lg_most_basis_work(int64_t count) {
     return !is_forced ? __real_lg_most_basis_work(count) : forced == FACTOR ? INFINITY : 0;
+}
+
+__typeof__(lg_factored_nanoseconds) __real_lg_factored_nanoseconds, __wrap_lg_factored_nanoseconds;
+__typeof__(lg_solve_factored) __real_lg_solve_factored, __wrap_lg_solve_factored;
+__typeof__(lg_apply_sparse_factor) __real_lg_apply_sparse_factor, __wrap_lg_apply_sparse_factor;
+static int64_t factored_solves;
+
+double __wrap_lg_factored_nanoseconds(const lg_factored *f, const lg_variables *set, double entries,
+                                      int64_t anchors, int64_t answers) {
+    return is_forced && isfinite(f->work)
+               ? 0
+               : __real_lg_factored_nanoseconds(f, set, entries, anchors, answers);
+}
+
+bool __wrap_lg_solve_factored(lg_factored *f, const lg_backend *backend, double slack,
+                              const double *lambdas, lg_matrix linear, lg_matrix w) {
+    const bool is_solved = __real_lg_solve_factored(f, backend, slack, lambdas, linear, w);
+    __atomic_fetch_add(&factored_solves, is_solved, __ATOMIC_RELAXED);
+    return is_solved;
+}
+
+void __wrap_lg_apply_sparse_factor(lg_factored *f, lg_matrix sides) {
+    __atomic_fetch_add(&factored_solves, 1, __ATOMIC_RELAXED);
+    __real_lg_apply_sparse_factor(f, sides);
 }
 
 enum { ROWS = 160, COLS = 90, LAMBDAS = 40 };
@@ -131,6 +156,26 @@ static double check_patterns(route how) {
 
 Test(handover, a_sparse_factor_finds_the_sweeps_answers) {
     cr_assert_gt(check_patterns(FACTOR), 0.6);
+}
+
+Test(handover, a_sparse_factor_solves_other_families_and_groups) {
+    const int models[] = {0, 1, 4, 5, 6, 10, 12}; /* where D is a weight for each row */
+    for (int round = 0; round < 14; round++) {
+        drawn d = draw_model(models[round % 7], round % 3 ? WEIGHTED : 0, ROWS, COLS);
+        d.p.options.n_lambdas = 20;
+        d.p.options.min_ratio = 0.05;
+        d.p.options.tol = 1e-8;
+        d.p.options.l1_ratio = round < 7 ? 1 : 0.5;
+        d.p.options.intercept = round % 4 != 1;
+        d.p.options.threads = 1 + round % 2;
+        const problem p = patterned(&d.p, (pattern)(round % SCATTERED));
+        factored_solves = 0;
+        lassogrid_result *result = solve_by(FACTOR, p);
+        cr_assert_gt(factored_solves, 2, "%s, round %d", d.label, round);
+        assert_optimal(&d.p, lassogrid_result_solutions(result), 2, d.label);
+        lassogrid_result_free(result);
+        free_drawn(&d);
+    }
 }
 
 Test(handover, descent_finds_the_sweeps_answers) { cr_assert_gt(check_patterns(DESCENT), 0.6); }

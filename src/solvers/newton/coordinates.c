@@ -4,6 +4,9 @@
 static const double CLASS_BOUND = 1.5;
 /* Of a column's curvature before centring: what is left after may be no more than its rounding. */
 static const double LEAST_SHARE = 1e-12;
+/* A bound on a group's curvature that is so many times too high is replaced, with this margin. */
+static const double HIGH_BOUND = 1.5, MARGIN = 1.1;
+enum { POWER_STEPS = 5 };
 
 static bool is_sparse(const lg_variables *set) { return set->problem->copy.start != NULL; }
 
@@ -88,33 +91,84 @@ LG_VECTORISED void lg_weigh_coordinate(const lg_coordinates *all, lg_coordinate 
                           LEAST_SHARE * squares + DBL_MIN);
 }
 
-/* A group's weights move together, so each one's curvature gains Gershgorin's bound on its overlap
- * with the others. `sums` are by output and row, and all 0 before and after. */
-static void bound_cell(const lg_coordinates *all, const lg_cell *cell, double *sums) {
-    const int64_t rows = all->set->problem->rows, units = cell->end - cell->first;
-    for (int pass = 0; pass < 3; pass++) {
-        for (lg_coordinate *c = all->by_unit + cell->first; c < all->by_unit + cell->end; c++) {
-            const double *d = all->weights + c->output * rows, mass = all->masses[c->output];
-            double *own = sums + c->output * rows, bound = 0;
-            for (int64_t at = 0; at < c->count; at++) {
-                const int64_t i = lg_listed(c->rows, at);
-                const double size = fabs(c->scale * c->values[at]);
-                bound += size * d[i] * own[i];
-                own[i] = pass == 0 ? own[i] + size : pass == 1 ? own[i] : 0;
-            }
-            if (pass == 1) {
-                lg_weigh_coordinate(all, c);
-                c->curvature = lg_max(c->curvature, bound) +
-                               (double)units * mass * pow(c->centre - c->overlap / mass, 2);
-            }
+static void clear_sums(const lg_coordinate *first, const lg_coordinate *end, int64_t rows,
+                       double *sums) {
+    for (const lg_coordinate *c = first; c < end; c++) {
+        for (int64_t at = 0; at < c->count; at++) {
+            sums[c->output * rows + lg_listed(c->rows, at)] = 0;
         }
+    }
+}
+
+/* The largest eigenvalue of one output's columns' correlations, by the power method. */
+static double find_overlap(const lg_coordinates *all, const lg_coordinate *c, int64_t units,
+                           double *x, double *sums) {
+    const int64_t rows = all->set->problem->rows;
+    const double *d = all->weights + c->output * rows, mass = all->masses[c->output];
+    double *fit = sums + c->output * rows, norm = 0;
+    for (int64_t u = 0; u < units; u++) {
+        x[u] = 1 + sin((double)(u * u));
+        norm += x[u] * x[u];
+    }
+    for (int step = 0; step < POWER_STEPS; step++) {
+        double shift = 0, overlap = 0;
+        for (int64_t u = 0; u < units; u++) {
+            const double w = x[u] / sqrt(norm * c[u].curvature);
+            lg_scatter_lines(&c[u], &w, 1, fit);
+            shift += w * c[u].centre;
+            overlap += w * c[u].overlap;
+        }
+        norm = DBL_MIN;
+        for (int64_t u = 0; u < units; u++) {
+            lg_gather_lines(&c[u], d, fit, 1, &x[u]);
+            x[u] -= shift * c[u].overlap + c[u].centre * (overlap - shift * mass);
+            x[u] /= sqrt(c[u].curvature);
+            norm += x[u] * x[u];
+        }
+        clear_sums(c, c + units, rows, sums);
+    }
+    return sqrt(norm);
+}
+
+/* A group's weights move together, so each one's curvature gains Gershgorin's bound on its overlap
+ * with the others. That ignores signs and centring, so a high one gives way to an estimate. `sums`
+ * are by output and row, and all 0 before and after; `room` has two numbers for each unit. */
+static void bound_cell(const lg_coordinates *all, const lg_cell *cell, double *sums, double *room) {
+    const int64_t rows = all->set->problem->rows, units = cell->end - cell->first;
+    lg_coordinate *first = all->by_unit + cell->first, *end = first + units;
+    for (const lg_coordinate *c = first; c < end; c++) {
+        for (int64_t at = 0; at < c->count; at++) {
+            sums[c->output * rows + lg_listed(c->rows, at)] += fabs(c->scale * c->values[at]);
+        }
+    }
+    double *bounds = room, highest = 0;
+    for (lg_coordinate *c = first; c < end; c++) {
+        const double *d = all->weights + c->output * rows, mass = all->masses[c->output];
+        double bound = 0;
+        for (int64_t at = 0; at < c->count; at++) {
+            const int64_t i = lg_listed(c->rows, at);
+            bound += fabs(c->scale * c->values[at]) * d[i] * sums[c->output * rows + i];
+        }
+        lg_weigh_coordinate(all, c);
+        bounds[c - first] = lg_max(c->curvature, bound) +
+                            (double)units * mass * pow(c->centre - c->overlap / mass, 2);
+        highest = lg_max(highest, bounds[c - first] / c->curvature);
+    }
+    clear_sums(first, end, rows, sums);
+    const double estimate = highest > 2 * HIGH_BOUND && first->output == end[-1].output
+                                ? MARGIN * find_overlap(all, first, units, room + units, sums)
+                                : INFINITY;
+    for (lg_coordinate *c = first; c < end; c++) {
+        c->curvature = HIGH_BOUND * estimate < highest ? c->curvature * lg_max(1, estimate)
+                                                       : bounds[c - first];
     }
 }
 
 bool lg_find_coordinates(lg_coordinates *all, lg_pool *pool, lg_variables *set,
                          const lg_cells *cells) {
     const int64_t units = lg_count_units(set), outputs = set->loss->rows.outputs;
-    const int64_t length = set->loss->length, values = 2 * length + outputs;
+    const int64_t length = set->loss->length,
+                  values = 2 * length + outputs + (cells ? 2 * units : 0);
     all->set = set;
     all->weights =
         lg_host_room(pool, &all->room, 8 * values + units * (int64_t)sizeof(lg_coordinate), 1);
@@ -132,7 +186,7 @@ bool lg_find_coordinates(lg_coordinates *all, lg_pool *pool, lg_variables *set,
     double *sums = memset(all->weights + length, 0, cells ? (size_t)length * sizeof *sums : 0);
     for (int64_t i = 0; cells && i < cells->count; i++) {
         if (cells->cells[i].end - cells->cells[i].first > 1) {
-            bound_cell(all, &cells->cells[i], sums);
+            bound_cell(all, &cells->cells[i], sums, all->masses + outputs);
         }
     }
     return true;

@@ -7,9 +7,8 @@
 #ifndef LG_COORDINATES_H
 #define LG_COORDINATES_H
 
+#include "base/lanes.h"
 #include "solvers/newton/cells.h"
-
-enum { LG_LANES = 8 }; /* a line is then one of the cache */
 
 typedef struct {
     const int32_t *rows; /* NULL for all */
@@ -48,8 +47,6 @@ static inline bool lg_is_coupled(const lg_loss *loss) {
 static inline bool lg_has_intercept(const lg_variables *set, int64_t output) {
     return output < set->intercepts || set->loss->rows.family == LASSOGRID_COX;
 }
-
-typedef double lg_lanes __attribute__((vector_size(8 * LG_LANES), aligned(8), may_alias));
 
 /* out = sᵀd·lines. Here and below, `lanes` is a constant: 1 or LG_LANES. */
 LG_INLINE void lg_gather_lines(const lg_coordinate *c, const double *d, const double *lines,

@@ -6,6 +6,7 @@
 #define LG_GROUPED_H
 
 #include "solvers/newton/cells.h"
+#include "solvers/newton/factored.h"
 #include "solvers/newton/quadratic.h"
 
 /* How well a model that is iterated must be solved. */
@@ -17,9 +18,9 @@ typedef struct {
     bool has_bends;  /* ... or else finds there, for the weights that come in */
 } lg_aim;
 
-/* How (H + Λ)⁻¹ is applied: by its own factor; by one of the rows, where those are fewer; or not at
- * all, which makes the splitting a proximal gradient step. */
-typedef enum { LG_ON_MEMBERS, LG_ON_ROWS, LG_IN_STEPS } lg_resolvent_route;
+/* How (H + Λ)⁻¹ is applied: by its own factor, dense or sparse; by one of the rows, where those are
+ * fewer; or not at all, which makes the splitting a proximal gradient step. */
+typedef enum { LG_ON_MEMBERS, LG_ON_SPARSE, LG_ON_ROWS, LG_IN_STEPS } lg_resolvent_route;
 
 typedef struct {
     double lambda;  /* that it suits, or 0 if there is none */
@@ -75,6 +76,7 @@ typedef struct {
     lg_variables *set;
     const double *shifts; /* by unit, or NULL: curvatures that hold the weights near their last */
     double least_pivot;
+    lg_factored *factored; /* NULL unless H is sparse */
 
     lg_aim aim;
     lg_cells cells;

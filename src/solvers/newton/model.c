@@ -20,6 +20,7 @@ static bool prepare_groups(lg_model *model) {
     g->pool = &model->pool;
     g->set = model->set;
     g->shifts = is_held ? model->q.shifts : NULL;
+    g->factored = model->is_factored ? &model->factored : NULL;
     g->least_pivot = model->q.least_pivot;
     return lg_prepare_groups(g, model->q.penalties);
 }

@@ -18,8 +18,8 @@ typedef struct {
     lg_pool pool;
     lg_variables *set;
     bool is_unpenalised; /* λ is 0, so no weight has a kink there */
-    bool is_cycling,
-        uses_kernel; /* its solver, if that is either. The kernel's takes no linear terms */
+    /* Its solver, if that is one of these. The kernel's takes no linear terms. */
+    bool is_cycling, is_factored, uses_kernel;
     double ridge_lambda;
     lg_aim aim;
     bool is_alone; /* its Hessian will serve one step of one λ */
@@ -36,6 +36,7 @@ typedef struct {
     double usual_cycles;        /* for a bundle of them */
     lg_coordinates coordinates;
 
+    lg_factored factored;
     lg_kernel kernel;
 
     lg_quadratic q; /* by unit */
@@ -52,9 +53,15 @@ typedef struct {
     lg_buffer terms_room, side_room, step_room, fit_room, host_room;
 } lg_model;
 
+/* Whether its cost grows only as the working set's entries. */
+static inline bool lg_bears_many(const lg_model *model) {
+    return model->is_cycling || model->is_factored;
+}
+
 /* Whether its solver leaves the fits, and cannot tell the gradients from a Hessian. */
 static inline bool lg_gives_fits(const lg_model *model) {
-    return model->is_cycling || model->uses_kernel;
+    return model->is_cycling || model->uses_kernel ||
+           (model->is_factored && !model->set->has_groups);
 }
 
 /* Says what the coming solves are for: so many λ to iterate, and so many more to answer from those.
@@ -84,10 +91,10 @@ bool lg_cycle_model(lg_model *model, const double *lambdas, lg_matrix linear, lg
 bool lg_solve_by_kernel(lg_model *model, const double *lambdas, lg_matrix responses, lg_matrix w,
                         lg_matrix fits);
 
-/* route.c: sets is_cycling and uses_kernel, and returns whether the whole Hessian is wanted. */
+/* route.c: sets its solver, and returns whether the whole Hessian is wanted. */
 bool lg_choose_route(lg_model *model);
-/* Makes the next choice count on many more cycles. */
-void lg_tire_of_cycles(lg_model *model);
+/* Makes the next choice count on many more cycles, or do without a sparse factor. */
+void lg_tire_of_route(lg_model *model);
 
 /* descend.c: what lg_solve_model does, without groups, where the Hessian is not whole. */
 bool lg_descend_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w);

@@ -68,8 +68,8 @@ LG_VECTORISED static int64_t forecast(const lg_plan *plan, lg_newton *n, double 
  * groups or a large set, a window's factors cost more than either. Cycles lose little by them. */
 static int64_t most_entrants(const lg_newton *n) {
     const int64_t members = lg_count_members(n);
-    if (n->model.is_cycling || n->set.has_groups) {
-        return 32 + (n->model.is_cycling ? 4 * members : members / 5);
+    if (lg_bears_many(&n->model) || n->set.has_groups) {
+        return 32 + (lg_bears_many(&n->model) ? 4 * members : members / 5);
     }
     const int64_t by_passes = lg_imin(members / 2, lg_imin(48 + n->loss.length / 100, 256));
     return 24 + lg_imax(by_passes, members / 6);

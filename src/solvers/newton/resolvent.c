@@ -26,7 +26,11 @@ bool lg_prefers_rows(const lg_variables *set) {
     return 2 * lg_member_entries(set) + rows * rows < units * units && can_factor_rows(set);
 }
 
-static lg_resolvent_route choose_route(const lg_variables *set) {
+static lg_resolvent_route choose_route(const lg_grouped *g) {
+    const lg_variables *set = g->set;
+    if (g->factored) {
+        return LG_ON_SPARSE;
+    }
     if (lg_has_whole_hessian(set)) {
         return lg_prefers_rows(set) ? LG_ON_ROWS : LG_ON_MEMBERS;
     }
@@ -220,10 +224,10 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
     r->roots = r->metric + units;
     r->inverses = r->roots + units;
     r->reaches = r->inverses + units;
-    r->route = choose_route(g->set);
+    r->route = choose_route(g);
     r->lambda = s->lambda;
     r->serial++;
-    r->patience = LEAST_PATIENCE + units / (3 * g->cells.width * g->busy);
+    r->patience = LEAST_PATIENCE + (g->factored ? 0 : units / (3 * g->cells.width * g->busy));
     /* A group of columns that are alike enters where its curvature is far above their own. */
     const double most = MOST * exp(0.5 * lg_max(0, g->radial.stiffness));
     lg_cell_norms(&g->cells, s->w, g->cells.squares, r->by_cell);
@@ -235,7 +239,11 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
         r->by_cell[i] = lg_max(least * cell->curvature, lg_min(own, most * cell->curvature));
     }
     spread_metric(g);
-    if (r->route == LG_IN_STEPS || !(r->route == LG_ON_ROWS ? factor_rows(g) : factor_members(g))) {
+    const bool is_factored =
+        r->route == LG_ON_SPARSE ? lg_make_sparse_factor(g->factored, r->inverses)
+        : r->route == LG_ON_ROWS ? factor_rows(g)
+                                 : r->route == LG_ON_MEMBERS && factor_members(g);
+    if (!is_factored) {
         measure_steps(g);
     }
     return lg_healthy(g->pool->backend);
@@ -255,6 +263,8 @@ bool lg_apply_resolvent(lg_grouped *g) {
     const lg_matrix by_unit = lg_by_unit(set, side);
     if (r->route == LG_ON_MEMBERS) {
         solve(backend, r->factor, by_unit);
+    } else if (r->route == LG_ON_SPARSE) {
+        lg_apply_sparse_factor(g->factored, by_unit);
     } else if (r->route == LG_ON_ROWS) {
         const lg_matrix fits = lg_fit_room(g->pool, &r->fit_room, set->loss, g->busy);
         backend->ops->scale(backend, by_unit, by_unit, r->inverses, NULL);

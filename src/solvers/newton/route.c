@@ -59,7 +59,11 @@ void lg_expect_solves(lg_model *model, int64_t anchors, int64_t answers) {
     model->is_alone = anchors == 1;
 }
 
-void lg_tire_of_cycles(lg_model *model) {
+void lg_tire_of_route(lg_model *model) {
+    if (model->is_factored) {
+        model->factored.work = INFINITY;
+        return;
+    }
     model->usual_cycles = lg_max(2 * model->usual_cycles, model->most_cycles);
     model->cycles = 0;
 }
@@ -70,7 +74,7 @@ static double cost_of_cycle(const lg_model *model, double entries) {
     const double entry = is_dense(set)     ? 0.35
                          : model->is_alone ? 1.2
                                            : 1.6,
-                 member = 20, least = 1500;
+                 member = set->has_groups ? 40 : 20, least = 1500;
     const double row = (set->loss->rows.family == LASSOGRID_COX ? 8
                         : lg_is_coupled(set->loss)              ? 3
                                                                 : 1) *
@@ -109,7 +113,6 @@ static bool may_cycle(const lg_model *model) {
                                   (set->shared > 1 || set->loss->rows.outputs == 2);
     return !is_centred_later && !model->is_unpenalised &&
            model->damping + model->free_damping == 0 && !model->has_dependents &&
-           model->usual_cycles < MOST_CYCLES &&
            (!is_dense(set) || (model->is_alone && !set->has_groups && !is_wide_ridge));
 }
 
@@ -131,19 +134,40 @@ static bool suits_kernel(const lg_model *model) {
 }
 
 /* The Hessian's work is shared among threads, at some loss, and most cycles' is not. */
-static double count_affordable(const lg_model *model, double entries) {
+static double shared_cost_of_hessian(const lg_model *model, double entries) {
     const double hessian = cost_of_hessian(model, entries), flops_each = 10, loss = 0.5;
     const int team = lg_blas_team(model->pool.backend, flops_each * hessian);
-    return hessian / (1 + (1 - loss) * (team - 1)) / cost_of_cycle(model, entries);
+    return hessian / (1 + (1 - loss) * (team - 1));
+}
+
+static void weigh_routes(lg_model *model, double entries) {
+    const lg_variables *set = model->set;
+    const double dense = shared_cost_of_hessian(model, entries);
+    const bool may_factor =
+        !is_dense(set) && set->loss->rows.outputs == set->width && !lg_is_coupled(set->loss);
+    const double sparse = may_factor ? lg_factored_nanoseconds(&model->factored, set, entries,
+                                                               model->anchors, model->answers)
+                                     : INFINITY;
+    const double affordable = lg_min(dense, sparse) / cost_of_cycle(model, entries);
+    model->most_cycles = lg_min(MOST_CYCLES, PATIENCE * affordable);
+    model->is_cycling = model->usual_cycles < MOST_CYCLES &&
+                        model->usual_cycles * count_bundles(model) < affordable;
+    model->is_factored = !model->is_cycling && sparse < dense;
 }
 
 bool lg_choose_route(lg_model *model) {
     model->uses_kernel = suits_kernel(model);
+    model->is_cycling = model->is_factored = false;
     const double entries =
         !model->uses_kernel && may_cycle(model) ? lg_coordinate_entries(model->set) : 0;
-    const double affordable = entries > 0 ? count_affordable(model, entries) : 0;
-    model->most_cycles = lg_min(MOST_CYCLES, PATIENCE * affordable);
-    model->is_cycling = model->usual_cycles * count_bundles(model) < affordable;
+    if (entries > 0) {
+        weigh_routes(model, entries);
+    }
+    if (model->is_factored) { /* only forming it shows what it costs */
+        lg_prepare_factored(&model->factored, &model->pool, model->set, model->q.penalties,
+                            model->anchors);
+        weigh_routes(model, entries);
+    }
     model->set->is_sparing = lg_gives_fits(model) && model->is_alone && model->set->is_in_place;
-    return !lg_gives_fits(model) && is_worth_factoring(model);
+    return !lg_gives_fits(model) && !model->is_factored && is_worth_factoring(model);
 }

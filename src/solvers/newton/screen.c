@@ -118,7 +118,8 @@ int64_t lg_most_admitted(const lg_newton *n) {
     for (int64_t i = 0; i < w.rows; i++) {
         active += lg_column(w, w.cols - 1)[i] != 0;
     }
-    const int64_t growth = (n->model.is_cycling ? 4 : 2) * members * active / lg_imax(1, w.rows);
+    const int64_t growth =
+        (lg_bears_many(&n->model) ? 4 : 2) * members * active / lg_imax(1, w.rows);
     return lg_imax(FEWEST_ADMITTED, lg_imax(members / 2, growth));
 }
 

@@ -5,6 +5,7 @@ static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a 
 /* Of the gap that is wanted, for a model that is iterated. */
 static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25, FIT_SHARE = 0.5;
 static const double WHOLE_SHARE = 0.7; /* where it is the loss itself */
+static const double ROUGH_SLACK = 1; /* of a gradient, over its penalty and the root of that gap */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     const int64_t rows = n->set.count;
@@ -245,6 +246,20 @@ static bool solve_by_kernel(lg_newton *n, lg_points *points, lg_matrix from) {
            lg_solve_by_kernel(&n->model, points->lambdas, responses, points->w, points->duals);
 }
 
+static bool solve_by_route(lg_newton *n, lg_points *points, lg_matrix from) {
+    lg_model *model = &n->model;
+    if (model->is_factored) {
+        const double goal = model->aim.goal;
+        const double slack = model->aim.is_rough ? ROUGH_SLACK * sqrt(goal) : goal;
+        return lg_solve_factored(&model->factored, n->pool.backend, slack, points->lambdas,
+                                 points->linear, points->w);
+    }
+    find_fits(n, points->w, points->duals);
+    return model->uses_kernel
+               ? solve_by_kernel(n, points, from)
+               : lg_cycle_model(model, points->lambdas, points->linear, points->w, points->duals);
+}
+
 /* Leaves the fits in the duals' place. A certificate rests on a product, and not on the sum of many
  * steps. If the cycles run out, the model is prepared for another route. */
 static bool solve_with_fits(lg_newton *n, lg_points *points, lg_matrix from, bool certifies) {
@@ -256,15 +271,12 @@ static bool solve_with_fits(lg_newton *n, lg_points *points, lg_matrix from, boo
     points->bends.data = NULL;
     lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
     while (lg_gives_fits(model) && lg_healthy(n->pool.backend)) {
-        find_fits(n, points->w, points->duals);
-        if (points->duals.data &&
-            (model->uses_kernel ? solve_by_kernel(n, points, from)
-                                : lg_cycle_model(model, points->lambdas, points->linear, points->w,
-                                                 points->duals))) {
-            (certifies ? multiply_out : keep_fits)(n, points->w, points->duals);
+        if (points->duals.data && solve_by_route(n, points, from)) {
+            (certifies || model->is_factored ? multiply_out : keep_fits)(n, points->w,
+                                                                         points->duals);
             return true;
         }
-        lg_tire_of_cycles(model);
+        lg_tire_of_route(model);
         lg_prepare_for(n, points->w, 1);
     }
     return false;

@@ -244,6 +244,41 @@ void lg_solve_sparse(lg_sparse_factor *f, double *x) {
     solve_backward(f, x);
 }
 
+LG_VECTORISED static void solve_lanes(const lg_sparse_factor *f, lg_lanes *restrict x) {
+    const int64_t head = f->gram->head, width = f->corner.cols;
+    for (int64_t j = 0; j < head; j++) {
+        const lg_lanes known = x[j];
+        for (int64_t at = f->start[j], end = f->end[j]; at < end; at++) {
+            x[f->row[at]] -= f->value[at] * known;
+        }
+        x[j] = known * f->roots[j];
+    }
+    for (int64_t c = 0; c < width; c++) {
+        const double *coupling = lg_column(f->coupling, c), *corner = lg_column(f->corner, c);
+        lg_lanes sum = x[head + c];
+        for (int64_t j = 0; j < head + c; j++) {
+            sum -= (j < head ? coupling[j] : corner[j - head]) * x[j];
+        }
+        x[head + c] = sum * corner[c];
+    }
+    for (int64_t c = width - 1; c >= 0; c--) {
+        const double *coupling = lg_column(f->coupling, c), *corner = lg_column(f->corner, c);
+        const lg_lanes known = x[head + c] *= corner[c];
+        for (int64_t j = 0; j < head + c; j++) {
+            x[j] -= (j < head ? coupling[j] : corner[j - head]) * known;
+        }
+    }
+    for (int64_t j = head - 1; j >= 0; j--) {
+        lg_lanes sum = x[j] * f->roots[j];
+        for (int64_t at = f->end[j] - 1, first = f->start[j]; at >= first; at--) {
+            sum -= f->value[at] * x[f->row[at]];
+        }
+        x[j] = sum;
+    }
+}
+
+void lg_solve_sparse_lanes(const lg_sparse_factor *f, lg_lanes *x) { solve_lanes(f, x); }
+
 /* It is the sum of squares of the Cholesky factor's inverse. Column k of the head's lies on the
  * path from k to its root. */
 double lg_sparse_inverse_trace(const lg_sparse_factor *f, double *x) {

@@ -3,6 +3,7 @@
 #ifndef LG_SPARSE_FACTOR_H
 #define LG_SPARSE_FACTOR_H
 
+#include "base/lanes.h"
 #include "solvers/sparse/gram.h"
 
 typedef struct {
@@ -43,6 +44,10 @@ static inline int32_t lg_parent_place(const lg_sparse_factor *factor, int64_t k)
 
 /* Solves in place. The places that are left out get 0. */
 void lg_solve_sparse(lg_sparse_factor *factor, double *x);
+
+/* The same for several sides, which lie side by side. It needs a factor that left no place out, and
+ * uses none of its scratch. */
+void lg_solve_sparse_lanes(const lg_sparse_factor *factor, lg_lanes *x);
 
 /* The trace of the inverse. x is room for a number at each place. */
 double lg_sparse_inverse_trace(const lg_sparse_factor *factor, double *x);

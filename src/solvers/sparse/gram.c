@@ -9,7 +9,9 @@ enum { BORDER_SPARSITY = 8, MOST_IN_BORDER = 128 };
 typedef struct {
     const lg_sparse *s;
     const int32_t *features;
-    int64_t count, most;
+    int64_t count;
+    const lg_gram_weights *by_row;
+    int64_t most;
     lg_pool pool;
     /* The columns so far, by rows. Row i has those from row_start[i] to row_end[i]. */
     int64_t *row_start, *row_end;
@@ -82,7 +84,7 @@ static int64_t multiply_column(const triangle *t, int32_t k) {
         }
         touched += end - first;
         t->row_column[end] = k;
-        t->row_value[end] = value;
+        t->row_value[end] = t->by_row ? value * t->by_row->weights[s->row[at]] : value;
     }
     return touched;
 }
@@ -177,23 +179,56 @@ static inline void put(const lg_sparse_gram *gram, const unsorted *u, int64_t ro
     }
 }
 
-/* The intercept's column is root_weights/√n, and each centred column has norm 1. */
-static void spread_entries(const lg_sparse_gram *gram, const triangle *t, const int32_t *place,
+typedef struct {
+    double squares, overlap; /* with itself and with the intercept's column */
+} products;
+
+/* Without weights, the intercept's column and each centred one have norm 1. */
+static products multiply_own(const triangle *t, int32_t j) {
+    const lg_sparse *s = t->s;
+    if (!t->by_row) {
+        const double mean = s->offsets[j] * sqrt((double)s->rows);
+        return (products){1 + mean * mean, mean};
+    }
+    const double *weights = t->by_row->weights, *roots = t->by_row->roots;
+    products own = {DBL_MIN, 0};
+    for (int64_t at = s->start[j]; at < s->start[j + 1]; at++) {
+        const double weighted = s->value[at] * weights[s->row[at]];
+        own.squares += weighted * s->value[at];
+        own.overlap += roots ? weighted * roots[s->row[at]] : 0;
+    }
+    return own;
+}
+
+static double multiply_roots(const triangle *t) {
+    if (!t->by_row || !t->by_row->roots) {
+        return 1;
+    }
+    double squares = DBL_MIN;
+    for (int64_t i = 0; i < t->s->rows; i++) {
+        squares += t->by_row->roots[i] * t->by_row->weights[i] * t->by_row->roots[i];
+    }
+    return squares;
+}
+
+static void spread_entries(lg_sparse_gram *gram, const triangle *t, const int32_t *place,
                            const unsorted *u) {
     memset(gram->border.data, 0, (size_t)(gram->size * gram->border.cols) * sizeof(double));
+    gram->scale = t->by_row ? 0 : 1;
     for (int64_t k = 0; k < t->count; k++) {
-        const double mean = t->s->offsets[t->features[k]] * sqrt((double)t->s->rows);
+        const products own = multiply_own(t, t->features[k]);
+        gram->scale = t->by_row ? lg_max(gram->scale, own.squares) : 1;
         gram->features[place[k]] = t->features[k];
-        put(gram, u, place[k], place[k], 1 + mean * mean);
-        put(gram, u, place[k], t->count, mean);
-        put(gram, u, t->count, place[k], mean);
+        put(gram, u, place[k], place[k], own.squares);
+        put(gram, u, place[k], t->count, own.overlap);
+        put(gram, u, t->count, place[k], own.overlap);
         for (int64_t at = t->start[k]; at < t->start[k + 1]; at++) {
             put(gram, u, place[k], place[t->other[at]], t->value[at]);
             put(gram, u, place[t->other[at]], place[k], t->value[at]);
         }
     }
     gram->features[t->count] = -1;
-    put(gram, u, t->count, t->count, 1);
+    put(gram, u, t->count, t->count, multiply_roots(t));
 }
 
 /* Transposing sorts a symmetric matrix. Column k of `u` began at first[k]. */
@@ -246,8 +281,8 @@ static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
 }
 
 bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *problem,
-                         const int32_t *features, int64_t count) {
-    triangle t = {&problem->copy, features, count, .pool = {pool->backend, NULL}};
+                         const int32_t *features, int64_t count, const lg_gram_weights *weights) {
+    triangle t = {&problem->copy, features, count, weights, .pool = {pool->backend, NULL}};
     const bool formed =
         problem->copy.start && form_triangle(&t, problem) && arrange(gram, pool, &t);
     lg_release_pool(&t.pool);

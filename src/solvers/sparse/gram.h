@@ -11,6 +11,7 @@
 
 typedef struct {
     int64_t size, head; /* places */
+    double scale;       /* of its entries */
     int32_t *features;  /* by place; −1 for the intercept */
     /* The head, in columns whose places rise. Column k has its diagonal entry at middle[k]. */
     int64_t *start, *middle;
@@ -20,9 +21,15 @@ typedef struct {
     lg_buffer place_room, entry_room, border_room;
 } lg_sparse_gram;
 
-/* False, with no error, if X is not sparse, or if the matrix would cost far more than a pass. */
+/* By row: a weight, and the intercept's column or NULL if there is none. */
+typedef struct {
+    const double *weights, *roots;
+} lg_gram_weights;
+
+/* False, with no error, if X is not sparse, or if the matrix would cost far more than a pass. The
+ * weights may be NULL. */
 bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *problem,
-                         const int32_t *features, int64_t count);
+                         const int32_t *features, int64_t count, const lg_gram_weights *weights);
 
 static inline double lg_gram_diagonal(const lg_sparse_gram *gram, int64_t k) {
     return k < gram->head ? gram->value[gram->middle[k]]
