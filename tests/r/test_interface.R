@@ -89,8 +89,11 @@ if (nzchar(Sys.getenv("LASSOGRID_HAS_GPU"))) {
 
 # ---- Showing results ----
 
+folds <- rep_len(1:3, 60)
 for (family in names(data$y)) {
-  cv <- cv.lassogrid(x, data$y[[family]], family = family, nlambda = 10, nfolds = 3)
+  cv <- cv.lassogrid(x, data$y[[family]], family = family, nlambda = 20, foldid = folds)
+  given <- cv.lassogrid(x, data$y[[family]], family = family, lambda = cv$lambda, foldid = folds)
+  expect_same(cv$cvm, given$cvm, paste(family, "errors on the automatic grid"), 1e-4)
   plot(cv)
   report(findInterval(-log(cv$lambda.min), par("usr")[1:2]) == 1, family, "has lambda.min off its plot")
   plot(cv$glmnet.fit, xvar = "dev", label = TRUE, type.coef = "2norm", xlim = c(0, 2), xaxs = "i")

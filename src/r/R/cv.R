@@ -20,10 +20,14 @@ cv.lassogrid <- function(x, y, weights = NULL, offset = NULL, lambda = NULL,
 
   # Where y's spread is part of the penalty, each fold has a penalty of its own.
   apart <- problem$scales_ridge || problem$scales_y
-  path <- solve_whole(problem, if (!apart) list(fold_labels = folds, measure = measure_codes[[names(measure)]]))
+  # Cox's rule often ends a tall x's grid halfway, which is worth a path to learn before the folds.
+  later <- problem$family == "cox" && is.null(lambda) && nrow(problem$x) > ncol(problem$x)
+  resampling <- list(fold_labels = folds, measure = measure_codes[[names(measure)]])
+  path <- solve_whole(problem, if (!apart && !later) resampling)
   call <- match.call()
   fit <- new_fit(problem, path, path_call(call))
   links <- if (as_flag(keep, "keep") || apart) held_out_links(problem, fit$lambda, folds)
+  if (later) path <- solve_path(problem, fit$lambda, resampling)
   curve <- if (apart) gaussian_curve(problem, links, folds, names(measure)) else path
   if (isTRUE(path$unconverged > 0) && problem$options$tol == default_tolerance) {
     warning(path$unconverged, " lambda did not converge in the folds", call. = FALSE)
