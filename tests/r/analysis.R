@@ -65,10 +65,10 @@ answers$poisson <- list(
 # Survival with lung cancer.
 x <- model.matrix(~ trt + celltype + karno + diagtime + age + prior, veteran)[, -1]
 y <- Surv(veteran$time, veteran$status)
-fit <- glmnet(x, y, family = "cox", thresh = 1e-15, maxit = 1e7)
+fit <- glmnet(x, y, family = "cox", thresh = 1e-20, maxit = 1e7)
 plot(fit)
 set.seed(5)
-cv <- cv.glmnet(x, y, family = "cox", type.measure = "C", lambda = fit$lambda, thresh = 1e-15, maxit = 1e7)
+cv <- cv.glmnet(x, y, family = "cox", type.measure = "C", lambda = fit$lambda, thresh = 1e-20, maxit = 1e7)
 plot(cv)
 answers$cox <- list(
   lambda = fit$lambda, cvm = cv$cvm, cvsd = cv$cvsd, chosen = c(cv$lambda.min, cv$lambda.1se),
