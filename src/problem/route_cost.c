@@ -157,12 +157,23 @@ double lg_descent_pass_seconds(const lg_problem *problem, double entries, int64_
     return entry * entries + LANE_COLUMN * (double)columns;
 }
 
-double lg_descent_allowance(const lg_problem *problem, int64_t active) {
-    /* As in renting against buying. Weights that are still settling overcount the active ones. */
-    const double likely = lg_min((double)active, most_active(problem));
-    return lg_outgrows_gram(problem, active) && likely > 5000
+/* Weights that are still settling overcount the active ones. */
+static double buying_seconds(const lg_problem *problem, double active, double margin) {
+    const double likely = lg_min(active, most_active(problem));
+    return lg_outgrows_gram(problem, (int64_t)active) && likely > 5000
                ? INFINITY
-               : sweep_seconds(problem, 1.2 * likely);
+               : sweep_seconds(problem, margin * likely);
+}
+
+/* As in renting against buying. */
+double lg_descent_allowance(const lg_problem *problem, int64_t active) {
+    return buying_seconds(problem, (double)active, 1.2);
+}
+
+double lg_most_sweep_seconds(const lg_problem *problem, int64_t active) {
+    const double saved = 0.8; /* of the way here, by a sweep that is resumed */
+    return buying_seconds(problem, most_active(problem), 1) -
+           saved * sweep_seconds(problem, lg_min((double)active, most_active(problem)));
 }
 
 bool lg_outgrows_gram(const lg_problem *problem, int64_t working) {

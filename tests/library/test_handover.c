@@ -16,6 +16,7 @@ static bool is_forced; /* other files' tests get the real answers */
 int64_t __real_lg_least_to_leave_sweep(const lg_problem *staged);
 bool __real_lg_leave_sweep(const lg_problem *staged, const lg_outlook *outlook);
 double __real_lg_descent_allowance(const lg_problem *staged, int64_t active);
+double __real_lg_most_sweep_seconds(const lg_problem *staged, int64_t active);
 double __real_lg_most_factor_work(const lg_problem *staged);
 double __real_lg_most_basis_work(int64_t count);
 
@@ -31,6 +32,10 @@ double __wrap_lg_descent_allowance(const lg_problem *staged, int64_t active) {
     return !is_forced                                  ? __real_lg_descent_allowance(staged, active)
            : forced == DESCENT_GIVES_UP && active > 20 ? 0
                                                        : INFINITY;
+}
+
+double __wrap_lg_most_sweep_seconds(const lg_problem *staged, int64_t active) {
+    return is_forced ? INFINITY : __real_lg_most_sweep_seconds(staged, active);
 }
 
 double __wrap_lg_most_factor_work(const lg_problem *staged) {

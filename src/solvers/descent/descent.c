@@ -128,11 +128,15 @@ bool lg_descend_path(lg_job *job, const lg_request *request, lassogrid_result *r
     for (int64_t done = 0, active = d.working; going && done < count; done += d.count) {
         d.lambdas = lambdas + done;
         plan_batch(&d, count - done, active);
+        const double before = d.seconds;
         going = solve_batch(&d, request->tol) && add_rows(&d, request, result) &&
                 !lg_has_enough(request, result);
         lg_save_rows(job, result, result->count);
         d.w = going ? lg_columns(d.w, d.count - 1, 1) : d.w;
         active = (int64_t)d.points[d.count - 1].measures.nonzeros;
+        /* Batches only get harder as λ falls. */
+        const double left = (double)(count - done - d.count) / (double)d.count;
+        going = going && (d.seconds - before) * left <= lg_most_sweep_seconds(d.problem, active);
     }
     lg_release_pool(&d.pool);
     return lg_healthy(d.pool.backend);
