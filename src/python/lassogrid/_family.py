@@ -234,11 +234,13 @@ class Target:
             raise ValueError(f"y has {found}, so there is nothing to tell apart")
         if family == "binomial" and len(labels) > 2:
             counts = ". For counts, give successes / trials as y, and the trials as weights="
+            plink = '. In PLINK\'s coding 0 means missing, so make it NaN and pass missing="drop"'
+            is_plinks = not self.words and set(labels) <= {-9, 0, 1, 2} and 0 in labels
             raise ValueError(
                 f"y has {len(labels)} values ({listed(labels)}), but the binomial family takes "
                 'two, or proportions from 0 to 1; for more classes, pass family="multinomial"'
-                + counts
-                * (not self.words and labels[0] >= 0)
+                + plink * is_plinks
+                + counts * (not self.words and labels[0] >= 0)
             )
         place = 1 if positive is None else places(labels, [native(positive)])[0]
         if place < 0:

@@ -155,13 +155,16 @@ class Genotypes(_arguments.Described):
 
     def in_order(self, values: Any) -> Any:
         """A pandas series or frame that is labelled by IID, with a row for each sample, and NaN for
-        those that it lacks. Anything else, or one whose labels only count, stays as it is."""
+        those that it lacks. Anything else stays as it is."""
         if not hasattr(values, "iloc"):
             return values
         values = _by_identifier(values) if is_frame(values) else values
         index = values.index
         if type(index).__name__ == "RangeIndex" and index.name is None:
-            return values
+            raise ValueError(
+                "the row labels only count the rows, so they name no samples; label them with "
+                "set_index('IID'), or pass .to_numpy() if they are in the order of the .fam"
+            )
         samples, labels = self.samples, as_names(index.get_level_values(-1))
         if index.nlevels == 2 and len(set(samples)) < len(self):
             samples = tuple(map(" ".join, zip(self.families, samples, strict=True)))
