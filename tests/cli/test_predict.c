@@ -65,6 +65,23 @@ Test(predict, score_gives_rmse_and_r2) {
     expect_cell(run(0, "score r n.csv --y z.txt").out, "0.5", 2, 1);
 }
 
+Test(predict, score_notes_a_target_by_position_and_refuses_one_that_is_named_but_absent) {
+    run(0, FIT);
+    write_text("n.csv", "v,u\n0,1\n0,-1\n");
+    write_text("z.csv", "z\n12.5\n7.5\n");
+    expect_contains(run(0, "score r n.csv --y z.csv").err,
+                    "'z' is taken for the model's target 'y'");
+    cr_expect_null(strstr(run(0, "score r n.csv --y z.csv --target z").err, "is taken for"));
+    expect_contains(run(1, "score r n.csv --y z.csv --target y").err, "'y'");
+}
+
+/* As after a fit with --split none. */
+Test(predict, a_later_rank_applies_its_own_result) {
+    run(0, FIT);
+    launch_with("env OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK=1");
+    expect_contains(run(0, "predict r b.csv --at 2").out, "prediction");
+}
+
 Test(predict, subsets_predict_and_score_by_size) {
     run(0, "subset b.csv --out r");
     expect_cell(run(0, "predict r b.csv --at 1").out, "4", 1, 7);

@@ -145,6 +145,29 @@ def test_cases_and_controls_in_families_whose_identifiers_recur(program, study):
     np.testing.assert_array_equal(lassogrid.read_bed("a.bed").in_order(labelled), status)
 
 
+def test_a_fams_phenotype_stands_in_for_no_other_target(program, study):
+    write_table(study[1][["y"]], "p")
+    program(f"fit a.bed --y p {OPTIONS}")
+    for line in "score m a.bed", "score m a.bed --target y":
+        assert "no target 'y'; give its file with --y" in program(line, 1).stderr
+    fit, bed = lassogrid.load("m"), lassogrid.read_bed("a.bed")
+    for option, y in ("--y p", study[1].y), ("--target PHENOTYPE", bed.phenotype):
+        scores = output(program(f"score m a.bed {option}"))
+        np.testing.assert_allclose(scores.r2, fit.score(bed, y), atol=1e-5)
+    program(f"fit a.bed --validation a.bed {OPTIONS}")
+    program("score m a.bed")
+
+
+def test_rows_without_identifiers_and_plinks_zero_get_advice(study):
+    bed, table = lassogrid.read_bed("a.bed"), study[1].reset_index()
+    with pytest.raises(ValueError, match="set_index"):
+        lassogrid.path(bed, table.y)
+    with pytest.raises(ValueError, match="set_index"):
+        bed.with_covariates(table[["age"]])
+    with pytest.raises(ValueError, match="0 means missing"):
+        lassogrid.path(bed, np.arange(SAMPLES) % 3, family="binomial")
+
+
 def test_files_that_do_not_fit_are_refused(program, study):
     for name, change, words in [
         ("a.bed", lambda text: text[:-1], "cut short"),

@@ -13,7 +13,7 @@ bool lg_read_new_data(const lg_saved_result *result, lg_new_data *rows, lassogri
     }
     const bool ok = lg_read_data(request, &rows->data, error) &&
                     (request->no_target ||
-                     lg_match_targets(request, &rows->data, &result->targets, &rows->y, error));
+                     lg_find_targets(request, &rows->data, &result->targets, &rows->y, error));
     rows->options = lassogrid_default_options();
     rows->options.threads = request->threads;
     rows->options.ties = result->ties;

@@ -3,6 +3,7 @@
 #include "cli/common/command.h"
 #include "cli/problem/feature_groups.h"
 #include "cli/problem/per_feature.h"
+#include "io/dataset/new_targets.h"
 #include "io/dataset/sides.h"
 #include "io/dataset/targets.h"
 #include "io/result/format.h"
@@ -353,13 +354,25 @@ void lg_free_problem_settings(lg_problem_settings *settings) {
     }
 }
 
-bool lg_read_data(const lg_data_request *request, lg_dataset *data, lassogrid_error *error) {
-    const bool read = lg_dataset_read(request, data, error);
-    for (int64_t k = 0; k < data->notes.count; k++) {
+static void show_notes(const lg_dataset *data, int64_t first) {
+    for (int64_t k = first; k < data->notes.count; k++) {
         lg_note("%s", data->notes.items[k]);
     }
+}
+
+bool lg_read_data(const lg_data_request *request, lg_dataset *data, lassogrid_error *error) {
+    const bool read = lg_dataset_read(request, data, error);
+    show_notes(data, 0);
     for (int64_t k = 0; k < data->faults.lines.count; k++) {
         fprintf(stderr, "lassogrid: %s\n", data->faults.lines.items[k]);
     }
     return read;
+}
+
+bool lg_find_targets(const lg_data_request *request, lg_dataset *data, const lg_strings *wanted,
+                     lg_held_matrix *y, lassogrid_error *error) {
+    const int64_t shown = data->notes.count;
+    const bool ok = lg_match_targets(request, data, wanted, y, error);
+    show_notes(data, shown);
+    return ok;
 }

@@ -72,5 +72,8 @@ void lg_free_problem_settings(lg_problem_settings *settings);
 
 /* lg_dataset_read, which also shows the reader's notes to the user. */
 bool lg_read_data(const lg_data_request *request, lg_dataset *data, lassogrid_error *error);
+/* lg_match_targets, likewise. */
+bool lg_find_targets(const lg_data_request *request, lg_dataset *data, const lg_strings *wanted,
+                     lg_held_matrix *y, lassogrid_error *error);
 
 #endif

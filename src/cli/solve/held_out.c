@@ -46,7 +46,7 @@ static bool read_validation(lg_solving_settings *settings, const lg_dataset *dat
     }
     lg_dataset *held = &settings->validation;
     return lg_read_data(&request, held, error) && lg_dataset_check_finite(&request, held, error) &&
-           lg_match_targets(&request, held, &data->target, &settings->validation_y, error);
+           lg_find_targets(&request, held, &data->target, &settings->validation_y, error);
 }
 
 bool lg_prepare_resampling(lg_solving_settings *settings, lg_outcome *outcome,

@@ -40,7 +40,8 @@ typedef struct {
     const lg_strings *features;
     const lg_encodings *encodings;
     bool no_target;
-    const bool *used; /* by feature: the others may lack values in a table; NULL for all */
+    bool targets_are_models; /* nobody named them, so columns with other names may stand in */
+    const bool *used;        /* by feature: the others may lack values in a table; NULL for all */
 } lg_data_request;
 
 typedef struct {

@@ -8,8 +8,9 @@
 void lg_ask_for_targets(lg_data_request *request, const lg_strings *wanted);
 
 /* Sets `y` to the data's column for each of `wanted`: by name if all are there, and otherwise by
- * place. It may borrow the data's values. Release it even after a failure. */
-bool lg_match_targets(const lg_data_request *request, const lg_dataset *data,
-                      const lg_strings *wanted, lg_held_matrix *y, lassogrid_error *error);
+ * place, with a note in the data's. It may borrow the data's values. Release it even after a
+ * failure. */
+bool lg_match_targets(const lg_data_request *request, lg_dataset *data, const lg_strings *wanted,
+                      lg_held_matrix *y, lassogrid_error *error);
 
 #endif

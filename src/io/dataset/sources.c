@@ -71,17 +71,29 @@ static const char *array_for(reading *r, int role) {
     if (!npz->archive || (name && lg_npz_has(npz, name))) {
         return npz->archive ? name : NULL;
     }
-    const bool y = role == LG_COLUMN_TARGET && ((!request->target && !request->targets.count) ||
-                                                (request->features && lg_npz_has(npz, "y")));
+    const bool y =
+        role == LG_COLUMN_TARGET && ((!request->target && !request->targets.count) ||
+                                     (request->targets_are_models && lg_npz_has(npz, "y")));
     return y ? "y" : NULL;
 }
 
 static bool open_own_target(reading *r) {
     lg_frame *own = &r->frames[0], *frame = &r->frames[LG_COLUMN_TARGET];
-    const char *asked = r->request->features ? NULL : r->request->target;
+    const lg_data_request *request = r->request;
     const bool is_bed = own->plink.is_plink;
     const char *name = is_bed ? LG_PHENOTYPE_TITLE : "y";
-    if (asked && strcasecmp(asked, name) != 0) {
+    const char *asked =
+        request->target || !request->targets.count ? request->target : request->targets.items[0];
+    const bool is_other = asked && strcasecmp(asked, name) != 0;
+    /* Every .fam has this column, whichever trait it holds. */
+    if (is_other && is_bed && request->features) {
+        return lg_refuse(
+            r->error,
+            "%.100s has no target '%.60s'; give its file with --y FILE, or with --validation-y in "
+            "a fit. To score against the .fam's phenotype, give --target " LG_PHENOTYPE_TITLE,
+            own->columns.path, asked);
+    }
+    if (is_other && !request->targets_are_models) {
         return lg_refuse(
             r->error, "%s is %s", own->columns.path,
             is_bed ? "a .bed, whose .fam has one phenotype; leave out --target, or take it from "
@@ -157,9 +169,10 @@ static bool read_supplier(reading *r, int role) {
     }
     /* The file may hold more than the targets. For a model, those alone may have any names. */
     const bool is_asked = request->target || request->targets.count;
-    const bool some = role == LG_COLUMN_TARGET && is_asked &&
-                      (request->features ? count_spare(columns) > lg_imax(1, request->targets.count)
-                                         : request->y_path != NULL);
+    const bool some =
+        role == LG_COLUMN_TARGET && is_asked &&
+        (request->targets_are_models ? count_spare(columns) > lg_imax(1, request->targets.count)
+                                     : request->y_path != NULL);
     if (some && !lg_choose_targets(request, columns, r->error)) {
         return false;
     }
