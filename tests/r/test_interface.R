@@ -44,13 +44,73 @@ expect_condition(predict(fit, x[, -1]), "newx has 4 columns, but the model has 5
 expect_condition(predict(lassogrid(iris[1:3], iris[4]), iris[3:1]), "column 1 is Petal.Length and not Sepal.Length")
 expect_condition(lassogrid(x[0, ], y[0]), "x is empty")
 expect_condition(coef(fit, s = numeric()), "s is empty")
-expect_condition(predict(fit, newdata = x), "no argument newdata")
+expect_condition(predict(fit, newdata = x), "no argument newdata here; use newx")
+expect_condition(coef(cv.lassogrid(x, y), lambda = 0.1), "no argument lambda here; use s")
+expect_condition(lassogrid(x, as.difftime(y, units = "days")), "y must be numeric, not a difftime")
+expect_condition(lassogrid(x, data$y$mgaussian, "mgaussian", lower.limits = 0),
+                 "upper.limits are not supported with family = \"mgaussian\"")
+expect_condition(lassogrid(x, data$y$multinomial, "multinomial", type.multinomial = "grouped", upper.limits = 1),
+                 "upper.limits are not supported with type.multinomial")
+expect_condition(lassogrid(x, cbind(time = 1:60, status = 2), "cox"), "status is 2 in row 1")
+expect_condition(lassogrid(x, cbind(time = 1:60, status = 0), "cox"), "there is no event")
+expect_condition(lassogrid(x, cbind(time = 1:60, status = 1:60 == 60), "cox"), "at each event")
 expect_condition(predict(fit, x, offset = y), "no argument offset")
 expect_condition(predict(fit, x, newoffset = y), "takes no newoffset")
 expect_condition(coef(fit, s = "lambda.min"), "needs a result of cv.lassogrid")
 expect_condition(coef(fit, s = 0.123, exact = TRUE), "needs x, y")
 expect_condition(lassogrid(x, y, pmax = 2), "pmax = 2", "warning")
 expect_condition(lassogrid(x, data$y$binomial, family = "binomial", lambda = 0, maxit = 1), "did not converge", "warning")
+
+# ---- Column names ----
+
+named <- `colnames<-`(x, letters[1:5])
+renamed <- `colnames<-`(x, c("a", "c", "d", "e", "f"))
+by_name <- lassogrid(named, y)
+for (form in list(renamed, as.data.frame(renamed), Matrix(renamed, sparse = TRUE))) {
+  expect_condition(predict(by_name, form), "column 2 is c and not b. To match them by position, give unname(newx)")
+  expect_same(predict(by_name, unname(form)), predict(fit, x), paste("unname of a", class(form)[1]), 1e-12)
+}
+expect_same(predict(fit, named), predict(fit, x), "names in newx alone")
+expect_same(predict(by_name, cbind(named[, -5], x[, 5])), predict(fit, x), "a column without a name")
+
+# ---- Separation ----
+
+sign <- x[, 1] > 0
+free <- c(0, 1, 1, 1, 1)
+expect_condition(lassogrid(iris[1:4], iris$Species == "setosa", "binomial", penalty.factor = c(1, 1, 0, 1)),
+                 "unpenalised columns separate the rows")
+sign[which.max(x[, 1])] <- FALSE
+sites <- replace(rep_len(c("east", "west"), 60), which.max(x[, 1]), "west")
+for (thresh in c(1e-7, 1e-10)) {
+  expect_condition(cv.lassogrid(x, sign, family = "binomial", penalty.factor = free, nlambda = 5, thresh = thresh,
+                                foldid = sites),
+                   "50% of the fits in the folds did not converge. Without fold west, unpenalised", "warning")
+}
+
+# ---- Folds that cannot be scored ----
+
+by_auc <- function(cases, ...) {
+  cv.lassogrid(x, 1:60 <= cases, family = "binomial", type.measure = "auc", lambda = c(0.1, 0.05), keep = TRUE, ...)
+}
+ovarian <- survival::ovarian
+by_c <- function(...) {
+  cv.lassogrid(ovarian[3:6], survival::Surv(ovarian$futime, ovarian$fustat), family = "cox", type.measure = "C",
+               nlambda = 3, keep = TRUE, ...)
+}
+for (seed in 1:5) {
+  set.seed(seed)
+  expect_same(tabulate(by_auc(10)$foldid[1:10]), rep(1, 10), "the cases in each fold")
+  expect_same(tabulate(by_auc(50)$foldid[51:60]), rep(1, 10), "the controls in each fold")
+  expect_same(tabulate(by_auc(20, weights = rep(0:1, 30))$foldid[2 * 1:10]), rep(1, 10), "the weighted cases")
+  expect_same(range(tabulate(by_c()$foldid[ovarian$fustat == 1])), 1:2, "the events in each fold")
+}
+set.seed(1)
+drawn <- sample(rep_len(1:3, 60))
+set.seed(1)
+expect_same(by_auc(30, nfolds = 3)$foldid, drawn, "a draw that can be scored")
+expect_condition(by_auc(9), "even 10 stratified folds lack; lower nfolds")
+expect_condition(by_auc(30, foldid = factor(rep(c("b", "a"), c(40, 20)))), "fold a of foldid lacks; merge it")
+expect_condition(by_c(foldid = 7 + ovarian$fustat), "an event while another row is at risk in each fold, which fold 7")
 
 # ---- Answers that R's own functions know ----
 

@@ -26,7 +26,8 @@ as_numbers <- function(values, name, count = length(values), per = NULL) {
   if (is.null(values)) return(NULL)
   if (is.data.frame(values) || inherits(values, "Matrix")) values <- as.matrix(values)
   if (!is.numeric(values) && !is.logical(values)) {
-    refuse(name, " must be numeric, not ", if (is.factor(values)) "a factor" else typeof(values))
+    kind <- if (is.object(values)) paste("a", class(values)[1]) else typeof(values)
+    refuse(name, " must be numeric, not ", if (is.factor(values)) "a factor" else kind)
   }
   if (length(values) != count) {
     refuse(name, " has ", length(values), " values, but needs ", count, ": one for each ", per)
@@ -56,11 +57,14 @@ as_choice <- function(value, name, choices) {
   choices[at]
 }
 
-refuse_others <- function(given, known = character(), what = "argument") {
+# `meant` has the right name for some wrong ones.
+refuse_others <- function(given, known = character(), what = "argument", meant = character()) {
   given <- if (is.null(names(given))) character(length(given)) else names(given)
   unknown <- setdiff(given, known)
   if (length(unknown)) {
-    refuse("lassogrid has no ", what, " ", toString(ifelse(nzchar(unknown), unknown, "without a name")))
+    meant <- meant[names(meant) %in% unknown]
+    refuse("lassogrid has no ", what, " ", toString(ifelse(nzchar(unknown), unknown, "without a name")),
+           if (length(meant)) paste(" here; use", toString(meant)))
   }
 }
 

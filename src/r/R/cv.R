@@ -13,7 +13,8 @@ cv.lassogrid <- function(x, y, weights = NULL, offset = NULL, lambda = NULL,
     refuse("alignment = \"fraction\" is not supported: every fold is solved at the same lambda")
   }
   if (is.function(given$exclude)) refuse("exclude cannot be a function in cross-validation")
-  folds <- read_folds(foldid, nfolds, nrow(problem$x))
+  folds <- read_folds(foldid, nfolds, problem, names(measure))
+  if (is.null(foldid)) foldid <- folds
   if (!as_flag(grouped, "grouped") && (anyDuplicated(folds) || problem$family == "cox")) {
     refuse("grouped = FALSE is supported only for leave-one-out, and not for family \"cox\"")
   }
@@ -29,11 +30,9 @@ cv.lassogrid <- function(x, y, weights = NULL, offset = NULL, lambda = NULL,
   links <- if (as_flag(keep, "keep") || apart) held_out_links(problem, fit$lambda, folds)
   if (later) path <- solve_path(problem, fit$lambda, resampling)
   curve <- if (apart) gaussian_curve(problem, links, folds, names(measure)) else path
-  if (isTRUE(path$unconverged > 0) && problem$options$tol == default_tolerance) {
-    warning(path$unconverged, " lambda did not converge in the folds", call. = FALSE)
-  }
+  if (isTRUE(path$unconverged > 0)) warn_of_folds(problem, path, foldid)
   result <- new_validation(fit, curve, measure, call)
-  if (keep) result[c("fit.preval", "foldid")] <- list(links, if (is.null(foldid)) folds else foldid)
+  if (keep) result[c("fit.preval", "foldid")] <- list(links, foldid)
   result
 }
 
@@ -60,14 +59,16 @@ read_measure <- function(measure, family) {
   labels[measure]
 }
 
-# Drawn folds are those that cv.glmnet draws after the same set.seed().
-read_folds <- function(foldid, nfolds, rows) {
-  if (is.null(foldid)) return(sample(rep_len(seq_len(min(as_number(nfolds, "nfolds", 2), rows)), rows)))
-  if (is.factor(foldid) || is.character(foldid)) foldid <- as.integer(factor(foldid))
-  foldid <- as_numbers(foldid, "foldid", rows, "row of x")
-  if (any(foldid != round(foldid) | abs(foldid) > .Machine$integer.max)) refuse("foldid must be whole numbers")
-  if (all(foldid == foldid[1])) refuse("foldid has one fold, which leaves no rows to fit")
-  as.integer(foldid)
+# The library counts the fits that missed its tolerance, which a small thresh puts below any that matters.
+warn_of_folds <- function(problem, path, foldid) {
+  labels <- sort(unique(foldid))
+  probe <- list(lambdas = if (any(path$lambda == 0)) 0 else 1e100)
+  separated <- Find(function(label) call_library(without_rows(problem, foldid == label), probe)$separated, labels)
+  if (is.null(separated) && problem$options$tol < default_tolerance) return()
+  warning(signif(100 * path$unconverged / (path$planned * length(labels)), 2),
+          "% of the fits in the folds did not converge",
+          if (is.null(separated)) "; try a larger maxit, or end the grid at a larger lambda"
+          else paste0(". Without fold ", separated, ", unpenalised ", separation), call. = FALSE)
 }
 
 # The call of lassogrid() that gives the same path.
@@ -78,13 +79,11 @@ path_call <- function(call) {
 
 # Each row's linear predictor from the fit without its fold, shaped as predict() shapes it.
 held_out_links <- function(problem, lambda, folds) {
-  weights <- if (is.null(problem$options$weights)) rep(1, length(folds)) else problem$options$weights
   links <- matrix(0, length(folds), max(1, length(problem$outputs)) * length(lambda))
   for (fold in unique(folds)) {
     held <- folds == fold
-    problem$options$weights <- replace(weights, held, 0)
-    path <- solve_path(problem, lambda)
-    warn_of_gaps(path$gap, path$separated)
+    path <- solve_path(without_rows(problem, held), lambda)
+    warn_of_gaps(path$gap, path$separated, " in one of the folds")
     links[held, ] <- linear_predictor(problem$x[held, , drop = FALSE], path$coefficients, path$intercept)
   }
   if (!is.null(problem$offset)) links <- links + c(problem$offset)
@@ -95,7 +94,7 @@ gaussian_curve <- function(problem, links, folds, measure) {
   residuals <- links - c(problem$y) - (if (is.null(problem$offset)) 0 else c(problem$offset))
   errors <- if (measure == "mae") abs(residuals) else residuals^2
   if (!is.matrix(errors)) errors <- colSums(aperm(errors, c(2, 1, 3)))
-  weights <- if (is.null(problem$options$weights)) rep(1, length(folds)) else problem$options$weights
+  weights <- row_weights(problem)
   mass <- c(rowsum(weights, folds))
   if (any(mass == 0)) refuse("the rows with foldid ", sort(unique(folds))[mass == 0][1], " all have weight 0")
   by_fold <- rowsum(errors * weights, folds) / mass

@@ -62,21 +62,23 @@ path_length <- function(problem, path, features) {
   min(wanted, allowed)
 }
 
-warn_of_gaps <- function(gap, is_separated) {
+separation <- "columns separate the rows, so their coefficients have no finite optimum"
+
+warn_of_gaps <- function(gap, is_separated, where = NULL) {
   loose <- gap > default_tolerance
   if (any(loose)) {
-    warning(sum(loose), " of ", length(gap), " lambda did not converge; the largest gap is ",
-            signif(max(gap), 2), if (is_separated) {
-              ". Unpenalised columns separate the rows, so their coefficients have no finite optimum"
-            }, call. = FALSE)
+    warning(sum(loose), " of ", length(gap), " lambda did not converge", where, "; the largest gap is ",
+            signif(max(gap), 2), if (is_separated) paste(". Unpenalised", separation), call. = FALSE)
   }
 }
+
+default_names <- function(count) paste0("V", seq_len(count))
 
 # a0 and beta, at the first `count` lambda.
 coefficient_fields <- function(problem, path, count) {
   steps <- paste0("s", seq_len(count) - 1)
   features <- colnames(problem$x)
-  if (is.null(features)) features <- paste0("V", seq_len(ncol(problem$x)))
+  if (is.null(features)) features <- default_names(ncol(problem$x))
   outputs <- max(1, length(problem$outputs))
   beta <- lapply(seq_len(outputs), function(output) {
     part <- path$coefficients[, seq(output, by = outputs, length.out = count), drop = FALSE]

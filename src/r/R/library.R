@@ -16,22 +16,26 @@ in_r_terms <- function(message) {
   regmatches(message, places) <- lapply(regmatches(message, places), function(numbers) {
     sprintf("%.0f", as.double(numbers) + 1)
   })
-  names <- c(X = "x", lambdas = "lambda", event = "status", NaN. = "NA or NaN ",
+  names <- c(X = "x", lambdas = "lambda", "event(?= is)" = "status", NaN. = "NA or NaN ",
              max_nonzeros = "the limit from pmax", "fold label" = "foldid")
-  for (name in names(names)) message <- gsub(paste0("\\b", name, "\\b"), names[[name]], message)
+  for (name in names(names)) message <- gsub(paste0("\\b", name, "\\b"), names[[name]], message, perl = TRUE)
   message
 }
 
-total_weight <- function(problem) {
-  if (is.null(problem$options$weights)) nrow(problem$x) else sum(problem$options$weights)
+row_weights <- function(problem) {
+  if (is.null(problem$options$weights)) rep(1, nrow(problem$x)) else problem$options$weights
 }
 
+total_weight <- function(problem) sum(row_weights(problem))
+
 # Of the intercept and the offset alone.
-null_deviance <- function(problem) {
+solve_null <- function(problem, changes = list()) {
   problem$x <- matrix(0, nrow(problem$x))
-  changes <- list(lambdas = 1, penalty_factor = NULL, lower = NULL, upper = NULL, device = "cpu")
-  2 * total_weight(problem) * call_library(problem, changes)$objective
+  call_library(problem, c(changes, list(lambdas = 1, penalty_factor = NULL, lower = NULL, upper = NULL,
+                                        device = "cpu")))
 }
+
+null_deviance <- function(problem) 2 * total_weight(problem) * solve_null(problem)$objective
 
 # The lasso's first lambda. As in glmnet, the limits of the penalised columns play no part.
 lambda_max <- function(problem) {
@@ -39,7 +43,11 @@ lambda_max <- function(problem) {
   lift <- function(limits, none) if (!is.null(limits) && any(free)) replace(limits, !free, none)
   changes <- list(lambdas = 1e100, device = "cpu", lower = lift(problem$options$lower, -Inf),
                   upper = lift(problem$options$upper, Inf))
-  call_library(problem, changes)$lambda_max
+  start <- call_library(problem, changes)
+  if (start$separated && start$lambda_max == 0) {
+    refuse("unpenalised ", separation, "; give them a penalty.factor above 0")
+  }
+  start$lambda_max
 }
 
 automatic_grid <- function(problem) {

@@ -10,7 +10,8 @@ predict.lassogrid <- function(object, newx, s = NULL,
     labels <- if (is.null(names(s))) paste0("s=", format(c(s), trim = TRUE)) else names(s)
     s <- stats::setNames(as_nonnegative(s, "s"), labels)
   }
-  refuse_others(list(...), if (as_flag(exact, "exact")) data_arguments)
+  refuse_others(list(...), if (as_flag(exact, "exact")) data_arguments,
+                meant = c(newdata = "newx", lambda = "s", offset = "newoffset"))
   if (exact && !all(s %in% object$lambda)) object <- refit(object, s, list(...), parent.frame())
   models <- models_at(object, s)
   by_output <- function(values) if (is.list(object$beta)) values else values[[1]]
@@ -110,10 +111,12 @@ read_new_rows <- function(newx, features) {
   if (ncol(newx) != length(features)) {
     refuse("newx has ", ncol(newx), " columns, but the model has ", length(features))
   }
-  moved <- which(colnames(newx) != features)[1]
-  if (!is.na(moved) && setequal(colnames(newx), features)) {
-    refuse("newx has the columns of x in another order: column ", moved, " is ", colnames(newx)[moved],
-           " and not ", features[moved])
+  given <- colnames(newx)
+  other <- which(given != features & nzchar(given) & nzchar(features))[1]
+  is_named <- !identical(features, default_names(length(features)))
+  if (!is.na(other) && (is_named || setequal(given, features))) {
+    refuse("newx does not have the columns of x: column ", other, " is ", given[other], " and not ",
+           features[other], ". To match them by position, give unname(newx)")
   }
   newx
 }

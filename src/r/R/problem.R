@@ -31,6 +31,10 @@ read_problem <- function(given) {
     device = as_text(given$device, "device"),
     threads = as_number(given$threads, "threads", 0, 4096)
   ))
+  if (options$joint && length(c(options[["lower"]], options[["upper"]]))) {
+    refuse("lower.limits and upper.limits are not supported with ",
+           if (family == "mgaussian") "family = \"mgaussian\"" else "type.multinomial = \"grouped\"")
+  }
   if (any(options[["lower"]] == 0, options[["upper"]] == 0)) control$fdev <- 0
   alpha <- as_number(given$alpha, "alpha", 0, 1)
   list(

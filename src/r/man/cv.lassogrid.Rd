@@ -15,8 +15,11 @@ cv.lassogrid(x, y, weights = NULL, offset = NULL, lambda = NULL,
 \item{type.measure}{The deviance by default, which for the Gaussian is the squared error.
   \code{"class"} is the share misclassified, \code{"auc"} is for the binomial, and \code{"C"} is
   Harrell's concordance for Cox.}
-\item{nfolds}{The number of folds. After the same \code{set.seed}, they are those of \code{cv.glmnet}.}
-\item{foldid}{Each row's fold, in place of random ones.}
+\item{nfolds}{The number of folds. After the same \code{set.seed}, they are those of \code{cv.glmnet}.
+  If \code{"auc"} or \code{"C"} cannot be scored in one of those, they are drawn again, stratified by
+  class or by event.}
+\item{foldid}{Each row's fold, in place of random ones. For \code{"auc"} each fold needs both classes,
+  and for \code{"C"} an event while another row is at risk.}
 \item{alignment}{Only \code{"lambda"} is supported.}
 \item{grouped}{The standard error is that between folds. \code{FALSE}, for that between rows, is
   supported only where each row is a fold, and not for Cox.}

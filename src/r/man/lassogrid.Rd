@@ -48,7 +48,7 @@ lassogrid(x, y,
 \item{penalty.factor}{A multiplier of each column's penalty: 0 for none, and \code{Inf} to exclude it.
   The factors are rescaled to a mean of 1.}
 \item{lower.limits, upper.limits}{Bounds on the coefficients that include 0: one value, or one for
-  each column.}
+  each column. They are not supported for \code{"mgaussian"} or the grouped multinomial.}
 \item{maxit}{The most iterations for one \code{lambda}.}
 \item{standardize.response}{For \code{"mgaussian"}, whether to scale each response to a variance of 1.}
 \item{type.multinomial}{With \code{"grouped"}, a feature enters for all classes at once.}

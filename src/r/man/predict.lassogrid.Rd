@@ -19,7 +19,8 @@ Gives a path's coefficients or predictions at any \code{lambda}, or the deviance
 }
 \arguments{
 \item{object}{A result of \code{\link{lassogrid}} or \code{\link{cv.lassogrid}}.}
-\item{newx}{Rows with the columns of \code{x}, in the same order.}
+\item{newx}{Rows with the columns of \code{x}, in the same order. Where both have column names, they
+  must agree; \code{unname(newx)} matches by position alone.}
 \item{s}{Values of \code{lambda}. The default is the whole grid, or \code{"lambda.1se"} after
   cross-validation.}
 \item{type}{\code{"link"} is the linear predictor, and \code{"response"} the mean, the probabilities or
