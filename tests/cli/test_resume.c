@@ -68,7 +68,8 @@ Test(resume, each_signal_stops_the_job_and_keeps_its_work) {
 
 Test(resume, another_family_goes_on_only_with_its_own_settings) {
 #define CLASSES                                                                                    \
-    "cv x.npz --family multinomial --folds 60 --n-lambdas 20 --min-ratio 0.2 --threads 1"
+    "cv x.npz --family multinomial --folds 60 --n-lambdas 20 --min-ratio 0.2 --tol 1e-13 "         \
+    "--threads 1"
     run(0, "generate --rows 120 --columns 200 --family multinomial --out x.npz");
     run(0, CLASSES " --measure error --out whole");
     const pid_t child = start_and_let_save(CLASSES " --measure error" RESUMING);
