@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy.sparse import csc_matrix, hstack
 
 from . import forms, structures, tables, workloads
 from .families import FAMILY_SOLVERS
@@ -61,6 +62,12 @@ def _text(rng: Generator, size: int) -> Any:
     return structures.counts(rng, size, 3 * size, 40)
 
 
+def _levels(rng: Generator, size: int) -> Any:
+    """Three variables with the same shares of the columns on every rung."""
+    drawn = (rng.permutation(20 * size) % round(share * size) for share in (0.8, 0.15, 0.05))
+    return csc_matrix(hstack([structures.one_hot(levels) for levels in drawn]))
+
+
 def _square(rng: Generator, size: int) -> Any:
     return workloads.chain(rng, size, size)
 
@@ -73,9 +80,7 @@ LADDERS = {
     "dense-ridge": Ladder("n × n, ridge, one λ", _square, 100, 2_500, 0, 1),
     "dense-logistic": Ladder("n × n, logistic", _square, 100, 1_500, family="binomial"),
     "sparse-bands": Ladder("n × n", lambda rng, n: structures.bands(rng, n, n, 19), 500, 12_000),
-    "sparse-levels": Ladder(
-        "20p × p", lambda rng, p: structures.indicators(rng, 20 * p, p, 3), 200, 8_000
-    ),
+    "sparse-levels": Ladder("20p × p", _levels, 200, 8_000),
     "sparse-text": Ladder("n × 3n", _text, 300, 8_000),
     "sparse-ridge": Ladder("n × 3n, ridge", _text, 300, 8_000, 0),
     "sparse-logistic": Ladder("n × 3n, logistic", _text, 300, 5_000, family="binomial"),

@@ -10,6 +10,7 @@ from . import cliffs, jobs, ladder, survey
 from .survey import BRISK, Survey
 
 WORKLOADS = (*cliffs.CLIFFS, "radii", *ladder.LADDERS)
+SETTLE_SECONDS = 0.15  # NumPy's threads spin for a while after they have made the data
 
 
 def _timer(arguments: argparse.Namespace) -> Callable[[Callable[[], object]], float]:
@@ -18,6 +19,7 @@ def _timer(arguments: argparse.Namespace) -> Callable[[Callable[[], object]], fl
 
     def seconds(call: Callable[[], object]) -> float:
         times: list[float] = []
+        time.sleep(SETTLE_SECONDS)
         with threadpool_limits(1 if arguments.tuning else None):
             while not times or (
                 sum(times[1:]) < BRISK.repeat_seconds and times[0] < BRISK.rerun_below

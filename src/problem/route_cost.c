@@ -172,8 +172,18 @@ double lg_descent_allowance(const lg_problem *problem, int64_t active) {
 
 double lg_most_sweep_seconds(const lg_problem *problem, int64_t active) {
     const double saved = 0.8; /* of the way here, by a sweep that is resumed */
-    return buying_seconds(problem, most_active(problem), 1) -
-           saved * sweep_seconds(problem, lg_min((double)active, most_active(problem)));
+    const double share = 0.5; /* near the end, few features are left to screen */
+    return share * (buying_seconds(problem, most_active(problem), 1) -
+                    saved * sweep_seconds(problem, lg_min((double)active, most_active(problem))));
+}
+
+/* By the Marchenko-Pastur law, a lasso's condition worsens as its features near the rows. */
+double lg_likely_descent_seconds(const lg_problem *problem, int64_t active, int64_t count) {
+    const double soon = count > 1 ? 0.5 * ((double)active + most_active(problem)) : (double)active;
+    const double usual = 2.6, most = 25, root = sqrt(soon / (double)problem->rows);
+    const double hardness = root < 1 ? pow((1 + root) / (1 - root) / usual, 1.5) : most;
+    return descent_seconds(problem, (double)active, count, count) *
+           (lg_has_ridge(problem) ? 1 : lg_max(1, lg_min(most, hardness)));
 }
 
 bool lg_outgrows_gram(const lg_problem *problem, int64_t working) {

@@ -44,6 +44,8 @@ double lg_descent_pass_seconds(const lg_problem *problem, double entries, int64_
                                int width);
 /* What descent may spend in all, by when so many features are active. */
 double lg_descent_allowance(const lg_problem *problem, int64_t active);
+/* For so many λ, from so many active features. */
+double lg_likely_descent_seconds(const lg_problem *problem, int64_t active, int64_t count);
 /* What the sweep would take from so many active features, if all the rest entered. */
 double lg_most_sweep_seconds(const lg_problem *problem, int64_t active);
 /* Whether the sweep too would only iterate, on so many features. */

@@ -120,12 +120,22 @@ static void plan_batch(lg_descent *d, int64_t left, int64_t active) {
     d->count = (left + batches - 1) / batches;
 }
 
+/* `pace` is what each of the last λ took. They only get harder. */
+static bool beats_sweep(const lg_descent *d, int64_t active, int64_t left, double pace) {
+    return lg_max(pace * (double)left, lg_likely_descent_seconds(d->problem, active, left)) <=
+           lg_most_sweep_seconds(d->problem, active);
+}
+
 bool lg_descend_path(lg_job *job, const lg_request *request, lassogrid_result *result,
                      const double *w, const double *lambdas, int64_t count) {
     lg_descent d = {request->problem, .pool = {request->problem->backend, NULL}};
     lg_enter_phase(job, LASSOGRID_PHASE_SOLVE);
     bool going = begin(&d, w);
+    double pace = 0;
     for (int64_t done = 0, active = d.working; going && done < count; done += d.count) {
+        if (!request->guess && !beats_sweep(&d, active, count - done, pace)) {
+            break;
+        }
         d.lambdas = lambdas + done;
         plan_batch(&d, count - done, active);
         const double before = d.seconds;
@@ -134,9 +144,7 @@ bool lg_descend_path(lg_job *job, const lg_request *request, lassogrid_result *r
         lg_save_rows(job, result, result->count);
         d.w = going ? lg_columns(d.w, d.count - 1, 1) : d.w;
         active = (int64_t)d.points[d.count - 1].measures.nonzeros;
-        /* Batches only get harder as λ falls. */
-        const double left = (double)(count - done - d.count) / (double)d.count;
-        going = going && (d.seconds - before) * left <= lg_most_sweep_seconds(d.problem, active);
+        pace = (d.seconds - before) / (double)d.count;
     }
     lg_release_pool(&d.pool);
     return lg_healthy(d.pool.backend);
