@@ -15,6 +15,9 @@ LG_INLINE void extrapolate_fits(const lg_cycling *b, int64_t output, int lanes) 
     double *lines = b->lines + first, *last = b->last_fits + first;
     const double *rest = b->rest ? b->rest + first : NULL;
     lg_output_lines *o = &b->outputs[output];
+    lg_lane_values unused;
+    double *kept = b->is_returning ? unused : last;
+    const int64_t kept_step = b->is_returning ? 0 : lanes;
     lg_lane_values shift, momentum, pull = {0};
     memcpy(shift, o->shift, sizeof shift);
     memcpy(momentum, b->momentum, sizeof momentum);
@@ -27,14 +30,14 @@ LG_INLINE void extrapolate_fits(const lg_cycling *b, int64_t output, int lanes) 
         for (int l = 0; l < lanes; l++) {
             const double fit = lines[i * lanes + l] + shift[l] * root;
             const double ahead = fit + momentum[l] * (fit - last[i * lanes + l]);
-            last[i * lanes + l] = fit;
+            kept[i * kept_step + l] = fit;
             lines[i * lanes + l] = ahead;
             pull[l] += weight * ahead;
         }
     }
     for (int l = 0; l < lanes; l++) {
         const double moved = o->intercept[l] - o->last_intercept[l];
-        o->last_intercept[l] = o->intercept[l];
+        o->last_intercept[l] = b->is_returning ? o->last_intercept[l] : o->intercept[l];
         o->intercept[l] += momentum[l] * moved;
         o->shift[l] = 0;
         o->pull[l] = pull[l];
@@ -126,10 +129,12 @@ LG_INLINE void find_pull(const lg_cycling *b, lg_coordinate *c, int64_t slot, in
     }
     lg_gather_lines(c, all->weights + first, b->lines + first * lanes, lanes, out);
     const double overlap = c->overlap, offset = c->offset, curvature = c->curvature;
+    lg_lane_values unused;
+    double *kept = b->is_returning ? unused : last;
 #pragma omp simd
     for (int l = 0; l < lanes; l++) {
         const double ahead = w[l] + b->momentum[l] * (w[l] - last[l]);
-        last[l] = w[l];
+        kept[l] = w[l];
         w[l] = ahead;
         out[l] = b->linear[slot * lanes + l] + curvature * ahead + offset * o->pull[l] -
                  overlap * o->shift[l] - out[l];
@@ -304,8 +309,10 @@ LG_INLINE lg_tally take_cycle(const lg_cycling *b, int64_t number, int lanes) {
         uncouple(b, lanes);
     }
     solve_intercepts(b, lanes, &t);
-    for (int64_t i = 0; i < lg_round_up(count, SHUFFLED); i++) {
-        const int64_t at = shuffled(i, start, stride), next = shuffled(i + AHEAD, start, stride);
+    const int64_t turns = lg_round_up(count, SHUFFLED), way = b->is_returning ? -1 : 1;
+    for (int64_t i = way > 0 ? 0 : turns - 1; i >= 0 && i < turns; i += way) {
+        const int64_t at = shuffled(i, start, stride),
+                      next = shuffled(i + way * AHEAD, start, stride);
         if (!set->has_groups && next >= set->intercepts && next < count) {
             fetch_ahead(b, next, lanes);
         }

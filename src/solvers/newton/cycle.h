@@ -30,6 +30,7 @@ typedef struct {
     int64_t count;  /* of λ; spare lanes repeat the last */
     lg_matrix fits; /* by column */
     lg_lane_values lambdas, momentum;
+    bool is_returning;           /* the cycle goes back along the last, as part of the same step */
     double *w, *last_w, *linear; /* lines by slot */
     double *lines, *last_fits;
     double *rest;  /* if D is coupled, the fits less the lines */

@@ -6,6 +6,9 @@
 static const double FORCING = 0.03, ROUGH_SHARE = 0.3;
 static const double RISE =
     2; /* of a cycle's gain over the least before, which stops the momentum */
+/* After so many cycles the order is fixed, and only a far greater rise stops it. */
+enum { SHUFFLED_CYCLES = 60 };
+static const double SYMMETRIC_RISE = 100;
 static const double MEMBER_COST = 1e4; /* of a few cycles, in flops of a product */
 enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16 };
 
@@ -30,11 +33,11 @@ static double missed_of(const lg_cycling *b, const lg_tally *t, int l) {
 }
 
 /* Sets a lane's next momentum, and returns whether it has reached the aim. */
-static bool review(lg_cycling *b, const lg_tally *t, int l, history *h) {
+static bool review(lg_cycling *b, const lg_tally *t, int l, double rise, history *h) {
     const lg_aim aim = b->model->aim;
     const double gain = t->gain[l];
     h->first_gain = h->first_gain > 0 ? h->first_gain : gain;
-    h->run = t->turn[l] > 0 || (h->run > 0 && gain > RISE * h->least_gain) ? 0 : h->run + 1;
+    h->run = t->turn[l] > 0 || (h->run > 0 && gain > rise * h->least_gain) ? 0 : h->run + 1;
     h->least_gain = h->run > 1 ? lg_min(h->least_gain, gain) : gain;
     b->momentum[l] = h->run / (h->run + 3);
     const double enough = lg_max(FORCING * h->first_gain, ROUGH_SHARE * aim.goal * aim.objective);
@@ -90,6 +93,21 @@ typedef struct {
     bool is_done, has_ended;
 } bundle;
 
+/* New orders suit a short solve, but a long run of momentum is stable only if every step is the
+ * same, and symmetric. */
+static lg_tally go_and_return(lg_cycling *b) {
+    const lg_tally first = lg_take_cycle(b, 0);
+    memset(b->momentum, 0, sizeof b->momentum);
+    b->is_returning = true;
+    lg_tally t = lg_take_cycle(b, 0);
+    b->is_returning = false;
+    for (int l = 0; l < LG_LANES; l++) {
+        t.gain[l] += first.gain[l];
+        t.turn[l] += first.turn[l];
+    }
+    return t;
+}
+
 static void advance_part(void *job, int part, int parts) {
     (void)parts;
     bundle *own = (bundle *)job + part;
@@ -98,10 +116,12 @@ static void advance_part(void *job, int part, int parts) {
         begin(b, own->linear, own->w);
     }
     for (int turn = 0; turn < CYCLES_PER_POLL && !own->has_ended; turn++) {
-        const lg_tally t = lg_take_cycle(b, own->cycles++);
+        const bool shuffles = own->cycles < SHUFFLED_CYCLES;
+        const lg_tally t = shuffles ? lg_take_cycle(b, own->cycles) : go_and_return(b);
+        own->cycles += shuffles ? 1 : 2;
         own->is_done = true;
         for (int l = 0; l < lg_lanes_of(b); l++) {
-            own->is_done &= review(b, &t, l, &own->histories[l]);
+            own->is_done &= review(b, &t, l, shuffles ? RISE : SYMMETRIC_RISE, &own->histories[l]);
         }
         own->has_ended = own->is_done || (double)own->cycles >= b->model->most_cycles;
         if (own->has_ended) {
