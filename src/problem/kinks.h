@@ -4,6 +4,7 @@
 #define LG_KINKS_H
 
 #include "arithmetic.h"
+#include "backend/backend.h"
 
 typedef struct {
     double low, high;
@@ -24,6 +25,14 @@ LG_INLINE lg_interval lg_slopes(lg_penalty p, double w) {
     const double below = w > 0 ? p.l1 : -p.l1, above = w < 0 ? -p.l1 : p.l1;
     return (lg_interval){p.general && w <= p.lower ? -LG_HUGE : below,
                          p.general && w >= p.upper ? LG_HUGE : above};
+}
+
+/* Writes what lg_penalty_at reads, with a linear term of 0. */
+LG_INLINE void lg_put_penalty(lg_matrix terms, int64_t i, lg_penalty p) {
+    const double values[LG_TERMS] = {0, p.l1, p.l2, p.lower, p.upper};
+    for (int term = 0; term < LG_TERMS; term++) {
+        lg_column(terms, term)[i] = values[term];
+    }
 }
 
 #endif

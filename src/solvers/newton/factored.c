@@ -1,12 +1,13 @@
 #include "solvers/newton/factored.h"
 
+#include "problem/kinks.h"
 #include "problem/route_cost.h"
 
 /* Forming the matrix; and then a few factors for each solve or, with groups, some splitting. */
 double lg_factored_nanoseconds(const lg_factored *f, const lg_variables *set, double entries,
                                int64_t anchors, int64_t answers) {
     const double least = 1e4, width = (double)set->width, own = entries / width;
-    const double gram = own * (8 + 0.6 * own / (double)set->problem->rows);
+    const double gram = lg_sparse_gram_nanoseconds(set, own);
     const double each = !set->has_groups ? 120 + 2 * f->work
                         : anchors > 1    ? 100 + 5 * sqrt(f->work)
                                          : width * (250 + 50 * sqrt(f->work));
@@ -51,7 +52,7 @@ void lg_prepare_factored(lg_factored *f, lg_pool *pool, const lg_variables *set,
         const int32_t j = f->gram.features[k];
         f->units[k] = j < 0 ? (int32_t)set->intercepts - 1 : set->slot[j];
         f->offsets[k] = j < 0 ? 0 : z->offsets[j] * sqrt((double)z->rows);
-        lg_set_place_penalty(&f->team, k, j < 0 ? lg_plain_penalty(0) : penalties[f->units[k]]);
+        lg_put_penalty(f->team.terms, k, j < 0 ? lg_plain_penalty(0) : penalties[f->units[k]]);
     }
     f->work = f->team.each->factor.whole_work / (double)size;
 }

@@ -17,6 +17,11 @@ typedef struct {
     lg_buffer feature_room, place_room;
 } lg_factored;
 
+/* On one core, for a weighted Gram matrix of sparse columns with so many entries. */
+static inline double lg_sparse_gram_nanoseconds(const lg_variables *set, double entries) {
+    return entries * (8 + 0.6 * entries / (double)set->problem->rows);
+}
+
 /* On one core, going by the last factor: for the members' entries, so many λ to iterate and so many
  * more to answer. */
 double lg_factored_nanoseconds(const lg_factored *f, const lg_variables *set, double entries,

@@ -1,15 +1,13 @@
 #include "solvers/newton/model.h"
 
+#include "problem/kinks.h"
+
 static void upload_terms(lg_model *model) {
     const int64_t count = model->q.count;
     double *terms = lg_host_room(&model->pool, &model->host_room, LG_TERMS * count, sizeof *terms);
     model->terms = lg_device_room(&model->pool, &model->terms_room, count, LG_TERMS);
     for (int64_t i = 0; terms && i < count; i++) {
-        const lg_penalty p = model->q.penalties[i];
-        const double values[LG_TERMS] = {0, p.l1, p.l2, p.lower, p.upper};
-        for (int term = 0; term < LG_TERMS; term++) {
-            terms[term * count + i] = values[term];
-        }
+        lg_put_penalty(lg_dense(terms, count, LG_TERMS), i, model->q.penalties[i]);
     }
     model->pool.backend->ops->upload(model->pool.backend, model->terms, terms);
 }

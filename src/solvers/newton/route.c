@@ -93,7 +93,7 @@ static double cost_of_hessian(const lg_model *model, double entries) {
     const double bend = by_products ? 4 * (double)set->loss->length : 0;
     const double gram = is_dense(set) ? 0.02 * rows * size * size
                         : by_products ? 0.2 * own * size
-                                      : own * (8 + 0.6 * own / rows) + 3 * size * size;
+                                      : lg_sparse_gram_nanoseconds(set, own) + 3 * size * size;
     const double factors = set->problem->options->l1_ratio > 0 && !is_dense(set) ? 0.06 : 0.015;
     const double solves =
         (double)((4 * model->anchors + model->answers) * set->width) * (set->has_groups ? 5 : 1);

@@ -5,7 +5,6 @@ static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a 
 /* Of the gap that is wanted, for a model that is iterated. */
 static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25, FIT_SHARE = 0.5;
 static const double WHOLE_SHARE = 0.7; /* where it is the loss itself */
-static const double ROUGH_SLACK = 1; /* of a gradient, over its penalty and the root of that gap */
 
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     const int64_t rows = n->set.count;
@@ -250,7 +249,7 @@ static bool solve_by_route(lg_newton *n, lg_points *points, lg_matrix from) {
     lg_model *model = &n->model;
     if (model->is_factored) {
         const double goal = model->aim.goal;
-        const double slack = model->aim.is_rough ? ROUGH_SLACK * sqrt(goal) : goal;
+        const double slack = model->aim.is_rough ? sqrt(goal) : goal;
         return lg_solve_factored(&model->factored, n->pool.backend, slack, points->lambdas,
                                  points->linear, points->w);
     }

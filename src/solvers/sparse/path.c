@@ -68,12 +68,12 @@ static void place_features(const walk *t, const double *w) {
     start[intercept] = 0;
     for (int64_t k = 0; k < intercept; k++) {
         const int32_t j = t->gram.features[k];
-        lg_set_place_penalty(&t->team, k, lg_penalty_of(problem, j, lg_is_general(problem)));
+        lg_put_penalty(t->team.terms, k, lg_penalty_of(problem, j, lg_is_general(problem)));
         lg_column(t->team.terms, LG_TERM_LINEAR)[k] = problem->linear[j];
         start[k] = w ? w[j] : 0;
         start[intercept] -= start[k] * lg_column(t->gram.border, intercept - t->gram.head)[k];
     }
-    lg_set_place_penalty(&t->team, intercept, lg_plain_penalty(0));
+    lg_put_penalty(t->team.terms, intercept, lg_plain_penalty(0));
     for (int i = 0; i < t->team.count; i++) {
         memcpy(t->team.each[i].w, start, (size_t)t->gram.size * sizeof *start);
         memmove(lg_column(t->before, i), start, (size_t)t->gram.size * sizeof *start);

@@ -196,10 +196,3 @@ bool lg_open_steppers(lg_steppers *team, lg_pool *pool, const lg_sparse_gram *gr
              2 * bytes < (double)backend->ops->available(backend));
     return bytes > 0;
 }
-
-void lg_set_place_penalty(const lg_steppers *team, int64_t k, lg_penalty p) {
-    const double terms[LG_TERMS] = {0, p.l1, p.l2, p.lower, p.upper};
-    for (int term = 0; term < LG_TERMS; term++) {
-        lg_column(team->terms, term)[k] = terms[term];
-    }
-}

@@ -31,8 +31,6 @@ typedef struct {
 bool lg_open_steppers(lg_steppers *team, lg_pool *pool, const lg_sparse_gram *gram, int64_t most,
                       double most_work);
 
-void lg_set_place_penalty(const lg_steppers *team, int64_t k, lg_penalty p);
-
 /* Goes from s->w until no gradient is off by more than `slack` of its penalty, or by rounding, and
  * returns whether it got there. Leaves the gradient at the best intercept. */
 bool lg_solve_by_steps(lg_stepper *s, const double *linear, double lambda, double slack);
