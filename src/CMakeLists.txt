@@ -30,8 +30,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx512_options -DLG_ISA_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma
     -mprefer-vector-width=512)
 endif()
-set(kernel_sources calls.c columns.c correlate.c fold.c fused.c inner.c mixed.c packed.c product.c
-  rough.c solve.c sparse.c stage.c table.c)
+set(kernel_sources calls.c coarse.c columns.c correlate.c fold.c fused.c inner.c mixed.c packed.c
+  product.c rough.c solve.c sparse.c stage.c table.c)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/cpu/)
 foreach(set IN LISTS instruction_sets)
   add_library(lassogrid_${set} OBJECT ${kernel_sources})

@@ -20,8 +20,8 @@ typedef struct {
 } lg_region;
 
 /* Lines of X, centred by column: its rows if `across`, or else its columns. Either lie in one
- * piece. For each place k, values[k] += slopes[k]·(line·in), and then out +=
- * units[k]·values[k]·line. */
+ * piece, of at least LG_WIDE values. For each place k, values[k] += slopes[k]·(line·in), and then
+ * out += units[k]·values[k]·line. One of `in` and `out` may be NULL, which leaves out its half. */
 typedef struct {
     const lassogrid_matrix *x;
     bool across;
@@ -30,6 +30,18 @@ typedef struct {
     const double *centre, *in, *slopes, *units;
     double *values, *out;
 } lg_fusion;
+
+/* The same for columns that `coarsen` has paired, with out += gain·values[j]·column j. `first` and
+ * `count` are multiples of LG_GROUP, and the length is one of LG_COARSE_RUN. */
+enum { LG_COARSE_RUN = 16 };
+typedef struct {
+    const uint32_t *pairs;
+    int64_t length, first, count;
+    const double *units, *slopes;
+    double gain, *values;
+    const float *in;
+    float *out;
+} lg_coarse_fusion;
 
 /* A bundle is a few columns of a matrix, interleaved: each row is one line of `width` doubles. */
 enum { LG_NARROW = 4, LG_WIDE = 8 };
@@ -110,6 +122,10 @@ typedef struct {
     void (*add_rough)(const lg_rough_block *a, const lg_rough_block *b, int64_t rows, int64_t cols,
                       double sums[][LG_ROUGH_COLS]);
     void (*fuse)(const lg_fusion *fusion);
+    /* Rounds two columns, one after the other, into the halves of a word for each row. An element's
+     * error is at most 2¹⁵ of its column's unit. */
+    void (*coarsen)(const double *columns, int64_t length, uint32_t *pairs, double units[2]);
+    void (*fuse_coarse)(const lg_coarse_fusion *fusion);
 
     /* Copies 1 to to.width columns into a bundle, repeating the last to fill it. Unless factors is
      * NULL, also adds Σ factors[i]·line i to *sum. */

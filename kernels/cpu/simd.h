@@ -87,6 +87,8 @@ void LG_ISA(lg_round)(const double *panel, int64_t rows, lg_rough_block *block);
 void LG_ISA(lg_add_rough)(const lg_rough_block *a, const lg_rough_block *b, int64_t rows,
                           int64_t cols, double sums[][LG_ROUGH_COLS]);
 void LG_ISA(lg_fuse)(const lg_fusion *fusion);
+void LG_ISA(lg_coarsen)(const double *columns, int64_t length, uint32_t *pairs, double units[2]);
+void LG_ISA(lg_fuse_coarse)(const lg_coarse_fusion *fusion);
 void LG_ISA(lg_interleave)(lg_matrix from, lg_bundle to, const double *factors, lg_line *sum);
 void LG_ISA(lg_deinterleave)(lg_bundle from, lg_matrix to);
 void LG_ISA(lg_gather)(const lg_sparse_window *window, lg_bundle from, const lg_line *weighted_sum,

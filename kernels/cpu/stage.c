@@ -50,6 +50,7 @@ LG_INLINE lg_moments moments_of_vectors(lg_region r, lassogrid_type type, bool w
     for (int64_t first = r.first_row; first + PAIR <= r.first_row + r.rows; first += PAIR) {
         UNROLLED for (int64_t k = 0; k < 2; k++) {
             const int64_t i = first + k * LANES;
+            read_ahead(r.x->data, type, top + i + r.x->col_stride);
             add_terms(&halves[k], read_vector(r.x->data, type, top + i) - shift,
                       root_weights(r, weighted, i), load(y + i), load(probe + i));
         }

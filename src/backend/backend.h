@@ -64,6 +64,11 @@ typedef struct {
     void (*fused_step)(lg_design *design, const lg_fused_step *step);
     void (*gram_vector)(lg_design *design, const int32_t *features, int64_t count, const double *w,
                         double *q);
+    /* fused_step for distinct features on a copy of Z in 16 bits, or both NULL. `coarsen` comes
+     * first. It returns the root mean square of the norms of the columns' errors, or 0 on failure.
+     */
+    double (*coarsen)(lg_design *design);
+    void (*coarse_step)(lg_design *design, const lg_fused_step *step);
 } lg_design_ops;
 
 enum { LG_ESTIMATES = 32 };
@@ -288,7 +293,7 @@ lg_rates lg_cpu_rates(int threads);
 lg_backend *lg_cpu_open(const lg_backend_config *config);
 
 /* The CUDA module's exports. They refuse a library built with another LG_BACKEND_ABI. */
-enum { LG_BACKEND_ABI = 12 };
+enum { LG_BACKEND_ABI = 13 };
 #define LG_CUDA_MODULE "liblassogrid_cuda.so"
 #define LG_CUDA_DRIVER "libcuda.so.1"
 typedef lg_backend *lg_module_entry(int abi, const lg_backend_config *config);

@@ -36,6 +36,9 @@ static double pass_seconds(const lg_rates *rates, const lg_ridge_size *size, dou
 
 /* The host fuses a step's two products with a dense X. */
 static double step_on_data(const lg_rates *rates, const lg_ridge_size *size, double lambdas) {
+    if (size->is_coarse) {
+        return lambdas * product_seconds(rates, size->values / 4, 4);
+    }
     const bool fuses = lambdas <= LG_FUSED_VECTORS && !rates->has_own_memory &&
                        !size->is_streamed &&
                        size->values >= (double)size->rows * (double)size->cols;

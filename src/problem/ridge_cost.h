@@ -13,6 +13,7 @@ typedef struct {
     double values;    /* X's entries */
     bool is_streamed; /* each pass reads it from a disk, or over the bus */
     bool has_gram;    /* that of its smaller side is there already */
+    bool is_coarse;   /* steps read a copy in 16 bits */
 } lg_ridge_size;
 
 /* One step of conjugate gradients, for so many λ side by side. */

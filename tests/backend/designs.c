@@ -1,5 +1,7 @@
 #include "designs.h"
 
+#include "base/vectors.h"
+
 lg_matrix gram_of(lg_matrix z) {
     const lg_matrix gram = zeros(z.cols, z.cols);
     add_product(gram, 1, z, true, z);
@@ -93,10 +95,35 @@ static void check_estimates(lg_design *design, lg_matrix z) {
     }
 }
 
+/* A step with no slope gives Z·w, and one from w = 0 gives Zᵀ·fit. */
+static void check_coarse(lg_design *design, lg_matrix z, double size) {
+    const int64_t count = z.cols - z.cols / 8;
+    const int32_t *features = random_subset(count, z.cols);
+    const lg_matrix chosen = columns_of(z, features, count), fit = random_pair(z.rows, 1).host;
+    const lg_matrix w = zeros(count, 1), slopes = filled_pair(count, 1, size).host;
+    const lg_matrix next = filled_pair(z.rows, 1, NAN).host, errors = zeros(count, 1);
+    const double coarseness = design->ops->coarsen(design);
+    cr_assert(coarseness >= 0 && coarseness < 1e-5 * sqrt((double)z.rows));
+    design->ops->coarse_step(
+        design, &(lg_fused_step){features, count, fit.data, 1, slopes.data, w.data, next.data});
+    add_product(errors, size, chosen, true, fit);
+    lg_axpy(count, -1, w.data, errors.data);
+    add_product(next, -1, chosen, false, w);
+    const double spread = sqrt((double)z.cols / (double)z.rows), most = 4 * coarseness + 1e-6;
+    cr_assert_leq(lg_norm(count, errors.data),
+                  most * (1 + spread) * size * lg_norm(z.rows, fit.data));
+    cr_assert_leq(lg_norm(z.rows, next.data), most * lg_norm(count, w.data));
+}
+
 void check_operations(lg_design *design, lg_matrix z) {
     if (z.rows <= 1000) {
         check_estimates(design, z);
     }
+    if (design->ops->coarsen) {
+        check_coarse(design, z, z.cols % 2 ? 1e-200 : 1e200);
+    }
+    check_products(design, z, NULL, z.cols, 1);
+    check_products(design, z, random_subset(z.cols / 2, z.cols), z.cols / 2, 1);
     const int64_t width = z.rows > 1000 ? 2 : 9;
     check_products(design, z, NULL, z.cols, width);
     const int64_t counts[] = {0, (z.cols + 4) / 5, lg_imin(z.cols - z.cols / 8, 520)};

@@ -154,6 +154,30 @@ Test(ridge_routes, krylov_methods_take_every_option) {
     }
 }
 
+/* Its steps read a copy in 16 bits, whose own answer has a gap near 1e-9. */
+Test(ridge_routes, one_lambda_on_dense_data_is_corrected_against_x) {
+    enum { LONG = 701, SHORT = 419 };
+    if (on_cuda()) {
+        cr_skip_test("a GPU decomposes so small a matrix");
+    }
+    double weights[LONG], factors[LONG];
+    uint64_t state = 2;
+    for (int i = 0; i < LONG; i++) {
+        weights[i] = i % 9 == 0 ? 0 : 0.5 + draw(&state);
+        factors[i] = i % 100 == 7 ? 0 : i == 5 ? INFINITY : 1 + draw(&state);
+    }
+    for (int form = 0; form < 3; form++) {
+        problem p = random_problem(CORRELATED, form ? LONG : SHORT, form ? SHORT : LONG, 4);
+        p.options.l1_ratio = 0;
+        p.options.weights = form == 1 ? weights : NULL;
+        p.options.penalty_factor = form == 1 ? factors : NULL;
+        p.options.threads = 1 + form / 2;
+        set_grid(&p, VALUES(2), 1);
+        cr_assert_gt(solve_and_judge(&p, p, 1e-13), 0, "form %d", form);
+        free_problem(&p);
+    }
+}
+
 Test(ridge_routes, slow_krylov_methods_give_way_to_factors) {
     const int64_t sides[] = {on_shim() ? 30 : 250, on_shim() ? 50 : 300};
     for (int wide = 0; wide < 2; wide++) {

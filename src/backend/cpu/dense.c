@@ -149,6 +149,10 @@ static void subtract_fit(lg_design *design, const int32_t *features, lg_matrix w
     if (subtract_kept_fit(&d->panels, features, w, residuals)) {
         return;
     }
+    if (w.cols == 1 && lg_takes_vector(d, w.rows)) {
+        lg_subtract_one_fit(d, features, w, residuals.data);
+        return;
+    }
     const int team = team_for_pass(d, w.rows);
     passing job = {
         d, features, residuals, w, lg_cpu_scratch(d->panels.cpu, (int64_t)team * PANEL_SIZE), NULL};
@@ -198,6 +202,10 @@ static void correlate_part(void *job, int part, int parts) {
 static void correlate(lg_design *design, const int32_t *features, lg_matrix residuals,
                       lg_matrix gradients) {
     dense_design *d = (dense_design *)design;
+    if (gradients.cols == 1 && lg_takes_vector(d, gradients.rows)) {
+        lg_correlate_one(d, features, residuals.data, gradients);
+        return;
+    }
     const int team = team_for_pass(d, gradients.rows);
     const int extra = splits_rows(d->x.rows, gradients.rows, team) ? team - 1 : 0;
     const int64_t panels = (int64_t)team * PANEL_SIZE;
@@ -219,6 +227,7 @@ static void close_design(lg_design *design) {
     dense_design *d = (dense_design *)design;
     free(d->centre);
     free(d->scale);
+    free(d->coarse);
     lg_free_kept_columns(&d->panels);
     free(d);
 }
@@ -246,6 +255,8 @@ lg_design *lg_cpu_open_dense(lg_backend *backend, const lassogrid_matrix *x,
                         .scale = lg_allocate(error, x->cols, sizeof(double))};
     d->ops.fused_step = lg_can_fuse(x, false) ? lg_dense_step : NULL;
     d->ops.gram_vector = lg_can_fuse(x, true) ? lg_dense_gram_vector : NULL;
+    d->ops.coarsen = lg_can_coarsen(d) ? lg_dense_coarsen : NULL;
+    d->ops.coarse_step = lg_can_coarsen(d) ? lg_dense_coarse_step : NULL;
     if (!lg_healthy(backend)) {
         close_design(&d->panels.base);
         return NULL;

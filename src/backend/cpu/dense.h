@@ -10,6 +10,7 @@ typedef struct {
     lassogrid_matrix x;
     lg_weighting weighting;
     double *centre, *scale;
+    double *coarse; /* Z in 16 bits, or NULL so far */
 } dense_design;
 
 /* Whether one pass should take the moments and this Gram matrix, which may be without data. */
@@ -24,5 +25,16 @@ bool lg_can_fuse(const lassogrid_matrix *x, bool across);
 void lg_dense_step(lg_design *design, const lg_fused_step *r);
 void lg_dense_gram_vector(lg_design *design, const int32_t *features, int64_t count,
                           const double *w, double *q);
+/* Whether these two suit so many features: residual −= Z[:, features]·w, and its transpose. */
+bool lg_takes_vector(const dense_design *d, int64_t count);
+void lg_subtract_one_fit(const dense_design *d, const int32_t *features, lg_matrix w,
+                         double *residual);
+void lg_correlate_one(const dense_design *d, const int32_t *features, const double *residual,
+                      lg_matrix gradient);
+
+/* Whether there is room for the design's coarsen and coarse_step; and those two. */
+bool lg_can_coarsen(const dense_design *d);
+double lg_dense_coarsen(lg_design *design);
+void lg_dense_coarse_step(lg_design *design, const lg_fused_step *r);
 
 #endif

@@ -1,5 +1,5 @@
-/* The designs' operations for one vector that read X once for two products. Each thread takes some
- * of X's columns or rows, and adds them into a vector of its own. */
+/* The designs' operations for one vector, some of which read X once for two products. Each thread
+ * takes some of X's columns or rows, and adds them into a vector of its own. */
 #include "backend/cpu/dense.h"
 #include "backend/cpu/sparse.h"
 #include "base/vectors.h"
@@ -18,7 +18,7 @@ static double *begin_sum(sums s, int part) {
 
 static void run_and_add(int team, lg_task *task, void *job, sums s) {
     lg_run(team, task, job);
-    for (int part = 1; part < team; part++) {
+    for (int part = 1; s.out && part < team; part++) {
         lg_axpy(s.length, 1, s.others + (part - 1) * s.length, s.out);
     }
 }
@@ -37,76 +37,118 @@ static void dense_part(void *job, int part, int parts) {
     const lg_range places = lg_share(own.count, LG_GROUP, part, parts);
     own.first = places.first;
     own.count = places.count;
-    own.out = begin_sum(d->sums, part);
+    own.out = d->sums.out ? begin_sum(d->sums, part) : NULL;
     d->kernels->fuse(&own);
 }
 
 bool lg_can_fuse(const lassogrid_matrix *x, bool across) {
-    return x->type != LASSOGRID_BED && !x->covariates &&
+    return x->type != LASSOGRID_BED && !x->covariates && (across ? x->cols : x->rows) >= LG_WIDE &&
            (across ? x->col_stride == 1 && x->row_stride != 1 : x->row_stride == 1);
 }
 
+/* Rows are read whole, and short ones cost more to begin than to read. */
+bool lg_takes_vector(const dense_design *d, int64_t count) {
+    enum { SHORT = 64, FEWEST_EACH = 2 * LG_GROUP };
+    const int threads = d->panels.cpu->base.config.threads;
+    return d->ops.fused_step ? count >= (int64_t)FEWEST_EACH * threads
+                             : d->ops.gram_vector && d->x.cols >= SHORT && 4 * count >= d->x.cols;
+}
+
 static int dense_team(const dense_design *d, int64_t cols) {
-    lg_backend *backend = &d->panels.cpu->base;
-    const double values = (double)d->x.rows * (double)cols;
-    backend->flops += 4 * values;
-    return lg_cpu_team(backend, LG_COPY_COST * values);
+    return lg_cpu_team(&d->panels.cpu->base, LG_COPY_COST * (double)d->x.rows * (double)cols);
 }
 
 static double root_weight(const dense_design *d, int64_t row) {
     return d->weighting.root_weights ? d->weighting.root_weights[row] : 1;
 }
 
-void lg_dense_step(lg_design *design, const lg_fused_step *r) {
-    const dense_design *d = (const dense_design *)design;
-    const int team = dense_team(d, r->count);
-    const int64_t rows = design->rows;
-    double *in = lg_cpu_scratch(d->panels.cpu, team * rows + 2 * r->count);
+static void run_fusion(const dense_design *d, int team, lg_fusion fusion, sums s) {
+    dense_job job = {d->panels.cpu->kernels, fusion, s};
+    run_and_add(team, dense_part, &job, s);
+    d->panels.cpu->base.flops += 2 * (double)((!!fusion.in + !!s.out) * fusion.count * s.length);
+}
+
+/* As the step, but with a sign of −1 the product is taken from next_fit. Either fit may be NULL,
+ * and so may the slopes, for ones. */
+LG_VECTORISED static void pass_by_columns(const dense_design *d, lg_fused_step r, double sign) {
+    const int team = dense_team(d, r.count);
+    const int64_t rows = d->x.rows, length = lg_round_up(rows, LG_WIDE);
+    double *in = lg_cpu_scratch(d->panels.cpu, (team + 1) * length + 2 * r.count);
     if (!in || team == 0) {
         return;
     }
-    double *slopes = in + team * rows, *units = slopes + r->count;
-    for (int64_t i = 0; i < rows; i++) {
-        in[i] = r->fit[i] * root_weight(d, i);
+    double *out = in + length, *slopes = out + team * length, *units = slopes + r.count;
+    for (int64_t i = 0; r.fit && i < rows; i++) {
+        in[i] = r.fit[i] * root_weight(d, i);
     }
-    for (int64_t k = 0; k < r->count; k++) {
-        units[k] = d->scale[lg_listed(r->features, k)];
-        slopes[k] = r->step * r->slopes[k] * units[k];
+    for (int64_t k = 0; k < r.count; k++) {
+        units[k] = d->scale[lg_listed(r.features, k)];
+        slopes[k] = r.step * (r.slopes ? r.slopes[k] : 1) * units[k];
     }
-    dense_job job = {
-        d->panels.cpu->kernels,
-        {&d->x, false, r->features, 0, r->count, d->centre, in, slopes, units, r->w, NULL},
-        {r->next_fit, in + rows, rows}};
-    run_and_add(team, dense_part, &job, job.sums);
-    for (int64_t i = 0; d->weighting.root_weights && i < rows; i++) {
-        r->next_fit[i] *= d->weighting.root_weights[i];
+    run_fusion(d, team,
+               (lg_fusion){&d->x, false, r.features, 0, r.count, d->centre, r.fit ? in : NULL,
+                           slopes, units, r.w, NULL},
+               (sums){r.next_fit ? out : NULL, out + length, rows});
+    for (int64_t i = 0; r.next_fit && i < rows; i++) {
+        r.next_fit[i] = (sign > 0 ? 0 : r.next_fit[i]) + sign * root_weight(d, i) * out[i];
     }
 }
 
-void lg_dense_gram_vector(lg_design *design, const int32_t *features, int64_t count,
-                          const double *w, double *q) {
-    const dense_design *d = (const dense_design *)design;
-    const int64_t rows = design->rows, cols = design->cols;
+/* fit −= Z[:, features]·w without q, and q = Z[:, features]ᵀ·fit without w. Without the fit,
+ * q = Z[:, features]ᵀ·Z[:, features]·w. */
+static void pass_by_rows(const dense_design *d, const int32_t *features, int64_t count,
+                         const double *w, double *fit, double *q) {
+    const int64_t rows = d->x.rows, cols = d->x.cols;
     const int team = dense_team(d, cols);
     double *in = lg_cpu_scratch(d->panels.cpu, (team + 1) * cols + 2 * rows);
     if (!in || team == 0) {
         return;
     }
-    double *out = in + cols, *roots = out + team * cols, *fit = roots + rows;
+    double *out = in + cols, *roots = out + team * cols, *zeros = roots + rows;
     lg_cpu_clear(lg_dense(in, cols, 1));
-    for (int64_t k = 0; k < count; k++) {
-        in[lg_listed(features, k)] += w[k] * d->scale[lg_listed(features, k)];
+    for (int64_t k = 0; w && k < count; k++) {
+        in[lg_listed(features, k)] += (fit ? -w[k] : w[k]) * d->scale[lg_listed(features, k)];
     }
     for (int64_t i = 0; i < rows; i++) {
         roots[i] = root_weight(d, i);
-        fit[i] = 0;
+        zeros[i] = 0;
     }
-    dense_job job = {d->panels.cpu->kernels,
-                     {&d->x, true, NULL, 0, rows, d->centre, in, roots, roots, fit, NULL},
-                     {out, out + cols, cols}};
-    run_and_add(team, dense_part, &job, job.sums);
-    for (int64_t k = 0; k < count; k++) {
+    run_fusion(d, team,
+               (lg_fusion){&d->x, true, NULL, 0, rows, d->centre, w ? in : NULL, roots, roots,
+                           fit ? fit : zeros, NULL},
+               (sums){q ? out : NULL, out + cols, cols});
+    for (int64_t k = 0; q && k < count; k++) {
         q[k] = out[lg_listed(features, k)] * d->scale[lg_listed(features, k)];
+    }
+}
+
+void lg_dense_step(lg_design *design, const lg_fused_step *r) {
+    pass_by_columns((const dense_design *)design, *r, 1);
+}
+
+void lg_dense_gram_vector(lg_design *design, const int32_t *features, int64_t count,
+                          const double *w, double *q) {
+    pass_by_rows((const dense_design *)design, features, count, w, NULL, q);
+}
+
+void lg_subtract_one_fit(const dense_design *d, const int32_t *features, lg_matrix w,
+                         double *residual) {
+    if (d->ops.fused_step) {
+        pass_by_columns(d, (lg_fused_step){features, w.rows, .w = w.data, .next_fit = residual},
+                        -1);
+    } else {
+        pass_by_rows(d, features, w.rows, w.data, residual, NULL);
+    }
+}
+
+void lg_correlate_one(const dense_design *d, const int32_t *features, const double *residual,
+                      lg_matrix gradient) {
+    if (d->ops.fused_step && lg_healthy(&d->panels.cpu->base)) {
+        lg_cpu_clear(gradient);
+        pass_by_columns(
+            d, (lg_fused_step){features, gradient.rows, residual, 1, .w = gradient.data}, 1);
+    } else {
+        pass_by_rows(d, features, gradient.rows, NULL, (double *)residual, gradient.data);
     }
 }
 

@@ -26,6 +26,9 @@ struct lg_panel_design {
     double *rough; /* all of Z in 16 bits, or NULL so far */
 };
 
+/* The share of X's size that a copy in 16 bits may take, which rules out a large X in float32. */
+#define LG_ROUGH_SHARE 0.3
+
 /* The bytes that working memory may take, if it is to be this share of the data. */
 double lg_affordable(const lg_panel_design *design, double share);
 /* As the design's estimate. */

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-/* The share of X's size that the copy may take, which rules out a large X in float32. */
-static const double ROUGH_SHARE = 0.3;
 enum { PANEL_SIZE = LG_ROUGH_ROWS * LG_ROUGH_COLS, WIDEST_READ = 32 };
 
 /* In doubles, for a strip with so many rows. */
@@ -68,7 +66,7 @@ bool lg_panel_estimate(lg_design *design, lg_matrix residuals, lg_matrix gradien
     const int64_t rows = design->rows, strip = strip_size(rows);
     const int64_t size = (design->cols + LG_ROUGH_COLS - 1) / LG_ROUGH_COLS * strip;
     const bool is_made = d->rough != NULL;
-    if (!is_made && 8 * (double)size <= lg_affordable(d, ROUGH_SHARE)) {
+    if (!is_made && 8 * (double)size <= lg_affordable(d, LG_ROUGH_SHARE)) {
         d->rough = lg_allocate(backend->config.error, size, sizeof(double));
     }
     const int team = lg_cpu_team(backend, LG_COPY_COST * (double)size);

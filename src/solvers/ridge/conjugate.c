@@ -1,9 +1,18 @@
-/* Preconditioned conjugate gradients. A group of λ shares each pass over X. */
+/* Preconditioned conjugate gradients. A group of λ shares each pass over X.
+ *
+ * On a coarse copy of X, the gradient drifts from the true one as w moves. It is renewed from X
+ * itself before that drift is a large part of it, and the search goes on in the same direction. */
 #include "solvers/ridge/krylov.h"
+
+#include "base/vectors.h"
 
 #include <string.h>
 
 enum { GROUP = 8 }; /* a product with more costs about as much for each */
+/* The gradient is renewed when it is down to so many times its drift. If that is needed too often,
+ * the copy is too coarse, and the caller goes on without it. */
+static const double CLEARANCE = 10;
+enum { MOST_RENEWALS = 8 };
 
 /* One λ's system and vectors. */
 typedef struct {
@@ -16,6 +25,9 @@ typedef struct {
     double kept;                     /* the last direction's share in this one */
     double penalty;                  /* its curvature along the direction */
     double excess;
+    double drift_squares; /* in units of the copy's coarseness */
+    bool is_stale;
+    int renewals;
 } search;
 
 /* Judges the descent, and finds the next direction but not its image. */
@@ -39,7 +51,29 @@ LG_VECTORISED static void turn(search *s) {
     }
     s->weighted = weighted;
     s->penalty = penalty;
-    s->excess = residual == 0 ? 0 : lg_residual_excess(s->krylov, sqrt(residual), sqrt(size));
+    s->drift_squares = s->drift_squares > 0 ? s->drift_squares : residual;
+    const double drift = s->krylov->coarseness * sqrt(s->drift_squares);
+    s->excess =
+        residual == 0 ? 0 : lg_residual_excess(s->krylov, sqrt(residual) + drift, sqrt(size));
+    s->is_stale = sqrt(residual) < CLEARANCE * drift &&
+                  lg_residual_excess(s->krylov, 2 * drift, sqrt(size)) > 1;
+}
+
+/* The errors of Z·v and of Zᵀ·(Z·v) are each spread evenly over the rows' directions. */
+static void add_drift(search *s, double length, double fit_squares) {
+    const lg_ridge *ridge = s->krylov->ridge;
+    const double squares = fit_squares + lg_dot(ridge->all.count, s->direction, s->direction);
+    s->drift_squares += length * length * squares * (double)(1 + ridge->free.count) /
+                        (double)ridge->all.problem->rows;
+}
+
+static void renew(search *s) {
+    lg_find_true_gradient(s->krylov, s->lambda, s->w, s->descent_image, s->descent);
+    for (int64_t j = 0; j < s->krylov->ridge->all.count; j++) {
+        s->descent[j] *= s->inverse[j];
+    }
+    s->drift_squares = 0;
+    s->renewals++;
 }
 
 LG_VECTORISED static void take_step(search *s, int64_t image_length) {
@@ -51,8 +85,9 @@ LG_VECTORISED static void take_step(search *s, int64_t image_length) {
     for (int64_t i = 0; i < image_length; i++) {
         image[i] = descent_image[i] + kept * image[i];
     }
-    const double curvature = lg_fit_squares(s->krylov, direction, image) + s->penalty;
-    if (!(curvature > 0)) { /* which is rounding, and the gap will tell */
+    const double fit_squares = lg_fit_squares(s->krylov, direction, image);
+    const double curvature = fit_squares + s->penalty;
+    if (!(curvature > 0) || s->renewals > MOST_RENEWALS) { /* the gap will tell */
         s->excess = 0;
         return;
     }
@@ -62,7 +97,12 @@ LG_VECTORISED static void take_step(search *s, int64_t image_length) {
         w[j] += length * direction[j];
         descent[j] -= pull * (inverse[j] * penalties[j]) * direction[j];
     }
-    lg_add_product(s->krylov, image, -length, inverse, descent, s->descent_image);
+    if (s->is_stale) {
+        renew(s);
+    } else if (s->krylov->coarseness > 0) {
+        add_drift(s, length, fit_squares);
+    }
+    lg_add_product(s->krylov, image, s->is_stale ? 0 : -length, inverse, descent, s->descent_image);
     turn(s);
 }
 

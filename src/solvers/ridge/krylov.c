@@ -17,8 +17,8 @@ int64_t lg_begin_method(lg_krylov *krylov, int64_t vectors) {
     krylov->began = krylov->spent;
     krylov->older = krylov->newer = (lg_milestone){0};
     krylov->least_excess = INFINITY;
-    krylov->holds_fits =
-        vectors <= LG_FUSED_VECTORS && !ridge->gram.data && design->ops->fused_step;
+    krylov->holds_fits = vectors <= LG_FUSED_VECTORS && !ridge->gram.data &&
+                         (design->ops->fused_step || krylov->coarseness > 0);
     return krylov->holds_fits ? design->rows : ridge->all.count;
 }
 
@@ -33,8 +33,10 @@ LG_VECTORISED void lg_add_product(lg_krylov *krylov, const double *image, double
     const lg_selection all = krylov->ridge->all;
     lg_design *design = all.problem->design;
     if (krylov->holds_fits) {
-        design->ops->fused_step(design, &(lg_fused_step){lg_listed_for_design(krylov->ridge),
-                                                         all.count, image, step, slopes, w, next});
+        const lg_fused_step fused = {
+            lg_listed_for_design(krylov->ridge), all.count, image, step, slopes, w, next};
+        (krylov->coarseness > 0 ? design->ops->coarse_step : design->ops->fused_step)(design,
+                                                                                      &fused);
         return;
     }
 #pragma omp simd
@@ -92,6 +94,18 @@ bool lg_find_images(lg_krylov *krylov, lg_matrix w, lg_matrix next, bool first) 
     krylov->steps++;
     krylov->spent += lg_ridge_step_seconds(&backend->rates, &krylov->ridge->size, w.cols);
     return lg_poll(backend);
+}
+
+void lg_find_true_gradient(lg_krylov *krylov, double lambda, double *w, double *room,
+                           double *gradient) {
+    const lg_selection all = krylov->ridge->all;
+    const int32_t *features = lg_listed_for_design(krylov->ridge);
+    lg_find_gradients(all.problem, features, lg_dense(w, all.count, 1),
+                      lg_dense(room, all.problem->rows, 1), features,
+                      lg_dense(gradient, all.count, 1));
+    for (int64_t j = 0; j < all.count; j++) {
+        gradient[j] -= lambda * w[j] * krylov->penalties[j];
+    }
 }
 
 /* No eigenvalue of K + λI is below λ, so u's relative error is at most residual/size. */
@@ -191,6 +205,9 @@ bool lg_iterate_ridge(lg_krylov *krylov, const double *lambdas, lg_matrix w, lg_
     if (is_first && !prepare(krylov, gradients.data)) {
         return false;
     }
+    lg_design *design = ridge->all.problem->design;
+    const bool is_coarse = is_first && ridge->size.is_coarse && w.cols == 1 && !ridge->gram.data;
+    krylov->coarseness = is_coarse ? design->ops->coarsen(design) : 0;
     const double least = find_least_diagonal(ridge);
     const int64_t spared = is_first && ridge->free.count == 0
                                ? count_spared(krylov, least, lambdas[0], w.cols)

@@ -23,6 +23,7 @@ typedef struct {
 
     const double *squares, *penalties; /* by feature: the factor's square; its inverse, or 0 */
     bool holds_fits;                   /* the images are Z·v */
+    double coarseness;                 /* of the copy of Z that gives them, or 0 for Z itself */
     double pull;                       /* ‖b‖ at u = 0 */
     int64_t steps;
     double spent; /* nominal seconds */
@@ -51,6 +52,10 @@ void lg_add_product(lg_krylov *krylov, const double *image, double step, const d
                     double *w, double *next);
 /* For any w if it is the method's `first`. Returns whether to go on. */
 bool lg_find_images(lg_krylov *krylov, lg_matrix w, lg_matrix next, bool first);
+
+/* The true gradient at w, with the penalty's. `room` has one value for each row. */
+void lg_find_true_gradient(lg_krylov *krylov, double lambda, double *w, double *room,
+                           double *gradient);
 
 /* The residual's norm over the largest that will do, for an answer with this λ·‖u‖. */
 double lg_residual_excess(const lg_krylov *krylov, double residual, double size);

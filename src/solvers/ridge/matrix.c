@@ -47,11 +47,11 @@ bool lg_list_ridge(lg_ridge *ridge, const lg_problem *problem) {
     ridge->by_rows =
         count > (is_near ? lg_spare_rows(problem) + problem->weighting.centred : problem->rows);
     const lg_traits traits = lg_traits_of(problem->x);
-    ridge->size =
-        (lg_ridge_size){problem->rows, count,
-                        traits.has_cheap_blocks ? (double)(problem->rows * count) : traits.entries,
-                        traits.is_serial && !traits.is_remote,
-                        ridge->by_rows ? problem->row_gram.data != NULL : problem->has_gram};
+    ridge->size = (lg_ridge_size){
+        problem->rows, count,
+        traits.has_cheap_blocks ? (double)(problem->rows * count) : traits.entries,
+        traits.is_serial && !traits.is_remote,
+        .has_gram = ridge->by_rows ? problem->row_gram.data != NULL : problem->has_gram};
     ridge->k_error = K_ROUNDING * (1 + problem->inverse_norm * problem->inverse_norm);
     ridge->high = 1.01; /* the trace, until more is known */
     ridge->least_lambda = CLEARANCE * ridge->k_error;

@@ -160,8 +160,10 @@ static bool try_krylov(lg_ridge *copy, const lg_request *request, const lg_ridge
                        double least, int64_t factors) {
     const lassogrid_options *options = request->problem->options;
     const lg_rates *rates = &ridge->pool.backend->rates;
-    const double step = lg_ridge_step_seconds(rates, &ridge->size, 1);
     *copy = lg_borrow_ridge(ridge, request->problem);
+    copy->size.is_coarse = options->n_lambdas == 1 && request->problem->design->ops->coarsen &&
+                           2 * ridge->all.count > request->problem->cols;
+    const double step = lg_ridge_step_seconds(rates, &copy->size, 1);
     copy->has_fallback = can_decompose(ridge);
     copy->accuracy = lg_min(ACCURACY, 1e-2 * sqrt(request->tol));
     copy->budget = copy->has_fallback ? lg_ridge_budget(rates, &ridge->size, options->n_lambdas,
