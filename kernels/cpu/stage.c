@@ -42,7 +42,7 @@ LG_INLINE void add_terms(vector_moments *to, vector d, vector root, vector y, ve
     to->with_probe += e * probe;
 }
 
-/* Of the region's first rows in one column, as many as fill pairs of vectors. */
+/* Of the region's rows in one column. The last vector overlaps the one before, with no weight. */
 LG_INLINE lg_moments moments_of_vectors(lg_region r, lassogrid_type type, bool weighted,
                                         int64_t top, double shift, const double *y,
                                         const double *probe) {
@@ -54,6 +54,12 @@ LG_INLINE lg_moments moments_of_vectors(lg_region r, lassogrid_type type, bool w
             add_terms(&halves[k], read_vector(r.x->data, type, top + i) - shift,
                       root_weights(r, weighted, i), load(y + i), load(probe + i));
         }
+    }
+    for (int64_t left = r.rows % PAIR; left > 0; left -= LANES) {
+        const int64_t i = r.first_row + r.rows - lg_imax(left, LANES);
+        add_terms(&halves[0], read_vector(r.x->data, type, top + i) - shift,
+                  root_weights(r, weighted, i) * load(last_lanes(lg_imin(left, LANES))),
+                  load(y + i), load(probe + i));
     }
     const vector_moments a = halves[0], b = halves[1];
     return (lg_moments){0,
@@ -71,13 +77,14 @@ LG_INLINE void moments_down(lg_region r, lassogrid_type type, bool weighted, int
         const int64_t top = place_of(r.x, 0, r.first_col + j);
         const double shift = moments[j].shift;
         lg_moments sums = {0};
-        if (stride == 1) {
+        const bool has_vectors = stride == 1 && r.rows >= LANES;
+        if (has_vectors) {
             sums = moments_of_vectors(r, type, weighted, top, shift, y, probe);
         }
-        ROLLED for (int64_t i = r.first_row + (stride == 1 ? r.rows / PAIR * PAIR : 0);
-                    i < r.first_row + r.rows; i++) {
-            lg_add_moments(&sums, moments_of(read_one(data, type, top + i * stride) - shift,
-                                             root_weight(r, weighted, i), y[i], probe[i]));
+        ROLLED for (int64_t i = has_vectors ? r.rows : 0; i < r.rows; i++) {
+            const int64_t row = r.first_row + i;
+            lg_add_moments(&sums, moments_of(read_one(data, type, top + row * stride) - shift,
+                                             root_weight(r, weighted, row), y[row], probe[row]));
         }
         lg_add_moments(&moments[j], sums);
     }

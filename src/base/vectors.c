@@ -1,6 +1,7 @@
 #include "base/vectors.h"
 
 #include "base/host.h"
+#include "base/lanes.h"
 
 #include <math.h>
 
@@ -25,6 +26,30 @@ LG_VECTORISED double lg_dot(int64_t count, const double *x, const double *y) {
         sum += x[i] * y[i];
     }
     return sum;
+}
+
+LG_VECTORISED double lg_careful_dot(int64_t count, const double *x, const double *y) {
+    lg_careful_lanes sums = {{0}, {0}};
+    int64_t i = 0;
+    for (; i + SUMS * RUN <= count; i += SUMS * RUN) {
+        lg_lanes terms[SUMS];
+        for (int k = 0; k < SUMS; k++) {
+            terms[k] = ((const lg_lanes *)(x + i))[k];
+            if (y) {
+                terms[k] *= ((const lg_lanes *)(y + i))[k];
+            }
+        }
+        terms[0] = (terms[0] + terms[1]) + (terms[2] + terms[3]);
+        lg_add_carefully(&sums, terms);
+    }
+    long double sum = 0;
+    for (int k = 0; k < LG_LANES; k++) {
+        sum += (long double)sums.sum[k] + sums.lost[k];
+    }
+    for (; i < count; i++) {
+        sum += y ? x[i] * y[i] : x[i];
+    }
+    return (double)sum;
 }
 
 double lg_norm(int64_t count, const double *x) {

@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 double lg_dot(int64_t count, const double *x, const double *y);
+/* The same, with a rounding that does not grow with the count. A NULL y is ones. */
+double lg_careful_dot(int64_t count, const double *x, const double *y);
 /* ‖x‖₂, also where the squares are out of range; and ‖x‖₁. */
 double lg_norm(int64_t count, const double *x);
 double lg_sum_of_sizes(int64_t count, const double *x);

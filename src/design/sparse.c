@@ -1,5 +1,7 @@
 #include "design/sparse.h"
 
+#include "base/lanes.h"
+
 #include <float.h>
 
 /* ---- From the user's arrays to columns whose rows rise ---- */
@@ -213,18 +215,15 @@ static void spread_columns(lg_sparse *s, const int64_t *start) {
 }
 
 /* Gives the columns that are far from zero an entry in every weighted row. */
-static bool fill_columns(lg_sparse *s, int64_t weighted_rows, lassogrid_error *error) {
+static bool fill_columns(lg_sparse *s, int64_t weighted_rows, double largest_weight,
+                         lassogrid_error *error) {
     int64_t *start = lg_allocate(error, s->cols + 1, sizeof *start);
     if (!start) {
         return false;
     }
-    double root = 0;
-    for (int64_t i = 0; i < s->rows; i++) {
-        root = lg_max(root, s->root_weights[i]);
-    }
     start[0] = 0;
     for (int64_t j = 0; j < s->cols; j++) {
-        const bool is_filled = is_far_from_zero(s, j, root * root);
+        const bool is_filled = is_far_from_zero(s, j, largest_weight);
         start[j + 1] = start[j] + (is_filled ? weighted_rows : lg_column_entries(s, j));
     }
     if (start[s->cols] > s->start[s->cols]) {
@@ -244,7 +243,7 @@ static bool fill_columns(lg_sparse *s, int64_t weighted_rows, lassogrid_error *e
 typedef struct {
     lg_sparse *s;
     int64_t weighted_rows;
-    bool centred;
+    bool centred, weighted;
     const double *y, *probe;
     lg_moments *moments;
     lg_range round; /* the columns between two looks at the progress callback */
@@ -263,60 +262,83 @@ static double shift_of(const lg_sparse *s, int64_t col) {
     return others > 0 ? (double)(sum / s->rows) : first;
 }
 
-static inline lg_moments terms_of(const scaling_job *job, int64_t at, double shift) {
-    const int32_t row = job->s->row[at];
-    const double root = job->s->root_weights[row], weighted = root * (job->s->value[at] - shift);
-    return (lg_moments){shift,          root * weighted,        weighted * weighted,
-                        fabs(weighted), weighted * job->y[row], weighted * job->probe[row]};
-}
+typedef struct {
+    lg_careful_lanes sum, squares, with_y;
+    lg_lanes spread, with_probe;
+} lane_moments;
 
-static inline lg_moments sum_of(lg_moments a, lg_moments b) {
-    lg_add_moments(&a, b);
-    return a;
-}
-
-/* Counts and indicators repeat one term, whose rounding in a double sum would not average out.
- * Four of them add up exactly in pairs, which spares most of the slow additions. */
-static lg_moments moments_of(const scaling_job *job, int64_t col, double shift) {
-    const int64_t end = job->s->start[col + 1];
-    long double sum = 0, squares = 0, with_y = 0;
-    double spread = 0, with_probe = 0;
-    for (int64_t at = job->s->start[col]; at < end; at++) {
-        lg_moments m = terms_of(job, at, shift);
-        if (at + 3 < end) {
-            m = sum_of(sum_of(m, terms_of(job, at + 1, shift)),
-                       sum_of(terms_of(job, at + 2, shift), terms_of(job, at + 3, shift)));
-            at += 3;
-        }
-        sum += m.sum;
-        squares += m.squares;
-        with_y += m.with_y;
-        spread += m.spread;
-        with_probe += m.with_probe;
-    }
-    return (lg_moments){shift, (double)sum, (double)squares, spread, (double)with_y, with_probe};
-}
-
-static void scale_column(const scaling_job *job, int64_t col) {
+/* Adds 1 to LG_LANES entries. The lanes after them repeat the last, with no weight. */
+LG_INLINE void add_entries(const scaling_job *job, bool weighted, int64_t first, int64_t count,
+                           double shift, lane_moments *to) {
+    typedef int64_t bits __attribute__((vector_size(sizeof(lg_lanes))));
+    static const double STEP[2 * LG_LANES] = {1, 1, 1, 1, 1, 1, 1, 1};
     const lg_sparse *s = job->s;
-    const bool full = lg_column_entries(s, col) == job->weighted_rows;
-    const lg_moments m = moments_of(job, col, full ? shift_of(s, col) : 0);
-    const lg_scaling scaling = lg_scaling_of(&m, s->rows, job->centred);
+    lg_lanes root = *(const lg_lanes *)(STEP + LG_LANES - count), roots = root;
+    lg_lanes value = {0}, y = {0}, probe = {0};
+#pragma GCC unroll 8
+    for (int k = 0; k < LG_LANES; k++) {
+        const int64_t at = first + lg_imin(k, count - 1), row = s->row[at];
+        value[k] = s->value[at];
+        y[k] = job->y[row];
+        probe[k] = job->probe[row];
+        if (weighted) {
+            roots[k] = s->root_weights[row];
+        }
+    }
+    root *= roots;
+    const lg_lanes d = root * (value - shift), terms[] = {root * d, d * d, d * y};
+    lg_add_carefully(&to->sum, &terms[0]);
+    lg_add_carefully(&to->squares, &terms[1]);
+    lg_add_carefully(&to->with_y, &terms[2]);
+    to->spread += (lg_lanes)((bits)d & INT64_MAX);
+    to->with_probe += d * probe;
+}
+
+/* Counts and indicators repeat one term, whose rounding in a plain sum would not average out. */
+LG_INLINE lg_moments moments_of(const scaling_job *job, bool weighted, int64_t col, double shift) {
+    const int64_t end = job->s->start[col + 1];
+    lane_moments m = {.spread = {0}};
+    int64_t at = job->s->start[col];
+    for (; at + LG_LANES <= end; at += LG_LANES) {
+        add_entries(job, weighted, at, LG_LANES, shift, &m);
+    }
+    if (at < end) {
+        add_entries(job, weighted, at, end - at, shift, &m);
+    }
+    return (lg_moments){shift,
+                        lg_total_of(&m.sum.sum),
+                        lg_total_of(&m.squares.sum),
+                        lg_total_of(&m.spread),
+                        lg_total_of(&m.with_y.sum),
+                        lg_total_of(&m.with_probe)};
+}
+
+/* Without weights, every row has a root of 1. */
+LG_INLINE void scale_column(const scaling_job *job, bool weighted, int64_t col) {
+    const lg_sparse s = *job->s;
+    const bool full = lg_column_entries(&s, col) == job->weighted_rows;
+    const lg_moments m = moments_of(job, weighted, col, full ? shift_of(&s, col) : 0);
+    const lg_scaling scaling = lg_scaling_of(&m, s.rows, job->centred);
     /* Taking the centre off in two steps leaves a sum of 0 even where the centre is large. */
     const bool in_place = full && job->centred;
-    const double shift = in_place ? m.shift : 0, rest = in_place ? m.sum / (double)s->rows : 0;
-    for (int64_t at = s->start[col]; at < s->start[col + 1]; at++) {
-        s->value[at] = (s->value[at] - shift - rest) * s->root_weights[s->row[at]] * scaling.scale;
+    const double shift = in_place ? m.shift : 0, rest = in_place ? m.sum / (double)s.rows : 0;
+    for (int64_t at = s.start[col], end = s.start[col + 1]; at < end; at++) {
+        const double root = weighted ? s.root_weights[s.row[at]] : 1;
+        s.value[at] = (s.value[at] - shift - rest) * root * scaling.scale;
     }
-    s->offsets[col] = full ? 0 : scaling.centre * scaling.scale;
+    s.offsets[col] = full ? 0 : scaling.centre * scaling.scale;
     job->moments[col] = m;
 }
 
-static void scale_part(void *context, int part, int parts) {
-    const scaling_job *job = context;
-    const lg_range cols = lg_share(job->round.count, 1, part, parts);
+LG_VECTORISED static void scale_part(void *context, int part, int parts) {
+    const scaling_job job = *(const scaling_job *)context;
+    const lg_range cols = lg_share(job.round.count, 1, part, parts);
     for (int64_t j = cols.first; j < cols.first + cols.count; j++) {
-        scale_column(job, job->round.first + j);
+        if (job.weighted) {
+            scale_column(&job, true, job.round.first + j);
+        } else {
+            scale_column(&job, false, job.round.first + j);
+        }
     }
 }
 
@@ -351,10 +373,16 @@ bool lg_stage_sparse(lg_sparse *staged, const lassogrid_matrix *x, const lg_weig
     if (!staged->offsets || !staged->root_weights) {
         return false;
     }
-    scaling_job job = {staged, 0, weighting->centred, y, probe, moments, {0, 0}};
+    scaling_job job = {
+        staged,  x->rows, weighting->centred, weighting->root_weights != NULL, y, probe,
+        moments, {0, 0}};
+    double root = job.weighted ? 0 : 1, *roots = staged->root_weights;
     for (int64_t i = 0; i < x->rows; i++) {
-        staged->root_weights[i] = weighting->root_weights ? weighting->root_weights[i] : 1;
-        job.weighted_rows += staged->root_weights[i] > 0;
+        roots[i] = job.weighted ? weighting->root_weights[i] : 1;
+    }
+    for (int64_t i = 0; job.weighted && i < x->rows; i++) {
+        root = lg_max(root, roots[i]);
+        job.weighted_rows -= !(roots[i] > 0);
     }
     const bool may_repeat = found.falls + found.repeats > 0;
     if (may_repeat) {
@@ -362,7 +390,8 @@ bool lg_stage_sparse(lg_sparse *staged, const lassogrid_matrix *x, const lg_weig
     }
     const bool is_clean = !may_repeat && found.zeros == 0 && job.weighted_rows == x->rows;
     return (is_clean || drop_entries(staged, config)) &&
-           fill_columns(staged, job.weighted_rows, config->error) && scale_columns(&job, config);
+           fill_columns(staged, job.weighted_rows, root * root, config->error) &&
+           scale_columns(&job, config);
 }
 
 /* ---- The source ---- */

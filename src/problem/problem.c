@@ -1,5 +1,6 @@
 #include "problem/problem.h"
 
+#include "base/vectors.h"
 #include "design/rows.h"
 
 #include <stdlib.h>
@@ -25,57 +26,66 @@ static void stage_weights(lg_problem *problem, double *root_weights) {
     }
 }
 
-static bool stage_y(lg_problem *problem, int64_t target) {
+LG_VECTORISED static bool stage_y(lg_problem *problem, int64_t target) {
     const int64_t rows = problem->rows;
     const bool centred = problem->weighting.centred;
-    double *y = problem->y, spread = 0;
+    double *y = problem->y;
+    const double *roots = problem->weighting.root_weights;
     if (!lg_read_finite(problem->targets, "y", target, problem->targets->cols > 1, y,
                         problem->backend->config.error)) {
         return false;
     }
     /* The second pass removes the first one's rounding, and leaves a constant y exactly 0. */
-    problem->y_centre = centred ? y[problem->weighting.shift_rows[0]] : 0;
+    double centre = centred ? y[problem->weighting.shift_rows[0]] : 0;
     for (int pass = 0; centred && pass < 2; pass++) {
         double sum = 0;
+#pragma omp simd reduction(+ : sum)
         for (int64_t i = 0; i < rows; i++) {
-            sum += (y[i] - problem->y_centre) * lg_root_weight(problem, i) *
-                   lg_root_weight(problem, i);
+            sum += roots ? (y[i] - centre) * roots[i] * roots[i] : y[i] - centre;
         }
-        problem->y_centre += sum / (double)rows;
+        centre += sum / (double)rows;
     }
-    long double squares = 0;
+    problem->y_centre = centre;
     for (int64_t i = 0; i < rows; i++) {
-        y[i] = (y[i] - problem->y_centre) * lg_root_weight(problem, i);
-        squares += y[i] * y[i];
-        spread += fabs(y[i]);
+        y[i] = roots ? (y[i] - centre) * roots[i] : y[i] - centre;
     }
+    const double squares = lg_careful_dot(rows, y, y), spread = lg_sum_of_sizes(rows, y);
     if (!(squares < LARGEST_SQUARES) || (spread > 0 && spread < SMALLEST_SPREAD)) {
         return lg_fail(problem->backend->config.error, LASSOGRID_INVALID,
                        "y is too large or too small to square (beyond 1e±140); rescale it");
     }
-    problem->y_norm = sqrt((double)squares);
-    for (int64_t i = 0; i < rows && spread > 0; i++) {
-        y[i] /= problem->y_norm;
+    const double norm = problem->y_norm = sqrt(squares);
+    for (int64_t i = 0; i < (spread > 0 ? rows : 0); i++) {
+        y[i] /= norm;
     }
     problem->backend->ops->upload(problem->backend, problem->y_column, y);
     return lg_healthy(problem->backend);
 }
 
+/* Four steps of the generator are one of another, so four values need not wait for each other. */
 void lg_fill_noise(double *values, int64_t rows, uint64_t seed) {
+    enum { AT_ONCE = 4 };
+    const uint64_t factor = 6364136223846793005U, term = 1442695040888963407U; /* Knuth's MMIX */
     const double unit = sqrt(3 / (double)rows) * 0x1p-63;
-    uint64_t state = seed;
-    for (int64_t i = 0; i < rows; i++) {
-        state = state * 6364136223846793005U + 1442695040888963407U; /* Knuth's MMIX constants */
-        values[i] = (double)(int64_t)state * unit;
+    uint64_t states[AT_ONCE], long_factor = 1, long_term = 0;
+    for (int k = 0; k < AT_ONCE; k++) {
+        long_factor *= factor;
+        long_term = long_term * factor + term;
+        states[k] = seed * long_factor + long_term;
+    }
+    for (int64_t i = 0; i < rows; i += AT_ONCE) {
+#pragma GCC unroll 4
+        for (int k = 0; k < AT_ONCE; k++) {
+            if (i + k < rows) {
+                values[i + k] = (double)(int64_t)states[k] * unit;
+            }
+            states[k] = states[k] * long_factor + long_term;
+        }
     }
 }
 
 static double weighted_sum(const lg_problem *problem, const double *values) {
-    long double sum = 0;
-    for (int64_t i = 0; i < problem->rows; i++) {
-        sum += values[i] * lg_root_weight(problem, i);
-    }
-    return (double)sum;
+    return lg_careful_dot(problem->rows, values, problem->weighting.root_weights);
 }
 
 /* The problem is lost, so its y serves as room. Entries were checked as they were copied. */
@@ -95,7 +105,8 @@ static bool is_usable(const lg_moments *m, bool centred) {
            (size == 0 || size >= SMALLEST_SPREAD);
 }
 
-static bool describe_columns(lg_problem *problem, const lg_moments *moments, const double *probe) {
+LG_VECTORISED static bool describe_columns(lg_problem *problem, const lg_moments *moments,
+                                           const double *probe) {
     const bool centred = problem->weighting.centred;
     const double y_sum = weighted_sum(problem, problem->y);
     const double probe_sum = weighted_sum(problem, probe), per_row = 1 / (double)problem->rows;

@@ -398,3 +398,12 @@ def test_ticks_stay_apart_on_a_short_grid(table, span):
     boxes = [tick.get_window_extent() for tick in ticks]
     assert len(boxes) > 1
     assert not any(box.count_overlaps(boxes) > 1 for box in boxes)
+
+
+@pytest.mark.parametrize("labels", [[0, 0, 1, 1, 1, 7], [5, 5, -2, 9, 5, -2], [3, 3, 2, 2, 1, 1]])
+def test_an_array_of_integers_groups_as_a_list_does(labels):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((20, 6)), rng.standard_normal(20)
+    fits = [lassogrid.path(X, y, 0.05, feature_groups=g) for g in (labels, np.array(labels))]
+    assert fits[1].group_names == fits[0].group_names
+    assert (fits[1].coef != fits[0].coef).nnz == 0

@@ -1,6 +1,8 @@
 /* Gram matrices of a sparse X: from the pairs of entries that share a row, or from dense panels. */
 #include "backend/cpu/sparse.h"
 
+#include "base/vectors.h"
+
 #include <string.h>
 
 enum {
@@ -36,14 +38,15 @@ typedef struct {
 
 static void find_centring(pairing *p) {
     const lg_sparse *z = p->z;
-    long double mass = 0;
-    for (int64_t i = 0; i < z->rows; i++) {
-        mass += z->root_weights[i] * z->root_weights[i];
+    const long double mass = lg_careful_dot(z->rows, z->root_weights, z->root_weights);
+    bool is_centred = false;
+    for (int64_t k = 0; k < p->gram.cols; k++) {
+        is_centred |= z->offsets[p->features[k]] != 0;
     }
     for (int64_t k = 0; k < p->gram.cols; k++) {
         const int64_t j = p->features[k];
         long double sum = 0;
-        for (int64_t at = z->start[j]; at < z->start[j + 1]; at++) {
+        for (int64_t at = z->start[j]; is_centred && at < z->start[j + 1]; at++) {
             sum += z->value[at] * z->root_weights[z->row[at]];
         }
         p->offsets[k] = z->offsets[j];

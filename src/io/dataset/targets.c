@@ -1,5 +1,6 @@
 #include "io/dataset/targets.h"
 
+#include "base/elements.h"
 #include "io/dataset/twins.h"
 
 #include <math.h>
@@ -9,6 +10,7 @@ enum {
     FEWEST_ROWS = 4,        /* two columns of fewer may well be equal by chance */
     COLUMNS_RESIDENT = 256, /* of a mapped X that is laid out by columns */
     MANY_TARGETS = 8,
+    PROBED = 64,
     BEYOND_CHANCE = 20 /* equal cells, even if each is one of two values */
 };
 
@@ -112,7 +114,7 @@ typedef struct {
 } search;
 
 static bool is_target(const search *s, int64_t row, double value) {
-    const double target = lg_matrix_element(&s->y, row, 0);
+    const double target = lg_element(&s->y, row, 0);
     return s->single ? (float)value == (float)target : value == target;
 }
 
@@ -120,12 +122,14 @@ static bool may_enter(const search *s, int64_t j) {
     return !s->penalty_factor || !isinf(s->penalty_factor[j]);
 }
 
-/* The row of the target's largest value rules out nearly every column, even among mostly zeros. */
+/* The row of the largest of the target's first values that are not 0 rules out nearly every column,
+ * even among mostly zeros. */
 static int64_t find_probe(const search *s) {
     int64_t probe = 0;
     double largest = 0;
-    for (int64_t i = 0; i < s->y.rows; i++) {
+    for (int64_t i = 0, seen = 0; i < s->y.rows && seen < PROBED; i++) {
         const double size = fabs(lg_matrix_element(&s->y, i, 0));
+        seen += size > 0;
         probe = size > largest ? i : probe;
         largest = size > largest ? size : largest;
     }
@@ -139,11 +143,12 @@ typedef struct {
     int64_t evidence; /* cells that are the target's, and cannot have been gaps */
 } comparison;
 
-static void compare(const search *s, int64_t i, int64_t j, double value, comparison *so_far) {
+static inline void compare(const search *s, int64_t i, int64_t j, double value,
+                           comparison *so_far) {
     const bool may_be_gap = s->means && value == s->means[j];
     if (is_target(s, i, value)) {
         so_far->evidence += !may_be_gap;
-    } else if (!isnan(lg_matrix_element(&s->y, i, 0))) {
+    } else if (!isnan(lg_element(&s->y, i, 0))) {
         so_far->gaps += may_be_gap;
         so_far->differs |= !may_be_gap;
     }
@@ -164,7 +169,7 @@ static int64_t find_dense_copy(const search *s) {
     const int64_t probe = find_probe(s);
     for (int64_t j = 0; j < x->cols; j++) {
         comparison probed = {0}, found = {0};
-        compare(s, probe, j, lg_matrix_element(x, probe, j), &probed);
+        compare(s, probe, j, lg_element(x, probe, j), &probed);
         if (!probed.differs && may_enter(s, j)) {
             for (int64_t i = 0; i < x->rows && !found.differs; i++) {
                 compare(s, i, j, lg_matrix_element(x, i, j), &found);
@@ -205,14 +210,28 @@ static bool compare_entry(void *context, int64_t i, int64_t j, double value) {
     return !t->columns[j].differs;
 }
 
+static int64_t most_in_a_column(const lassogrid_matrix *x) {
+    int64_t most = x->layout == LASSOGRID_CSC ? 0 : x->rows;
+    for (int64_t j = 0, start = 0; x->layout == LASSOGRID_CSC && j < x->cols; j++) {
+        const int64_t end = lg_imax(lg_index_at(x, x->start, j + 1), 0);
+        most = lg_imax(most, end - start);
+        start = end;
+    }
+    return most;
+}
+
 static bool find_sparse_copy(const search *s, int64_t *copy, lassogrid_error *error) {
     const lassogrid_matrix *x = &s->x->view;
     if (x->layout == LASSOGRID_CSR && !s->means && !csr_row_holds_target(s, find_probe(s))) {
         return true;
     }
+    const int64_t most = most_in_a_column(x);
     int64_t nonzeros = 0;
-    for (int64_t i = 0; i < x->rows; i++) {
+    for (int64_t i = 0; i < x->rows && nonzeros <= most; i++) {
         nonzeros += fabs(lg_matrix_element(&s->y, i, 0)) > 0;
+    }
+    if (nonzeros > most) {
+        return true;
     }
     tally t = {s, lg_allocate_zeroed(1, x->cols, sizeof *t.columns, error),
                lg_allocate_zeroed(1, x->cols, sizeof *t.covered, error)};

@@ -94,22 +94,25 @@ def dense_matrix(array: Dense) -> _library.Matrix:
     if isinstance(array, DeviceArray):
         matrix.data, matrix.device = array.address, array.device.encode()
     else:
-        matrix.data = array.ctypes.data
+        matrix.data = _library.address(array)
     matrix.arrays = (array,)
     return matrix
+
+
+def _indices(array: NDArray[Any], wide: bool) -> NDArray[Any]:
+    found = np.ascontiguousarray(array, np.int64 if wide else np.int32)
+    return found if found.flags.aligned else found.copy()
 
 
 def _sparse_matrix(X: Any) -> _library.Matrix:
     wide = not X.indptr.dtype == X.indices.dtype == np.int32
     values = np.ascontiguousarray(floats("X", X.data))
-    start, index = (
-        np.require(a, "i8" if wide else "i4", ["C", "A"]) for a in (X.indptr, X.indices)
-    )
+    start, index = _indices(X.indptr, wide), _indices(X.indices, wide)
     if start.shape != (X.shape[X.format == "csc"] + 1,) or index.shape != values.shape:
         raise ValueError("X is damaged: its indptr, indices and data do not match its shape")
-    matrix = _library.Matrix(values.ctypes.data, _TYPES[values.dtype], *X.shape)
+    matrix = _library.Matrix(_library.address(values), _TYPES[values.dtype], *X.shape)
     matrix.layout, matrix.wide_indices, matrix.entries = _LAYOUTS[X.format], wide, values.size
-    matrix.start, matrix.index = start.ctypes.data, index.ctypes.data
+    matrix.start, matrix.index = _library.address(start), _library.address(index)
     matrix.arrays = (values, start, index)
     return matrix
 
@@ -207,6 +210,8 @@ def positive(name: str, value: float) -> float:
 
 
 def flag(name: str, value: bool) -> bool:
+    if value is True or value is False:
+        return value
     if not isinstance(value, (int, np.bool_)) or value not in (0, 1):
         raise ValueError(f"{name} must be True or False, not {value!r}")
     return bool(value)

@@ -158,6 +158,8 @@ class Target:
     values: _arguments.Dense
     words: dict[float, Any] | None = None
     """If y was not numbers: what each value stands for. They rise in the order of the classes."""
+    _is_numbered = False
+    """Whether `complete` found the values to be the library's own numbers."""
 
     @classmethod
     def read(cls, name: str, y: Any, family: str, missing: str) -> "Target":
@@ -198,13 +200,19 @@ class Target:
         values = np.asarray(self.values)
         for place in np.argwhere(~np.isfinite(values))[:1]:
             raise ValueError(f"y has {values[tuple(place)]} at row {place[0]}, which is no class")
-        found, codes = np.unique(values, return_inverse=True)
+        found = np.sort(values, axis=None)  # which is far quicker than sorting their places
+        found = np.append(found[:1], found[1:][found[1:] != found[:-1]])
         labels = [native(self.words[v] if self.words else v) for v in found.tolist()]
-        return labels, codes.reshape(values.shape)
+        return labels, found.searchsorted(values)
 
     def _are_shares(self) -> bool:
         values = np.asarray(self.values)
         return not self.words and bool(((values >= 0) & (values <= 1)).all())
+
+    def _are_zeros_and_ones(self) -> bool:
+        values = np.asarray(self.values)
+        ones = np.count_nonzero(values == 1)
+        return not self.words and bool(0 < ones == np.count_nonzero(values != 0) < values.size)
 
     def complete(self, response: Response, positive: Any) -> Response:
         """With this target's classes."""
@@ -213,6 +221,9 @@ class Target:
             raise ValueError(f'positive_class is for family="binomial", not "{family}"')
         if family not in WITH_CLASSES:
             return response
+        if family == "binomial" and positive is None and self._are_zeros_and_ones():
+            self._is_numbered = True
+            return replace(response, classes=(0, 1))
         if family == "binomial" and self._are_shares() and (np.asarray(self.values) % 1).any():
             if positive is not None:
                 raise ValueError("y holds proportions, so it cannot go with positive_class")
@@ -250,7 +261,7 @@ class Target:
     def numbered(self, response: Response) -> _arguments.Dense:
         """As the library takes it."""
         classes = response.classes
-        if not classes:
+        if not classes or self._is_numbered:
             return self.values
         if response.family == "binomial" and set(classes) == {0, 1} and self._are_shares():
             return self.values if classes[1] else 1 - np.asarray(self.values)

@@ -47,8 +47,26 @@ class Groups:
         return cls(tuple(names), of, labelled)
 
     @classmethod
+    def _of_integers(cls, labels: NDArray[np.integer[Any]]) -> "Groups":
+        """As `of_labels`, without a Python object for each feature."""
+        begins = np.ones(len(labels), bool)  # of runs of one label
+        np.not_equal(labels[1:], labels[:-1], out=begins[1:])
+        names, of = labels[begins], begins.cumsum() - 1
+        if not (names[1:] > names[:-1]).all():
+            heads, codes = np.unique(names, return_index=True, return_inverse=True)[1:]
+            heads, places = np.unique(heads[codes], return_inverse=True)
+            names, of = names[heads], places[of]
+        return cls(tuple(names.tolist()), of, np.ones(len(names), bool))
+
+    @classmethod
     def read(cls, given: Any, features: Features, ignored: Sequence[str]) -> "Groups":
         """From the keyword `feature_groups`."""
+        if (
+            type(given) is np.ndarray
+            and given.dtype.kind in "iu"
+            and given.shape == (features.count,)
+        ):
+            return cls._of_integers(given)
         groups = cls.of_labels(_labels(given, features, set(ignored)), features)
         groups._check_names()
         return groups
@@ -62,6 +80,8 @@ class Groups:
 
     def namesakes(self) -> list[str]:
         """The features in no group whose names are groups' labels."""
+        if self.labelled.all():
+            return []
         labels = set(compress(self.names, self.labelled))
         return [name for name in compress(self.names, ~self.labelled) if name in labels]
 

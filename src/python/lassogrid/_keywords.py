@@ -94,8 +94,17 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "memory": _arguments.size,
 }
 _UNSET_FEATURES = {"penalty_factor": 1.0, "lower": -np.inf, "upper": np.inf}
-_FLAGS = ("intercept", "standardize", "relax", "joint")  # for which None might be meant as False
+_FLAGS = {"intercept", "standardize", "relax", "joint"}  # for which None might be meant as False
 _ENUMS = {"loss": _library.LOSSES, "solver": _library.SOLVERS, "ties": _library.TIES}
+
+
+def _per_feature(name: str, value: Any, features: Features, groups: Groups | None) -> Any:
+    is_named = isinstance(value, Mapping) or hasattr(value, "iloc")
+    for both in groups.namesakes() if groups and is_named else ():
+        if both in value:
+            raise ValueError(f"{name}: {both!r} is both a group and a feature outside it")
+    members = groups.members() if groups and is_named else None
+    return features.each(name, value, _UNSET_FEATURES[name], members)
 
 
 def check(keywords: Mapping[str, Any], features: Features, groups: Groups | None) -> Settings:
@@ -104,17 +113,14 @@ def check(keywords: Mapping[str, Any], features: Features, groups: Groups | None
     for name, value in keywords.items():
         if value is None and name not in _FLAGS:
             continue
-        if name in _CHECKS:
-            settings[name] = _CHECKS[name](name, value)
+        if checker := _CHECKS.get(name):
+            found = checker(name, value)
         elif name in _UNSET_FEATURES:
-            is_named = isinstance(value, Mapping) or hasattr(value, "iloc")
-            for both in groups.namesakes() if groups and is_named else ():
-                if both in value:
-                    raise ValueError(f"{name}: {both!r} is both a group and a feature outside it")
-            members = groups.members() if groups and is_named else None
-            settings[name] = features.each(name, value, _UNSET_FEATURES[name], members)
-        if type(settings.get(name)) is np.ndarray:
-            settings[name] = np.array(settings[name], float)  # the caller may change its own
+            found = _per_feature(name, value, features, groups)
+        else:
+            continue
+        # The caller may change its own array.
+        settings[name] = np.array(found, float) if type(found) is np.ndarray else found
     return settings
 
 

@@ -8,7 +8,7 @@ from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 # An enumerator's value is its position.
 LOSSES = ("mean", "sum")
@@ -350,8 +350,17 @@ class FrequenciesHandle(Handle):
     _free = staticmethod(_function("frequencies_free", None, c_void_p))
 
 
+def address(array: NDArray[Any]) -> int:
+    """As `array.ctypes.data`, which takes three times as long as a buffer that is in one piece."""
+    flags = array.flags
+    if flags.writeable and flags.forc and array.size:
+        buffer: Any = array if flags.c_contiguous else array.T
+        return ctypes.addressof(c_char.from_buffer(buffer))
+    return array.ctypes.data
+
+
 def point(structure: Any, field: str, values: ArrayLike, code: str = "f8") -> None:
     """Points a field at the values, in this type, for as long as the structure lives."""
     array = np.ascontiguousarray(values, code)
-    setattr(structure, field, array.ctypes.data)
+    setattr(structure, field, address(array))
     structure.arrays = (*getattr(structure, "arrays", ()), array)

@@ -155,7 +155,7 @@ def solve_path(request: Request) -> Any:
     training = request.training()
 
     def make(target: int) -> Fit:  # which must not hold the request, and with it the data
-        own, handle = replace(origin, target=names[target]), handles[target]
+        own, handle = replace(origin, target=names[target]) if target else origin, handles[target]
         return wrap(handle, handle.value, own, criteria.of_target(target), training)
 
     return _results.of_request(request, make)

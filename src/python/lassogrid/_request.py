@@ -129,15 +129,14 @@ class Request:
         _arguments.choice("family", family, _library.FAMILIES)
         if keywords.get("ties") is not None and family != "cox":
             raise ValueError(f'ties is for family="cox", not "{family}"')
-        given = {name: keywords.get(name) for name in _by_row.ALL}
-        given |= {name: to_host(name, each) for name, each in given.items() if each is not None}
+        given = {n: to_host(n, keywords[n]) for n in _by_row.ALL if keywords.get(n) is not None}
         if type(X) is Genotypes:
             y, given = X.in_order(y), {name: X.in_order(each) for name, each in given.items()}
         check_order(X=X, y=y, **{_by_row.keyword(name): given[name] for name in given})
         named = _by_row.named(given)
-        used = [name for name in _by_row.OF_A_MODEL if given[name] is not None]
+        used = [name for name in _by_row.OF_A_MODEL if name in given]
         self.response = Response(family, by_row={name: named.get(name, ()) for name in used})
-        picks = any(keywords.get(name) is not None for name in _COLUMN_KEYWORDS)
+        picks = [name for name in _COLUMN_KEYWORDS if keywords.get(name) is not None]
         if type(X) is Genotypes:
             if picks or named or isinstance(y, str):
                 raise ValueError(
@@ -157,7 +156,7 @@ class Request:
                 self.X = self.X[self.kept]
         if self._missing == "fill":
             self._fill()
-        if family == "cox" and given["event"] is None:  # a column of events would be a feature
+        if family == "cox" and "event" not in given:  # a column of events would be a feature
             raise ValueError(
                 'family="cox" needs event=, with 1 for an event and 0 for a censored time; if no '
                 "row is censored, pass event=1"
@@ -173,7 +172,7 @@ class Request:
         if family == "cox":
             self.settings.setdefault("ties", _library.TIES[0])
         self.options = _keywords.options(self.settings, self.groups)
-        self._describe_response(given["offset"], named.get("offset", ()))
+        self._describe_response(given.get("offset"), named.get("offset", ()))
         if not as_given:
             self._check_targets()
 

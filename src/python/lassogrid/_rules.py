@@ -297,7 +297,6 @@ def check_targets(
 ) -> list[str]:
     """Refuses a target that is among the features, and gives any notes."""
     notes, described = Strings(), _arguments.dense_matrix(y)
-    fills = np.array(means or (), float)
-    where = fills.ctypes.data if means else None
-    _ask(_check_targets, x, strings(features), options, where, described, strings(targets), notes)
-    return list(map(_with_keywords, taken(notes)))
+    fills = (ctypes.c_double * len(means))(*means) if means else None
+    _ask(_check_targets, x, strings(features), options, fills, described, strings(targets), notes)
+    return list(map(_with_keywords, taken(notes))) if notes.capacity else []
