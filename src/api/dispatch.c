@@ -76,13 +76,16 @@ bool lg_begin_call(lg_call *call, const lassogrid_matrix *x, const lassogrid_mat
     call->most_nonzeros = options->max_nonzeros;
     call->progress.total = options->n_lambdas * lg_count_models(options, y);
     const bool held_back = options->lower || options->upper || options->max_nonzeros < x->cols;
-    call->size = (lg_job_size){x->rows,
-                               x->cols,
-                               y->cols,
-                               lg_traits_of(x).entries,
-                               lg_grid_depth(options, x),
-                               .stored = lg_traits_of(x).is_serial,
-                               .held_back = held_back};
+    call->size =
+        (lg_job_size){x->rows,
+                      x->cols,
+                      y->cols,
+                      lg_traits_of(x).entries,
+                      lg_grid_depth(options, x),
+                      .stored = lg_traits_of(x).is_serial,
+                      .held_back = held_back,
+                      .is_lone = options->n_lambdas == 1 && options->l1_ratio > 0 &&
+                                 !options->radii && !lg_is_curved(options) && y->cols == 1};
     call->x = *x;
     call->given_y = *y;
     call->y = &call->given_y;

@@ -140,7 +140,11 @@ static double affordable_gram(const lg_job_size *size) {
 bool lg_gram_up_front(const lg_rates *rates, const lg_job_size *size) {
     /* Against the passes that windows would take, and the upload that it can hide behind. */
     const bool needs_all = size->depth < 2e-3 && size->rows >= 10 * size->cols && !size->held_back;
-    const double passes = (needs_all ? 30 : size->depth < 0.05 ? 10 : 3) * (double)size->targets;
+    const double shallow = size->is_lone && !rates->has_own_memory && !size->stored ? 1 : 3;
+    const double passes = (needs_all            ? 30
+                           : size->depth < 0.05 ? 10
+                                                : shallow) *
+                          (double)size->targets;
     const double upload = bus_seconds(rates, size->values);
     const double cols = (double)size->cols;
     return (size->cols <= size->rows * lg_imin(size->targets, 3) || size->cols <= 64) &&

@@ -36,6 +36,7 @@ typedef struct {
     double depth;        /* the grid's last λ over its first */
     bool stored;         /* X serves one sweep at a time */
     bool held_back;      /* by bounds or max_nonzeros, so that a deep path may need few features */
+    bool is_lone;        /* a lasso at one λ, which a CPU solves on a working set */
     bool leaves_one_out; /* by ridge's closed form, which needs eigenvectors */
 } lg_job_size;
 

@@ -13,9 +13,18 @@ static const double SWEEP_LINEAR = 5e-5, SWEEP_CUBIC = 2e-11, ELASTIC_SWEEP = 1.
 static const double SPARSE_ENTRY = 1e-9, LANE_ENTRY = 1.3e-9, LANE_COLUMN = 1.5e-8;
 static const double DENSE_ENTRY = 2e-10, DENSE_LANE_ENTRY = 6e-10;
 static const double CHECK_LINE = 2e-9; /* for each λ, and each row or column of X */
+static const double GRAM_ENTRY = 8e-9, GRAM_PAIR = 1e-9; /* of sparse columns' dense Gram matrix */
+static const double DIRECT_SQUARE = 2e-9;
+/* A lone λ by a sparse factor: for each entry of its columns, and in each step for each column and
+ * each multiplication. */
+static const double FACTOR_ENTRY = 3e-8, FACTOR_STEPS = 15, STEP_COLUMN = 1.2e-7,
+                    FACTOR_PRODUCT = 1e-9;
 /* What a batch takes where it goes well. */
-static const double PASSES = 40, DUAL_PASSES = 25, CHECKS = 3.5;
+static const double PASSES = 40, FEWEST_PASSES = 12, DUAL_PASSES = 25, CHECKS = 3.5;
 static const double WORKING_PER_ACTIVE = 1.5;
+/* A working set has a candidate for each active feature, and so many more. */
+enum { CANDIDATES = 500, FEWEST_CANDIDATES = 16 };
+static const double CANDIDATES_PER_ROOT = 1.5;
 /* The near future ends when λ has fallen by this factor. */
 static const double SOON = 1.7;
 /* The dual is the better conditioned once they are this many times the rows. */
@@ -31,16 +40,68 @@ static double column_entries(const lg_problem *problem) {
     return lg_traits_of(problem->x).entries / (double)problem->cols;
 }
 
-int64_t lg_least_to_leave_sweep(const lg_problem *problem) {
+bool lg_is_few(int64_t active) { return active < FEWEST_ACTIVE; }
+
+static bool can_descend(const lg_problem *problem) {
     lg_backend *backend = problem->backend;
     const lg_traits traits = lg_traits_of(problem->x);
     /* At worst descent copies X in single precision, and has some dozens of lanes for each line. */
     const double bytes = 8 * traits.entries + 1200 * (double)(problem->rows + problem->cols);
-    const bool can = !backend->rates.has_own_memory && !traits.is_serial && !traits.is_remote &&
-                     problem->options->l1_ratio > 0 && problem->cols >= FEWEST_ACTIVE &&
-                     (is_sparse(problem) || !problem->has_gram) &&
-                     bytes < (double)backend->ops->available(backend);
-    return can ? FEWEST_ACTIVE : INT64_MAX;
+    return !backend->rates.has_own_memory && !traits.is_serial && !traits.is_remote &&
+           problem->options->l1_ratio > 0 && bytes < (double)backend->ops->available(backend);
+}
+
+int64_t lg_least_to_leave_sweep(const lg_problem *problem) {
+    return problem->cols >= FEWEST_ACTIVE && (is_sparse(problem) || !problem->has_gram) &&
+                   can_descend(problem)
+               ? FEWEST_ACTIVE
+               : INT64_MAX;
+}
+
+bool lg_descends_first(const lg_problem *problem, int64_t count) {
+    /* That needs many checks on all of X, which the sweep's forecasts save. */
+    const bool is_wide_lasso =
+        !is_sparse(problem) && !lg_has_ridge(problem) && problem->cols > problem->rows;
+    return count <= 1 && !is_wide_lasso && lg_is_few(problem->unpenalised) && can_descend(problem);
+}
+
+int64_t lg_descent_candidates(const lg_problem *problem, int64_t active, int64_t count) {
+    /* A check costs as the columns, and the Gram matrix of needless candidates as their square. */
+    const bool has_gram = count == 1 && !is_sparse(problem) && lg_is_few(active);
+    return active + (has_gram ? (int64_t)(CANDIDATES_PER_ROOT * sqrt((double)problem->cols)) +
+                                    FEWEST_CANDIDATES
+                              : CANDIDATES);
+}
+
+static double listed_entries(const lg_problem *problem, const int32_t *features, int64_t count) {
+    return (double)(is_sparse(problem) ? lg_listed_entries(&problem->copy, features, count)
+                                       : count * problem->rows);
+}
+
+double lg_direct_seconds(const lg_problem *problem, const int32_t *features, int64_t count,
+                         int64_t known) {
+    const double size = (double)count, rows = (double)problem->rows;
+    const double entries = listed_entries(problem, features, count);
+    const double fresh = problem->has_gram || known >= count ? 0 : 1 - pow((double)known / size, 2);
+    const double dense = rows * size * size / problem->backend->rates.flops;
+    const double paired =
+        GRAM_ENTRY * (entries + 0.5 * rows) + GRAM_PAIR * 0.5 * entries * entries / rows;
+    return fresh *
+               (is_sparse(problem) ? lg_min(paired, dense + SPARSE_ENTRY * rows * size) : dense) +
+           size * size * (DIRECT_SQUARE + SWEEP_CUBIC * size);
+}
+
+lg_lone_plan lg_plan_lone(const lg_problem *problem, const int32_t *features, int64_t count,
+                          int64_t known, double passes) {
+    const double entries = listed_entries(problem, features, count);
+    const double by_passes = lg_max(passes, is_sparse(problem) ? FEWEST_PASSES : PASSES) *
+                             lg_descent_pass_seconds(problem, entries, count, 1);
+    const double direct = lg_direct_seconds(problem, features, count, known);
+    const double spare = lg_min(by_passes, direct) - FACTOR_ENTRY * entries -
+                         FACTOR_STEPS * STEP_COLUMN * (double)count;
+    return (lg_lone_plan){direct <= by_passes,
+                          is_sparse(problem) ? lg_max(spare, 0) / (FACTOR_STEPS * FACTOR_PRODUCT)
+                                             : 0};
 }
 
 /* From λmax until so many features are active. */
@@ -167,7 +228,8 @@ static double buying_seconds(const lg_problem *problem, double active, double ma
 
 /* As in renting against buying. */
 double lg_descent_allowance(const lg_problem *problem, int64_t active) {
-    return buying_seconds(problem, (double)active, 1.2);
+    return buying_seconds(problem, (double)lg_imax(active, FEWEST_ACTIVE), 1.2) +
+           4 * CHECKS * lg_check_seconds(problem, 1);
 }
 
 double lg_most_sweep_seconds(const lg_problem *problem, int64_t active) {

@@ -5,6 +5,8 @@
 
 #include "problem/problem.h"
 
+/* Whether so few active features are always solved for exactly. */
+bool lg_is_few(int64_t active);
 /* The fewest active features at which a path may leave the sweep, or INT64_MAX. */
 int64_t lg_least_to_leave_sweep(const lg_problem *problem);
 
@@ -34,6 +36,20 @@ double lg_most_basis_work(int64_t count);
 
 /* ---- Descent ---- */
 
+/* Whether so many λ begin with descent, and not with the sweep. */
+bool lg_descends_first(const lg_problem *problem, int64_t count);
+/* The most inactive features in the working set of a batch of so many λ. */
+int64_t lg_descent_candidates(const lg_problem *problem, int64_t active, int64_t count);
+/* Solving on these features from their Gram matrix, which is known for so many of them. */
+double lg_direct_seconds(const lg_problem *problem, const int32_t *features, int64_t count,
+                         int64_t known);
+/* How to solve on them, if descent is likely to take so many more passes. */
+typedef struct {
+    bool is_direct;     /* or else by those passes */
+    double factor_work; /* a sparse factor beats both if it takes at most this; or 0 */
+} lg_lone_plan;
+lg_lone_plan lg_plan_lone(const lg_problem *problem, const int32_t *features, int64_t count,
+                          int64_t known, double passes);
 bool lg_dual_pays(const lg_problem *problem, int64_t active);
 /* How many of these neighbouring λ to solve together. */
 int64_t lg_descent_batch(const lg_problem *problem, bool by_dual, int64_t near);

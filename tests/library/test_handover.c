@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef enum { SWEEP, FACTOR, DESCENT, DESCENT_GIVES_UP } route;
+typedef enum { SWEEP, FACTOR, DESCENT, DESCENT_GIVES_UP, DIRECT } route;
 static route forced;
 static bool is_forced; /* other files' tests get the real answers */
 
@@ -44,6 +44,19 @@ double __wrap_lg_most_factor_work(const lg_problem *staged) {
 
 double __wrap_lg_most_basis_work(int64_t count) {
     return !is_forced ? __real_lg_most_basis_work(count) : forced == FACTOR ? INFINITY : 0;
+}
+
+__typeof__(lg_descends_first) __real_lg_descends_first, __wrap_lg_descends_first;
+__typeof__(lg_plan_lone) __real_lg_plan_lone, __wrap_lg_plan_lone;
+
+bool __wrap_lg_descends_first(const lg_problem *staged, int64_t count) {
+    return is_forced ? forced != SWEEP && count == 1 : __real_lg_descends_first(staged, count);
+}
+
+lg_lone_plan __wrap_lg_plan_lone(const lg_problem *staged, const int32_t *features, int64_t count,
+                                 int64_t known, double passes) {
+    return is_forced ? (lg_lone_plan){forced == DIRECT, forced == FACTOR ? INFINITY : 0}
+                     : __real_lg_plan_lone(staged, features, count, known, passes);
 }
 
 __typeof__(lg_factored_nanoseconds) __real_lg_factored_nanoseconds, __wrap_lg_factored_nanoseconds;
@@ -203,6 +216,35 @@ Test(handover, descent_on_dense_x_and_by_the_dual) {
     }
 }
 
+Test(handover, a_lone_lambda_has_the_sweeps_answer_by_every_route) {
+    const route routes[] = {FACTOR, DESCENT, DIRECT};
+    for (uint64_t seed = 0; seed < 36; seed++) {
+        problem dense = random_problem(CORRELATED, ROWS, COLS, seed);
+        uint64_t state = seed;
+        double *room = seed < 12 ? NULL : choose_options(&dense, &state);
+        dense.options.l1_ratio = fmax(dense.options.l1_ratio, 0.05);
+        dense.options.n_lambdas = 2;
+        dense.options.min_ratio = 0.02;
+        problem p = patterned(&dense, (pattern)(seed % PATTERNS));
+        lassogrid_result *exact = solve_by(SWEEP, dense);
+        const lassogrid_solutions *a = lassogrid_result_solutions(exact);
+        p = seed % 5 == 0 ? dense : p;
+        set_grid(&p, a->lambdas + 1, 1);
+        lassogrid_result *result = solve_by(routes[seed % 3], p);
+        const lassogrid_solutions *b = lassogrid_result_solutions(result);
+        cr_assert(b->gap[0] < 1e-8 &&
+                      fabs(judge(&dense, b, 0, false).objective / a->objective[1] - 1) < 1e-10,
+                  "seed %lu", seed);
+        if (routes[seed % 3] == DIRECT) {
+            assert_same_row(a, 1, b, 0, 1e-6, "direct");
+        }
+        lassogrid_result_free(exact);
+        lassogrid_result_free(result);
+        free(room);
+        free_problem(&dense);
+    }
+}
+
 Test(handover, a_sparse_basis_leaves_out_the_same_unpenalised_columns) {
     double factors[COLS];
     for (int j = 0; j < COLS; j++) {
@@ -262,6 +304,12 @@ Test(handover, each_allocation_fails_cleanly) {
     for (int round = 0; round < 3; round++) {
         forced = round == 0 ? FACTOR : DESCENT;
         fail_each_allocation(round < 2 ? &sparse : &dense);
+    }
+    set_grid(&dense, VALUES(0.05), 1);
+    const problem lone = patterned(&dense, LEVELS);
+    for (int round = 0; round < 2; round++) {
+        forced = round == 0 ? FACTOR : DIRECT;
+        fail_each_allocation(&lone);
     }
     free_problem(&dense);
 }

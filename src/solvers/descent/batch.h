@@ -4,8 +4,18 @@
 
 #include "problem/request.h"
 #include "solvers/descent/correction.h"
+#include "solvers/lasso/homotopy.h"
 
 enum { LG_MOST_BLOCKS = 8, LG_MOST_IN_BATCH = LG_MOST_BLOCKS * LG_LANES };
+
+/* The Gram matrix of the last working set that was solved directly. */
+typedef struct {
+    const int32_t *features;
+    lg_matrix gram;
+    unsigned turn; /* they are in one of two rooms by turns */
+    lg_homotopy homotopy;
+    lg_buffer gram_rooms[2], slot_room, vector_room;
+} lg_direct;
 
 typedef struct {
     const lg_problem *problem;
@@ -23,12 +33,18 @@ typedef struct {
     lg_point points[LG_MOST_IN_BATCH];
     double gaps[LG_MOST_IN_BATCH];
 
+    /* For a lone λ: how far the residual has moved since all the gradients were taken. */
+    double drift;
+    double progress; /* by which the log of its error fell in each pass of the last correction */
+    double refused_work; /* which was too little for a sparse factor */
+    lg_direct direct;
+
     lg_columns32 z;
     bool is_packed; /* z has this working set */
     lg_correction blocks[LG_MOST_BLOCKS];
     double seconds; /* spent so far, at nominal rates */
 
-    lg_buffer feature_room, w_rooms[2], gradient_room, whole_room, residual_room, score_room;
+    lg_buffer feature_room, w_rooms[2], gradient_room, whole_room, residual_rooms[2], score_room;
     lg_buffer term_room, scratch_room, ridge_room, by_column_room, by_row_room;
 } lg_descent;
 
@@ -42,5 +58,10 @@ bool lg_check_batch(lg_descent *d);
 
 /* Shrinks each λ's error by about its gain, within so many passes. */
 bool lg_correct_batch(lg_descent *d, const double *gains, int most_passes, bool is_first);
+
+/* ---- direct.c ---- */
+
+/* Solves a lone λ on the working set. */
+bool lg_solve_directly(lg_descent *d, bool is_rough);
 
 #endif

@@ -209,6 +209,7 @@ LG_INLINE void descend(lg_correction *c, int width, bool bounded) {
         first = c->passes == 1 ? now : first;
         open = close_lanes(c, open, &first, &now);
         if (c->passes >= c->most_passes || open == 0) {
+            c->gained = sqrtf(now.step[0] / first.step[0]);
             return;
         }
         if (turn == MEMORY - 1) {

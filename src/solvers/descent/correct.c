@@ -101,7 +101,9 @@ bool lg_correct_batch(lg_descent *d, const double *gains, int most_passes, bool 
             .most_passes = most_passes,
             .goes_on = !is_first,
             .most_relaxation = lg_has_ridge(d->problem) ? MOST_WITH_RIDGE : MOST_RELAXATION,
-            .relaxation = d->blocks[b].z ? d->blocks[b].relaxation : FIRST_RELAXATION,
+            .relaxation = d->blocks[b].z ? d->blocks[b].relaxation
+                          : width == 1   ? 1
+                                         : FIRST_RELAXATION,
             .delta = own + lines * line,
             .by_column = own + (lines + 1) * line,
             .by_row = rows + b * by_row};
@@ -120,6 +122,7 @@ bool lg_correct_batch(lg_descent *d, const double *gains, int most_passes, bool 
             d->points[k].iterations += d->blocks[b].passes;
         }
     }
+    d->progress = d->blocks[0].gained > 0 ? -log((double)d->blocks[0].gained) / passes : INFINITY;
     d->seconds += passes * lg_descent_pass_seconds(d->problem, d->z.entries, d->working, width);
     return true;
 }

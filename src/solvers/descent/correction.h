@@ -27,7 +27,8 @@ typedef struct {
     float relaxation, most_relaxation; /* of coordinate descent, which adapts it */
 
     float *delta;
-    int passes; /* over the columns and back, that it took */
+    float gained; /* by which the first lane's steps shrank, or 0 if that is not known */
+    int passes;   /* over the columns and back, that it took */
     float *by_column, *by_row;
 } lg_correction;
 

@@ -1,8 +1,10 @@
 /* Each batch of λ alternates a check against X with a correction, until its gaps are small. */
 #include "solvers/descent/descent.h"
 
+#include "problem/kinks.h"
 #include "problem/route_cost.h"
 #include "solvers/descent/batch.h"
+#include "solvers/sparse/path.h"
 #include "tasks/rounds.h"
 
 /* A correction is asked to shrink the error by this much while the working set may lack features;
@@ -14,9 +16,14 @@ static const double GAP = 1e-11, LARGE_GAP = 2e-9, RIDGE_GAP = 1e-14, LARGE_RIDG
 static const double LEAST_SHARE = 1e-4;
 /* Above this, gaps say too little to show that the work has stalled. */
 static const double ROUGH_GAP = 1e-4;
-enum { ROUGH_PASSES = 12, MOST_PASSES = 128, MOST_STALLS = 4 };
+enum { ROUGH_PASSES = 12, TRIAL_PASSES = 24, MOST_PASSES = 128, MOST_STALLS = 4 };
 /* The λ of a batch all start from one answer, so they stay within this factor of each other. */
 static const double WIDEST = 5;
+static const double LEAST_PROGRESS = 1e-3;
+/* A sparse factor is looked for again once it could be so many times as large. */
+static const double RETRY = 10;
+/* A gradient this near its penalty, as a share of it, is tied. */
+static const double TIE = 1e-8;
 
 /* The gap that stands for an exact answer. Where the sweep could only iterate too, it is larger.
  * With ridge terms it is of second order in the error, and counts against the penalty. */
@@ -45,7 +52,48 @@ static double plan_gains(const lg_descent *d, double target, double *gains) {
 static bool is_worth_going_on(const lg_descent *d) {
     const lg_point *last = &d->points[d->count - 1];
     return last->iterations < d->problem->options->max_iter &&
-           d->seconds < lg_descent_allowance(d->problem, (int64_t)last->measures.nonzeros);
+           (0 || d->seconds < lg_descent_allowance(d->problem, (int64_t)last->measures.nonzeros));
+}
+
+/* A lone λ takes passes over X until their progress shows a direct solve to be the cheaper. */
+static bool improve_alone(lg_descent *d, const double *gain, double target, bool is_rough,
+                          bool is_first) {
+    const lg_problem *problem = d->problem;
+    lg_point *point = d->points;
+    const double to_gain = log(d->gaps[0] / target) * (lg_has_ridge(problem) ? 0.5 : 1);
+    const double likely =
+        lg_max(to_gain / lg_max(d->progress, LEAST_PROGRESS), 0.5 * (double)point->iterations);
+    const lg_lone_plan plan =
+        lg_plan_lone(problem, d->features, d->working, d->direct.gram.cols, likely);
+    if (plan.factor_work > RETRY * d->refused_work) {
+        point->method = LASSOGRID_METHOD_NEWTON;
+        if (lg_solve_by_factor(problem, d->features, d->w, plan.factor_work, point)) {
+            return true;
+        }
+        d->refused_work = plan.factor_work;
+    }
+    if (plan.is_direct) {
+        return lg_solve_directly(d, is_rough);
+    }
+    point->method = LASSOGRID_METHOD_DESCENT;
+    const int64_t most =
+        is_rough ? ROUGH_PASSES : lg_imin(lg_imax(TRIAL_PASSES, point->iterations), MOST_PASSES);
+    return lg_healthy(problem->backend) && lg_correct_batch(d, gain, (int)most, is_first);
+}
+
+/* Whether a resting weight of a lone λ could as well move, so that there may be other solutions. */
+static bool has_tie(const lg_descent *d) {
+    bool is_tied = false;
+    for (int64_t slot = 0; slot < d->working; slot++) {
+        const lg_penalty p =
+            lg_penalty_of(d->problem, d->features[slot], lg_is_general(d->problem));
+        const lg_interval slopes = lg_slopes(p, d->w.data[slot]);
+        const double slope = d->gradients.data[slot] / d->lambdas[0];
+        is_tied = is_tied || (!lg_is_moving(p, d->w.data[slot]) && p.l2 == 0 &&
+                              lg_min(slope - slopes.low, slopes.high - slope) <
+                                  TIE * lg_max(p.l1, d->problem->min_penalty));
+    }
+    return is_tied;
 }
 
 /* True once the gaps are at their target, or within tol and no longer falling. */
@@ -73,7 +121,9 @@ static bool solve_batch(lg_descent *d, double tol) {
         for (int64_t k = 0; is_rough && k < d->count; k++) {
             gains[k] = ROUGH_GAIN;
         }
-        if (!lg_correct_batch(d, gains, is_rough ? ROUGH_PASSES : MOST_PASSES, round == 0)) {
+        if (!(d->count == 1 ? improve_alone(d, gains, target, is_rough, round == 0)
+                            : lg_correct_batch(d, gains, is_rough ? ROUGH_PASSES : MOST_PASSES,
+                                               round == 0))) {
             return false;
         }
     }
@@ -128,19 +178,23 @@ static bool beats_sweep(const lg_descent *d, int64_t active, int64_t left, doubl
 
 bool lg_descend_path(lg_job *job, const lg_request *request, lassogrid_result *result,
                      const double *w, const double *lambdas, int64_t count) {
-    lg_descent d = {request->problem, .pool = {request->problem->backend, NULL}};
+    lg_descent d = {request->problem, .pool = {request->problem->backend, NULL}, .drift = INFINITY,
+                    .progress = INFINITY};
     lg_enter_phase(job, LASSOGRID_PHASE_SOLVE);
     bool going = begin(&d, w);
     double pace = 0;
+    const bool is_cold = !request->guess && lg_is_few(d.working);
     for (int64_t done = 0, active = d.working; going && done < count; done += d.count) {
-        if (!request->guess && !beats_sweep(&d, active, count - done, pace)) {
+        if (!request->guess && !is_cold && !beats_sweep(&d, active, count - done, pace)) {
             break;
         }
         d.lambdas = lambdas + done;
         plan_batch(&d, count - done, active);
         const double before = d.seconds;
-        going = solve_batch(&d, request->tol) && add_rows(&d, request, result) &&
-                !lg_has_enough(request, result);
+        going = solve_batch(&d, request->tol) &&
+                !(is_cold && d.count == 1 && lg_is_few((int64_t)d.points[0].measures.nonzeros) &&
+                  has_tie(&d)) &&
+                add_rows(&d, request, result) && !lg_has_enough(request, result);
         lg_save_rows(job, result, result->count);
         d.w = going ? lg_columns(d.w, d.count - 1, 1) : d.w;
         active = (int64_t)d.points[d.count - 1].measures.nonzeros;

@@ -79,7 +79,7 @@ static void leave_sweep(route *r) {
 }
 
 /* Sets the weights to begin with, and says whether they are no place for the sweep. */
-static bool begin(route *r) {
+static bool begin(route *r, bool may_leave) {
     const lassogrid_result *result = r->result;
     const lg_problem *problem = r->request->problem;
     const lg_start *start = &r->request->start;
@@ -90,7 +90,7 @@ static bool begin(route *r) {
     if (is_resumed) {
         move_to_last_row(r);
     }
-    if (r->at.least_active == INT64_MAX) {
+    if (!may_leave) {
         return false;
     }
     for (int64_t j = 0; !is_resumed && j < problem->cols; j++) {
@@ -109,6 +109,8 @@ bool lg_route_path(lg_job *job, const lg_request *request, lassogrid_result *res
     const lg_problem *problem = request->problem;
     const int64_t least =
         request->solver == LASSOGRID_SOLVER_AUTO ? lg_least_to_leave_sweep(problem) : INT64_MAX;
+    const bool is_first =
+        request->solver == LASSOGRID_SOLVER_AUTO && lg_descends_first(problem, count);
     route r = {job,
                request,
                result,
@@ -117,8 +119,11 @@ bool lg_route_path(lg_job *job, const lg_request *request, lassogrid_result *res
                result->count,
                {INFINITY, lg_allocate(&job->error, problem->cols, sizeof(double)), least},
                true};
-    if (r.at.w && begin(&r)) {
+    if (r.at.w && begin(&r, least != INT64_MAX || is_first) && !is_first) {
         leave_sweep(&r);
+    }
+    if (r.at.w && is_first) {
+        try_method(&r, lg_descend_path);
     }
     while (r.at.w && goes_on(&r)) {
         /* A resumed sweep needs room to move before its first λ. */

@@ -1,5 +1,7 @@
 #include "solvers/lasso/homotopy.h"
 
+#include "backend/host_algebra.h"
+#include "base/vectors.h"
 #include "problem/kinks.h"
 
 #include <string.h>
@@ -14,6 +16,7 @@ static const double TIE_PIVOT = 1e-11, TIE_NOISE = 100, TIE_SHARE = 1e-8;
 static const double PAST_KNOT = 1e-9;
 /* Changes of support per feature before giving up on one λ; the certificate then flags it. */
 enum { CHANGES_PER_FEATURE = 50 };
+enum { PANEL = 24 }; /* rows of a fresh factor that one product eliminates */
 
 static double *row_of(const lg_homotopy *h, int64_t i) { return h->rows + i * h->ld; }
 
@@ -54,17 +57,22 @@ LG_INLINE void take_row_from_gradient(lg_homotopy *h, const double *restrict row
     }
 }
 
-/* Computes the factor's next row for a feature, short of its scaling. Returns the pivot. */
-LG_VECTORISED static double prepare_row(lg_homotopy *h, int64_t feature, double sign) {
+static void load_row(const lg_homotopy *h, double *row, int64_t feature, double sign) {
     const lg_small_lasso *lasso = &h->lasso;
-    const int64_t size = lasso->size, ld = h->ld;
-    double *restrict row = row_of(h, h->active);
-    memset(row + ld - 8, 0, 8 * sizeof *row);
+    const int64_t size = lasso->size;
+    memset(row + h->ld - 8, 0, 8 * sizeof *row);
     memcpy(row, lasso->gram + feature * size, (size_t)size * sizeof *row);
     row[feature] += lasso->diagonal ? lasso->diagonal[feature] : 0;
     row[size] = h->constant[feature];
     row[size + 1] = lasso->slope[feature] - sign * lasso->penalty[feature];
-    int64_t i = 0;
+}
+
+/* Takes the factor's rows from `first` on out of its next one, which is for this feature. That is
+ * then short only of its scaling. Returns the pivot. */
+LG_VECTORISED static double reduce_row(lg_homotopy *h, int64_t feature, int64_t first) {
+    const int64_t ld = h->ld;
+    double *restrict row = row_of(h, h->active);
+    int64_t i = first;
     for (; i + 4 <= h->active; i += 4) {
         const double *restrict a = row_of(h, i), *b = a + ld, *c = b + ld, *d = c + ld;
         const double fa = a[feature], fb = b[feature], fc = c[feature], fd = d[feature];
@@ -103,17 +111,6 @@ LG_VECTORISED static void commit_row(lg_homotopy *h, int64_t feature, double sig
 static void reset_gradient(lg_homotopy *h) {
     memcpy(h->g0, h->constant, (size_t)h->lasso.size * sizeof(double));
     memcpy(h->g1, h->lasso.slope, (size_t)h->lasso.size * sizeof(double));
-}
-
-static void factor_support(lg_homotopy *h) {
-    h->active = 0;
-    reset_gradient(h);
-    for (int64_t j = 0; j < h->lasso.size; j++) {
-        if (h->sign[j] != 0) {
-            prepare_row(h, j, h->sign[j]);
-            commit_row(h, j, h->sign[j]);
-        }
-    }
 }
 
 /* Givens rotations close the gap that the feature in row `place` leaves. */
@@ -156,6 +153,58 @@ static void move_base(lg_homotopy *h, int64_t feature, double shift) {
         h->constant[j] -= shift * h->lasso.gram[feature * size + j];
     }
     h->constant[feature] -= h->lasso.diagonal ? shift * h->lasso.diagonal[feature] : 0;
+}
+
+/* Lists the next of the moving features from *next on, and writes their rows less the factor's. */
+static int64_t load_panel(lg_homotopy *h, int64_t *next, int64_t features[PANEL]) {
+    const int64_t done = h->active;
+    int64_t count = 0;
+    for (; *next < h->lasso.size && count < PANEL; ++*next) {
+        if (h->sign[*next] != 0) {
+            load_row(h, row_of(h, done + count), *next, h->sign[*next]);
+            lg_copy_values(done, h->rows + *next, h->ld, h->panel + count * done);
+            features[count++] = *next;
+        }
+    }
+    if (done > 0 && count > 0) {
+        lg_host_add_product(lg_dense(row_of(h, done), h->ld, count), -1,
+                            lg_dense(h->rows, h->ld, done), LG_NEITHER,
+                            lg_dense(h->panel, done, count));
+    }
+    return count;
+}
+
+/* Rests a feature that is not in the factor as near 0 as it can be. */
+static void rest_dependent(lg_homotopy *h, int64_t j) {
+    const double kink = lg_min(h->high[j], lg_max(h->low[j], 0));
+    move_base(h, j, kink - h->base[j]);
+    h->base[j] = kink;
+    h->w[j] = 0;
+    set_sign(h, j, 0);
+}
+
+static void factor_support(lg_homotopy *h) {
+    h->active = 0;
+    reset_gradient(h);
+    bool has_moved = false;
+    for (int64_t next = 0, features[PANEL]; next < h->lasso.size;) {
+        const int64_t done = h->active, count = load_panel(h, &next, features);
+        for (int64_t i = 0; i < count; i++) {
+            if (h->active < done + i) {
+                memcpy(row_of(h, h->active), row_of(h, done + i), (size_t)h->ld * sizeof(double));
+            }
+            if (reduce_row(h, features[i], done) < h->lasso.least_pivot &&
+                h->lasso.least_pivot > 0) {
+                rest_dependent(h, features[i]);
+                has_moved = true;
+            } else {
+                commit_row(h, features[i], h->sign[features[i]]);
+            }
+        }
+    }
+    if (has_moved) {
+        reload_constant(h);
+    }
 }
 
 /* Rests the feature in row `place` at the end of its interval that the trial passed. */
@@ -271,8 +320,9 @@ static int64_t admit_violator(lg_homotopy *h) {
         const double sign = h->base[j] != 0 ? copysign(1, h->base[j]) : direction;
         const double bound = h->lasso.penalty[j] > 0 ? h->lambda * h->lasso.penalty[j] : 1;
         const double tie = lg_min(TIE_NOISE * h->lasso.noise, TIE_SHARE * bound);
+        load_row(h, row_of(h, h->active), j, sign);
         /* choose_entrant may round the excess differently, so its word is final. */
-        if (prepare_row(h, j, sign) > TIE_PIVOT || excess > tie || h->allowance[j] >= tie) {
+        if (reduce_row(h, j, 0) > TIE_PIVOT || excess > tie || h->allowance[j] >= tie) {
             commit_row(h, j, sign);
             return j;
         }
@@ -342,8 +392,8 @@ bool lg_homotopy_reserve(lg_homotopy *h, lg_pool *pool, int64_t size) {
     double **vectors[] = {&h->low,      &h->high, &h->sign, &h->w,         &h->rate,  &h->base,
                           &h->constant, &h->g0,   &h->g1,   &h->allowance, &h->trial, &h->pairs};
     const int64_t count = sizeof vectors / sizeof *vectors;
-    double *room =
-        lg_host_room(pool, &h->room, (count + 2 + size) * ld + size * (size + 1) / 2, sizeof *room);
+    double *room = lg_host_room(
+        pool, &h->room, (count + 2 + PANEL + size) * ld + size * (size + 1) / 2, sizeof *room);
     if (!room) {
         return false;
     }
@@ -351,7 +401,8 @@ bool lg_homotopy_reserve(lg_homotopy *h, lg_pool *pool, int64_t size) {
         *vectors[i] = room + i * ld; /* `pairs`, the last, takes two */
     }
     h->order = (int32_t *)(room + (count + 1) * ld);
-    h->rows = room + (count + 2) * ld;
+    h->panel = room + (count + 2) * ld;
+    h->rows = h->panel + PANEL * ld;
     h->columns = h->rows + size * ld;
     h->ld = ld;
     return true;

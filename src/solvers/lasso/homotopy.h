@@ -20,6 +20,7 @@ typedef struct {
     const int32_t *rank;         /* of features that tie, the lowest rank enters */
     double noise;                /* gradients are not trusted more finely than this */
     const double *diagonal;      /* added to G's, or NULL */
+    double least_pivot; /* if positive, a start loses the weights whose columns have less */
 } lg_small_lasso;
 
 typedef struct {
@@ -39,7 +40,7 @@ typedef struct {
     double *constant;   /* the lasso's, as moved by changes of base */
     double *g0, *g1;    /* the gradient is g0 + λ·g1 */
     double *allowance;  /* how far a gradient may exceed its bound before the feature enters */
-    double *trial, *pairs;
+    double *trial, *pairs, *panel;
     lg_buffer room;
 } lg_homotopy;
 

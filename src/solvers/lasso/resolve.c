@@ -1,12 +1,14 @@
 #include "solvers/lasso/resolve.h"
 
+#include "base/vectors.h"
+#include "solvers/lasso/coordinates.h"
+
 #include <string.h>
 
 /* A thread must first factor its support, which fewer points would not repay. */
 enum { FEWEST_POINTS = 6 };
-/* Of coordinate descent, towards that support. It passes over features with less curvature. */
+/* Of coordinate descent, towards that support. */
 enum { SWEEPS = 8 };
-static const double LEAST_CURVATURE = 1e-4;
 
 bool lg_begin_resolving(lg_resolver *r, lg_pool *pool, const lg_small_lasso *lasso, double lambda,
                         const double *start, lg_point *points, int64_t count) {
@@ -35,16 +37,7 @@ typedef struct {
     lg_matrix w;
 } pass;
 
-LG_VECTORISED static void move(const lg_small_lasso *lasso, int64_t j, double step,
-                               double *restrict gradient) {
-    const double *column = lasso->gram + j * lasso->size;
-    for (int64_t i = 0; step != 0 && i < lasso->size; i++) {
-        gradient[i] -= step * column[i];
-    }
-}
-
-/* The reduced lasso is well conditioned, so coordinate descent gets near a point's support for far
- * less than the homotopy would walk there. `room` holds two vectors. */
+/* `room` holds two vectors. */
 static void start_near(const lg_resolver *r, lg_homotopy *h, double lambda, const double *addition,
                        double *room) {
     lg_small_lasso lasso = r->lasso;
@@ -54,17 +47,10 @@ static void start_near(const lg_resolver *r, lg_homotopy *h, double lambda, cons
         gradient[j] = lasso.constant[j] + addition[j] + lambda * lasso.slope[j];
     }
     for (int64_t j = 0; j < size; j++) {
-        move(&lasso, j, w[j], gradient);
+        lg_axpy(size, -w[j], lasso.gram + j * size, gradient);
     }
-    for (int64_t step = 0; step < SWEEPS * size; step++) {
-        const int64_t j = step % size;
-        const double curvature = lasso.gram[j * (size + 1)], old = w[j];
-        if (curvature >= LEAST_CURVATURE) {
-            w[j] = lg_soft_threshold(old * curvature + gradient[j], lambda * lasso.penalty[j]) /
-                   curvature;
-            w[j] = lasso.lower ? lg_min(lasso.upper[j], lg_max(lasso.lower[j], w[j])) : w[j];
-            move(&lasso, j, w[j] - old, gradient);
-        }
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        lg_pass_over_lasso(&lasso, lambda, w, gradient);
     }
     for (int64_t j = 0; j < size; j++) {
         room[j] = lasso.constant[j] + addition[j];

@@ -43,6 +43,12 @@ static void step_part(void *job, int part, int parts) {
     lg_solve_by_steps(s, lg_column(t->team.terms, LG_TERM_LINEAR), *lambda, EXACT);
 }
 
+static void spread_weights(const walk *t, const lg_stepper *s) {
+    for (int64_t k = 0; k < t->gram.size - 1; k++) {
+        t->by_feature[t->gram.features[k]] = s->w[k];
+    }
+}
+
 static bool add_row(const walk *t, const lg_stepper *s, double tol, lassogrid_result *result) {
     const lg_problem *problem = t->problem;
     const int64_t count = t->gram.size - 1;
@@ -53,15 +59,13 @@ static bool add_row(const walk *t, const lg_stepper *s, double tol, lassogrid_re
                                    lg_dense(s->gradient, count, 1), 0,
                                    lg_rows(t->team.terms, 0, count), &alone, &point.measures);
     lg_certify_by_gram(&point, problem);
-    for (int64_t k = 0; k < count; k++) {
-        t->by_feature[t->gram.features[k]] = s->w[k];
-    }
+    spread_weights(t, s);
     const lg_weights w = {NULL, t->by_feature, problem->cols};
     const double gap = lg_relative_gap(&point, problem, lg_slack_of(problem, w));
     return gap <= tol && lg_add_listed_row(result, problem, &point, gap, w);
 }
 
-static void place_features(const walk *t, const double *w) {
+static void place_features(const walk *t) {
     const lg_problem *problem = t->problem;
     const int64_t intercept = t->gram.size - 1;
     double *start = t->before.data;
@@ -70,7 +74,7 @@ static void place_features(const walk *t, const double *w) {
         const int32_t j = t->gram.features[k];
         lg_put_penalty(t->team.terms, k, lg_penalty_of(problem, j, lg_is_general(problem)));
         lg_column(t->team.terms, LG_TERM_LINEAR)[k] = problem->linear[j];
-        start[k] = w ? w[j] : 0;
+        start[k] = t->by_feature[j];
         start[intercept] -= start[k] * lg_column(t->gram.border, intercept - t->gram.head)[k];
     }
     lg_put_penalty(t->team.terms, intercept, lg_plain_penalty(0));
@@ -78,36 +82,59 @@ static void place_features(const walk *t, const double *w) {
         memcpy(t->team.each[i].w, start, (size_t)t->gram.size * sizeof *start);
         memmove(lg_column(t->before, i), start, (size_t)t->gram.size * sizeof *start);
     }
-    memset(t->by_feature, 0, (size_t)problem->cols * sizeof *t->by_feature);
 }
 
-static bool prepare(walk *t, const double *w, int64_t lambdas) {
+/* Starts from these weights, of which it takes the features that are not excluded. */
+static bool prepare(walk *t, lg_weights w, int64_t lambdas, double most_work) {
     const lg_problem *problem = t->problem;
-    t->by_feature = lg_host_room(&t->pool, &t->feature_room, problem->cols, sizeof(double));
-    int32_t *features = (int32_t *)t->by_feature;
+    t->by_feature =
+        lg_host_room(&t->pool, &t->feature_room, problem->cols, sizeof(double) + sizeof(int32_t));
+    if (!t->by_feature) {
+        return false;
+    }
+    int32_t *features = (int32_t *)(t->by_feature + problem->cols);
     int64_t count = 0;
-    for (int32_t j = 0; features && j < problem->cols; j++) {
-        features[count] = j;
+    for (int64_t i = 0; i < w.count; i++) {
+        const int32_t j = features[count] = (int32_t)lg_listed(w.features, i);
+        t->by_feature[j] = w.values ? w.values[i] : 0;
         count += problem->penalty[j] < LG_EXCLUDED;
     }
-    if (!features || !lg_form_sparse_gram(&t->gram, &t->pool, problem, features, count, NULL) ||
+    if (!lg_form_sparse_gram(&t->gram, &t->pool, problem, features, count, NULL) ||
         !lg_open_steppers(&t->team, &t->pool, &t->gram, 1 + lambdas / FEWEST_LAMBDAS_EACH,
-                          lg_most_factor_work(problem))) {
+                          most_work)) {
         return false;
     }
     const int64_t size = t->gram.size, team = t->team.count;
     t->before = lg_dense(lg_host_room(&t->pool, &t->before_room, size * team, 8), size, team);
     if (t->before.data) {
-        place_features(t, w);
+        place_features(t);
     }
     return t->before.data != NULL;
+}
+
+bool lg_solve_by_factor(const lg_problem *problem, const int32_t *features, lg_matrix w,
+                        double most_work, lg_point *point) {
+    walk t = {problem, .pool = {problem->backend, NULL}};
+    lg_stepper *s = t.team.each;
+    const bool is_open = prepare(&t, (lg_weights){features, w.data, w.rows}, 1, most_work);
+    if (is_open) {
+        lg_solve_by_steps(s, lg_column(t.team.terms, LG_TERM_LINEAR), point->lambda, EXACT);
+        spread_weights(&t, s);
+        for (int64_t i = 0; i < w.rows; i++) {
+            w.data[i] = t.by_feature[features[i]];
+        }
+    }
+    point->iterations += s->steps;
+    lg_release_pool(&t.pool);
+    return is_open;
 }
 
 bool lg_factor_path(lg_job *job, const lg_request *request, lassogrid_result *result,
                     const double *w, const double *lambdas, int64_t count) {
     walk t = {request->problem, {request->problem->backend, NULL}, .lambdas = lambdas};
     lg_enter_phase(job, LASSOGRID_PHASE_GRAM);
-    bool going = prepare(&t, w, count);
+    bool going = prepare(&t, (lg_weights){NULL, w, request->problem->cols}, count,
+                         lg_most_factor_work(request->problem));
     lg_enter_phase(job, LASSOGRID_PHASE_SOLVE);
     for (int64_t i = 0; going && i < count && !lg_has_enough(request, result); i++) {
         if (i % t.team.count == 0) {
