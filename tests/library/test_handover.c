@@ -1,6 +1,7 @@
 /* Descent and the sparse factor, on problems that are far too small to leave the sweep by
  * themselves. The linker sends the cost model's answers through these wrappers. */
 #include "problem/route_cost.h"
+#include "solvers/newton/condensed.h"
 #include "solvers/newton/factored.h"
 
 #include "failing.h"
@@ -9,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef enum { SWEEP, FACTOR, DESCENT, DESCENT_GIVES_UP, DIRECT } route;
+typedef enum { SWEEP, FACTOR, DESCENT, DESCENT_GIVES_UP, DIRECT, CONDENSED, HANDED_OVER } route;
 static route forced;
 static bool is_forced; /* other files' tests get the real answers */
 
@@ -66,7 +67,7 @@ static int64_t factored_solves;
 
 double __wrap_lg_factored_nanoseconds(const lg_factored *f, const lg_variables *set, double entries,
                                       int64_t anchors, int64_t answers) {
-    return is_forced && isfinite(f->work)
+    return is_forced && forced == FACTOR && isfinite(f->work)
                ? 0
                : __real_lg_factored_nanoseconds(f, set, entries, anchors, answers);
 }
@@ -81,6 +82,28 @@ bool __wrap_lg_solve_factored(lg_factored *f, const lg_backend *backend, double 
 void __wrap_lg_apply_sparse_factor(lg_factored *f, lg_matrix sides) {
     __atomic_fetch_add(&factored_solves, 1, __ATOMIC_RELAXED);
     __real_lg_apply_sparse_factor(f, sides);
+}
+
+__typeof__(lg_condensed_nanoseconds) __real_lg_condensed_nanoseconds,
+    __wrap_lg_condensed_nanoseconds;
+__typeof__(lg_solve_condensed) __real_lg_solve_condensed, __wrap_lg_solve_condensed;
+static int64_t condensed_solves; /* that took some variables out */
+
+double __wrap_lg_condensed_nanoseconds(const lg_condensed *c, const lg_variables *set,
+                                       const lg_quadratic *q, double entries, int64_t anchors,
+                                       int64_t answers, bool may_split) {
+    return !is_forced
+               ? __real_lg_condensed_nanoseconds(c, set, q, entries, anchors, answers, may_split)
+           : forced == CONDENSED || (forced == HANDED_OVER && anchors == 0) ? 0
+                                                                            : INFINITY;
+}
+
+bool __wrap_lg_solve_condensed(lg_condensed *c, const lg_quadratic *q, const double *lambdas,
+                               lg_matrix linear, lg_matrix w) {
+    const bool done = __real_lg_solve_condensed(c, q, lambdas, linear, w);
+    __atomic_fetch_add(&condensed_solves, c->elimination.left < c->elimination.count,
+                       __ATOMIC_RELAXED);
+    return done;
 }
 
 enum { ROWS = 160, COLS = 90, LAMBDAS = 40 };
@@ -194,6 +217,30 @@ Test(handover, a_sparse_factor_solves_other_families_and_groups) {
         lassogrid_result_free(result);
         free_drawn(&d);
     }
+}
+
+Test(handover, sparse_elimination_solves_each_family) {
+    int64_t handed_over = 0;
+    for (int round = 0; round < 24; round++) {
+        drawn d = draw_model(round % FIRST_GROUPED, round % 3 ? WEIGHTED : 0, ROWS, COLS);
+        const route how = round % 5 < 3 ? CONDENSED : HANDED_OVER;
+        d.p.options.n_lambdas = round % 7 == 6 ? 2 : 20;
+        d.p.options.min_ratio = 0.05;
+        d.p.options.tol = 1e-9;
+        d.p.options.l1_ratio = round < 16 ? 1 : 0.5;
+        d.p.options.intercept = d.p.options.intercept && round % 9 != 4;
+        d.p.options.ties = round % 8 < 4 ? LASSOGRID_TIES_EFRON : LASSOGRID_TIES_BRESLOW;
+        d.p.options.threads = 1 + round % 2;
+        const problem p = patterned(&d.p, (pattern)(round / FIRST_GROUPED % SCATTERED));
+        condensed_solves = 0;
+        lassogrid_result *result = solve_by(how, p);
+        cr_assert(how != CONDENSED || condensed_solves > 0, "%s, round %d", d.label, round);
+        handed_over += how == HANDED_OVER && condensed_solves > 0;
+        assert_optimal(&d.p, lassogrid_result_solutions(result), 2, d.label);
+        lassogrid_result_free(result);
+        free_drawn(&d);
+    }
+    cr_assert_gt(handed_over, 2);
 }
 
 Test(handover, descent_finds_the_sweeps_answers) { cr_assert_gt(check_patterns(DESCENT), 0.6); }

@@ -67,13 +67,13 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     n->model.ridge_lambda = point->lambdas[0];
     n->references.duals.cols = 0;
     lg_expect_solves(&n->model, 1, 0);
+    point->target = FORCING * (last->steps > 0 ? lg_min(1, last->sums.gap / last->objective) : 1);
+    if (point->target <= n->request->tol) {
+        lg_expect_answers(&n->model);
+    }
     if (!lg_prepare_model(&n->model, *old) || !lg_linearise(n, point)) {
         return false;
     }
-    point->target =
-        point->standings->steps > 0
-            ? FORCING * lg_min(1, point->standings->sums.gap / point->standings->objective)
-            : FORCING;
     *objective = point->standings->objective;
     n->null_loss = n->null_loss > 0 ? n->null_loss : *objective;
     const bool certifies = !lg_gives_fits(&n->model) || point->target <= n->request->tol;
@@ -207,7 +207,7 @@ static bool solve(lg_newton *n, double lambda, bool is_final) {
             is_growing = lg_admit_violators(n, point);
             is_screened = ends && !is_growing;
             p = (progress){INFINITY, 0};
-            if (!lg_widen_points(n, point)) {
+            if (!lg_widen_points(n, point) || (!ends && !lg_trim_anchors(n))) {
                 return false;
             }
         }

@@ -10,7 +10,7 @@ static const double RISE =
 enum { SHUFFLED_CYCLES = 60 };
 static const double SYMMETRIC_RISE = 100;
 static const double MEMBER_COST = 1e4; /* of a few cycles, in flops of a product */
-enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16 };
+enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16, FEWEST_JUDGED = 16 };
 
 typedef struct {
     double run; /* cycles since the momentum was stopped */
@@ -90,6 +90,8 @@ typedef struct {
     lg_matrix linear, w;
     history histories[LG_LANES];
     int64_t cycles;
+    double least_missed;          /* by the worst lane, after any cycle */
+    double marked, marked_missed; /* those two, when the pace was last judged */
     bool is_done, has_ended;
 } bundle;
 
@@ -108,6 +110,21 @@ static lg_tally go_and_return(lg_cycling *b) {
     return t;
 }
 
+/* Each time that its cycles have doubled, the pace since the last time says how many more it needs.
+ */
+static bool is_hopeless(bundle *own) {
+    const lg_model *model = own->cycling.model;
+    const double cycles = (double)own->cycles, most = model->most_cycles;
+    if (cycles < 2 * own->marked || model->aim.is_rough || most >= LG_MOST_CYCLES) {
+        return cycles >= most;
+    }
+    const double pace = log(own->marked_missed / own->least_missed) / (cycles - own->marked);
+    own->marked = cycles;
+    own->marked_missed = own->least_missed;
+    return cycles >= most || (cycles >= lg_max(FEWEST_JUDGED, most / FEWEST_JUDGED) &&
+                              pace * most < log(own->least_missed / model->aim.goal));
+}
+
 static void advance_part(void *job, int part, int parts) {
     (void)parts;
     bundle *own = (bundle *)job + part;
@@ -120,10 +137,13 @@ static void advance_part(void *job, int part, int parts) {
         const lg_tally t = shuffles ? lg_take_cycle(b, own->cycles) : go_and_return(b);
         own->cycles += shuffles ? 1 : 2;
         own->is_done = true;
+        double missed = 0;
         for (int l = 0; l < lg_lanes_of(b); l++) {
             own->is_done &= review(b, &t, l, shuffles ? RISE : SYMMETRIC_RISE, &own->histories[l]);
+            missed = lg_max(missed, missed_of(b, &t, l));
         }
-        own->has_ended = own->is_done || (double)own->cycles >= b->model->most_cycles;
+        own->least_missed = own->cycles > 1 ? lg_min(own->least_missed, missed) : missed;
+        own->has_ended = own->is_done || is_hopeless(own);
         if (own->has_ended) {
             lg_end_cycles(b, own->w);
         }

@@ -58,6 +58,11 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
 
 bool lg_solve_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w) {
     const lg_variables *set = model->set;
+    if (model->is_condensed) {
+        const bool done = lg_solve_condensed(&model->condensed, &model->q, lambdas, linear, w);
+        lg_clear_dependents(model, w);
+        return done;
+    }
     if (model->is_unpenalised || (!set->has_groups && lg_has_whole_hessian(set))) {
         const bool done = lg_solve_quadratic(&model->q, model->is_unpenalised ? NULL : lambdas,
                                              lg_by_unit(set, linear), lg_by_unit(set, w));

@@ -3,6 +3,7 @@
 #define LG_MODEL_H
 
 #include "problem/basis.h"
+#include "solvers/newton/condensed.h"
 #include "solvers/newton/coordinates.h"
 #include "solvers/newton/grouped.h"
 
@@ -19,7 +20,7 @@ typedef struct {
     lg_variables *set;
     bool is_unpenalised; /* λ is 0, so no weight has a kink there */
     /* Its solver, if that is one of these. The kernel's takes no linear terms. */
-    bool is_cycling, is_factored, uses_kernel;
+    bool is_cycling, is_factored, is_condensed, uses_kernel;
     double ridge_lambda;
     lg_aim aim;
     bool is_alone; /* its Hessian will serve one step of one λ */
@@ -31,12 +32,16 @@ typedef struct {
     double damping, free_damping;
 
     /* Coordinate descent serves while it is forecast to cost less than the Hessian. */
-    int64_t anchors, answers;   /* that the present curvature is for */
-    double cycles, most_cycles; /* taken for those so far, and allowed in one solve */
-    double usual_cycles;        /* for a bundle of them */
+    int64_t anchors, answers;          /* that the present curvature is for */
+    double cycles, most_cycles;        /* taken for those so far, and allowed in one solve */
+    double rough_cycles, final_cycles; /* that a bundle of each usually takes */
+    bool is_led_by_cycles;             /* they found the anchors */
+    bool will_condense;                /* now, or for the answers */
+    bool bears_many; /* the set was planned for a route whose cost grows only as its entries */
     lg_coordinates coordinates;
 
     lg_factored factored;
+    lg_condensed condensed;
     lg_kernel kernel;
 
     lg_quadratic q; /* by unit */
@@ -53,10 +58,17 @@ typedef struct {
     lg_buffer terms_room, side_room, step_room, fit_room, host_room;
 } lg_model;
 
-/* Whether its cost grows only as the working set's entries. */
 static inline bool lg_bears_many(const lg_model *model) {
-    return model->is_cycling || model->is_factored;
+    return (model->is_led_by_cycles || model->is_factored) &&
+           (model->is_alone || !model->will_condense);
 }
+
+/* Whether a window had better be planned again, with fewer entrants. */
+static inline bool lg_is_too_wide(const lg_model *model) {
+    return model->bears_many && model->will_condense && !model->is_alone;
+}
+
+static const double LG_MOST_CYCLES = 20000; /* for a bundle of λ */
 
 /* Whether its solver leaves the fits, and cannot tell the gradients from a Hessian. */
 static inline bool lg_gives_fits(const lg_model *model) {
@@ -67,6 +79,8 @@ static inline bool lg_gives_fits(const lg_model *model) {
 /* Says what the coming solves are for: so many λ to iterate, and so many more to answer from those.
  * One that is alone has none of the latter. */
 void lg_expect_solves(lg_model *model, int64_t anchors, int64_t answers);
+/* Says that only the answers are left, or that the next step of a lone λ may be its last. */
+void lg_expect_answers(lg_model *model);
 
 /* Takes the set as it is now, and extends its Hessian. The two columns of w, on the host and by
  * slot, are weights near the first solution and about the farthest that they may go. */

@@ -30,7 +30,7 @@ static void place_anchors(lg_plan *p, const lg_newton *n, const double *grid, in
     p->lambdas[0] = n->now.lambda;
     p->targets[0] = LG_LOOSE;
     p->count = 1;
-    const int most = n->model.is_cycling ? (int)LG_LANES : (int)LG_MOST_ANCHORS;
+    const int most = n->model.is_led_by_cycles ? (int)LG_LANES : (int)LG_MOST_ANCHORS;
     for (int64_t at = 0; p->count < most && at < count; p->count++) {
         const double last = p->lambdas[p->count - 1], fall = log(last / grid[at]);
         const double strides = ceil(fall / longest - 1e-9);
@@ -68,11 +68,12 @@ LG_VECTORISED static int64_t forecast(const lg_plan *plan, lg_newton *n, double 
  * groups or a large set, a window's factors cost more than either. Cycles lose little by them. */
 static int64_t most_entrants(const lg_newton *n) {
     const int64_t members = lg_count_members(n);
-    if (lg_bears_many(&n->model) || n->set.has_groups) {
-        return 32 + (lg_bears_many(&n->model) ? 4 * members : members / 5);
+    if (n->model.bears_many || n->set.has_groups) {
+        return 32 + (n->model.bears_many ? 4 * members : members / 5);
     }
     const int64_t by_passes = lg_imin(members / 2, lg_imin(48 + n->loss.length / 100, 256));
-    return 24 + lg_imax(by_passes, members / 6);
+    const lg_condensed *c = &n->model.condensed;
+    return 24 + lg_imax(by_passes, (c->settled > 0 ? c->core : members) / 6);
 }
 
 /* The squared loss's Hessian lasts, so with many rows a column of it is worth keeping. */
@@ -98,6 +99,7 @@ static void drop_idle(lg_newton *n, const double *tightness, double likely) {
 }
 
 bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t count) {
+    n->model.bears_many = lg_bears_many(&n->model) && !plan->is_narrow;
     const int64_t most = most_entrants(n);
     double *tightness = lg_host_room(&n->pool, &n->references.tightness_room, n->set.total, 8);
     plan->worst = plan->steps = 0;
@@ -187,7 +189,7 @@ void lg_learn_from_window(lg_plan *plan, const lg_newton *n) {
             lg_min(LONGEST_STRIDE, factor * lg_max(plan->stride, 0.5 * span / (double)(count - 1)));
     }
     if (!was_cut) {
-        const double growth = n->model.is_cycling && count < LG_LANES ? 2.5 : 1.4;
+        const double growth = n->model.is_led_by_cycles && count < LG_LANES ? 2.5 : 1.4;
         const double factor = plan->steps < FEW_STEPS    ? growth
                               : plan->steps > MANY_STEPS ? 0.75
                                                          : 1;
@@ -201,7 +203,8 @@ void lg_learn_from_window(lg_plan *plan, const lg_newton *n) {
 
 bool lg_plan_retreat(lg_plan *plan) {
     const bool has_room = !plan->is_fresh || (plan->count > 2 && plan->span > LEAST_SPAN);
-    plan->span = plan->is_fresh ? lg_max(LEAST_SPAN, plan->span / 2) : plan->span;
+    plan->span = plan->is_fresh ? lg_max(LEAST_SPAN, lg_min(plan->span, lg_planned_span(plan)) / 2)
+                                : plan->span;
     plan->is_fresh = true;
     return has_room;
 }

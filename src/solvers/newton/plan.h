@@ -12,6 +12,7 @@ typedef struct {
     double span, stride; /* of a window, and between anchors */
     double wasted; /* work that fresh curvature would have saved, in products with one column */
     bool is_fresh;
+    bool is_narrow; /* the last was too wide for its route */
 
     int64_t count; /* the first anchor is where the path is */
     double lambdas[LG_MOST_ANCHORS], targets[LG_MOST_ANCHORS];

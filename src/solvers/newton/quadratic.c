@@ -103,9 +103,13 @@ static bool state_lasso(lg_quadratic *q, lg_matrix schur) {
     return q->is_factored = true;
 }
 
+double lg_least_settled_pivot(const lg_quadratic *q) {
+    return lg_min(LEAST_PIVOT * q->curvature, q->least_pivot / 2);
+}
+
 static bool eliminate(lg_quadratic *q) {
     lg_backend *backend = q->pool->backend;
-    const double least = lg_min(LEAST_PIVOT * q->curvature, q->least_pivot / 2);
+    const double least = lg_least_settled_pivot(q);
     for (int64_t tries = 1, good = 0;; tries++) {
         if (!arrange(q) || !backend->ops->cholesky(backend, factor_of(q), least, &good)) {
             return false;
@@ -128,12 +132,10 @@ static void form_sides(const lg_quadratic *q, const double *lambdas, lg_matrix l
                        lg_matrix sides) {
     for (int64_t i = 0; i < q->count; i++) {
         const int32_t slot = q->order[i];
-        const lg_penalty p = q->penalties[slot];
-        const double shift = q->shifts[slot], slope = q->signs[slot] * p.l1;
         for (int64_t j = 0; j < w.cols; j++) {
             const double lambda = lambdas ? lambdas[j] : 0;
-            lg_column(sides, j)[i] = lg_column(linear, j)[slot] - lambda * slope +
-                                     (shift - lambda * p.l2) * lg_column(w, j)[slot];
+            lg_column(sides, j)[i] = lg_column(linear, j)[slot] +
+                                     lg_settled_side(q, slot, lambda, lg_column(w, j)[slot]);
         }
     }
 }
@@ -207,6 +209,9 @@ static bool reopen_strays(lg_quadratic *q, lg_matrix solutions) {
                 q->is_factored = false;
             }
         }
+    }
+    for (int64_t i = 0; !q->is_factored && i < q->count; i++) {
+        q->start[q->order[i]] = solutions.data[i];
     }
     return !q->is_factored;
 }

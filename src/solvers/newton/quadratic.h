@@ -39,6 +39,15 @@ bool lg_open_quadratic(lg_quadratic *q, lg_pool *pool, int64_t count);
 /* Sets a weight's penalty, start and sign. `far` is about the farthest that it may go. */
 void lg_place_weight(lg_quadratic *q, int64_t i, lg_penalty p, double near, double far);
 
+/* A settled weight's pivot must be over this. */
+double lg_least_settled_pivot(const lg_quadratic *q);
+
+/* What a weight's sign, and its lagged value w, add to its linear term. */
+LG_INLINE double lg_settled_side(const lg_quadratic *q, int64_t i, double lambda, double w) {
+    const lg_penalty p = q->penalties[i];
+    return (q->shifts[i] - lambda * p.l2) * w - lambda * q->signs[i] * p.l1;
+}
+
 /* All on the host. w comes in with the lagged weights. NULL λ are all 0. */
 bool lg_solve_quadratic(lg_quadratic *q, const double *lambdas, lg_matrix linear, lg_matrix w);
 

@@ -1,11 +1,11 @@
 /* The choice of how to solve the model. It changes only the speed. */
 #include "solvers/newton/model.h"
 
-/* For a bundle of λ: what is expected before any has been solved, and the most that one may take.
- */
-static const double FIRST_CYCLES = 12, MOST_CYCLES = 20000;
-static const double PATIENCE =
-    2; /* cycles may cost so many times the Hessian before they give up */
+static const double FIRST_CYCLES = 8; /* expected of a bundle of λ, before any has been solved */
+/* Cycles may cost so many times the next best route before they give up. */
+static const double PATIENCE = 1.5;
+/* The share of a condensed window's cost that is left if cycles find its anchors. */
+static const double LATE_SHARE = 0.5;
 
 /* In products with one column, which go at the speed of memory, and take some microseconds however
  * small. */
@@ -39,24 +39,44 @@ static bool is_worth_factoring(lg_model *model) {
     return can && (!may_wait || model->most_products <= lg_max(fewest, model->products));
 }
 
-static double count_bundles(const lg_model *model) {
-    return ceil((double)model->anchors / LG_LANES) + ceil((double)model->answers / LG_LANES);
+static double count_bundles(int64_t lambdas) { return ceil((double)lambdas / LG_LANES); }
+
+/* Those that the cycles are now for. */
+static double present_bundles(const lg_model *model) {
+    return count_bundles(model->anchors > 0 ? model->anchors : model->answers);
+}
+
+static double *present_forecast(lg_model *model) {
+    return model->anchors > 0 ? &model->rough_cycles : &model->final_cycles;
 }
 
 static bool is_dense(const lg_variables *set) {
     return lg_traits_of(set->problem->x).has_cheap_blocks;
 }
 
-/* The forecast rises at once, and falls by halves. */
-void lg_expect_solves(lg_model *model, int64_t anchors, int64_t answers) {
-    if (model->cycles > 0) {
-        model->usual_cycles = lg_max(model->cycles / count_bundles(model), model->usual_cycles / 2);
+/* A forecast rises at once, and falls by halves. */
+static void learn_cycles(lg_model *model) {
+    if (model->rough_cycles == 0) {
+        model->rough_cycles = model->final_cycles = FIRST_CYCLES;
     }
-    model->usual_cycles = model->usual_cycles > 0 ? model->usual_cycles : FIRST_CYCLES;
+    if (model->cycles > 0) {
+        double *usual = present_forecast(model);
+        *usual = lg_max(model->cycles / present_bundles(model), *usual / 2);
+    }
     model->cycles = 0;
+}
+
+void lg_expect_solves(lg_model *model, int64_t anchors, int64_t answers) {
+    learn_cycles(model);
     model->anchors = anchors;
     model->answers = answers;
     model->is_alone = anchors == 1;
+}
+
+void lg_expect_answers(lg_model *model) {
+    learn_cycles(model);
+    model->answers += model->is_alone;
+    model->anchors = 0;
 }
 
 void lg_tire_of_route(lg_model *model) {
@@ -64,7 +84,8 @@ void lg_tire_of_route(lg_model *model) {
         model->factored.work = INFINITY;
         return;
     }
-    model->usual_cycles = lg_max(2 * model->usual_cycles, model->most_cycles);
+    double *usual = present_forecast(model);
+    *usual = lg_max(2 * *usual, model->most_cycles);
     model->cycles = 0;
 }
 
@@ -94,7 +115,10 @@ static double cost_of_hessian(const lg_model *model, double entries) {
     const double gram = is_dense(set) ? 0.02 * rows * size * size
                         : by_products ? 0.2 * own * size
                                       : lg_sparse_gram_nanoseconds(set, own) + 3 * size * size;
-    const double factors = set->problem->options->l1_ratio > 0 && !is_dense(set) ? 0.06 : 0.015;
+    const double factors = set->problem->options->l1_ratio > 0 && !is_dense(set) &&
+                                   !set->has_groups && model->anchors > 0
+                               ? 0.03
+                               : 0.012;
     const double solves =
         (double)((4 * model->anchors + model->answers) * set->width) * (set->has_groups ? 5 : 1);
     return (gram + bend * size) * (1 - known * known / (size * size)) +
@@ -133,41 +157,76 @@ static bool suits_kernel(const lg_model *model) {
     return suits;
 }
 
-/* The Hessian's work is shared among threads, at some loss, and most cycles' is not. */
-static double shared_cost_of_hessian(const lg_model *model, double entries) {
-    const double hessian = cost_of_hessian(model, entries), flops_each = 10, loss = 0.5;
-    const int team = lg_blas_team(model->pool.backend, flops_each * hessian);
-    return hessian / (1 + (1 - loss) * (team - 1));
+/* A factor's work is shared among threads, at some loss, and most cycles' is not. */
+static double shared_cost(const lg_model *model, double nanoseconds) {
+    const double flops_each = 10, loss = 0.5;
+    const int team = lg_blas_team(model->pool.backend, flops_each * nanoseconds);
+    return nanoseconds / (1 + (1 - loss) * (team - 1));
+}
+
+static bool may_condense(const lg_model *model) {
+    const lg_variables *set = model->set;
+    return !set->has_groups && !model->is_unpenalised &&
+           !model->pool.backend->rates.has_own_memory && lg_count_term_variables(set) > 0;
 }
 
 static void weigh_routes(lg_model *model, double entries) {
     const lg_variables *set = model->set;
-    const double dense = shared_cost_of_hessian(model, entries);
-    const bool may_factor =
-        !is_dense(set) && set->loss->rows.outputs == set->width && !lg_is_coupled(set->loss);
+    const bool may_factor = may_cycle(model) && !is_dense(set) &&
+                            set->loss->rows.outputs == set->width && !lg_is_coupled(set->loss);
+    /* Cycles leave ties, which the dense route does not bear so well. */
+    const double dense = may_condense(model) && model->anchors == 0 && model->is_led_by_cycles
+                             ? INFINITY
+                             : shared_cost(model, cost_of_hessian(model, entries));
     const double sparse = may_factor ? lg_factored_nanoseconds(&model->factored, set, entries,
                                                                model->anchors, model->answers)
                                      : INFINITY;
-    const double affordable = lg_min(dense, sparse) / cost_of_cycle(model, entries);
-    model->most_cycles = lg_min(MOST_CYCLES, PATIENCE * affordable);
-    model->is_cycling = model->usual_cycles < MOST_CYCLES &&
-                        model->usual_cycles * count_bundles(model) < affordable;
-    model->is_factored = !model->is_cycling && sparse < dense;
+    const double condensed =
+        may_condense(model)
+            ? shared_cost(model, lg_condensed_nanoseconds(&model->condensed, set, &model->q,
+                                                          entries, model->anchors, model->answers,
+                                                          !model->is_alone && model->bears_many))
+            : INFINITY;
+    const double direct = lg_min(dense, lg_min(sparse, condensed));
+    const double affordable = direct / cost_of_cycle(model, entries);
+    const double rough = model->rough_cycles * count_bundles(model->anchors);
+    const double final = model->final_cycles * count_bundles(model->answers);
+    const bool condenses = isfinite(condensed) && condensed == direct && sparse > direct;
+    const bool may_hand_over = model->anchors > 0 && condenses;
+    model->most_cycles = lg_min(LG_MOST_CYCLES, PATIENCE * affordable / present_bundles(model));
+    model->is_cycling =
+        may_cycle(model) && *present_forecast(model) < LG_MOST_CYCLES &&
+        rough + lg_min(final, may_hand_over ? LATE_SHARE * affordable : final) < affordable;
+    model->is_factored = !model->is_cycling && isfinite(sparse) && sparse == direct;
+    model->is_condensed = !model->is_cycling && condenses;
+    model->will_condense =
+        model->is_condensed || (may_hand_over && final > LATE_SHARE * affordable);
 }
 
 bool lg_choose_route(lg_model *model) {
     model->uses_kernel = suits_kernel(model);
-    model->is_cycling = model->is_factored = false;
-    const double entries =
-        !model->uses_kernel && may_cycle(model) ? lg_coordinate_entries(model->set) : 0;
-    if (entries > 0) {
+    model->is_cycling = model->is_factored = model->is_condensed = model->will_condense = false;
+    const double entries = !model->uses_kernel && (may_cycle(model) || may_condense(model))
+                               ? lg_coordinate_entries(model->set)
+                               : 0;
+    /* Only forming a sparse route shows what it costs. */
+    for (bool is_formed = false, is_planned = false; entries > 0;) {
         weigh_routes(model, entries);
+        if (model->is_factored && !is_formed) {
+            is_formed = true;
+            lg_prepare_factored(&model->factored, &model->pool, model->set, model->q.penalties,
+                                lg_imax(model->anchors, model->answers));
+        } else if (model->is_condensed && !is_planned) {
+            is_planned = true;
+            lg_plan_condensed(&model->condensed, model->set, &model->q);
+        } else {
+            break;
+        }
     }
-    if (model->is_factored) { /* only forming it shows what it costs */
-        lg_prepare_factored(&model->factored, &model->pool, model->set, model->q.penalties,
-                            model->anchors);
-        weigh_routes(model, entries);
+    if (model->anchors > 0 || model->is_alone) {
+        model->is_led_by_cycles = model->is_cycling;
     }
     model->set->is_sparing = lg_gives_fits(model) && model->is_alone && model->set->is_in_place;
-    return !lg_gives_fits(model) && !model->is_factored && is_worth_factoring(model);
+    return !lg_gives_fits(model) && !model->is_factored && !model->is_condensed &&
+           is_worth_factoring(model);
 }

@@ -118,6 +118,9 @@ void lg_cut_points(lg_points *points, int64_t count);
 /* Gives new members weights of 0. */
 bool lg_widen_points(lg_newton *n, lg_points *points);
 
+/* Drops the members that are idle in all the anchors, and far from entering by the references. */
+bool lg_trim_anchors(lg_newton *n);
+
 /* As lg_prepare_model, from the first and last columns of w, with room so many times beyond the
  * last for errors of forecast. */
 bool lg_prepare_for(lg_newton *n, lg_matrix w, double beyond);

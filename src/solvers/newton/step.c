@@ -6,6 +6,9 @@ static const double LEAST_BLEND = 0.2, MOST_BLEND = 4; /* of two responses in a 
 static const double INNER_SHARE = 0.1, GROUP_SHARE = 0.25, FIT_SHARE = 0.5;
 static const double WHOLE_SHARE = 0.7; /* where it is the loss itself */
 
+static const double IDLE = 0.95; /* the pull of a member that is dropped, over its penalty */
+enum { FEW_IDLE = 32 };          /* one member in so many is not worth dropping */
+
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count) {
     const int64_t rows = n->set.count;
     points->lambdas =
@@ -47,6 +50,45 @@ bool lg_widen_points(lg_newton *n, lg_points *points) {
         memset(lg_column(to, j) + from.rows, 0, (size_t)(to.rows - from.rows) * sizeof(double));
     }
     return lg_healthy(n->pool.backend);
+}
+
+bool lg_trim_anchors(lg_newton *n) {
+    lg_variables *set = &n->set;
+    lg_points *points = &n->anchors;
+    const lg_matrix old = points->w;
+    int32_t *variables = lg_host_room(&n->pool, &n->ends_room, old.rows, sizeof *variables);
+    if (!variables || n->references.duals.cols == 0) {
+        return variables != NULL;
+    }
+    int64_t idle = 0;
+    for (int64_t i = set->intercepts; i < old.rows; i++) {
+        const int32_t v = variables[i] = set->variable[i], leader = lg_leader_of(set, v);
+        bool stays =
+            n->references.tightness[leader] > IDLE || lg_penalty_of_variable(set, v).l1 == 0;
+        for (int64_t j = 0; !stays && j < old.cols; j++) {
+            stays = lg_column(old, j)[set->slot[leader]] != 0;
+        }
+        n->marks[v] = stays;
+        idle += !stays;
+    }
+    if (idle * FEW_IDLE <= old.rows) {
+        return true;
+    }
+    lg_thin_variables(set, n->marks);
+    points->w = lg_dense(old.data, set->count, old.cols);
+    points->linear = lg_dense(points->linear.data, set->count, old.cols);
+    points->bends.data = NULL;
+    double *to = old.data;
+    for (int64_t j = 0; j < old.cols; j++) {
+        for (int64_t i = 0; i < old.rows; i++) {
+            if (i < set->intercepts || n->marks[variables[i]]) {
+                *to++ = lg_column(old, j)[i];
+            } else {
+                n->now.w[variables[i]] = n->now.rate[variables[i]] = 0;
+            }
+        }
+    }
+    return true;
 }
 
 /* New members have weights of 0, which change nothing. */
@@ -101,6 +143,9 @@ bool lg_prepare_for(lg_newton *n, lg_matrix w, double beyond) {
     for (int64_t i = 0; ends && i < w.rows; i++) {
         ends[i] = w.data[i];
         ends[w.rows + i] = lg_mix(w.data[i], lg_column(w, w.cols - 1)[i], beyond);
+        for (int64_t j = 1; j < w.cols - 1; j++) {
+            ends[w.rows + i] = lg_column(w, j)[i] * w.data[i] > 0 ? ends[w.rows + i] : 0;
+        }
     }
     lg_enter_phase(n->job, LASSOGRID_PHASE_GRAM);
     return ends && lg_prepare_model(&n->model, lg_dense(ends, w.rows, 2));
@@ -286,7 +331,10 @@ static void learn_caution(lg_newton *n, const lg_points *points) {
     const double rise = 1, fall = 0.2, most = 7, tol = n->request->tol;
     bool has_missed = false;
     for (const lg_standing *s = points->standings; s < points->standings + points->count; s++) {
-        has_missed |= !lg_is_done(s, tol) && s->sums.gap < 0.3 * s->gap * s->objective;
+        lg_standing own = *s;
+        own.sums.gap = own.sums.stray = 0;
+        lg_find_gap(n, points->lambdas[s - points->standings], &own);
+        has_missed |= !lg_is_done(s, tol) && own.gap - own.floor > 0.7 * tol;
     }
     n->caution = lg_max(0, lg_min(most, n->caution + (has_missed ? rise : -fall)));
 }
@@ -312,6 +360,10 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
     const bool is_own = source == points && !is_fixed;
     const lg_matrix from = is_fixed ? n->loss.response : is_own ? points->both : source->responses;
     const bool has_fits = lg_gives_fits(&n->model) && solve_with_fits(n, points, from, certifies);
+    if (!has_fits && lg_is_too_wide(&n->model)) {
+        lg_cut_points(points, 0);
+        return lg_healthy(n->pool.backend);
+    }
     if (!has_fits && !(lg_healthy(n->pool.backend) && solve_model(n, points, certifies))) {
         return false;
     }

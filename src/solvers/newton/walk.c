@@ -8,8 +8,8 @@
 
 static const double STALL = 0.15;   /* two steps must multiply a gap by less */
 static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are worth screening */
-static const double BEYOND =
-    2.5; /* a weight is settled if it could go so many times its forecast */
+/* A weight is settled if it could go so many times its forecast, or as far as the anchors have. */
+static const double BEYOND = 2.5, NEAR_BEYOND = 1.1;
 enum { MOST_STEPS = 30 };
 /* The grid's λ are taken so many at once, or so many bytes of fits; on a card, so many times more.
  */
@@ -85,7 +85,8 @@ static double excess_of(const lg_newton *n, const lg_standing *s, double lambda,
 static bool take_in_members(lg_newton *n, lg_points *points) {
     return lg_widen_points(n, &n->anchors) &&
            (points == &n->anchors || lg_widen_points(n, points)) &&
-           lg_prepare_for(n, n->anchors.w, 1.1) && lg_find_linear_terms(n, &n->anchors, false);
+           lg_prepare_for(n, n->anchors.w, NEAR_BEYOND) &&
+           lg_find_linear_terms(n, &n->anchors, false);
 }
 
 /* Each point's excess after the last two steps, since the set last grew. */
@@ -214,6 +215,26 @@ LG_VECTORISED static void blend_anchors(lg_newton *n, lg_points *points) {
     }
 }
 
+/* Cycles soon find rough anchors, and may be slow to certify. Those anchors then spare another
+ * route its idle members and wrong signs. */
+static bool hand_over(lg_newton *n) {
+    lg_expect_answers(&n->model);
+    return lg_trim_anchors(n) && lg_prepare_for(n, n->anchors.w, NEAR_BEYOND);
+}
+
+/* Rough anchors lag in the directions that cycles are slow to follow. The next window starts from
+ * them, so they take the answers at their λ. */
+static void improve_anchors(lg_newton *n) {
+    const lg_points *answers = &n->between;
+    for (int64_t j = 0; j < answers->count; j++) {
+        const lg_blend b = lg_blend_at(n->anchors.lambdas, n->anchors.count, answers->lambdas[j]);
+        if (b.t == 1) {
+            memcpy(lg_column(n->anchors.w, b.to), lg_column(answers->w, j),
+                   (size_t)answers->w.rows * sizeof(double));
+        }
+    }
+}
+
 /* Returns false on failure, and stops early at a λ that will not converge. */
 static bool fill_window(walk *k) {
     lg_newton *n = k->n;
@@ -223,7 +244,8 @@ static bool fill_window(walk *k) {
     const int64_t most = lg_imax(
         LG_MOST_ANCHORS, lg_imin(MOST_BETWEEN, values / lg_imax(n->loss.length, n->set.count)));
     int64_t rows = count_down_to(k, end);
-    bool going = rows == 0 || lg_find_linear_terms(n, &n->anchors, false);
+    bool going = rows == 0 || ((!n->model.is_cycling || hand_over(n)) &&
+                               lg_find_linear_terms(n, &n->anchors, false));
     for (int64_t parts = (rows + most - 1) / most; going && parts > 0 && k->left > 0; parts--) {
         const int64_t count = (rows + parts - 1) / parts;
         if (!lg_open_points(n, &n->between, count)) {
@@ -232,6 +254,9 @@ static bool fill_window(walk *k) {
         memcpy(n->between.lambdas, k->grid, (size_t)count * sizeof *k->grid);
         blend_anchors(n, &n->between);
         going = certify_blends(k) && add_rows(k, &n->between, false) && n->between.count == count;
+        if (n->model.is_led_by_cycles) {
+            improve_anchors(n);
+        }
         rows -= count;
     }
     return lg_healthy(n->pool.backend);
@@ -256,8 +281,12 @@ static bool leap(walk *k) {
 static bool take_window(walk *k) {
     lg_newton *n = k->n;
     const lg_points *anchors = &n->anchors;
-    if (!open_window(k) || !iterate_anchors(k)) {
+    if (!open_window(k) || !(lg_is_too_wide(&n->model) || iterate_anchors(k))) {
         return false;
+    }
+    k->plan.is_narrow = lg_is_too_wide(&n->model);
+    if (k->plan.is_narrow) {
+        return k->plan.is_fresh = true;
     }
     if (anchors->count < 2) {
         return lg_plan_retreat(&k->plan) || solve_alone(k, k->plan.lambdas[1]);
@@ -268,9 +297,11 @@ static bool take_window(walk *k) {
     lg_learn_from_window(&k->plan, n);
     const int64_t last = anchors->count - 1;
     if (k->left > 0 && k->grid[0] >= anchors->lambdas[last]) {
-        const int64_t nearest = lg_blend_at(anchors->lambdas, anchors->count, k->grid[0]).to;
+        const lg_blend around = lg_blend_at(anchors->lambdas, anchors->count, k->grid[0]);
+        k->plan.is_narrow = lg_is_too_wide(&n->model);
+        const int64_t nearest = k->plan.is_narrow ? around.from : around.to;
         lg_stand_at(n, anchors, nearest, nearest);
-        return solve_alone(k, k->grid[0]);
+        return k->plan.is_narrow || solve_alone(k, k->grid[0]);
     }
     lg_stand_at(n, anchors, last, 4 * last / 5);
     return true;
