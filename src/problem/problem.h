@@ -127,6 +127,10 @@ lg_matrix lg_upload_terms(const lg_problem *problem, lg_pool *pool, lg_buffer *d
  * largest twin_error that is acceptable. */
 bool lg_exclude_twins(lg_problem *problem, double resolution);
 
+/* For a sparse X with ridge terms. first[j] is the first feature that must have j's weight, as it
+ * has the same column and penalty; or ~ that, if they have opposite signs. */
+bool lg_find_equals(const lg_problem *problem, int32_t *first);
+
 /* out[j] = ‖column j‖², for at most LG_RESIDUALS columns with one row per observation. */
 enum { LG_RESIDUALS = 16 };
 bool lg_squared_norms(const lg_problem *problem, lg_matrix residuals, double *out);

@@ -91,17 +91,22 @@ double lg_direct_seconds(const lg_problem *problem, const int32_t *features, int
            size * size * (DIRECT_SQUARE + SWEEP_CUBIC * size);
 }
 
-lg_lone_plan lg_plan_lone(const lg_problem *problem, const int32_t *features, int64_t count,
-                          int64_t known, double passes) {
+lg_round_plan lg_plan_round(const lg_problem *problem, const int32_t *features, int64_t count,
+                            int64_t known, int64_t lambdas, double passes) {
     const double entries = listed_entries(problem, features, count);
-    const double by_passes = lg_max(passes, is_sparse(problem) ? FEWEST_PASSES : PASSES) *
-                             lg_descent_pass_seconds(problem, entries, count, 1);
-    const double direct = lg_direct_seconds(problem, features, count, known);
-    const double spare = lg_min(by_passes, direct) - FACTOR_ENTRY * entries -
-                         FACTOR_STEPS * STEP_COLUMN * (double)count;
-    return (lg_lone_plan){direct <= by_passes,
-                          is_sparse(problem) ? lg_max(spare, 0) / (FACTOR_STEPS * FACTOR_PRODUCT)
-                                             : 0};
+    const double by_passes =
+        lg_max(passes, is_sparse(problem) ? FEWEST_PASSES : PASSES) *
+        lg_descent_pass_seconds(problem, entries, count, lambdas > 1 ? LANES : 1);
+    const double direct =
+        lambdas > 1 ? INFINITY : lg_direct_seconds(problem, features, count, known);
+    /* The λ of a batch start near their answers. */
+    const double steps =
+        lambdas > 1 ? 0.5 * FACTOR_STEPS * ceil((double)lambdas / problem->backend->config.threads)
+                    : FACTOR_STEPS;
+    const double spare =
+        lg_min(by_passes, direct) - FACTOR_ENTRY * entries - steps * STEP_COLUMN * (double)count;
+    return (lg_round_plan){direct <= by_passes,
+                           is_sparse(problem) ? lg_max(spare, 0) / (steps * FACTOR_PRODUCT) : 0};
 }
 
 /* From λmax until so many features are active. */

@@ -43,13 +43,13 @@ int64_t lg_descent_candidates(const lg_problem *problem, int64_t active, int64_t
 /* Solving on these features from their Gram matrix, which is known for so many of them. */
 double lg_direct_seconds(const lg_problem *problem, const int32_t *features, int64_t count,
                          int64_t known);
-/* How to solve on them, if descent is likely to take so many more passes. */
+/* How to solve on them at so many λ, if descent is likely to take so many more passes. */
 typedef struct {
     bool is_direct;     /* or else by those passes */
     double factor_work; /* a sparse factor beats both if it takes at most this; or 0 */
-} lg_lone_plan;
-lg_lone_plan lg_plan_lone(const lg_problem *problem, const int32_t *features, int64_t count,
-                          int64_t known, double passes);
+} lg_round_plan;
+lg_round_plan lg_plan_round(const lg_problem *problem, const int32_t *features, int64_t count,
+                            int64_t known, int64_t lambdas, double passes);
 bool lg_dual_pays(const lg_problem *problem, int64_t active);
 /* How many of these neighbouring λ to solve together. */
 int64_t lg_descent_batch(const lg_problem *problem, bool by_dual, int64_t near);

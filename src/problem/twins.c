@@ -108,15 +108,44 @@ static int32_t *find(int32_t *table, int bits, const lg_problem *problem, int64_
     return &table[at];
 }
 
+static int32_t *empty_table(lg_pool *pool, lg_buffer *room, int64_t cols, int *bits) {
+    *bits = 66 - __builtin_clzll((unsigned long long)cols);
+    int32_t *table = lg_host_room(pool, room, (int64_t)1 << *bits, sizeof *table);
+    return table ? memset(table, -1, sizeof *table << *bits) : NULL;
+}
+
+static bool are_equals(const lg_problem *problem, int32_t first, int32_t j, double sign) {
+    const lg_penalty a = lg_penalty_of(problem, first, true), b = lg_penalty_of(problem, j, true);
+    const lg_staged z = lg_staged_of(problem);
+    return a.l2 > 0 && fabs(a.l1 - b.l1) <= ROUNDING * a.l1 &&
+           fabs(a.l2 - b.l2) <= ROUNDING * a.l2 && a.lower == (sign > 0 ? b.lower : -b.upper) &&
+           a.upper == (sign > 0 ? b.upper : -b.lower) &&
+           lg_distance_by_entries(&z, first, j, sign) <= ROUNDING;
+}
+
+bool lg_find_equals(const lg_problem *problem, int32_t *first) {
+    lg_pool pool = {problem->backend, NULL};
+    lg_buffer room = {0};
+    int bits = 0;
+    int32_t *table = empty_table(&pool, &room, problem->cols, &bits);
+    for (int32_t j = 0; table && j < problem->cols; j++) {
+        int32_t *found = find(table, bits, problem, j);
+        *found = *found < 0 ? j : *found;
+        const bool aligned = is_aligned(problem, *found, j);
+        first[j] = *found == j || !are_equals(problem, *found, j, aligned ? 1 : -1) ? j
+                   : aligned                                                        ? *found
+                                                                                    : ~*found;
+    }
+    lg_release_pool(&pool);
+    return table != NULL;
+}
+
 bool lg_exclude_twins(lg_problem *problem, double resolution) {
     twin_search search = {.problem = problem, .resolution = lg_min(resolution, ROUNDING)};
     lg_pool pool = {problem->backend, NULL};
-    const int bits = 66 - __builtin_clzll((unsigned long long)problem->cols);
-    int32_t *table = lg_host_room(&pool, &search.table, (int64_t)1 << bits, sizeof *table);
+    int bits = 0;
+    int32_t *table = empty_table(&pool, &search.table, problem->cols, &bits);
     bool any = false;
-    if (table) {
-        memset(table, -1, sizeof *table << bits);
-    }
     for (int32_t j = 0; table && j < problem->cols; j++) {
         if (is_candidate(problem, j)) {
             int32_t *best = find(table, bits, problem, j);

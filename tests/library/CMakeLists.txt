@@ -41,8 +41,8 @@ target_link_options(core_tests PRIVATE
   LINKER:--wrap=lg_least_to_leave_sweep,--wrap=lg_leave_sweep,--wrap=lg_descent_allowance
   LINKER:--wrap=lg_most_factor_work,--wrap=lg_most_basis_work,--wrap=lg_factored_nanoseconds
   LINKER:--wrap=lg_most_sweep_seconds,--wrap=lg_solve_factored,--wrap=lg_apply_sparse_factor
-  LINKER:--wrap=lg_descends_first,--wrap=lg_plan_lone
   LINKER:--wrap=lg_condensed_nanoseconds,--wrap=lg_solve_condensed
+  LINKER:--wrap=lg_descends_first,--wrap=lg_plan_round
   LINKER:--wrap=openblas_get_parallel,--wrap=openblas_get_num_threads
   LINKER:--wrap=openblas_set_num_threads,--wrap=lg_descend_model)
 set_target_properties(core_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

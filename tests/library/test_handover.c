@@ -48,16 +48,17 @@ double __wrap_lg_most_basis_work(int64_t count) {
 }
 
 __typeof__(lg_descends_first) __real_lg_descends_first, __wrap_lg_descends_first;
-__typeof__(lg_plan_lone) __real_lg_plan_lone, __wrap_lg_plan_lone;
+__typeof__(lg_plan_round) __real_lg_plan_round, __wrap_lg_plan_round;
 
 bool __wrap_lg_descends_first(const lg_problem *staged, int64_t count) {
     return is_forced ? forced != SWEEP && count == 1 : __real_lg_descends_first(staged, count);
 }
 
-lg_lone_plan __wrap_lg_plan_lone(const lg_problem *staged, const int32_t *features, int64_t count,
-                                 int64_t known, double passes) {
-    return is_forced ? (lg_lone_plan){forced == DIRECT, forced == FACTOR ? INFINITY : 0}
-                     : __real_lg_plan_lone(staged, features, count, known, passes);
+lg_round_plan __wrap_lg_plan_round(const lg_problem *staged, const int32_t *features, int64_t count,
+                                   int64_t known, int64_t lambdas, double passes) {
+    return is_forced
+               ? (lg_round_plan){forced == DIRECT && lambdas == 1, forced == FACTOR ? INFINITY : 0}
+               : __real_lg_plan_round(staged, features, count, known, lambdas, passes);
 }
 
 __typeof__(lg_factored_nanoseconds) __real_lg_factored_nanoseconds, __wrap_lg_factored_nanoseconds;
@@ -119,8 +120,8 @@ static double entry_of(pattern kind, int i, int j, double noise) {
         return j < 6 ? i % 7 % 6 == j : j < 86 ? i % 80 == j - 6 : noise;
     case NESTED:
         return j < 6 ? leaf / 9 == j : j < 23 ? leaf / 3 == j - 6 : leaf == j - 23;
-    default:
-        return fabs(noise) > 2 ? noise : 0;
+    default: /* the last are equal in threes, up to sign */
+        return j >= 75 ? (i == j / 3) * (j % 2 ? -1 : 1) : fabs(noise) > 2 ? noise : 0;
     }
 }
 

@@ -39,13 +39,19 @@ typedef struct {
     double refused_work; /* which was too little for a sparse factor */
     lg_direct direct;
 
+    /* Passes are slow to share a weight out among equal columns, so z has only the first of each.
+     */
+    int32_t *first_equal; /* as lg_find_equals gives it, or NULL */
+    int32_t *leader;      /* by slot: the slot of that feature, likewise */
+    int32_t *copies;      /* by slot: how many it leads */
     lg_columns32 z;
     bool is_packed; /* z has this working set */
     lg_correction blocks[LG_MOST_BLOCKS];
     double seconds; /* spent so far, at nominal rates */
 
     lg_buffer feature_room, w_rooms[2], gradient_room, whole_room, residual_rooms[2], score_room;
-    lg_buffer term_room, scratch_room, ridge_room, by_column_room, by_row_room;
+    lg_buffer term_room, scratch_room, ridge_room, equal_room, leader_room, by_column_room,
+        by_row_room;
 } lg_descent;
 
 /* ---- check.c ---- */

@@ -1,6 +1,8 @@
 #include "solvers/descent/columns.h"
 
 enum { LENGTH_CLASSES = 32, READ_AT_ONCE = 64, BLOCK = 8 };
+/* The curvature along the intercept's column that descent sees at once. */
+static const double SEEN = 1.5;
 
 static int length_class(const lg_sparse *s, int32_t feature) {
     return (int)lg_imin((lg_column_entries(s, feature) + LG_UNROLL - 1) / LG_UNROLL,
@@ -29,7 +31,7 @@ static bool pack_sparse(lg_columns32 *z, lg_pool *pool, const lg_sparse *s,
     }
     z->row = (int32_t *)(z->value + room);
     sort_by_length(z, s, features);
-    int64_t at = z->start[0] = 0;
+    int64_t at = z->start[0] = 0, padded = 0;
     for (int64_t j = 0; j < z->count; j++) {
         const int32_t feature = features[z->slot[j]];
         for (int64_t from = s->start[feature]; from < s->start[feature + 1]; from++, at++) {
@@ -37,7 +39,7 @@ static bool pack_sparse(lg_columns32 *z, lg_pool *pool, const lg_sparse *s,
             z->value[at] = (float)s->value[from];
         }
         for (; at % LG_UNROLL != 0; at++) {
-            z->row[at] = (int32_t)(z->rows + at % LG_UNROLL);
+            z->row[at] = (int32_t)(z->rows + 1 + padded++ % LG_SPARE_ROWS);
             z->value[at] = 0;
         }
         z->start[j + 1] = at;
@@ -45,6 +47,26 @@ static bool pack_sparse(lg_columns32 *z, lg_pool *pool, const lg_sparse *s,
     }
     z->entries = (double)at;
     return true;
+}
+
+static void find_levels(lg_columns32 *z, const lg_sparse *s) {
+    float *level = z->mean + z->count;
+    double squares = 0;
+    for (int64_t j = 0; j < z->count; j++) {
+        double sum = 0;
+        for (int64_t at = z->start[j]; at < z->start[j + 1]; at++) {
+            sum += z->value[at] * s->root_weights[lg_imin(z->row[at], z->rows - 1)];
+        }
+        level[j] = (float)(sum / sqrt((double)z->rows));
+        squares += level[j] * level[j];
+    }
+    if (squares > SEEN) {
+        z->lag = (float)(1 - SEEN / squares);
+        z->level = level;
+        for (int64_t j = 0; j < z->count; j++) {
+            level[j] *= sqrtf(z->lag);
+        }
+    }
 }
 
 typedef struct {
@@ -109,14 +131,21 @@ bool lg_pack_columns(lg_columns32 *z, lg_pool *pool, const lg_problem *problem,
                      const int32_t *features, int64_t count) {
     z->rows = problem->rows;
     z->count = count;
-    z->start = lg_host_room(pool, &z->column_room, count + 1, 8 + sizeof(int32_t) + sizeof(float));
+    z->start =
+        lg_host_room(pool, &z->column_room, count + 1, 8 + sizeof(int32_t) + 2 * sizeof(float));
     if (!z->start) {
         return false;
     }
     z->slot = (int32_t *)(z->start + count + 1);
     z->mean = (float *)(z->slot + count);
-    return problem->copy.start ? pack_sparse(z, pool, &problem->copy, features)
-                               : pack_dense(z, pool, problem, features);
+    z->level = z->mean;
+    z->lag = 0;
+    const bool is_packed = problem->copy.start ? pack_sparse(z, pool, &problem->copy, features)
+                                               : pack_dense(z, pool, problem, features);
+    if (is_packed && problem->copy.start && !problem->weighting.centred) {
+        find_levels(z, &problem->copy);
+    }
+    return is_packed;
 }
 
 /* ---- Products with all the columns ---- */

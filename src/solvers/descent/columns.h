@@ -7,6 +7,8 @@
 #include "problem/problem.h"
 
 enum { LG_LANES = 16, LG_UNROLL = 4 };
+/* Padding takes them in turn, so that no column waits for the one before. */
+enum { LG_SPARE_ROWS = 31 };
 #define LG_EACH_LANE(k, width) _Pragma("omp simd") for (int k = 0; k < (width); k++)
 
 /* Start it zeroed. Sparse columns are padded to a multiple of LG_UNROLL entries with zeros in spare
@@ -19,6 +21,10 @@ typedef struct {
     int32_t *row;   /* NULL if they are dense */
     float *value;
     float *mean; /* by column: its product with the intercept's, or 0 if it is centred */
+    /* Without an intercept, sparse columns share a large part along its column. Descent is slow on
+     * that, so it sees such a share of the changes there at once, and the rest later. */
+    float *level; /* by column: the root of that rest × its part; or else `mean` */
+    float lag;    /* 1 less that share; or 0 */
 
     int64_t stored; /* dense columns, which stay from one working set to the next */
     int32_t *home;  /* by feature: its place among those, or −1 */
@@ -31,7 +37,7 @@ bool lg_pack_columns(lg_columns32 *z, lg_pool *pool, const lg_problem *problem,
 /* A vector by rows is a blend of the columns, which if sparse are not centred. The row after the
  * last holds what centring adds, as a multiple of the intercept's column. */
 static inline int64_t lg_lane_rows(int64_t rows) {
-    return lg_round_up(rows + LG_UNROLL, (int64_t)2 * LG_LANES);
+    return lg_round_up(rows + 1 + LG_SPARE_ROWS, (int64_t)2 * LG_LANES);
 }
 
 LG_INLINE void lg_sparse_dot(const lg_columns32 *z, int64_t j, const float *r, float *restrict out,

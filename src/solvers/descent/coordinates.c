@@ -9,44 +9,60 @@ static const float ADAPTING = 0.15F;
 static const float SMOOTH = 0.02F, SWINGING = 0.2F;
 /* Steps under this share of δ are its rounding. */
 static const float ROUNDING = 3e-6F;
+/* Columns do not wait for each other's changes to the centring, until their squared means add up to
+ * this. */
+static const float MOST_HIDDEN = 0.02F;
 static const double DAMPING = 1e-6; /* of the steps' Gram matrix, for its rounding */
 
 typedef struct {
     float step[LG_LANES], delta[LG_LANES]; /* squared norms */
 } sizes;
 
-/* Unless `all`, a lone λ passes over the weights that are 0. */
-LG_INLINE sizes pass(const lg_correction *c, float *steps, bool all, int width, bool bounded) {
+/* In three turns of four, a lone λ passes over the weights that are 0. */
+LG_INLINE sizes pass(lg_correction *c, int turn, int width, bool bounded) {
+    const bool all = turn % 4 == 0;
+    float *steps = c->by_column + turn * c->z->count * width;
     const lg_columns32 z = *c->z;
-    const float curvature = 1 / c->relaxation;
+    const float stiffness = 1 / c->relaxation;
     sizes sums = {{0}, {0}};
     /* Small steps would be lost if each were added to the whole of the centring. */
-    float centring[LG_LANES], added[LG_LANES] = {0};
-    memcpy(centring, c->by_row + z.rows * width, (size_t)width * sizeof *centring);
+    float centring[LG_LANES], added[LG_LANES] = {0}, shown[LG_LANES] = {0}, hidden = 0;
+    memcpy(centring, z.lag > 0 ? c->unseen[turn] : c->by_row + z.rows * width,
+           (size_t)width * sizeof *centring);
     for (int64_t j = 0; j < z.count; j++) {
-        const float *terms = c->terms + j * c->lines * width, ridge = c->ridge[j], mean = z.mean[j];
+        const float *terms = c->terms + j * c->lines * width, ridge = c->ridge[j],
+                    mean = z.level[j];
+        const float curvature = (z.lag > 0 ? 1 - mean * mean : 1) * stiffness;
         float *restrict delta = c->delta + j * width, *restrict step = steps + j * width;
         if (width == 1 && !all && delta[0] == terms[LG_TO_ZERO]) {
             step[0] = 0;
             continue;
         }
-        float pull[LG_LANES];
+        float pull[LG_LANES], moved[LG_LANES];
         lg_column_dot(&z, j, c->by_row, pull, width);
         LG_EACH_LANE(k, width) {
-            pull[k] += curvature * delta[k] + mean * centring[k];
-            const float best = lg_best_delta(terms + k, bounded, width, pull[k] + mean * added[k],
-                                             curvature + c->lambda[k] * ridge);
-            step[k] = best - delta[k];
+            pull[k] += curvature * delta[k] + mean * centring[k] + mean * shown[k];
+            const float best =
+                lg_best_delta(terms + k, bounded, width, pull[k], curvature + c->lambda[k] * ridge);
+            const float change = step[k] = moved[k] = best - delta[k];
             delta[k] = best;
-            added[k] += mean * step[k];
-            sums.step[k] += step[k] * step[k];
+            added[k] += mean * change;
+            sums.step[k] += change * change;
             sums.delta[k] += best * best;
         }
-        if (width > 1 || step[0] != 0) {
-            lg_column_subtract(&z, j, step, c->by_row, width);
+        if (width > 1 || moved[0] != 0) {
+            lg_column_subtract(&z, j, moved, c->by_row, width);
+        }
+        hidden += mean * mean;
+        if (hidden > MOST_HIDDEN) {
+            LG_EACH_LANE(k, width) { shown[k] = added[k]; }
+            hidden = 0;
         }
     }
-    LG_EACH_LANE(k, width) { c->by_row[z.rows * width + k] += added[k]; }
+    LG_EACH_LANE(k, width) {
+        c->by_row[z.rows * width + k] += z.lag > 0 ? 0 : added[k];
+        c->unseen[turn + 1][k] = z.lag * (centring[k] + added[k]);
+    }
     return sums;
 }
 
@@ -181,6 +197,13 @@ LG_INLINE void extrapolate(lg_correction *c, unsigned open, int width, bool boun
             least = below(change, least);
         }
     }
+    for (int k = 0; k < width; k++) {
+        c->unseen[0][k] = c->unseen[MEMORY][k];
+        for (int i = 1; i < MEMORY && shares[k] > 0; i++) {
+            c->unseen[0][k] +=
+                shares[k] * multiples[i][k] * (c->unseen[i + 1][k] - c->unseen[i][k]);
+        }
+    }
     add_shares(c->delta, c->by_column, shares, c->z->count, width);
     add_shares(c->by_row, fit, shares, rows, width);
 }
@@ -205,11 +228,14 @@ LG_INLINE void descend(lg_correction *c, int width, bool bounded) {
     unsigned open = (1U << width) - 1;
     for (c->passes = 0;;) {
         const int turn = c->passes++ % MEMORY;
-        const sizes now = pass(c, c->by_column + turn * length, turn % 4 == 0, width, bounded);
+        const sizes now = pass(c, turn, width, bounded);
         first = c->passes == 1 ? now : first;
         open = close_lanes(c, open, &first, &now);
         if (c->passes >= c->most_passes || open == 0) {
-            c->gained = sqrtf(now.step[0] / first.step[0]);
+            for (int k = 0; k < width; k++) {
+                c->gained =
+                    above(sqrtf(now.step[k] / first.step[k]) * (float)(c->gain[k] < 1), c->gained);
+            }
             return;
         }
         if (turn == MEMORY - 1) {

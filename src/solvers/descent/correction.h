@@ -26,8 +26,12 @@ typedef struct {
 
     float relaxation, most_relaxation; /* of coordinate descent, which adapts it */
 
+    /* What it has yet to see along the intercept's column, before each pass of a cycle and after.
+     */
+    float unseen[LG_SPARE_BY_COLUMN + 1][LG_LANES];
+
     float *delta;
-    float gained; /* by which the first lane's steps shrank, or 0 if that is not known */
+    float gained; /* by which the slowest lane's steps shrank, or 0 if that is not known */
     int passes;   /* over the columns and back, that it took */
     float *by_column, *by_row;
 } lg_correction;

@@ -52,22 +52,25 @@ static double plan_gains(const lg_descent *d, double target, double *gains) {
 static bool is_worth_going_on(const lg_descent *d) {
     const lg_point *last = &d->points[d->count - 1];
     return last->iterations < d->problem->options->max_iter &&
-           (0 || d->seconds < lg_descent_allowance(d->problem, (int64_t)last->measures.nonzeros));
+           d->seconds < lg_descent_allowance(d->problem, (int64_t)last->measures.nonzeros);
 }
 
-/* A lone λ takes passes over X until their progress shows a direct solve to be the cheaper. */
-static bool improve_alone(lg_descent *d, const double *gain, double target, bool is_rough,
-                          bool is_first) {
+/* Takes passes over X, until their progress shows a direct solve to be the cheaper. `distance` is
+ * the largest gap over its target. */
+static bool improve(lg_descent *d, const double *gains, double distance, bool is_rough,
+                    bool is_first) {
     const lg_problem *problem = d->problem;
-    lg_point *point = d->points;
-    const double to_gain = log(d->gaps[0] / target) * (lg_has_ridge(problem) ? 0.5 : 1);
+    const int64_t passes = d->points[0].iterations;
+    const double to_gain = log(distance) * (lg_has_ridge(problem) ? 0.5 : 1);
     const double likely =
-        lg_max(to_gain / lg_max(d->progress, LEAST_PROGRESS), 0.5 * (double)point->iterations);
-    const lg_lone_plan plan =
-        lg_plan_lone(problem, d->features, d->working, d->direct.gram.cols, likely);
+        lg_max(to_gain / lg_max(d->progress, LEAST_PROGRESS), 0.5 * (double)passes);
+    const lg_round_plan plan = is_first && d->count > 1
+                                   ? (lg_round_plan){0}
+                                   : lg_plan_round(problem, d->features, d->working,
+                                                   d->direct.gram.cols, d->count, likely);
     if (plan.factor_work > RETRY * d->refused_work) {
-        point->method = LASSOGRID_METHOD_NEWTON;
-        if (lg_solve_by_factor(problem, d->features, d->w, plan.factor_work, point)) {
+        if (lg_solve_by_factor(problem, d->features, d->w, d->lambdas, plan.factor_work,
+                               d->points)) {
             return true;
         }
         d->refused_work = plan.factor_work;
@@ -75,10 +78,9 @@ static bool improve_alone(lg_descent *d, const double *gain, double target, bool
     if (plan.is_direct) {
         return lg_solve_directly(d, is_rough);
     }
-    point->method = LASSOGRID_METHOD_DESCENT;
-    const int64_t most =
-        is_rough ? ROUGH_PASSES : lg_imin(lg_imax(TRIAL_PASSES, point->iterations), MOST_PASSES);
-    return lg_healthy(problem->backend) && lg_correct_batch(d, gain, (int)most, is_first);
+    const int64_t trial = (int64_t)TRIAL_PASSES * (d->count > 1 ? 2 : 1);
+    const int64_t most = is_rough ? ROUGH_PASSES : lg_imin(lg_imax(trial, passes), MOST_PASSES);
+    return lg_healthy(problem->backend) && lg_correct_batch(d, gains, (int)most, is_first);
 }
 
 /* Whether a resting weight of a lone λ could as well move, so that there may be other solutions. */
@@ -121,9 +123,7 @@ static bool solve_batch(lg_descent *d, double tol) {
         for (int64_t k = 0; is_rough && k < d->count; k++) {
             gains[k] = ROUGH_GAIN;
         }
-        if (!(d->count == 1 ? improve_alone(d, gains, target, is_rough, round == 0)
-                            : lg_correct_batch(d, gains, is_rough ? ROUGH_PASSES : MOST_PASSES,
-                                               round == 0))) {
+        if (!improve(d, gains, worst / target, is_rough, round == 0)) {
             return false;
         }
     }

@@ -27,7 +27,8 @@ static bool form_gram(lg_factored *f, lg_pool *pool, const lg_variables *set) {
     const lg_gram_weights weights = {lg_row_curvatures(rows, 0),
                                      set->intercepts ? lg_roots_of(rows).data : NULL};
     return features && lg_form_sparse_gram(&f->gram, pool, set->problem, features, count,
-                                           lg_is_quadratic(set->loss) ? NULL : &weights);
+                                           lg_is_quadratic(set->loss) ? NULL : &weights,
+                                           lg_most_factor_work(set->problem));
 }
 
 void lg_prepare_factored(lg_factored *f, lg_pool *pool, const lg_variables *set,

@@ -55,7 +55,8 @@ static bool keep_earliest(lg_sparse_basis *b, const lg_backend *backend, double 
 bool lg_find_sparse_basis(lg_sparse_basis *b, lg_pool *pool, const lg_problem *problem,
                           const int32_t *features, int64_t count, double *dependent) {
     const double most_work = lg_most_basis_work(count);
-    if (most_work == 0 || !lg_form_sparse_gram(&b->gram, pool, problem, features, count, NULL) ||
+    if (most_work == 0 ||
+        !lg_form_sparse_gram(&b->gram, pool, problem, features, count, NULL, most_work / 4) ||
         !lg_open_sparse_factor(&b->factor, pool, &b->gram, most_work / 4)) {
         return false;
     }

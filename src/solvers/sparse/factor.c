@@ -31,6 +31,7 @@ bool lg_open_sparse_factor(lg_sparse_factor *f, lg_pool *pool, const lg_sparse_g
                            double most_work) {
     const int64_t size = gram->size, width = gram->border.cols;
     f->gram = gram;
+    f->count = 0;
     f->inverse = lg_host_room(pool, &f->place_room, size, 7 * sizeof(double) + 4 * sizeof(int32_t));
     if (!f->inverse) {
         return false;
@@ -120,9 +121,12 @@ static void add_row(lg_sparse_factor *f, int32_t k, double cut) {
     f->work += (double)work;
 }
 
-static void factor_head(lg_sparse_factor *f, double cut) {
+static void factor_head(lg_sparse_factor *f, lg_range places, double cut) {
+    for (int64_t i = 0; i < f->count && places.count < f->gram->head; i++) {
+        f->inverse[f->members[i]] = 0;
+    }
     int64_t listed = f->count = 0;
-    for (int32_t k = 0; k < f->gram->head; k++) {
+    for (int32_t k = (int32_t)places.first; k < places.first + places.count; k++) {
         f->end[k] = f->start[k];
         f->inverse[k] = 0;
         f->members[listed] = k;
@@ -197,7 +201,7 @@ void lg_factor_sparse(lg_sparse_factor *f, const double *shift, double cut) {
     const bool has_head = memcmp(shift, f->shift, (size_t)f->gram->head * sizeof *shift) == 0;
     memcpy(f->shift, shift, (size_t)f->gram->size * sizeof *shift);
     if (!has_head) {
-        factor_head(f, cut);
+        factor_head(f, (lg_range){0, f->gram->head}, cut);
         couple_border(f);
     }
     factor_corner(f, cut);
@@ -214,6 +218,17 @@ static void subtract_coupled(const lg_sparse_factor *f, bool transposed, const d
     }
 }
 
+static void solve_head_backward(const lg_sparse_factor *f, double *x) {
+    for (int64_t i = f->count - 1; i >= 0; i--) {
+        const int32_t j = f->members[i];
+        double sum = f->scratch[i] * f->roots[i];
+        for (int64_t at = f->end[j] - 1, first = f->start[j]; at >= first; at--) {
+            sum -= f->value[at] * x[f->row[at]];
+        }
+        x[j] = sum;
+    }
+}
+
 /* The second half of a solve, from `scratch` for the members and from x for the border. */
 static void solve_backward(const lg_sparse_factor *f, double *x) {
     double *border = x + f->gram->head;
@@ -223,14 +238,17 @@ static void solve_backward(const lg_sparse_factor *f, double *x) {
     }
     subtract_coupled(f, false, border, f->scratch);
     memset(x, 0, (size_t)f->gram->head * sizeof *x);
-    for (int64_t i = f->count - 1; i >= 0; i--) {
-        const int32_t j = f->members[i];
-        double sum = f->scratch[i] * f->roots[i];
-        for (int64_t at = f->end[j] - 1, first = f->start[j]; at >= first; at--) {
-            sum -= f->value[at] * x[f->row[at]];
-        }
-        x[j] = sum;
-    }
+    solve_head_backward(f, x);
+}
+
+void lg_solve_window(lg_sparse_factor *f, lg_range window, const double *shift, double cut,
+                     double *x) {
+    memcpy(f->shift + window.first, shift + window.first, (size_t)window.count * sizeof *shift);
+    factor_head(f, window, cut);
+    f->shift[0] = NAN;
+    f->weak = f->weak_in_head;
+    solve_head_forward(f, x, f->scratch);
+    solve_head_backward(f, x);
 }
 
 void lg_solve_sparse(lg_sparse_factor *f, double *x) {

@@ -45,8 +45,12 @@ static inline int32_t lg_parent_place(const lg_sparse_factor *factor, int64_t k)
 /* Solves in place. The places that are left out get 0. */
 void lg_solve_sparse(lg_sparse_factor *factor, double *x);
 
-/* The same for several sides, which lie side by side. It needs a factor that left no place out, and
- * uses none of its scratch. */
+/* Factors only these places of the head, and solves on its members alone, in place. */
+void lg_solve_window(lg_sparse_factor *factor, lg_range window, const double *shift, double cut,
+                     double *x);
+
+/* As lg_solve_sparse for several sides, which lie side by side. It needs a factor that left no
+ * place out, and uses none of its scratch. */
 void lg_solve_sparse_lanes(const lg_sparse_factor *factor, lg_lanes *x);
 
 /* The trace of the inverse. x is room for a number at each place. */

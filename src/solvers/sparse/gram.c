@@ -11,6 +11,7 @@ typedef struct {
     const int32_t *features;
     int64_t count;
     const lg_gram_weights *by_row;
+    double most_work;
     int64_t most;
     lg_pool pool;
     /* The columns so far, by rows. Row i has those from row_start[i] to row_end[i]. */
@@ -44,8 +45,9 @@ static double count_rows(const triangle *t) {
     return pairs;
 }
 
-/* Estimates the triangle's entries from those in 64 of its columns, each a bit in a row's mask. */
-static double estimate_entries(const triangle *t) {
+/* Estimates the triangle's entries from those in 64 of its columns, each a bit in a row's mask;
+ * and the work of a factor without fill, from those of them that will be in the head. */
+static double estimate_entries(const triangle *t, double *least_work) {
     const lg_sparse *s = t->s;
     const int64_t samples = lg_imin(64, t->count);
     uint64_t *masks = memset(t->row_end, 0, (size_t)s->rows * sizeof *masks);
@@ -55,15 +57,29 @@ static double estimate_entries(const triangle *t) {
             masks[s->row[at]] |= (uint64_t)1 << bit;
         }
     }
-    int64_t met = -samples;
+    int64_t degrees[64] = {0}, met = -samples, dense = 0, in_head = 0;
     for (int64_t k = 0; k < t->count; k++) {
         uint64_t mask = 0;
         for (int64_t at = s->start[t->features[k]]; at < s->start[t->features[k] + 1]; at++) {
             mask |= masks[s->row[at]];
         }
-        met += __builtin_popcountll(mask);
+        for (; mask != 0; mask &= mask - 1) {
+            degrees[__builtin_ctzll(mask)]++;
+        }
     }
-    return 0.5 * (double)(met * t->count) / (double)lg_imax(samples, 1);
+    for (int64_t bit = 0; bit < samples; bit++) {
+        met += degrees[bit];
+        dense += degrees[bit] * BORDER_SPARSITY > t->count;
+    }
+    const double each = (double)t->count / (double)lg_imax(samples, 1);
+    const double border = lg_min((double)(dense + 1) * each, MOST_IN_BORDER);
+    for (int64_t bit = 0; bit < samples; bit++) {
+        in_head += lg_imax(degrees[bit] - (int64_t)border, 0);
+    }
+    const double below =
+        0.5 * lg_max((double)in_head / (double)lg_imax(samples, 1) - 2 * border, 0);
+    *least_work = lg_max((double)t->count - border, 0) * below * (0.5 * below + border);
+    return 0.5 * (double)met * each;
 }
 
 /* Adds column k's products with the earlier ones to `sums`, and then the column to the rows. Lists
@@ -118,7 +134,11 @@ static bool form_triangle(triangle *t, const lg_problem *problem) {
         return false;
     }
     t->row_end = t->row_start + rows;
-    const double likely = estimate_entries(t);
+    double least_work = 0;
+    const double likely = estimate_entries(t, &least_work);
+    if (least_work > t->most_work) {
+        return false;
+    }
     t->most = lg_most_gram_entries(problem, entries, count_rows(t));
     if (t->most < 0 || likely > 1.25 * (double)t->most) {
         return false;
@@ -137,9 +157,29 @@ static bool form_triangle(triangle *t, const lg_problem *problem) {
     return fill_triangle(t);
 }
 
-/* Columns with few neighbours come first. Classes are a factor of 2 wide, and keep the given order,
- * which is the best one for a band. Returns the size of the head. */
-static int64_t order_columns(const triangle *t, int64_t *degree, int32_t *place) {
+static bool is_dense(const triangle *t, int64_t degree) {
+    return degree * BORDER_SPARSITY > t->count;
+}
+
+/* As in lg_sparse_gram, for the columns that are not dense, in the given order. */
+static int64_t measure_band(const triangle *t, const int64_t *degree) {
+    int64_t entries = t->count, envelope = 0;
+    for (int64_t k = 0; k < t->count; k++) {
+        int64_t first = k;
+        for (int64_t at = t->start[k]; at < t->start[k + 1] && !is_dense(t, degree[k]); at++) {
+            const bool counts = !is_dense(t, degree[t->other[at]]);
+            first = counts ? lg_imin(first, t->other[at]) : first;
+            entries += counts;
+        }
+        envelope += k - first;
+    }
+    return envelope > 0 && envelope <= 2 * entries ? (envelope + t->count - 1) / t->count : 0;
+}
+
+/* A band keeps the given order. Otherwise columns with few neighbours come first, in classes that
+ * are a factor of 2 wide. */
+static void order_columns(lg_sparse_gram *gram, const triangle *t, int64_t *degree,
+                          int32_t *place) {
     enum { CLASSES = 64 };
     int32_t next[CLASSES + 1] = {0};
     for (int64_t k = 0; k < t->count; k++) {
@@ -150,16 +190,20 @@ static int64_t order_columns(const triangle *t, int64_t *degree, int32_t *place)
     }
     int64_t dense = 0;
     for (int64_t k = 0; k < t->count; k++) {
-        next[ilogb((double)degree[k]) + 1]++;
-        dense += degree[k] * BORDER_SPARSITY > t->count;
+        dense += is_dense(t, degree[k]);
+    }
+    gram->head = t->count - lg_imin(dense, MOST_IN_BORDER);
+    gram->band = dense <= MOST_IN_BORDER ? measure_band(t, degree) : 0;
+    for (int64_t k = 0; k < t->count; k++) {
+        place[k] = gram->band > 0 ? is_dense(t, degree[k]) : ilogb((double)degree[k]);
+        next[place[k] + 1]++;
     }
     for (int i = 0; i < CLASSES; i++) {
         next[i + 1] += next[i];
     }
     for (int64_t k = 0; k < t->count; k++) {
-        place[k] = next[ilogb((double)degree[k])]++;
+        place[k] = next[place[k]]++;
     }
-    return t->count - lg_imin(dense, MOST_IN_BORDER);
 }
 
 /* The head's entries, by columns but in no order. */
@@ -264,7 +308,7 @@ static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
     gram->middle = gram->start + size;
     gram->features = (int32_t *)(gram->middle + size);
     gram->place = (int32_t *)(gram->value + entries);
-    gram->head = order_columns(t, degree, place);
+    order_columns(gram, t, degree, place);
     const int64_t width = size - gram->head;
     gram->border =
         lg_dense(lg_host_room(pool, &gram->border_room, size * width, sizeof(double)), size, width);
@@ -281,8 +325,10 @@ static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
 }
 
 bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *problem,
-                         const int32_t *features, int64_t count, const lg_gram_weights *weights) {
-    triangle t = {&problem->copy, features, count, weights, .pool = {pool->backend, NULL}};
+                         const int32_t *features, int64_t count, const lg_gram_weights *weights,
+                         double most_work) {
+    triangle t = {&problem->copy, features,  count,
+                  weights,        most_work, .pool = {pool->backend, NULL}};
     const bool formed =
         problem->copy.start && form_triangle(&t, problem) && arrange(gram, pool, &t);
     lg_release_pool(&t.pool);

@@ -11,6 +11,7 @@
 
 typedef struct {
     int64_t size, head; /* places */
+    int64_t band;       /* if the head is a band, how far a column reaches up on average; or 0 */
     double scale;       /* of its entries */
     int32_t *features;  /* by place; −1 for the intercept */
     /* The head, in columns whose places rise. Column k has its diagonal entry at middle[k]. */
@@ -26,10 +27,11 @@ typedef struct {
     const double *weights, *roots;
 } lg_gram_weights;
 
-/* False, with no error, if X is not sparse, or if the matrix would cost far more than a pass. The
- * weights may be NULL. */
+/* False, with no error, if X is not sparse, or if the matrix would cost far more than a pass, or
+ * its factor clearly over `most_work`. The weights may be NULL. */
 bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *problem,
-                         const int32_t *features, int64_t count, const lg_gram_weights *weights);
+                         const int32_t *features, int64_t count, const lg_gram_weights *weights,
+                         double most_work);
 
 static inline double lg_gram_diagonal(const lg_sparse_gram *gram, int64_t k) {
     return k < gram->head ? gram->value[gram->middle[k]]

@@ -1,6 +1,7 @@
 /* Threads take neighbouring λ, so each follows the path on a coarser grid of its own. */
 #include "solvers/sparse/path.h"
 
+#include "base/vectors.h"
 #include "problem/kinks.h"
 #include "problem/route_cost.h"
 #include "solvers/sparse/steps.h"
@@ -17,8 +18,10 @@ typedef struct {
     const double *lambdas;
     int64_t next;     /* the λ of the first thread */
     lg_matrix before; /* each one's answer before its last */
-    double *by_feature;
-    lg_buffer before_room, feature_room;
+    lg_matrix w;      /* the features' weights */
+    int32_t *slots;   /* by place: its row there */
+    lg_point *points;
+    lg_buffer slot_room, weight_room;
 } walk;
 
 /* It starts on the line through its last two answers. */
@@ -43,9 +46,9 @@ static void step_part(void *job, int part, int parts) {
     lg_solve_by_steps(s, lg_column(t->team.terms, LG_TERM_LINEAR), *lambda, EXACT);
 }
 
-static void spread_weights(const walk *t, const lg_stepper *s) {
+static void spread_weights(const walk *t, const lg_stepper *s, double *w) {
     for (int64_t k = 0; k < t->gram.size - 1; k++) {
-        t->by_feature[t->gram.features[k]] = s->w[k];
+        w[t->slots[k]] = s->w[k];
     }
 }
 
@@ -59,82 +62,93 @@ static bool add_row(const walk *t, const lg_stepper *s, double tol, lassogrid_re
                                    lg_dense(s->gradient, count, 1), 0,
                                    lg_rows(t->team.terms, 0, count), &alone, &point.measures);
     lg_certify_by_gram(&point, problem);
-    spread_weights(t, s);
-    const lg_weights w = {NULL, t->by_feature, problem->cols};
+    spread_weights(t, s, t->w.data);
+    const lg_weights w = {NULL, t->w.data, problem->cols};
     const double gap = lg_relative_gap(&point, problem, lg_slack_of(problem, w));
     return gap <= tol && lg_add_listed_row(result, problem, &point, gap, w);
 }
 
-static void place_features(const walk *t) {
-    const lg_problem *problem = t->problem;
+static void start_at(const walk *t, const lg_stepper *s, const double *w) {
     const int64_t intercept = t->gram.size - 1;
-    double *start = t->before.data;
-    start[intercept] = 0;
     for (int64_t k = 0; k < intercept; k++) {
-        const int32_t j = t->gram.features[k];
-        lg_put_penalty(t->team.terms, k, lg_penalty_of(problem, j, lg_is_general(problem)));
-        lg_column(t->team.terms, LG_TERM_LINEAR)[k] = problem->linear[j];
-        start[k] = t->by_feature[j];
-        start[intercept] -= start[k] * lg_column(t->gram.border, intercept - t->gram.head)[k];
+        s->w[k] = w ? w[t->slots[k]] : 0;
     }
-    lg_put_penalty(t->team.terms, intercept, lg_plain_penalty(0));
-    for (int i = 0; i < t->team.count; i++) {
-        memcpy(t->team.each[i].w, start, (size_t)t->gram.size * sizeof *start);
-        memmove(lg_column(t->before, i), start, (size_t)t->gram.size * sizeof *start);
-    }
+    s->w[intercept] = -lg_dot(intercept, s->w, lg_column(t->gram.border, intercept - t->gram.head));
 }
 
-/* Starts from these weights, of which it takes the features that are not excluded. */
-static bool prepare(walk *t, lg_weights w, int64_t lambdas, double most_work) {
+/* For the listed features that are not excluded; NULL lists all. */
+static bool prepare(walk *t, const int32_t *listed, int64_t count, int64_t threads,
+                    double most_work) {
     const lg_problem *problem = t->problem;
-    t->by_feature =
-        lg_host_room(&t->pool, &t->feature_room, problem->cols, sizeof(double) + sizeof(int32_t));
-    if (!t->by_feature) {
+    int32_t *features = t->slots =
+        lg_host_room(&t->pool, &t->slot_room, count + 1, sizeof *t->slots);
+    int64_t kept = 0;
+    for (int64_t i = 0; features && i < count; i++) {
+        features[kept] = (int32_t)lg_listed(listed, i);
+        kept += problem->penalty[features[kept]] < LG_EXCLUDED;
+    }
+    if (!features ||
+        !lg_form_sparse_gram(&t->gram, &t->pool, problem, features, kept, NULL, most_work) ||
+        !lg_open_steppers(&t->team, &t->pool, &t->gram, threads, most_work)) {
         return false;
     }
-    int32_t *features = (int32_t *)(t->by_feature + problem->cols);
-    int64_t count = 0;
-    for (int64_t i = 0; i < w.count; i++) {
-        const int32_t j = features[count] = (int32_t)lg_listed(w.features, i);
-        t->by_feature[j] = w.values ? w.values[i] : 0;
-        count += problem->penalty[j] < LG_EXCLUDED;
+    for (int64_t k = 0; k < kept; k++) {
+        const int32_t j = t->gram.features[k];
+        t->slots[k] = listed ? (int32_t)lg_count_below(listed, count, j) : j;
+        lg_put_penalty(t->team.terms, k, lg_penalty_of(problem, j, lg_is_general(problem)));
+        lg_column(t->team.terms, LG_TERM_LINEAR)[k] = problem->linear[j];
     }
-    if (!lg_form_sparse_gram(&t->gram, &t->pool, problem, features, count, NULL) ||
-        !lg_open_steppers(&t->team, &t->pool, &t->gram, 1 + lambdas / FEWEST_LAMBDAS_EACH,
-                          most_work)) {
-        return false;
+    lg_put_penalty(t->team.terms, kept, lg_plain_penalty(0));
+    return true;
+}
+
+static void solve_part(void *job, int part, int parts) {
+    walk *t = job;
+    lg_stepper *s = &t->team.each[part];
+    for (int64_t i = part; i < t->w.cols; i += parts) {
+        start_at(t, s, lg_column(t->w, i));
+        lg_solve_by_steps(s, lg_column(t->team.terms, LG_TERM_LINEAR), t->lambdas[i], EXACT);
+        spread_weights(t, s, lg_column(t->w, i));
+        t->points[i].iterations += s->steps;
+        t->points[i].method = LASSOGRID_METHOD_NEWTON;
     }
-    const int64_t size = t->gram.size, team = t->team.count;
-    t->before = lg_dense(lg_host_room(&t->pool, &t->before_room, size * team, 8), size, team);
-    if (t->before.data) {
-        place_features(t);
-    }
-    return t->before.data != NULL;
 }
 
 bool lg_solve_by_factor(const lg_problem *problem, const int32_t *features, lg_matrix w,
-                        double most_work, lg_point *point) {
-    walk t = {problem, .pool = {problem->backend, NULL}};
-    lg_stepper *s = t.team.each;
-    const bool is_open = prepare(&t, (lg_weights){features, w.data, w.rows}, 1, most_work);
-    if (is_open) {
-        lg_solve_by_steps(s, lg_column(t.team.terms, LG_TERM_LINEAR), point->lambda, EXACT);
-        spread_weights(&t, s);
-        for (int64_t i = 0; i < w.rows; i++) {
-            w.data[i] = t.by_feature[features[i]];
-        }
-    }
-    point->iterations += s->steps;
+                        const double *lambdas, double most_work, lg_point *points) {
+    walk t = {problem, .pool = {problem->backend, NULL}, .lambdas = lambdas, .w = w,
+              .points = points};
+    const bool is_open = prepare(&t, features, w.rows, w.cols, most_work);
+    lg_run(is_open ? t.team.count : 0, solve_part, &t);
     lg_release_pool(&t.pool);
     return is_open;
+}
+
+static bool begin_path(walk *t, const double *w, int64_t lambdas) {
+    const int64_t cols = t->problem->cols;
+    if (!prepare(t, NULL, cols, 1 + lambdas / FEWEST_LAMBDAS_EACH,
+                 lg_most_factor_work(t->problem))) {
+        return false;
+    }
+    const int64_t size = t->gram.size, team = t->team.count;
+    double *room = lg_host_room(&t->pool, &t->weight_room, cols + size * team, sizeof *room);
+    if (!room) {
+        return false;
+    }
+    t->w = lg_dense(memset(room, 0, (size_t)cols * sizeof *room), cols, 1);
+    t->before = lg_dense(room + cols, size, team);
+    for (int i = 0; i < team; i++) {
+        start_at(t, &t->team.each[i], w);
+        memcpy(lg_column(t->before, i), t->team.each[i].w, (size_t)size * sizeof *room);
+    }
+    return true;
 }
 
 bool lg_factor_path(lg_job *job, const lg_request *request, lassogrid_result *result,
                     const double *w, const double *lambdas, int64_t count) {
     walk t = {request->problem, {request->problem->backend, NULL}, .lambdas = lambdas};
     lg_enter_phase(job, LASSOGRID_PHASE_GRAM);
-    bool going = prepare(&t, (lg_weights){NULL, w, request->problem->cols}, count,
-                         lg_most_factor_work(request->problem));
+    bool going = begin_path(&t, w, count);
     lg_enter_phase(job, LASSOGRID_PHASE_SOLVE);
     for (int64_t i = 0; going && i < count && !lg_has_enough(request, result); i++) {
         if (i % t.team.count == 0) {

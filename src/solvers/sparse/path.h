@@ -10,9 +10,9 @@
 bool lg_factor_path(lg_job *job, const lg_request *request, lassogrid_result *result,
                     const double *w, const double *lambdas, int64_t count);
 
-/* Solves at point->lambda on the listed features alone, from their weights w, and adds to the
- * point's iterations. False, with no error, if their factor would take over `most_work`. */
+/* Solves at each λ on the listed features alone, from its column of w, and adds to its point's
+ * iterations. False, with no error, if their factor would take over `most_work`. */
 bool lg_solve_by_factor(const lg_problem *problem, const int32_t *features, lg_matrix w,
-                        double most_work, lg_point *point);
+                        const double *lambdas, double most_work, lg_point *points);
 
 #endif

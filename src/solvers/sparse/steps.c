@@ -1,24 +1,41 @@
 /* Each λ alternates a pass of coordinate descent, which lets features enter, with a Newton step on
- * those that move, cut off at their kinks. Every step lowers the objective. */
+ * those that move, cut off at their kinks. A step is halved until it lowers the objective.
+ *
+ * In a band, the few kinks that a step meets hardly affect each other. So the same steps settle
+ * each on a window around it, before the next step over all the places. */
 #include "solvers/sparse/steps.h"
 
 #include "base/vectors.h"
 #include "problem/kinks.h"
 
+/* A window reaches so many times as far as the band on each side of a kink, and has a length of at
+ * most about so many such margins. */
+enum { MARGIN = 4, MOST_MARGINS = 6, MOST_WINDOW_STEPS = 20 };
+/* So many steps over a band are taken without proof that they lower the objective. */
+enum { MOST_BOLD_STEPS = 20 };
 enum { MOST_STEPS = 200, MOST_HALVINGS = 20 };
 static const double ROUNDINGS = 16;
 /* A weight's curvature is raised by this × |net gradient / distance to its kink|. So weights near a
  * kink do not overshoot far, dependent columns are no obstacle, and it vanishes at the answer. */
-static const double MOST_DAMPING = 0.1, LEAST_DAMPING = 1e-4, EASING = 0.01;
+static const double MOST_DAMPING = 0.3, EASING = 0.7;
 static const double LEAST_PIVOT = 1e-13;
 
 LG_INLINE lg_penalty penalty_at(const lg_stepper *s, int64_t k) {
     return lg_penalty_at(s->terms, s->gram->size, k, true);
 }
 
-static void find_gradient(const lg_stepper *s, const double *w, double *gradient) {
-    memcpy(gradient, s->linear, (size_t)s->gram->size * sizeof *gradient);
-    lg_subtract_gram_product(s->gram, w, gradient);
+LG_INLINE bool is_in_window(const lg_stepper *s) { return s->span.count < s->gram->size; }
+
+static void find_gradient(const lg_stepper *s) {
+    memcpy(s->gradient, s->linear, (size_t)s->gram->size * sizeof *s->gradient);
+    lg_subtract_gram_product(s->gram, s->w, s->gradient);
+}
+
+static void find_border_gradient(const lg_stepper *s) {
+    const lg_matrix border = s->gram->border;
+    double *gradient = s->gradient + s->gram->head;
+    memcpy(gradient, s->linear + s->gram->head, (size_t)border.cols * sizeof *gradient);
+    lg_add_dots(gradient, -1, border.data, border.rows, border.cols, border.ld, s->w);
 }
 
 LG_INLINE double violation_at(const lg_stepper *s, int64_t k) {
@@ -46,8 +63,9 @@ LG_VECTORISED static bool is_solved(const lg_stepper *s) {
 
 LG_VECTORISED static void descend(const lg_stepper *s) {
     const lg_sparse_gram *gram = s->gram;
-    double *moved = memset(s->step, 0, (size_t)s->gram->size * sizeof *s->step);
-    for (int64_t k = 0; k < s->gram->size; k++) {
+    double *moved = s->step;
+    memset(moved + s->span.first, 0, (size_t)s->span.count * sizeof *moved);
+    for (int64_t k = s->span.first, end = k + s->span.count; k < end; k++) {
         if (k == gram->head) {
             lg_add_dots(s->gradient + k, -1, gram->border.data, gram->head, gram->border.cols,
                         gram->border.ld, moved);
@@ -72,9 +90,10 @@ LG_INLINE double net_gradient(lg_penalty p, double lambda, double side, double w
 }
 
 LG_VECTORISED static void find_step(lg_stepper *s) {
-    const double damping = s->damping >= LEAST_DAMPING ? s->damping : 0;
+    const double damping = s->damping, cut = LEAST_PIVOT * s->gram->scale;
+    const int64_t end = s->span.first + s->span.count;
 #pragma omp simd
-    for (int64_t k = 0; k < s->gram->size; k++) {
+    for (int64_t k = s->span.first; k < end; k++) {
         const lg_penalty p = penalty_at(s, k);
         const double w = s->w[k], net = net_gradient(p, s->lambda, w, w, s->gradient[k]);
         const lg_interval piece = lg_smooth_interval(p, w);
@@ -83,13 +102,17 @@ LG_VECTORISED static void find_step(lg_stepper *s) {
         s->step[k] = moves ? net : 0;
         s->shift[k] = moves ? s->lambda * p.l2 + damping * fabs(net) / room : INFINITY;
     }
-    lg_factor_sparse(&s->factor, s->shift, LEAST_PIVOT * s->gram->scale);
-    lg_solve_sparse(&s->factor, s->step);
+    if (is_in_window(s)) {
+        lg_solve_window(&s->factor, s->span, s->shift, cut, s->step);
+    } else {
+        lg_factor_sparse(&s->factor, s->shift, cut);
+        lg_solve_sparse(&s->factor, s->step);
+    }
 }
 
 /* A step moves only the factor's members and the border. */
 LG_INLINE int64_t count_moving(const lg_stepper *s) {
-    return s->factor.count + s->gram->border.cols;
+    return s->factor.count + (is_in_window(s) ? 0 : s->gram->border.cols);
 }
 
 LG_INLINE int64_t moving_place(const lg_stepper *s, int64_t i) {
@@ -101,14 +124,25 @@ LG_INLINE double within_piece(const lg_stepper *s, int64_t k, double from, doubl
     return lg_min(piece.high, lg_max(piece.low, to));
 }
 
-/* Takes this share of the step. Returns whether no kink stopped a weight. */
+/* Takes this share of the step. Returns whether no kink stopped a weight. In a window, the border's
+ * gradients go stale. */
 LG_VECTORISED static bool move(const lg_stepper *s, double share) {
+    const bool in_window = is_in_window(s);
     int64_t stopped = 0;
     for (int64_t i = 0; i < count_moving(s); i++) {
         const int64_t k = moving_place(s, i);
-        const double free = s->from[i] + share * s->step[k];
-        s->w[k] = within_piece(s, k, s->from[i], free);
-        stopped += s->w[k] != free;
+        const double free = s->from[i] + share * s->step[k],
+                     w = within_piece(s, k, s->from[i], free);
+        if (in_window) {
+            lg_subtract_column(s->gram, k, w - s->w[k], s->gradient);
+        } else {
+            s->was_stopped[k] |= w != free;
+        }
+        s->w[k] = w;
+        stopped += w != free;
+    }
+    if (!in_window) {
+        find_gradient(s);
     }
     return stopped == 0;
 }
@@ -120,42 +154,111 @@ LG_VECTORISED static double fall_of_move(const lg_stepper *s) {
         const int64_t k = moving_place(s, i);
         const double from = s->from[i], w = s->w[k];
         fall += (w - from) * net_gradient(penalty_at(s, k), s->lambda, from, 0.5 * (from + w),
-                                          0.5 * (s->gradient[k] + s->next_gradient[k]));
+                                          0.5 * (s->gradient[k] + s->from_gradient[i]));
     }
     return fall;
 }
 
-/* A step that meets no kink needs no test. */
-static void take_step(lg_stepper *s) {
-    for (int64_t i = 0; i < count_moving(s); i++) {
-        s->from[i] = s->w[moving_place(s, i)];
-    }
-    for (int halving = 0; halving < MOST_HALVINGS; halving++) {
-        const bool is_whole = move(s, ldexp(1, -halving));
-        find_gradient(s, s->w, s->next_gradient);
-        s->damping =
-            halving > 0 || s->factor.weak > 0 ? MOST_DAMPING : s->damping * (is_whole ? EASING : 1);
-        if (is_whole || fall_of_move(s) >= 0) {
-            double *room = s->gradient;
-            s->gradient = s->next_gradient;
-            s->next_gradient = room;
-            return;
+/* Takes the step back near where a kink stopped it, which windows will see to. */
+static void withdraw_near_kinks(const lg_stepper *s) {
+    const int64_t head = s->gram->head, reach = MARGIN / 2 * s->gram->band;
+    for (int64_t k = 0; k < head; k++) {
+        for (int64_t i = lg_imax(k - reach, 0);
+             s->was_stopped[k] && i < lg_imin(k + reach + 1, head); i++) {
+            s->step[i] = 0;
         }
     }
-    for (int64_t i = 0; i < count_moving(s); i++) {
-        s->w[moving_place(s, i)] = s->from[i];
+    move(s, 1);
+}
+
+/* Returns whether it met no kink, and so needed no test. */
+static bool take_step(lg_stepper *s) {
+    const bool is_bold = s->gram->band > 0 && !is_in_window(s) && s->steps < MOST_BOLD_STEPS;
+    if (!is_bold || s->steps == 0) { /* or else windows have let features enter */
+        descend(s);
     }
+    find_step(s);
+    for (int64_t i = 0; i < count_moving(s); i++) {
+        s->from[i] = s->w[moving_place(s, i)];
+        s->from_gradient[i] = s->gradient[moving_place(s, i)];
+    }
+    const bool is_whole = move(s, 1);
+    int halvings = 0;
+    for (bool fits = is_whole; !fits && !(fall_of_move(s) >= 0) && halvings < MOST_HALVINGS;) {
+        if (is_bold) {
+            withdraw_near_kinks(s);
+            break;
+        }
+        halvings++;
+        fits = move(s, halvings < MOST_HALVINGS ? ldexp(1, -halvings) : 0);
+    }
+    s->damping = halvings > 0 || s->factor.weak > 0 ? MOST_DAMPING
+                 : is_whole                         ? 0
+                                                    : EASING * s->damping;
+    return is_whole;
+}
+
+/* Marks the weights of the span that would enter, and counts them. */
+LG_VECTORISED static int64_t mark_entrants(const lg_stepper *state, uint8_t *restrict marks) {
+    const lg_stepper s = *state; /* whose fields no store can change */
+    const int64_t size = s.gram->size, end = s.span.first + s.span.count;
+    const double lambda = (1 + s.slack) * s.lambda;
+    int64_t entrants = 0;
+    for (int64_t k = s.span.first; k < end; k++) {
+        const lg_penalty p = lg_penalty_at(s.terms, size, k, true);
+        const double w = s.w[k], net = s.gradient[k] - s.lambda * p.l2 * w;
+        const lg_interval slopes = lg_slopes(p, w);
+        const int enters = (int)!lg_is_moving(p, w) &
+                           ((int)(net > lambda * slopes.high) | (int)(net < lambda * slopes.low));
+        marks[k] |= (uint8_t)enters;
+        entrants += enters;
+    }
+    return entrants;
+}
+
+/* Steps on a window around each weight that was stopped or would enter, until its support holds.
+ * Returns whether there was one. */
+static bool settle_windows(lg_stepper *s) {
+    const int64_t head = s->gram->head, margin = MARGIN * s->gram->band;
+    mark_entrants(s, s->was_stopped);
+    bool any = false;
+    for (int64_t k = 0; k < head; k++) {
+        if (!s->was_stopped[k]) {
+            continue;
+        }
+        const int64_t first = lg_imax(k - margin, 0);
+        for (int64_t next = k;
+             next < lg_imin(lg_imin(k + margin, first + MOST_MARGINS * margin), head); next++) {
+            k = s->was_stopped[next] ? next : k;
+        }
+        s->span = (lg_range){first, lg_imin(k + 1 + margin, head) - first};
+        s->damping = MOST_DAMPING;
+        for (int step = 0; step < MOST_WINDOW_STEPS; step++) {
+            if (take_step(s) && mark_entrants(s, s->was_stopped + s->gram->size) == 0) {
+                break;
+            }
+        }
+        any = true;
+    }
+    s->span = (lg_range){0, s->gram->size};
+    return any;
 }
 
 bool lg_solve_by_steps(lg_stepper *s, const double *linear, double lambda, double slack) {
     s->linear = linear;
     s->lambda = lambda;
     s->slack = slack;
-    find_gradient(s, s->w, s->gradient);
+    s->span = (lg_range){0, s->gram->size};
+    s->damping = s->is_eventful ? MOST_DAMPING : 0;
+    find_gradient(s);
     for (s->steps = 0; s->steps < MOST_STEPS && !is_solved(s); s->steps++) {
-        descend(s);
-        find_step(s);
-        take_step(s);
+        memset(s->was_stopped, 0, (size_t)s->gram->size);
+        const bool is_whole = take_step(s);
+        s->is_eventful = s->steps == 0 ? !is_whole : s->is_eventful;
+        if (s->gram->band > 0 && settle_windows(s)) {
+            s->damping = 0;
+            find_border_gradient(s);
+        }
     }
     const int64_t intercept = s->gram->size - 1;
     const double rise = s->gradient[intercept] / lg_gram_diagonal(s->gram, intercept);
@@ -166,14 +269,16 @@ bool lg_solve_by_steps(lg_stepper *s, const double *linear, double lambda, doubl
 
 /* Returns its size in bytes, or 0 if it could not be opened. */
 static double open_stepper(lg_stepper *s, lg_pool *pool, double most_work) {
-    double **vectors[] = {&s->w, &s->gradient, &s->next_gradient, &s->step, &s->shift, &s->from};
+    double **vectors[] = {&s->w, &s->gradient, &s->from_gradient, &s->step, &s->shift, &s->from};
     const int64_t listed = sizeof vectors / sizeof *vectors, size = s->gram->size;
     double *room = lg_open_sparse_factor(&s->factor, pool, s->gram, most_work)
-                       ? lg_host_room(pool, &s->room, listed * size, sizeof *room)
+                       ? lg_host_room(pool, &s->room, (listed + 1) * size, sizeof *room)
                        : NULL;
     for (int64_t i = 0; room && i < listed; i++) {
         *vectors[i] = room + i * size;
     }
+    s->was_stopped = room ? (uint8_t *)(room + listed * size) : NULL;
+    s->is_eventful = true;
     return room ? (double)(s->room.capacity + s->factor.place_room.capacity +
                            s->factor.entry_room.capacity + s->factor.border_room.capacity)
                 : 0;
