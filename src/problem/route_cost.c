@@ -6,10 +6,12 @@
 /* Below this the sweep is quick whatever X is, and its answers are exact. */
 enum { FEWEST_ACTIVE = 300 };
 enum { LANES = 16, MOST_BLOCKS = 8, FEWEST_IN_LANES = 3 };
+enum { CACHED_ROWS = 20000 }; /* whose lanes stay near a core */
 
 /* Seconds of one core, fitted to dense, text and indicator data. The sweep's are for each active
  * feature and for their number cubed. */
 static const double SWEEP_LINEAR = 5e-5, SWEEP_CUBIC = 2e-11, ELASTIC_SWEEP = 1.5;
+static const double SPARSE_SWEEP[] = {1.7e-5, 2e-8, 1.7e-11}; /* by powers, from the first */
 static const double SPARSE_ENTRY = 1e-9, LANE_ENTRY = 1.3e-9, LANE_COLUMN = 1.5e-8;
 static const double DENSE_ENTRY = 2e-10, DENSE_LANE_ENTRY = 6e-10;
 static const double CHECK_LINE = 2e-9; /* for each λ, and each row or column of X */
@@ -59,10 +61,15 @@ int64_t lg_least_to_leave_sweep(const lg_problem *problem) {
 }
 
 bool lg_descends_first(const lg_problem *problem, int64_t count) {
-    /* That needs many checks on all of X, which the sweep's forecasts save. */
-    const bool is_wide_lasso =
-        !is_sparse(problem) && !lg_has_ridge(problem) && problem->cols > problem->rows;
-    return count <= 1 && !is_wide_lasso && lg_is_few(problem->unpenalised) && can_descend(problem);
+    /* Up to these, it was measured to beat the sweep: on a sparse X of some width, and on a dense
+     * elastic net whose Gram matrix is small. */
+    enum { SPARSE_LAMBDAS = 5, SOME_WIDTH = 1000, ELASTIC_LAMBDAS = 16, SMALL_GRAM = 200 };
+    /* A wide lasso needs many checks on all of X, which the sweep's forecasts save. */
+    const int64_t most = is_sparse(problem) ? (problem->cols >= SOME_WIDTH ? SPARSE_LAMBDAS : 1)
+                         : !lg_has_ridge(problem) ? problem->cols <= problem->rows
+                         : problem->has_gram && problem->cols <= SMALL_GRAM ? ELASTIC_LAMBDAS
+                                                                            : 1;
+    return count <= most && lg_is_few(problem->unpenalised) && can_descend(problem);
 }
 
 int64_t lg_descent_candidates(const lg_problem *problem, int64_t active, int64_t count) {
@@ -118,7 +125,10 @@ static double sweep_seconds(const lg_problem *problem, double active) {
     const double passes = 2 * log2(1 + active / 100) * lg_check_seconds(problem, LANES);
     return gram + passes +
            (lg_has_ridge(problem) ? ELASTIC_SWEEP : 1) *
-               (SWEEP_LINEAR * active + SWEEP_CUBIC * pow(active, 3)) /
+               (is_sparse(problem)
+                    ? active *
+                          (SPARSE_SWEEP[0] + active * (SPARSE_SWEEP[1] + active * SPARSE_SWEEP[2]))
+                    : SWEEP_LINEAR * active + SWEEP_CUBIC * pow(active, 3)) /
                sqrt(problem->backend->config.threads);
 }
 
@@ -218,7 +228,9 @@ double lg_check_seconds(const lg_problem *problem, int64_t count) {
 
 double lg_descent_pass_seconds(const lg_problem *problem, double entries, int64_t columns,
                                int width) {
-    const double entry = is_sparse(problem) ? (width > 1 ? LANE_ENTRY : SPARSE_ENTRY)
+    const double entry = is_sparse(problem) ? (width == 1                    ? SPARSE_ENTRY
+                                               : problem->rows > CACHED_ROWS ? 1.5 * LANE_ENTRY
+                                                                             : LANE_ENTRY)
                                             : (width > 1 ? DENSE_LANE_ENTRY : DENSE_ENTRY);
     return entry * entries + LANE_COLUMN * (double)columns;
 }

@@ -19,6 +19,8 @@ static const double ROUGH_GAP = 1e-4;
 enum { ROUGH_PASSES = 12, TRIAL_PASSES = 24, MOST_PASSES = 128, MOST_STALLS = 4 };
 /* The λ of a batch all start from one answer, so they stay within this factor of each other. */
 static const double WIDEST = 5;
+/* Within this factor, the path is nearly a line. */
+static const double STRAIGHT = 1.25;
 static const double LEAST_PROGRESS = 1e-3;
 /* A sparse factor is looked for again once it could be so many times as large. */
 static const double RETRY = 10;
@@ -104,9 +106,10 @@ static bool solve_batch(lg_descent *d, double tol) {
     for (int64_t k = 0; k < d->count; k++) {
         d->points[k] = (lg_point){.method = LASSOGRID_METHOD_DESCENT};
     }
-    d->is_far = d->count > 1;
+    const bool is_shared = d->w.cols < d->count;
+    d->is_far = is_shared;
     for (int round = 0, stalls = 0; lg_check_batch(d); round++) {
-        const bool is_measured = round > 0 || d->count == 1;
+        const bool is_measured = round > 0 || !is_shared;
         const bool is_rough = !is_measured || !d->is_complete;
         const double target = target_gap(d, tol),
                      worst = is_rough ? 1 : plan_gains(d, target, gains);
@@ -170,6 +173,30 @@ static void plan_batch(lg_descent *d, int64_t left, int64_t active) {
     d->count = (left + batches - 1) / batches;
 }
 
+/* Starts each λ on the line through the last two answers, if they are near, or else at the last. */
+static void extrapolate(lg_descent *d) {
+    const lg_matrix old = d->w;
+    d->w = lg_columns(old, old.cols - 1, 1);
+    if (old.cols < 2 || d->count < 2 || !(d->lambdas[-2] > d->lambdas[-1]) ||
+        d->lambdas[0] > STRAIGHT * d->lambdas[d->count - 1]) {
+        return;
+    }
+    const double *last = d->w.data, *before = lg_column(old, old.cols - 2);
+    d->w = lg_device_room(&d->pool, &d->w_rooms[++d->turn % 2], d->working, d->count);
+    for (int64_t k = 0; d->w.data && k < d->count; k++) {
+        const double ahead = (d->lambdas[-1] - d->lambdas[k]) / (d->lambdas[-2] - d->lambdas[-1]);
+        double *w = lg_column(d->w, k);
+        for (int64_t slot = 0; slot < d->working; slot++) {
+            const lg_penalty p =
+                lg_penalty_of(d->problem, d->features[slot], lg_is_general(d->problem));
+            const lg_interval piece = lg_smooth_interval(p, last[slot]);
+            const double free = last[slot] + ahead * (last[slot] - before[slot]);
+            w[slot] = lg_is_moving(p, last[slot]) ? lg_min(piece.high, lg_max(piece.low, free))
+                                                  : last[slot];
+        }
+    }
+}
+
 /* `pace` is what each of the last λ took. They only get harder. */
 static bool beats_sweep(const lg_descent *d, int64_t active, int64_t left, double pace) {
     return lg_max(pace * (double)left, lg_likely_descent_seconds(d->problem, active, left)) <=
@@ -191,12 +218,12 @@ bool lg_descend_path(lg_job *job, const lg_request *request, lassogrid_result *r
         d.lambdas = lambdas + done;
         plan_batch(&d, count - done, active);
         const double before = d.seconds;
+        extrapolate(&d);
         going = solve_batch(&d, request->tol) &&
                 !(is_cold && d.count == 1 && lg_is_few((int64_t)d.points[0].measures.nonzeros) &&
                   has_tie(&d)) &&
                 add_rows(&d, request, result) && !lg_has_enough(request, result);
         lg_save_rows(job, result, result->count);
-        d.w = going ? lg_columns(d.w, d.count - 1, 1) : d.w;
         active = (int64_t)d.points[d.count - 1].measures.nonzeros;
         pace = (d.seconds - before) / (double)d.count;
     }
