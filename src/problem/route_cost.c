@@ -11,7 +11,7 @@ enum { CACHED_ROWS = 20000 }; /* whose lanes stay near a core */
 /* Seconds of one core, fitted to dense, text and indicator data. The sweep's are for each active
  * feature and for their number cubed. */
 static const double SWEEP_LINEAR = 5e-5, SWEEP_CUBIC = 2e-11, ELASTIC_SWEEP = 1.5;
-static const double SPARSE_SWEEP[] = {1.7e-5, 2e-8, 1.7e-11}; /* by powers, from the first */
+static const double SPARSE_SWEEP[] = {1.2e-5, 1e-8, 1.8e-11}; /* by powers, from the first */
 static const double SPARSE_ENTRY = 1e-9, LANE_ENTRY = 1.3e-9, LANE_COLUMN = 1.5e-8;
 static const double DENSE_ENTRY = 2e-10, DENSE_LANE_ENTRY = 6e-10;
 static const double CHECK_LINE = 2e-9; /* for each λ, and each row or column of X */
@@ -260,7 +260,8 @@ double lg_most_sweep_seconds(const lg_problem *problem, int64_t active) {
 double lg_likely_descent_seconds(const lg_problem *problem, int64_t active, int64_t count) {
     const double soon = count > 1 ? 0.5 * ((double)active + most_active(problem)) : (double)active;
     const double usual = 2.6, most = 25, root = sqrt(soon / (double)problem->rows);
-    const double hardness = root < 1 ? pow((1 + root) / (1 - root) / usual, 1.5) : most;
+    const double hardness =
+        root < 1 ? pow((1 + root) / (1 - root) / usual, is_sparse(problem) ? 1.1 : 1.5) : most;
     return descent_seconds(problem, (double)active, count, count) *
            (lg_has_ridge(problem) ? 1 : lg_max(1, lg_min(most, hardness)));
 }

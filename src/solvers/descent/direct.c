@@ -96,7 +96,7 @@ static bool approach(const lg_small_lasso *lasso, double lambda, double *w, doub
     double before = INFINITY;
     for (int64_t passes = 1;; passes++) {
         const lg_small_pass made = lg_pass_over_lasso(lasso, lambda, w, gradient);
-        const int64_t left = FEWEST_PASSES + made.moves / WEIGHTS_PER_PASS - passes;
+        const int64_t left = FEWEST_PASSES + made.moves / (int)WEIGHTS_PER_PASS - passes;
         point->iterations++;
         if (made.longest <= lasso->noise || left <= 0 ||
             (made.changes == 0 &&
