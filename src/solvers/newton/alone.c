@@ -2,13 +2,13 @@
  * and the refits, and takes over wherever a window fails. */
 #include "solvers/newton/plan.h"
 
-enum { MOST_STEPS = 200, MOST_HALVINGS = 50, MOST_IDLE = 4 };
+enum { MOST_STEPS = 200, MOST_HALVINGS = 50, FEW_HALVINGS = 20, MOST_IDLE = 4, MOST_STALE = 2 };
 static const double RISE = 1e-12; /* of the objective, that rounding may cause */
 /* A step that runs away may have met a singular model, so the next has more curvature. */
 static const double LEAST_DAMPING = 1e-12, DAMPING_STEP = 10;
 static const double FORCING = 1e-2; /* of the last step's gap, for a model that is iterated */
 /* The rows' gap over the objective. Below the first, a step's gradients are worth screening; below
- * the second, its curvature serves one more step. */
+ * the second, its curvature serves a step or two more. */
 static const double NEAR = 1e-2, SHORT = 1e-4;
 static const double TIGHT =
     1e-7; /* a tol below this asks for the digits that fresh curvature gives */
@@ -17,6 +17,7 @@ static const double SETTLED = 1e-9;
 /* Steps that move η by the first, and meet less than this share of the null curvature, are running
  * off to infinity. */
 static const double LONG_STEP = 1e-7, VANISHED = 1e-10;
+static const double SHORTEST_LEAP = 3; /* a ratio of λ, below which steps are damped instead */
 static const double PERFECT = 1e-8; /* a share of the null loss, which then has no curvature left */
 
 void lg_stand_at(lg_newton *n, const lg_points *points, int64_t column, int64_t earlier) {
@@ -46,7 +47,7 @@ void lg_stand_at(lg_newton *n, const lg_points *points, int64_t column, int64_t 
 
 /* `old` has two columns, and receives the weights in both. */
 static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *objective,
-                        bool *is_stale) {
+                        int *stale_steps) {
     const int64_t count = n->set.count;
     *old = lg_dense(lg_host_room(&n->pool, &n->old_room, 2 * count, sizeof(double)), count, 2);
     if (!old->data) {
@@ -55,9 +56,11 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     memcpy(old->data, point->w.data, (size_t)count * sizeof(double));
     memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
     const lg_standing *last = point->standings;
-    *is_stale = !*is_stale && n->request->tol >= TIGHT && point->lambdas[0] > 0 &&
-                last->sums.gap > 0 && last->sums.gap < SHORT * last->objective;
-    if (!*is_stale) {
+    const bool is_stale = *stale_steps < (lg_has_whole_hessian(&n->set) ? MOST_STALE : 1) &&
+                          n->request->tol >= TIGHT && point->lambdas[0] > 0 && last->sums.gap > 0 &&
+                          last->sums.gap < SHORT * last->objective;
+    *stale_steps = is_stale ? *stale_steps + 1 : 0;
+    if (!is_stale) {
         lg_freeze_at(n, point->w);
     }
     n->null_curvature = n->null_curvature > 0 ? n->null_curvature : n->loss.mean_curvature;
@@ -91,23 +94,24 @@ static bool has_risen(const lg_newton *n, const lg_points *point, double objecti
     return !(point->standings->objective <= objective + RISE * (objective + n->null_curvature));
 }
 
-/* Leaves the point with no certificate. */
-static bool damp(lg_newton *n, lg_points *point, lg_matrix old, double objective) {
-    for (int halving = 1; halving <= MOST_HALVINGS && has_risen(n, point, objective); halving++) {
+/* Leaves the point with no certificate. Returns the halvings that it took. */
+static int damp(lg_newton *n, lg_points *point, lg_matrix old, double objective) {
+    int halving = 1;
+    for (; halving <= MOST_HALVINGS && has_risen(n, point, objective); halving++) {
         for (int64_t i = 0; i < old.rows; i++) {
             const double w = point->w.data[i];
             point->w.data[i] =
                 halving < MOST_HALVINGS && isfinite(w) ? lg_mix(old.data[i], w, 0.5) : old.data[i];
         }
         if (!lg_linearise(n, point)) {
-            return false;
+            return halving;
         }
     }
     point->standings->sums = point->sums[0];
     point->standings->sums.gap = objective; /* it is far from its model */
     point->standings->gap = 1;
     point->standings->floor = 0;
-    return true;
+    return halving - 1;
 }
 
 /* Writes the step's length in η, and the curvature that it met. It spoils `old`. */
@@ -168,7 +172,7 @@ static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double obje
                            (length < LONG_STEP || s->sums.gap < SETTLED * SETTLED * s->objective));
 }
 
-static bool solve(lg_newton *n, double lambda, bool is_final) {
+static bool solve(lg_newton *n, double lambda, bool is_final, bool *has_overshot) {
     lg_points *point = &n->anchors;
     if (lambda > 0) {
         lg_plan_alone(n, lambda);
@@ -182,20 +186,25 @@ static bool solve(lg_newton *n, double lambda, bool is_final) {
     }
     n->model.is_unpenalised = lambda == 0;
     progress p = {INFINITY, 0};
-    bool is_screened = false, is_growing = true, is_stale = false;
+    bool is_screened = false, is_growing = true;
+    int stale_steps = 0;
     const int64_t most = lg_imin(MOST_STEPS, n->problem->options->max_iter);
     for (int64_t step = 0; step < most && !is_screened; step++) {
         lg_matrix old;
         double objective = 0;
-        if (!step_afresh(n, point, &old, &objective, &is_stale)) {
+        if (!step_afresh(n, point, &old, &objective, &stale_steps)) {
             return false;
         }
+        if (has_overshot && !lg_is_sane(n, point->standings)) {
+            return *has_overshot = true;
+        }
         if (has_risen(n, point, objective)) {
-            const double least = LEAST_DAMPING * n->set.curvature;
-            n->model.damping = lg_is_sane(n, point->standings)
-                                   ? n->model.damping
-                                   : lg_max(least, DAMPING_STEP * n->model.damping);
-            damp(n, point, old, objective);
+            const bool is_sane = lg_is_sane(n, point->standings);
+            if ((damp(n, point, old, objective) > FEW_HALVINGS || !is_sane) &&
+                !n->model.is_cycling) {
+                n->model.damping =
+                    lg_max(LEAST_DAMPING * n->set.curvature, DAMPING_STEP * n->model.damping);
+            }
             continue;
         }
         n->model.damping /= DAMPING_STEP;
@@ -220,5 +229,9 @@ static bool solve(lg_newton *n, double lambda, bool is_final) {
     return lg_healthy(n->pool.backend);
 }
 
-bool lg_solve_one(lg_newton *n, double lambda) { return solve(n, lambda, true); }
-bool lg_approach(lg_newton *n, double lambda) { return solve(n, lambda, false); }
+bool lg_solve_one(lg_newton *n, double lambda) { return solve(n, lambda, true, NULL); }
+
+bool lg_try_leap(lg_newton *n, double lambda, bool is_final, bool *has_overshot) {
+    *has_overshot = false;
+    return solve(n, lambda, is_final, n->now.lambda > SHORTEST_LEAP * lambda ? has_overshot : NULL);
+}

@@ -3,9 +3,6 @@
 #include "problem/kinks.h"
 
 enum { MOST_TRIES = 6 }; /* eliminations for one solve; after that, wrong signs are cut off */
-/* Over the least pivot: a curvature that holds weights near their last values. Cycles leave many
- * that depend on each other, and with it those stay settled unless a sign must change. */
-static const double HOLD = 3;
 static const double OPEN_IN_PART = 400; /* weights, when a window is planned for this route */
 
 static int64_t count_open(const lg_quadratic *q) {
@@ -16,7 +13,8 @@ static int64_t count_open(const lg_quadratic *q) {
     return open;
 }
 
-/* Wrong signs and new members call for several eliminations, unless the anchors have shown them. */
+/* Wrong signs and new members call for several eliminations, unless the anchors have shown them.
+ * Before the first plan, the fill is only a hope. */
 double lg_condensed_nanoseconds(const lg_condensed *c, const lg_variables *set,
                                 const lg_quadratic *q, double entries, int64_t anchors,
                                 int64_t answers, bool may_split) {
@@ -37,7 +35,7 @@ double lg_condensed_nanoseconds(const lg_condensed *c, const lg_variables *set,
     const double sparse = 2e4 + 3 * work + 20 * (entries + rows) + 150 * count;
     const double dense = left * left * (3 + 0.005 * left) + 0.02 * open * open * open;
     const double each = 0.08 * left * left + 20 * count + sqrt(count * work);
-    const double times = anchors > 1 ? 4 : 1.7;
+    const double times = (anchors > 1 ? 4 : 1.7) * (c->settled > 0 ? 1 : 2);
     return parts * times * (sparse + dense) + (double)(4 * anchors + answers) * each;
 }
 
@@ -63,9 +61,7 @@ bool lg_plan_condensed(lg_condensed *c, const lg_variables *set, const lg_quadra
         lg_place_weight(whole, v, lg_penalty_of_variable(set, set->total), 0, 0);
         whole->shifts[v] = whole->ranks[v] = 0;
     }
-    /* These intercepts are not the model's, so they cannot be held. */
-    memset(whole->shifts, 0, (size_t)set->intercepts * sizeof *whole->shifts);
-    c->is_eliminated = c->is_held = false;
+    c->is_eliminated = false;
     c->is_planned = lg_plan_elimination(&c->elimination, q->pool, whole->signs);
     c->settled = whole->count - count_open(q);
     c->core = c->elimination.left - count_open(q);
@@ -75,10 +71,10 @@ bool lg_plan_condensed(lg_condensed *c, const lg_variables *set, const lg_quadra
 static bool eliminate(lg_condensed *c, const lg_quadratic *q) {
     lg_elimination *e = &c->elimination;
     lg_quadratic *rest = &c->rest;
-    for (int64_t v = 0; !c->is_held && v < q->count; v++) {
-        c->whole.shifts[v] += q->penalties[v].l1 > 0 ? HOLD * lg_least_settled_pivot(q) : 0;
+    /* These intercepts are not the model's, so they cannot be held. */
+    for (int64_t v = 0; v < q->count; v++) {
+        c->whole.shifts[v] = v < c->set->intercepts ? 0 : q->shifts[v];
     }
-    c->is_held = true;
     while (!c->is_eliminated) {
         if (!(c->is_planned || lg_plan_elimination(e, q->pool, c->whole.signs))) {
             return false;
@@ -170,7 +166,11 @@ static lg_lanes *solve_once(lg_condensed *c, const double *lambdas, lg_matrix li
     for (int64_t j = 0; j < w.cols; j += LG_LANES) {
         complete(c, bundle_of(rest_w, j), signs, (lg_lanes *)(room + j * count));
     }
+    int64_t strays = 0;
     for (int64_t v = 0; v < count; v++) {
+        strays += signs[v] != c->whole.signs[v];
+    }
+    for (int64_t v = 0; lg_are_few_strays(strays, c->settled) && v < count; v++) {
         c->whole.start[v] = room[c->elimination.place[v] * LG_LANES];
     }
     return (lg_lanes *)room;

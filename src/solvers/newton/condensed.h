@@ -13,7 +13,7 @@ typedef struct {
     lg_quadratic whole;    /* by variable, with no Hessian */
     lg_quadratic rest;     /* by place */
     int64_t settled, core; /* in the last plan, and those of them that were left */
-    bool is_planned, is_held, is_eliminated;
+    bool is_planned, is_eliminated;
     lg_buffer rest_room, side_room;
 } lg_condensed;
 
@@ -26,7 +26,7 @@ double lg_condensed_nanoseconds(const lg_condensed *c, const lg_variables *set,
 /* Takes q's weights and the present D, and plans the elimination. */
 bool lg_plan_condensed(lg_condensed *c, const lg_variables *set, const lg_quadratic *q);
 
-/* As lg_solve_quadratic. It takes q's scales. */
+/* As lg_solve_quadratic. It takes q's scales and shifts. */
 bool lg_solve_condensed(lg_condensed *c, const lg_quadratic *q, const double *lambdas,
                         lg_matrix linear, lg_matrix w);
 

@@ -6,9 +6,15 @@ static const double CLASS_BOUND = 1.5;
 static const double LEAST_SHARE = 1e-12;
 /* A bound on a group's curvature that is so many times too high is replaced, with this margin. */
 static const double HIGH_BOUND = 1.5, MARGIN = 1.1;
-enum { POWER_STEPS = 5 };
+enum { POWER_STEPS = 5, SHORTEST_RUN = 16 };
 
 static bool is_sparse(const lg_variables *set) { return set->problem->copy.start != NULL; }
+
+/* Whether a column's rows are adjacent, as a band's are, and enough to fill a vector. */
+static bool is_run(const lg_sparse *z, int64_t j) {
+    const int64_t count = lg_column_entries(z, j);
+    return count >= SHORTEST_RUN && z->row[z->start[j + 1] - 1] - z->row[z->start[j]] == count - 1;
+}
 
 double lg_coordinate_entries(const lg_variables *set) {
     const lg_problem *problem = set->problem;
@@ -53,6 +59,10 @@ static lg_coordinate coordinate_of(const lg_variables *set, int64_t unit) {
         c.values = z->value + z->start[j];
         c.count = (int32_t)lg_column_entries(z, j);
         c.offset = z->offsets[j] * sqrt((double)z->rows);
+        if (is_run(z, j)) {
+            c.first = *c.rows;
+            c.rows = NULL;
+        }
     } else if (set->is_in_place) {
         const lg_staged staged = lg_staged_of(set->problem);
         const int32_t j = set->feature[column];
@@ -69,8 +79,9 @@ static lg_coordinate coordinate_of(const lg_variables *set, int64_t unit) {
 
 LG_VECTORISED void lg_weigh_coordinate(const lg_coordinates *all, lg_coordinate *c) {
     const lg_loss_rows *rows = &all->set->loss->host_rows;
-    const double *roots = lg_row_field(rows, LG_ROW_ROOT), *values = c->values;
-    const double *d = all->weights + c->output * rows->rows, mass = all->masses[c->output];
+    const double *roots = lg_row_field(rows, LG_ROW_ROOT) + c->first, *values = c->values;
+    const double *d = all->weights + c->output * rows->rows + c->first,
+                 mass = all->masses[c->output];
     double overlap = 0, squares = 0;
     if (c->rows) {
         for (int64_t at = 0; at < c->count; at++) {
@@ -95,7 +106,7 @@ static void clear_sums(const lg_coordinate *first, const lg_coordinate *end, int
                        double *sums) {
     for (const lg_coordinate *c = first; c < end; c++) {
         for (int64_t at = 0; at < c->count; at++) {
-            sums[c->output * rows + lg_listed(c->rows, at)] = 0;
+            sums[c->output * rows + lg_row_at(c, at)] = 0;
         }
     }
 }
@@ -138,7 +149,7 @@ static void bound_cell(const lg_coordinates *all, const lg_cell *cell, double *s
     lg_coordinate *first = all->by_unit + cell->first, *end = first + units;
     for (const lg_coordinate *c = first; c < end; c++) {
         for (int64_t at = 0; at < c->count; at++) {
-            sums[c->output * rows + lg_listed(c->rows, at)] += fabs(c->scale * c->values[at]);
+            sums[c->output * rows + lg_row_at(c, at)] += fabs(c->scale * c->values[at]);
         }
     }
     double *bounds = room, highest = 0;
@@ -146,7 +157,7 @@ static void bound_cell(const lg_coordinates *all, const lg_cell *cell, double *s
         const double *d = all->weights + c->output * rows, mass = all->masses[c->output];
         double bound = 0;
         for (int64_t at = 0; at < c->count; at++) {
-            const int64_t i = lg_listed(c->rows, at);
+            const int64_t i = lg_row_at(c, at);
             bound += fabs(c->scale * c->values[at]) * d[i] * sums[c->output * rows + i];
         }
         lg_weigh_coordinate(all, c);

@@ -11,9 +11,10 @@
 #include "solvers/newton/cells.h"
 
 typedef struct {
-    const int32_t *rows; /* NULL for all */
+    const int32_t *rows; /* NULL for a run of them, from `first` */
     const double *values;
     int32_t count, output;
+    int64_t first;
     double scale; /* s over the values */
     double offset;
     double overlap; /* sᵀdq */
@@ -48,6 +49,12 @@ static inline bool lg_has_intercept(const lg_variables *set, int64_t output) {
     return output < set->intercepts || set->loss->rows.family == LASSOGRID_COX;
 }
 
+static inline int64_t lg_row_at(const lg_coordinate *c, int64_t at) {
+    return c->first + lg_listed(c->rows, at);
+}
+
+enum { LG_LONG_COLUMN = 256 }; /* which repays several vectors of sums */
+
 /* out = sᵀd·lines. Here and below, `lanes` is a constant: 1 or LG_LANES. */
 LG_INLINE void lg_gather_lines(const lg_coordinate *c, const double *d, const double *lines,
                                int lanes, double *out) {
@@ -56,6 +63,8 @@ LG_INLINE void lg_gather_lines(const lg_coordinate *c, const double *d, const do
     const int64_t count = c->count;
     lg_lanes even = {0}, odd = {0}; /* two chains of additions, which overlap */
     int64_t at = 0;
+    d += c->first;
+    lines += c->first * lanes;
     if (lanes > 1) {
         for (; at + 2 <= count; at += 2) {
             const int64_t i = rows ? rows[at] : at, k = rows ? rows[at + 1] : at + 1;
@@ -71,8 +80,19 @@ LG_INLINE void lg_gather_lines(const lg_coordinate *c, const double *d, const do
     }
     double sum = 0;
     if (rows) {
-        for (; at < count; at++) {
+        double second = 0, third = 0;
+        for (; at + 3 <= count; at += 3) {
             sum += values[at] * d[rows[at]] * lines[rows[at]];
+            second += values[at + 1] * d[rows[at + 1]] * lines[rows[at + 1]];
+            third += values[at + 2] * d[rows[at + 2]] * lines[rows[at + 2]];
+        }
+        for (sum += second + third; at < count; at++) {
+            sum += values[at] * d[rows[at]] * lines[rows[at]];
+        }
+    } else if (count < LG_LONG_COLUMN) {
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = 0; i < count; i++) {
+            sum += values[i] * d[i] * lines[i];
         }
     } else {
 #pragma omp simd reduction(+ : sum) simdlen(32)
@@ -90,6 +110,7 @@ LG_INLINE void lg_scatter_lines(const lg_coordinate *c, const double *steps, int
     const double *values = c->values;
     const int64_t count = c->count;
     const double first = c->scale * *steps;
+    lines += c->first * lanes;
     if (lanes > 1) {
         const lg_lanes step = c->scale * *(const lg_lanes *)steps;
         for (int64_t at = 0; at < count; at++) {

@@ -3,16 +3,18 @@
 #include "problem/kinks.h"
 #include "problem/route_cost.h"
 
-/* Forming the matrix; and then a few factors for each solve or, with groups, some splitting. */
+/* Forming the matrix; and then a few factors for each solve or, with groups, some splitting. Until
+ * one has been formed, it may well be in vain. */
 double lg_factored_nanoseconds(const lg_factored *f, const lg_variables *set, double entries,
                                int64_t anchors, int64_t answers) {
-    const double least = 1e4, width = (double)set->width, own = entries / width;
+    const double least = 1e4, unknown = 3, width = (double)set->width, own = entries / width;
     const double gram = lg_sparse_gram_nanoseconds(set, own);
     const double each = !set->has_groups ? 120 + 2 * f->work
                         : anchors > 1    ? 100 + 5 * sqrt(f->work)
                                          : width * (250 + 50 * sqrt(f->work));
     const double solves = (double)(2 * anchors + answers) * width;
-    return least + gram + (double)lg_count_units(set) * (f->work + solves * each);
+    return (f->work > 0 ? 1 : unknown) *
+           (least + gram + (double)lg_count_units(set) * (f->work + solves * each));
 }
 
 /* Rising features keep a band's order. */

@@ -79,7 +79,7 @@ void lg_find_gap(const lg_newton *n, double lambda, lg_standing *s) {
      */
     lg_standing best = *s;
     best.measures.fenchel = 0;
-    if (n->model.is_cycling || !lg_has_whole_hessian(&n->set) ||
+    if (n->model.is_cycling || n->model.is_held || !lg_has_whole_hessian(&n->set) ||
         (n->set.has_groups && lambda > 0)) {
         best.measures.ratio = lg_min(lambda, s->measures.ratio);
         best.measures.loose = best.measures.l1 = best.measures.gain = 0;

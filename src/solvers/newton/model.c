@@ -2,6 +2,10 @@
 
 #include "problem/kinks.h"
 
+/* Over the least pivot: a curvature that holds weights near their last values. Cycles leave many
+ * that depend on each other, and with it those stay settled unless a sign must change. */
+static const double HOLD = 3;
+
 static void upload_terms(lg_model *model) {
     const int64_t count = model->q.count;
     double *terms = lg_host_room(&model->pool, &model->host_room, LG_TERMS * count, sizeof *terms);
@@ -50,7 +54,15 @@ bool lg_prepare_model(lg_model *model, lg_matrix w) {
     if (!set->has_groups) {
         upload_terms(model);
     }
-    return lg_hold_dependents(model) && (!set->has_groups || prepare_groups(model)) &&
+    if (!lg_hold_dependents(model)) {
+        return false;
+    }
+    model->is_held = !set->has_groups && (model->is_condensed || model->has_cycled);
+    model->has_cycled |= model->is_cycling;
+    for (int64_t i = 0; model->is_held && i < q->count; i++) {
+        q->shifts[i] += q->penalties[i].l1 > 0 ? HOLD * lg_least_settled_pivot(q) : 0;
+    }
+    return (!set->has_groups || prepare_groups(model)) &&
            (!model->is_cycling ||
             lg_find_coordinates(&model->coordinates, &model->pool, model->set,
                                 set->has_groups ? &model->grouped.cells : NULL));

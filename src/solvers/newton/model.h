@@ -30,6 +30,7 @@ typedef struct {
                            theirs */
     /* Curvatures that hold all weights, or the unpenalised ones, near their last values. */
     double damping, free_damping;
+    bool is_held, has_cycled; /* the former by a slight one, after the latter */
 
     /* Coordinate descent serves while it is forecast to cost less than the Hessian. */
     int64_t anchors, answers;          /* that the present curvature is for */

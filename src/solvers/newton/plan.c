@@ -9,10 +9,10 @@ static const double AIM = 0.1; /* the blends' gap, over tol */
 /* A variable joins if it is forecast to come within this share of its penalty, for each unit of
  * span. */
 static const double MARGIN = 0.05, GROUP_MARGIN = 0.02;
-static const double STAGE = 0.7; /* the shortest fall on the way to a lone λ */
+static const double STAGE = 1.4; /* the shortest fall on the way to a lone λ */
 enum {
     FEW_VIOLATORS = 32,
-    ROWS_EACH = 50
+    ROWS_EACH = 25
 };                                      /* more, for the rows, could lead Newton's method astray */
 enum { FEW_OUTSIDE = 8 };               /* variables that are not worth screening */
 enum { FEW_STEPS = 3, MANY_STEPS = 4 }; /* between these, the span stays */
@@ -94,6 +94,9 @@ static void drop_idle(lg_newton *n, const double *tightness, double likely) {
         const int32_t v = set->variable[i];
         n->now.w[v] = n->marks[v] ? n->now.w[v] : 0;
         n->now.rate[v] = n->marks[v] ? n->now.rate[v] : 0;
+    }
+    if (!lg_is_quadratic(&n->loss)) { /* its curvature is about to change */
+        n->set.hessian = (lg_matrix){0};
     }
     lg_thin_variables(&n->set, n->marks);
 }

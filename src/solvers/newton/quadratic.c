@@ -7,6 +7,7 @@ static const double LEAST_PIVOT = 1e-10;
 static const double NOISE = 1e-15;
 /* Factors for one solve. After that the weak ones are all opened, or wrong signs are cut off. */
 enum { MOST_TRIES = 6 };
+enum { MOST_OPENED = 400 }; /* at once, for want of better signs */
 
 static bool is_inside(lg_interval piece, double w) { return w > piece.low && w < piece.high; }
 
@@ -196,8 +197,9 @@ static bool solve_sides(lg_quadratic *q, const double *lambdas, lg_matrix sides)
     return backend->ops->download(backend, sides.data, both);
 }
 
-/* Cuts off settled weights that have left their pieces, and opens them. Returns whether any had. */
-static bool reopen_strays(lg_quadratic *q, lg_matrix solutions) {
+/* Cuts off settled weights that have left their pieces, and opens them. Returns how many had. */
+static int64_t reopen_strays(lg_quadratic *q, lg_matrix solutions) {
+    int64_t strays = 0;
     for (int64_t i = 0; i < q->settled; i++) {
         const int32_t slot = q->order[i];
         const lg_interval piece = lg_smooth_interval(q->penalties[slot], q->signs[slot]);
@@ -206,14 +208,27 @@ static bool reopen_strays(lg_quadratic *q, lg_matrix solutions) {
             if (*w < piece.low || *w > piece.high) {
                 *w = *w < piece.low ? piece.low : piece.high;
                 q->signs[slot] = 0;
-                q->is_factored = false;
             }
         }
+        strays += q->signs[slot] == 0;
     }
-    for (int64_t i = 0; !q->is_factored && i < q->count; i++) {
-        q->start[q->order[i]] = solutions.data[i];
+    return strays;
+}
+
+/* After a few strays, the solution is a better start. Many show that the signs were far off, and
+ * then a small problem is left to the homotopy. */
+static bool will_retry(lg_quadratic *q, lg_matrix solutions) {
+    const int64_t strays = reopen_strays(q, solutions);
+    for (int64_t i = 0; strays > 0 && i < q->count; i++) {
+        const int32_t slot = q->order[i];
+        if (lg_are_few_strays(strays, q->settled)) {
+            q->start[slot] = solutions.data[i];
+        } else if (q->settled <= MOST_OPENED && q->penalties[slot].l1 > 0) {
+            q->signs[slot] = 0;
+        }
     }
-    return !q->is_factored;
+    q->is_factored = strays == 0;
+    return strays > 0;
 }
 
 bool lg_solve_quadratic(lg_quadratic *q, const double *lambdas, lg_matrix linear, lg_matrix w) {
@@ -228,7 +243,7 @@ bool lg_solve_quadratic(lg_quadratic *q, const double *lambdas, lg_matrix linear
         if (!solve_sides(q, lambdas, sides)) {
             return false;
         }
-    } while (reopen_strays(q, sides) && ++tries < MOST_TRIES);
+    } while (will_retry(q, sides) && ++tries < MOST_TRIES);
     for (int64_t j = 0; j < w.cols; j++) {
         for (int64_t i = 0; i < w.rows; i++) {
             lg_column(w, j)[q->order[i]] = lg_column(sides, j)[i];

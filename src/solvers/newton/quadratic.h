@@ -48,6 +48,11 @@ LG_INLINE double lg_settled_side(const lg_quadratic *q, int64_t i, double lambda
     return (q->shifts[i] - lambda * p.l2) * w - lambda * q->signs[i] * p.l1;
 }
 
+/* Whether a solution is near the right one, although so many settled weights left their pieces. */
+static inline bool lg_are_few_strays(int64_t strays, int64_t settled) {
+    return strays <= 2 + settled / 16;
+}
+
 /* All on the host. w comes in with the lagged weights. NULL λ are all 0. */
 bool lg_solve_quadratic(lg_quadratic *q, const double *lambdas, lg_matrix linear, lg_matrix w);
 

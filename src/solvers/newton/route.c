@@ -1,7 +1,8 @@
 /* The choice of how to solve the model. It changes only the speed. */
 #include "solvers/newton/model.h"
 
-static const double FIRST_CYCLES = 8; /* expected of a bundle of λ, before any has been solved */
+/* What is expected of a bundle of λ, before any has been solved. */
+static const double FIRST_ROUGH = 8, FIRST_FINAL = 16;
 /* Cycles may cost so many times the next best route before they give up. */
 static const double PATIENCE = 1.5;
 /* The share of a condensed window's cost that is left if cycles find its anchors. */
@@ -57,7 +58,8 @@ static bool is_dense(const lg_variables *set) {
 /* A forecast rises at once, and falls by halves. */
 static void learn_cycles(lg_model *model) {
     if (model->rough_cycles == 0) {
-        model->rough_cycles = model->final_cycles = FIRST_CYCLES;
+        model->rough_cycles = FIRST_ROUGH;
+        model->final_cycles = FIRST_FINAL;
     }
     if (model->cycles > 0) {
         double *usual = present_forecast(model);
@@ -166,18 +168,15 @@ static double shared_cost(const lg_model *model, double nanoseconds) {
 
 static bool may_condense(const lg_model *model) {
     const lg_variables *set = model->set;
-    return !set->has_groups && !model->is_unpenalised &&
-           !model->pool.backend->rates.has_own_memory && lg_count_term_variables(set) > 0;
+    return !model->is_unpenalised && !model->pool.backend->rates.has_own_memory &&
+           lg_count_term_variables(set) > 0;
 }
 
 static void weigh_routes(lg_model *model, double entries) {
     const lg_variables *set = model->set;
     const bool may_factor = may_cycle(model) && !is_dense(set) &&
                             set->loss->rows.outputs == set->width && !lg_is_coupled(set->loss);
-    /* Cycles leave ties, which the dense route does not bear so well. */
-    const double dense = may_condense(model) && model->anchors == 0 && model->is_led_by_cycles
-                             ? INFINITY
-                             : shared_cost(model, cost_of_hessian(model, entries));
+    const double dense = shared_cost(model, cost_of_hessian(model, entries));
     const double sparse = may_factor ? lg_factored_nanoseconds(&model->factored, set, entries,
                                                                model->anchors, model->answers)
                                      : INFINITY;

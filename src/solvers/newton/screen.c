@@ -6,6 +6,8 @@
 
 /* With a violator come those within this share of their penalties. */
 static const double NEARLY = 0.97;
+/* Members whose square is so many times the columns have a Hessian that costs less than a pass. */
+static const double PASS_SHARE = 6;
 enum { FEWEST_ADMITTED = 64, FEWEST_REFERENCES = 4 };
 
 lg_blend lg_blend_at(const double *lambdas, int64_t count, double lambda) {
@@ -120,7 +122,8 @@ int64_t lg_most_admitted(const lg_newton *n) {
     }
     const int64_t growth =
         (lg_bears_many(&n->model) ? 4 : 2) * members * active / lg_imax(1, w.rows);
-    return lg_imax(FEWEST_ADMITTED, lg_imax(members / 2, growth));
+    const int64_t by_pass = (int64_t)sqrt(PASS_SHARE * (double)n->problem->cols);
+    return lg_imax(lg_imax(FEWEST_ADMITTED, by_pass), lg_imax(members / 2, growth));
 }
 
 /* Takes the points' own gradients of one output's variables that the margin does not clear. A

@@ -197,8 +197,9 @@ lg_blend lg_blend_at(const double *lambdas, int64_t count, double lambda);
 /* Moves `now` to the solution at λ by Newton's method, damped. It is then the only anchor. At λ = 0
  * only the present members move, and separation is looked for. */
 bool lg_solve_one(lg_newton *n, double lambda);
-/* The same, only well enough to go on from. */
-bool lg_approach(lg_newton *n, double lambda);
+/* The same for a λ far below now's, or only well enough to go on from. If a step runs away, it
+ * says so and leaves `now` where it was. */
+bool lg_try_leap(lg_newton *n, double lambda, bool is_final, bool *has_overshot);
 
 /* Moves `now` to a column of the points, whose gradients the references give. Its rates are from an
  * earlier column, if that is another. */

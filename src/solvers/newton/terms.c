@@ -6,15 +6,10 @@ static bool has_classes(const lg_variables *set) {
     return set->loss->rows.family == LASSOGRID_MULTINOMIAL;
 }
 
-/* The squared loss has no intercept among its units, so it gets one here. */
-static bool needs_intercept(const lg_variables *set) {
-    return lg_is_quadratic(set->loss) && set->problem->options->intercept;
-}
-
 int64_t lg_count_term_variables(const lg_variables *set) {
     const lg_risk_sets *sets = &set->loss->sets;
-    const bool has_form = !sets->has_starts && set->problem->copy.start;
-    return has_form ? lg_count_units(set) + sets->terms + needs_intercept(set) : 0;
+    const bool has_form = !set->has_groups && !sets->has_starts && set->problem->copy.start;
+    return has_form ? lg_count_units(set) + sets->terms : 0;
 }
 
 /* A row has a term for each output. Classes have one more, which makes diag(p) − p·pᵀ. */
@@ -106,8 +101,8 @@ bool lg_find_terms(lg_elimination *e, lg_pool *pool, const lg_variables *set) {
     const lg_sparse *z = &set->problem->copy;
     const lg_loss_rows *loss = &set->loss->host_rows;
     const int64_t rows = loss->rows, units = lg_count_units(set), times = set->loss->sets.terms;
-    const int64_t outputs = loss->outputs / set->width, copies = 1 + has_classes(set);
-    int64_t entries = rows * (set->intercepts + needs_intercept(set) + is_cox(set)) + 4 * times;
+    const int64_t outputs = loss->outputs, copies = 1 + has_classes(set);
+    int64_t entries = rows * (set->intercepts + is_cox(set)) + 4 * times;
     for (int64_t unit = set->intercepts; unit < units; unit++) {
         entries += lg_column_entries(z, set->feature[lg_column_of(set, unit)]);
     }
@@ -120,9 +115,9 @@ bool lg_find_terms(lg_elimination *e, lg_pool *pool, const lg_variables *set) {
             e->weights[k * rows + i] = k < outputs ? lg_row_curvatures(loss, k)[i] : -1;
         }
     }
-    for (int64_t k = 0; k < set->intercepts + needs_intercept(set); k++) {
+    for (int64_t k = 0; k < set->intercepts; k++) {
         for (int64_t i = 0; i < rows; i++) {
-            give_row(e, set, needs_intercept(set) ? units : k, k, i, lg_roots_of(loss).data[i]);
+            give_row(e, set, k, k, i, lg_roots_of(loss).data[i]);
         }
     }
     for (int64_t unit = set->intercepts; unit < units; unit++) {

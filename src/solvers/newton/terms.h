@@ -9,7 +9,7 @@
 #include "solvers/newton/elimination.h"
 #include "solvers/newton/variables.h"
 
-/* How many variables there are, or 0 if the Hessian has no such form. */
+/* How many variables there are, or 0 if the Hessian has no such form. Groups have none. */
 int64_t lg_count_term_variables(const lg_variables *set);
 
 /* At the present D. */

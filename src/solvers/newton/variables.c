@@ -139,14 +139,13 @@ void lg_order_slots(lg_variables *set) {
     }
 }
 
-/* The squared loss's never changes, so what stays of it is kept. */
 static void thin_hessian(lg_variables *set, const bool *stays) {
-    const int64_t known = stays && lg_is_quadratic(set->loss) ? set->hessian.cols : 0;
+    const int64_t known = stays ? set->hessian.cols : 0;
     int32_t *units = lg_host_room(&set->pool, &set->cell_room, known, sizeof *units), count = 0;
     for (int32_t unit = 0; units && unit < known; unit++) {
-        bool is_used = false;
-        for (int64_t k = 0; k < set->width; k++) {
-            is_used |= stays[set->variable[unit] + k * set->problem->cols];
+        bool is_used = unit < set->intercepts;
+        for (int64_t k = 0; !is_used && k < set->width; k++) {
+            is_used = stays[set->variable[unit] + k * set->problem->cols];
         }
         units[count] = unit;
         count += is_used;

@@ -10,6 +10,9 @@ static const double STALL = 0.15;   /* two steps must multiply a gap by less */
 static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are worth screening */
 /* A weight is settled if it could go so many times its forecast, or as far as the anchors have. */
 static const double BEYOND = 2.5, NEAR_BEYOND = 1.1;
+/* A grid that falls by more than the first, in log λ, is taken in leaps. Once one has overshot,
+ * they divide λ by at most the second. */
+static const double COARSE = 1.2, SAFE_LEAP = 5;
 enum { MOST_STEPS = 30 };
 /* The grid's λ are taken so many at once, or so many bytes of fits; on a card, so many times more.
  */
@@ -22,6 +25,7 @@ typedef struct {
     int64_t left;
     lg_plan plan;
     bool is_stuck; /* there is no solution to go on from */
+    double lowest; /* λ that the next leap may try */
 } walk;
 
 /* Weights keep their rates, but stop at their bounds, and at 0 unless they are a group's. */
@@ -264,18 +268,31 @@ static bool fill_window(walk *k) {
 
 /* ---- The walk ---- */
 
-static bool solve_alone(walk *k, double lambda) {
-    lg_newton *n = k->n;
-    const bool done = lg_solve_one(n, lambda) && add_rows(k, &n->anchors, true);
-    k->is_stuck = n->now.standing.gap - n->now.standing.floor > LG_LOOSE;
+static bool add_lone_rows(walk *k) {
+    const lg_standing *s = &k->n->now.standing;
+    k->is_stuck = s->gap - s->floor > LG_LOOSE;
     k->plan.is_fresh = true;
-    return done;
+    return add_rows(k, &k->n->anchors, true);
 }
 
-/* A lone λ far below is reached in stages, which keep the working set near the support. */
+static bool solve_alone(walk *k, double lambda) {
+    return lg_solve_one(k->n, lambda) && add_lone_rows(k);
+}
+
+/* A λ far below is reached in stages, which keep the working set near the support, and the loss
+ * near its model. */
 static bool leap(walk *k) {
-    const double lambda = lg_plan_stage(k->n, k->grid[0]);
-    return lambda > k->grid[0] ? lg_approach(k->n, lambda) : solve_alone(k, lambda);
+    lg_newton *n = k->n;
+    const double lambda = lg_max(lg_plan_stage(n, k->grid[0]), k->lowest);
+    const bool is_final = lambda <= k->grid[0];
+    bool has_overshot = false;
+    if (!lg_try_leap(n, lambda, is_final, &has_overshot)) {
+        return false;
+    }
+    k->lowest = has_overshot    ? lg_min(SAFE_LEAP * lambda, sqrt(lambda * n->now.lambda))
+                : k->lowest > 0 ? lambda / SAFE_LEAP
+                                : 0;
+    return has_overshot || !is_final || add_lone_rows(k);
 }
 
 static bool take_window(walk *k) {
@@ -308,10 +325,13 @@ static bool take_window(walk *k) {
 }
 
 bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambdas, int64_t count) {
-    walk k = {n, result, lambdas, count, lg_first_plan(n->request->tol), isinf(n->now.lambda)};
-    /* Groups on a dense X depend on a factor that serves several λ. */
-    const bool leaps =
-        count == 1 && !(n->set.has_groups && lg_traits_of(n->problem->x).has_cheap_blocks);
+    walk k = {n, result, lambdas, count, lg_first_plan(n->request->tol), isinf(n->now.lambda), 0};
+    const double fall =
+        count > 1 ? log(lambdas[0] / lambdas[count - 1]) / (double)(count - 1) : INFINITY;
+    /* Groups on a wide, dense X depend on a factor that serves several λ. */
+    const bool needs_windows = n->set.has_groups && n->problem->rows < n->problem->cols &&
+                               lg_traits_of(n->problem->x).has_cheap_blocks;
+    const bool leaps = fall > COARSE && !needs_windows;
     bool going = true;
     while (going && k.left > 0) {
         going = leaps ? leap(&k) : k.is_stuck ? solve_alone(&k, k.grid[0]) : take_window(&k);
