@@ -41,7 +41,7 @@ target_link_options(core_tests PRIVATE
   LINKER:--wrap=lg_least_to_leave_sweep,--wrap=lg_leave_sweep,--wrap=lg_descent_allowance
   LINKER:--wrap=lg_most_factor_work,--wrap=lg_most_basis_work,--wrap=lg_factored_nanoseconds
   LINKER:--wrap=lg_most_sweep_seconds,--wrap=lg_solve_factored,--wrap=lg_apply_sparse_factor
-  LINKER:--wrap=lg_condensed_nanoseconds,--wrap=lg_solve_condensed
+  LINKER:--wrap=lg_condensed_nanoseconds,--wrap=lg_solve_condensed,--wrap=lg_choose_route
   LINKER:--wrap=lg_descends_first,--wrap=lg_plan_round
   LINKER:--wrap=openblas_get_parallel,--wrap=openblas_get_num_threads
   LINKER:--wrap=openblas_set_num_threads,--wrap=lg_descend_model)

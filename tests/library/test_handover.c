@@ -1,8 +1,7 @@
 /* Descent and the sparse factor, on problems that are far too small to leave the sweep by
  * themselves. The linker sends the cost model's answers through these wrappers. */
 #include "problem/route_cost.h"
-#include "solvers/newton/condensed.h"
-#include "solvers/newton/factored.h"
+#include "solvers/newton/model.h"
 
 #include "failing.h"
 #include "family_fits.h"
@@ -105,6 +104,18 @@ bool __wrap_lg_solve_condensed(lg_condensed *c, const lg_quadratic *q, const dou
     __atomic_fetch_add(&condensed_solves, c->elimination.left < c->elimination.count,
                        __ATOMIC_RELAXED);
     return done;
+}
+
+bool __real_lg_choose_route(lg_model *model);
+
+bool __wrap_lg_choose_route(lg_model *model) {
+    const bool leads = is_forced && forced == HANDED_OVER && model->anchors > 0;
+    if (leads) {
+        model->rough_cycles = model->final_cycles = 1e-9;
+    }
+    const bool wants_hessian = __real_lg_choose_route(model);
+    model->most_cycles = leads ? LG_MOST_CYCLES : model->most_cycles;
+    return wants_hessian;
 }
 
 enum { ROWS = 160, COLS = 90, LAMBDAS = 40 };
@@ -221,7 +232,6 @@ Test(handover, a_sparse_factor_solves_other_families_and_groups) {
 }
 
 Test(handover, sparse_elimination_solves_each_family) {
-    int64_t handed_over = 0;
     for (int round = 0; round < 24; round++) {
         drawn d = draw_model(round % FIRST_GROUPED, round % 3 ? WEIGHTED : 0, ROWS, COLS);
         const route how = round % 5 < 3 ? CONDENSED : HANDED_OVER;
@@ -235,13 +245,11 @@ Test(handover, sparse_elimination_solves_each_family) {
         const problem p = patterned(&d.p, (pattern)(round / FIRST_GROUPED % SCATTERED));
         condensed_solves = 0;
         lassogrid_result *result = solve_by(how, p);
-        cr_assert(how != CONDENSED || condensed_solves > 0, "%s, round %d", d.label, round);
-        handed_over += how == HANDED_OVER && condensed_solves > 0;
+        cr_assert_gt(condensed_solves, 0, "%s, round %d", d.label, round);
         assert_optimal(&d.p, lassogrid_result_solutions(result), 2, d.label);
         lassogrid_result_free(result);
         free_drawn(&d);
     }
-    cr_assert_gt(handed_over, 2);
 }
 
 Test(handover, descent_finds_the_sweeps_answers) { cr_assert_gt(check_patterns(DESCENT), 0.6); }

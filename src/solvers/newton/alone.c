@@ -208,7 +208,8 @@ static bool solve(lg_newton *n, double lambda, bool is_final, bool *has_overshot
             continue;
         }
         n->model.damping /= DAMPING_STEP;
-        const bool ends = has_ended(n, point, old, objective, &p);
+        const bool ends =
+            has_ended(n, point, old, objective, &p) || (lambda > 0 && step == most - 1);
         const bool is_near = lambda > 0 && point->standings->sums.gap < NEAR * objective;
         if (!is_final && (ends || is_near)) {
             is_screened = lg_count_outside(n) == 0 || lg_refer_to(n, point);
