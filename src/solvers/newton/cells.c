@@ -56,8 +56,20 @@ LG_VECTORISED void lg_cell_norms(const lg_cells *c, const double *x, const doubl
     }
 }
 
-/* From a value for each cell to one for each unit, in place. */
-LG_INLINE void spread(const lg_cells *c, double *values) {
+LG_VECTORISED void lg_cell_dots(const lg_cells *c, const double *x, const double *y,
+                                double *restrict out) {
+    const int64_t units = c->units;
+    for (int64_t at = 0; at < c->width * units; at += units) {
+        for (int64_t u = 0; u < units; u++) {
+            out[u] = (at > 0 ? out[u] : 0) + x[at + u] * y[at + u];
+        }
+    }
+    for (int64_t i = 0; c->count < units && i < c->count; i++) {
+        out[i] = sum_over(&c->cells[i], out);
+    }
+}
+
+LG_VECTORISED void lg_spread_cells(const lg_cells *c, double *values) {
     for (int64_t i = c->count - 1; c->count < c->units && i >= 0; i--) {
         const double value = values[i];
         for (int64_t u = c->cells[i].first; u < c->cells[i].end; u++) {
@@ -69,7 +81,7 @@ LG_INLINE void spread(const lg_cells *c, double *values) {
 LG_VECTORISED void lg_scale_cells(const lg_cells *c, const double *x, double *factors,
                                   double *out) {
     const int64_t units = c->units;
-    spread(c, factors);
+    lg_spread_cells(c, factors);
     for (int64_t at = 0; at < c->width * units; at += units) {
 #pragma omp simd
         for (int64_t u = 0; u < units; u++) {
@@ -129,8 +141,8 @@ lg_group_measures lg_measure_groups(const lg_cells *c, const double *w, const do
         nets[i] = lambda * c->cells[i].ridge;
         offs[i] = norms[i] > 0 ? lambda * c->cells[i].kink / norms[i] : 0;
     }
-    spread(c, nets);
-    spread(c, offs);
+    lg_spread_cells(c, nets);
+    lg_spread_cells(c, offs);
     sum_units(c, w, gradient, nets, offs, &m);
     for (int64_t i = 0; i < c->count; i++) {
         const lg_cell *cell = &c->cells[i];

@@ -36,6 +36,10 @@ static inline bool lg_is_free(const lg_cell *cell) { return cell->kink + cell->r
 
 /* out[c] = √Σ factors·x², over cell c. The factors are by unit, and `out` has room for as many. */
 void lg_cell_norms(const lg_cells *cells, const double *x, const double *factors, double *out);
+/* out[c] = Σ x·y, likewise. */
+void lg_cell_dots(const lg_cells *cells, const double *x, const double *y, double *out);
+/* From a value for each cell to one for each unit, in place. */
+void lg_spread_cells(const lg_cells *cells, double *values);
 /* out = x, with each cell times its factor. It spoils the factors, which have room for all units.
  */
 void lg_scale_cells(const lg_cells *cells, const double *x, double *factors, double *out);

@@ -2,7 +2,7 @@
 
 /* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
 enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 64, GUESSES_AT_ONCE = 8 };
-enum { MOST_ROUNDS = 400, MOST_IDLE = 7, ARRAYS = 6 + 2 * LG_MEMORY };
+enum { MOST_ROUNDS = 400, MOST_IDLE = 7, MOST_REWEIGHTINGS = 4 };
 /* Over √goal: the error from which polishing is tried, and that of a rough solution. The first is
  * large because a blend errs most in the norms of groups that are entering. */
 static const double LEVEL = 20, ROUGH = 1.2;
@@ -13,7 +13,7 @@ static const double PROGRESS = 0.6; /* of what is missed, that a step of polishi
 static const double RESOLVENT_REACH = 0.7, RADIAL_REACH = 0.2;
 
 bool lg_prepare_groups(lg_grouped *g, const lg_penalty *penalties) {
-    g->resolvent.lambda = g->radial.lambda = 0;
+    g->resolvent.lambda = g->reweighting.lambda = g->radial.lambda = 0;
     g->size = g->set->count;
     return lg_find_cells(&g->cells, g->pool, g->set, penalties);
 }
@@ -75,7 +75,7 @@ static void offer_weights(const lg_grouped *g, lg_solution *s) {
 }
 
 /* As the certificate has it, but for the rows' part. */
-static void measure(const lg_grouped *g, lg_solution *s) {
+void lg_measure_solution(const lg_grouped *g, lg_solution *s) {
     const lg_problem *problem = g->set->problem;
     const lg_group_measures all =
         lg_measure_groups(&g->cells, s->w, s->gradient, s->lambda, s->room);
@@ -102,7 +102,7 @@ LG_VECTORISED static void take_bend(const lg_grouped *g, lg_solution *s, const d
     for (int64_t i = 0; g->shifts && i < g->size; i++) {
         s->gradient[i] -= g->shifts[i % g->cells.units] * (s->w[i] - s->held[i]);
     }
-    measure(g, s);
+    lg_measure_solution(g, s);
 }
 
 static void take_found(const lg_grouped *g, lg_solution *s) {
@@ -118,7 +118,7 @@ static void leave_bend(const lg_grouped *g, lg_solution *s) {
 
 static bool is_unfinished(const lg_solution *s) { return !s->is_done; }
 static bool is_polishing(const lg_solution *s) { return !s->is_done && s->is_polishing; }
-static bool is_splitting(const lg_solution *s) { return !s->is_done && !s->is_polishing; }
+static bool is_reweighting(const lg_solution *s) { return !s->is_done && s->is_reweighting; }
 
 static bool find_gradients(lg_grouped *g, bool are_known) {
     if (!lg_list_busy(g, is_unfinished)) {
@@ -141,11 +141,20 @@ static void learn_sensitivity(lg_grouped *g) {
     double sum = 0, count = 0;
     for (int64_t j = 0; j < g->busy; j++) {
         const lg_solution *s = g->listed[j];
-        const double ratio = s->metric > 0 ? s->error * s->lambda / sqrt(s->accepted) : 0;
+        const double ratio = s->metric > 0 ? s->error * s->lambda / sqrt(s->history.accepted) : 0;
         sum += isnormal(ratio) ? log(ratio) : 0;
         count += isnormal(ratio) ? 1 : 0;
     }
     g->sensitivity = count > 0 ? exp(sum / count) : g->sensitivity;
+}
+
+bool lg_meets_aim(const lg_grouped *g, const lg_solution *s, double margin) {
+    const double rough = ROUGH * sqrt(g->aim.goal);
+    /* Reweighting's error lingers in the directions of groups that are too small to matter. */
+    const bool is_rough_enough = s->is_reweighting
+                                     ? !g->aim.is_answer && margin * s->missed <= rough
+                                     : margin * s->error <= rough;
+    return margin * s->missed <= g->aim.goal || (g->aim.is_rough && is_rough_enough);
 }
 
 /* Polishing goes on while it gains. If it falls short, the directions must be better. */
@@ -153,11 +162,15 @@ static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
     const double rough = ROUGH * sqrt(g->aim.goal);
     const bool has_failed =
         s->is_polishing && !(s->missed < (s->steps > 1 ? PROGRESS : 2) * s->last);
-    s->is_done = s->missed <= g->aim.goal || (g->aim.is_rough && s->error <= rough);
-    if (has_failed && !s->is_done && !(s->missed < s->accepted)) {
+    s->is_done = lg_meets_aim(g, s, 1);
+    s->is_reweighting &= s->steps < MOST_REWEIGHTINGS;
+    if (s->is_reweighting) {
+        return;
+    }
+    if (has_failed && !s->is_done && !(s->missed < s->unpolished)) {
         memcpy(s->w, s->base, (size_t)g->size * sizeof *s->w);
-        memcpy(s->gradient, s->images, (size_t)g->size * sizeof *s->w);
-        measure(g, s);
+        memcpy(s->gradient, s->history.images, (size_t)g->size * sizeof *s->w);
+        lg_measure_solution(g, s);
     }
     s->level = has_failed ? 0.3 * lg_min(s->level, s->error) : s->level;
     const bool polishes = may_polish && !has_failed && (s->is_polishing || s->error <= s->level);
@@ -175,7 +188,7 @@ static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
         s->wanted = lg_min(lg_max(needed, enough / s->error), 1);
     } else if (!s->is_polishing) {
         s->steps = s->metric = 0;
-        s->accepted = s->missed;
+        s->unpolished = s->missed;
     }
     s->is_polishing = polishes;
     s->last = s->missed;
@@ -183,21 +196,20 @@ static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
 
 /* ---- The solve ---- */
 
-static bool is_near(double lambda, double other, double reach) {
-    return other > 0 && fabs(log(lambda / other)) <= reach;
-}
-
 static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w,
                            int64_t first) {
+    const bool reweighs = lg_can_reweigh(g);
     const int64_t size = lg_round_up(g->size, 8),
-                  each = ARRAYS * size + LG_CELL_ROOM * lg_round_up(g->cells.units, 8);
-    double *room = lg_host_room(g->pool, &g->array_room, each * w.cols, sizeof *room);
+                  variables = reweighs ? lg_round_up(lg_count_reweighted(g), 8) : size,
+                  cells = LG_CELL_ROOM * lg_round_up(g->cells.units, 8);
+    const int64_t each = 3 * size + cells + variables + 2 * lg_history_room(variables);
+    double *room = lg_host_room(g->pool, &g->array_room, (2 * size + each) * w.cols, sizeof *room);
     g->solutions = lg_host_room(g->pool, &g->solution_room, w.cols, sizeof(lg_solution));
     g->count = room && g->solutions ? w.cols : 0;
     g->first = lg_dense(room, g->size, g->count);
     g->second = lg_dense(room + size * g->count, g->size, g->count);
     for (int64_t j = 0; j < g->count; j++) {
-        double *own = room + 2 * size * g->count + j * (each - 2 * size);
+        double *own = room + 2 * size * g->count + j * each, *z = own + 3 * size + cells;
         g->solutions[j] =
             (lg_solution){lambdas[j],
                           lg_column(w, j),
@@ -206,13 +218,13 @@ static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linea
                           own,
                           own + size,
                           own + 2 * size,
-                          own + (ARRAYS - 2) * size,
+                          own + 3 * size,
                           g->measures + first + j,
                           .level = (g->aim.goal < TIGHT ? 1 : LEVEL) * sqrt(g->aim.goal),
                           .best = INFINITY,
-                          .z = own + 3 * size,
-                          own + 4 * size,
-                          own + (4 + LG_MEMORY) * size};
+                          .is_reweighting = reweighs,
+                          .z = z,
+                          .history = {z + variables, z + variables + lg_history_room(variables)}};
         memcpy(own + size, lg_column(w, j), g->shifts ? (size_t)g->size * sizeof *own : 0);
     }
 }
@@ -228,15 +240,19 @@ static void iterate(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_m
         for (int64_t j = 0; j < g->busy; j++) {
             decide(g, g->listed[j], may_polish);
         }
-        if (lg_list_busy(g, is_splitting)) {
+        if (lg_list_busy(g, is_reweighting)) {
+            lg_reweigh(g);
+            continue;
+        }
+        if (lg_list_busy(g, lg_is_splitting)) {
             const lg_solution *s = g->listed[g->busy / 2];
-            if (is_near(s->lambda, g->resolvent.lambda, RESOLVENT_REACH) ||
+            if (lg_is_near(s->lambda, g->resolvent.lambda, RESOLVENT_REACH) ||
                 lg_make_resolvent(g, s)) {
                 lg_split(g);
             }
         }
         if (lg_list_busy(g, is_polishing) &&
-            (is_near(lambdas[middle], g->radial.lambda, RADIAL_REACH) ||
+            (lg_is_near(lambdas[middle], g->radial.lambda, RADIAL_REACH) ||
              lg_make_radial(g, lambdas[middle], w, lg_column(linear, middle)))) {
             lg_polish(g);
         }
@@ -266,18 +282,25 @@ LG_VECTORISED static void follow_on(const lg_grouped *g, const double *lambdas, 
     }
 }
 
+/* How many of these go in step. Reweighting takes them in equal parts that one factor serves. */
+static int64_t count_in_step(const lg_grouped *g, const double *lambdas, int64_t left) {
+    if (g->pool->backend->rates.has_own_memory) {
+        return lg_imin(left, LG_MOST_COLUMNS);
+    }
+    const bool reweighs = lg_can_reweigh(g);
+    const int64_t columns = g->aim.is_guess && !reweighs ? GUESSES_AT_ONCE : COLUMNS_AT_ONCE;
+    const int64_t count = lg_imin(left, lg_imax(FEWEST_AT_ONCE, columns / g->cells.width));
+    const double span = reweighs ? log(lambdas[0] / lambdas[count - 1]) : 0;
+    return (int64_t)ceil((double)count / lg_max(1, ceil(span / LG_REWEIGHTING_REACH)));
+}
+
 bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix linear,
                      lg_matrix w) {
-    const int64_t most =
-        g->pool->backend->rates.has_own_memory
-            ? LG_MOST_COLUMNS
-            : lg_imax(FEWEST_AT_ONCE,
-                      (aim.is_guess ? GUESSES_AT_ONCE : COLUMNS_AT_ONCE) / g->cells.width);
     g->aim = aim;
     g->measures = lg_host_room(g->pool, &g->measure_room, w.cols, sizeof *g->measures);
-    for (int64_t first = 0; g->size > 0 && first < w.cols && lg_healthy(g->pool->backend);
-         first += most) {
-        const int64_t count = lg_imin(most, w.cols - first);
+    for (int64_t first = 0, count = 0;
+         g->size > 0 && first < w.cols && lg_healthy(g->pool->backend); first += count) {
+        count = count_in_step(g, lambdas + first, w.cols - first);
         open_solutions(g, lambdas + first, lg_columns(linear, first, count),
                        lg_columns(w, first, count), first);
         if (aim.is_guess && first >= 2 && g->count > 0) {

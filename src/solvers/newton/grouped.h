@@ -1,12 +1,14 @@
 /* The quadratic model under the group penalty. docs/method.md explains the method.
  *
- * Douglas–Rachford *splitting* brings a solution near. What its certificate then lacks is of first
- * order only in the groups' norms, and *polishing* solves for those exactly. */
+ * *Reweighting* solves it in a few steps, where the host has a dense factor. Otherwise, or if that
+ * fails, Douglas–Rachford *splitting* brings a solution near. What its certificate then lacks is of
+ * first order only in the groups' norms, and *polishing* solves for those exactly. */
 #ifndef LG_GROUPED_H
 #define LG_GROUPED_H
 
 #include "solvers/newton/cells.h"
 #include "solvers/newton/factored.h"
+#include "solvers/newton/history.h"
 #include "solvers/newton/quadratic.h"
 
 /* How well a model that is iterated must be solved. */
@@ -15,6 +17,7 @@ typedef struct {
     bool is_rough;   /* that is judged by the step that is left, since it will not be certified */
     bool is_guess;   /* the weights that come in are a forecast, by falling λ */
     lg_matrix bends; /* on the host, or without data: −H·w, which it leaves there ... */
+    bool is_answer;  /* though rough, they are due to be solved in full, on this same model */
     bool has_bends;  /* ... or else finds there, for the weights that come in */
 } lg_aim;
 
@@ -43,7 +46,19 @@ typedef struct {
     lg_buffer matrix_room, view_room, host_room, product_room, operand_room;
 } lg_radial;
 
-enum { LG_MEMORY = 3, LG_MOST_COLUMNS = 128 }; /* iterates that are blended; solutions in step */
+/* What reweighting has frozen, beside the resolvent's factor. */
+typedef struct {
+    double lambda;               /* that it suits, or 0 if there is none */
+    double *units;               /* by cell: the ‖v‖ of a length of 1 */
+    double *sizes;               /* by cell: of a length's step, among those of the gradients */
+    double *scales;              /* by unit: likewise of a gradient's */
+    double *directions, *shares; /* by slot: of each cell; and of each column of the basis */
+    lg_matrix basis;             /* the directions, after the first half of a solve */
+    lg_quadratic q;              /* of the lengths */
+    lg_buffer array_room, basis_room, matrix_room, operand_room;
+} lg_reweighting;
+
+enum { LG_MOST_COLUMNS = 128 }; /* solutions in step */
 
 /* One λ. Its arrays are on the host, by slot. */
 typedef struct {
@@ -60,13 +75,14 @@ typedef struct {
     double level;         /* the error from which polishing may succeed */
     double best, last;    /* of what was missed: before idle rounds, and in the last one */
     int idle;             /* rounds since then that ran out of patience */
-    bool is_done, is_polishing;
+    bool is_done, is_reweighting, is_polishing;
     int64_t place; /* its column among the operands, while it is busy */
 
-    /* The splitting's variable, or polishing's directions; and the former's history. */
-    double *z, *images, *residuals;
-    double products[LG_MEMORY][LG_MEMORY], wanted, accepted;
-    int64_t known, steps;
+    double *z; /* the variables of reweighting or the splitting, or polishing's directions */
+    lg_history history;
+    double wanted;
+    double unpolished; /* what was missed when polishing began */
+    int64_t steps;
     int64_t metric; /* the serial of the resolvent that those are for, or 0 */
 } lg_solution;
 
@@ -81,6 +97,7 @@ typedef struct {
     lg_aim aim;
     lg_cells cells;
     lg_resolvent resolvent;
+    lg_reweighting reweighting;
     lg_radial radial;
     bool is_slow; /* the splitting has run out of patience, so rough solutions are polished too */
     double sensitivity; /* λ × the error over the splitting's residual, as last seen; or 0 */
@@ -104,6 +121,20 @@ bool lg_prefers_rows(const lg_variables *set);
 
 /* ---- For its parts ---- */
 
+/* In log λ. The other may be 0, for none. */
+static inline bool lg_is_near(double lambda, double other, double reach) {
+    return other > 0 && fabs(log(lambda / other)) <= reach;
+}
+
+static inline bool lg_is_splitting(const lg_solution *s) {
+    return !s->is_done && !s->is_reweighting && !s->is_polishing;
+}
+
+/* Sets its measures, what it misses and its error, from its weights and gradient. */
+void lg_measure_solution(const lg_grouped *g, lg_solution *s);
+/* Whether those will do, if they may be so many times as large. */
+bool lg_meets_aim(const lg_grouped *g, const lg_solution *s, double margin);
+
 /* Makes those that pass the test the busy ones, and returns whether there are any. */
 bool lg_list_busy(lg_grouped *g, bool (*test)(const lg_solution *s));
 void lg_for_busy(lg_grouped *g, void (*step)(const lg_grouped *g, lg_solution *s));
@@ -112,10 +143,21 @@ void lg_for_busy(lg_grouped *g, void (*step)(const lg_grouped *g, lg_solution *s
 lg_matrix lg_operand(lg_grouped *g, int which, bool uploads);
 bool lg_fetch_operand(lg_grouped *g, int which);
 
-/* resolvent.c. Λ is about the penalty's curvature at this solution. */
+/* resolvent.c. Opening it leaves `by_cell` to be set, and factoring returns whether that worked. */
+lg_resolvent_route lg_resolvent_route_of(const lg_grouped *g);
+bool lg_open_resolvent(lg_grouped *g);
+bool lg_factor_resolvent(lg_grouped *g, double drift);
+/* Both, for the splitting. Λ is about the penalty's curvature at this solution. */
 bool lg_make_resolvent(lg_grouped *g, const lg_solution *s);
 /* first = (H + Λ)⁻¹·first. By steps, `second` is an estimate of that, which this improves. */
 bool lg_apply_resolvent(lg_grouped *g);
+
+/* reweighting.c. It takes the busy ones, which have just been measured, to about their aim. Those
+ * that it gives up are as they were, and no longer reweighting. */
+static const double LG_REWEIGHTING_REACH = 0.7; /* in log λ, of its derivatives */
+bool lg_can_reweigh(const lg_grouped *g);
+int64_t lg_count_reweighted(const lg_grouped *g); /* a solution's variables */
+bool lg_reweigh(lg_grouped *g);
 
 /* splitting.c. Iterates the busy ones, which have just been measured, until each error has shrunk
  * by about its `wanted`. */

@@ -6,8 +6,9 @@
 
 #include <float.h>
 
-/* A direction leans from the weights towards the gradient, by this share of a lone group's step. */
-static const double LEAN = 0.3;
+/* A direction leans from the weights towards the gradient, by this share of a lone group's step.
+ * Groups that are alike all lean the same way, so it must be small. */
+static const double LEAN = 1e-3;
 static const double DAMPING = 1e-7; /* over the largest curvature, for groups that are alike */
 /* A length is settled if it could go so many times as far as it does, and is no smaller than the
  * step that this share of λ would give it. */
@@ -274,7 +275,7 @@ static void offer_lengths(const lg_grouped *g, lg_solution *s) {
     }
     if (s->steps++ == 0) {
         memcpy(s->base, s->w, (size_t)g->size * sizeof *s->w);
-        memcpy(s->images, s->gradient, (size_t)g->size * sizeof *s->w);
+        memcpy(s->history.images, s->gradient, (size_t)g->size * sizeof *s->w);
         find_directions(c, s->w, s->gradient, c->squares, s->room, s->z);
     }
 }

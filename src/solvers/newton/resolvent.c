@@ -26,7 +26,7 @@ bool lg_prefers_rows(const lg_variables *set) {
     return 2 * lg_member_entries(set) + rows * rows < units * units && can_factor_rows(set);
 }
 
-static lg_resolvent_route choose_route(const lg_grouped *g) {
+lg_resolvent_route lg_resolvent_route_of(const lg_grouped *g) {
     const lg_variables *set = g->set;
     if (g->factored) {
         return LG_ON_SPARSE;
@@ -76,17 +76,17 @@ static bool factor_members(lg_grouped *g) {
 
 /* A cell keeps the Λ that the sums have for it, up to one factor for all, if that is near its own.
  * Returns that factor of the sums. */
-static double keep_metric(const lg_grouped *g) {
+static double keep_metric(const lg_grouped *g, double drift) {
     const lg_resolvent *r = &g->resolvent;
     double total = 0, weight = 0, factor = 1;
     for (int pass = 0; pass < 2; pass++) {
         for (int64_t i = g->set->roots; i < g->cells.count; i++) {
             const int64_t u = g->cells.cells[i].first;
             const double ratio = factor * r->summed[g->set->feature[u]] / r->inverses[u];
-            if (pass == 0 && ratio > 0 && !lg_is_free(&g->cells.cells[i])) {
+            if (pass == 0 && isnormal(ratio) && !lg_is_free(&g->cells.cells[i])) {
                 total += log(ratio);
                 weight++;
-            } else if (pass == 1 && ratio < DRIFT && ratio > 1 / DRIFT &&
+            } else if (pass == 1 && ratio < drift && ratio > 1 / drift &&
                        !(g->shifts && g->shifts[u] > 0)) {
                 r->by_cell[i] /= ratio;
             }
@@ -118,7 +118,7 @@ static lg_selection list_changes(const lg_grouped *g, double factor, double sign
 }
 
 /* Brings Z·Λ⁻¹·Zᵀ up to date on the host, and leaves a copy in `out`. */
-static bool sum_rows(lg_grouped *g, lg_matrix out, double *room) {
+static bool sum_rows(lg_grouped *g, double drift, lg_matrix out, double *room) {
     lg_resolvent *r = &g->resolvent;
     const int64_t cols = g->set->problem->cols, size = out.rows * out.rows;
     const bool is_new = !r->summed;
@@ -128,10 +128,10 @@ static bool sum_rows(lg_grouped *g, lg_matrix out, double *room) {
     }
     memset(r->summed, 0, is_new ? (size_t)cols * sizeof(double) : 0);
     const lg_matrix sums = lg_dense(r->summed + cols, out.rows, out.rows);
-    double factor = keep_metric(g);
+    double factor = keep_metric(g, drift);
     const int64_t changes =
         list_changes(g, factor, 1, room).count + list_changes(g, factor, -1, room).count;
-    factor = 4 * changes < 3 * g->cells.units && !is_new ? factor : 0;
+    factor = 4 * changes < 3 * list_changes(g, 0, 1, room).count && !is_new ? factor : 0;
     for (int pass = 0; pass < 2; pass++) {
         const lg_selection some = list_changes(g, factor, pass == 0 ? 1 : -1, room);
         const double kept = pass == 0 ? factor : 1, sign = some.count == 0 ? 0 : pass == 0 ? 1 : -1;
@@ -153,13 +153,13 @@ static bool sum_rows(lg_grouped *g, lg_matrix out, double *room) {
 }
 
 /* D⁻¹ + Z·Λ⁻¹·Zᵀ, for Woodbury's identity. */
-static bool factor_rows(lg_grouped *g) {
+static bool factor_rows(lg_grouped *g, double drift) {
     lg_resolvent *r = &g->resolvent;
     const lg_variables *set = g->set;
     const int64_t rows = set->problem->rows;
     double *room = lg_host_room(g->pool, &r->host_room, rows * rows + 2 * set->problem->cols, 8);
     const lg_matrix sums = lg_dense(room, rows, rows);
-    if (!room || !sum_rows(g, sums, room + rows * rows)) {
+    if (!room || !sum_rows(g, drift, sums, room + rows * rows)) {
         return false;
     }
     const double *roots = lg_roots_of(&set->loss->host_rows).data;
@@ -213,7 +213,7 @@ static void measure_steps(lg_grouped *g) {
     spread_metric(g);
 }
 
-bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
+bool lg_open_resolvent(lg_grouped *g) {
     lg_resolvent *r = &g->resolvent;
     const int64_t units = g->cells.units;
     r->by_cell = lg_host_room(g->pool, &r->array_room, 5 * units, sizeof(double));
@@ -224,9 +224,28 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
     r->roots = r->metric + units;
     r->inverses = r->roots + units;
     r->reaches = r->inverses + units;
-    r->route = choose_route(g);
-    r->lambda = s->lambda;
+    r->route = lg_resolvent_route_of(g);
+    r->lambda = g->reweighting.lambda = 0;
     r->serial++;
+    return true;
+}
+
+/* On the rows, a cell may keep a Λ that is within a factor of `drift` of its own. */
+bool lg_factor_resolvent(lg_grouped *g, double drift) {
+    const lg_resolvent *r = &g->resolvent;
+    spread_metric(g);
+    return r->route == LG_ON_SPARSE ? lg_make_sparse_factor(g->factored, r->inverses)
+           : r->route == LG_ON_ROWS ? factor_rows(g, drift)
+                                    : r->route == LG_ON_MEMBERS && factor_members(g);
+}
+
+bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
+    lg_resolvent *r = &g->resolvent;
+    const int64_t units = g->cells.units;
+    if (!lg_open_resolvent(g)) {
+        return false;
+    }
+    r->lambda = s->lambda;
     r->patience = LEAST_PATIENCE + (g->factored ? 0 : units / (3 * g->cells.width * g->busy));
     /* A group of columns that are alike enters where its curvature is far above their own. */
     const double most = MOST * exp(0.5 * lg_max(0, g->radial.stiffness));
@@ -238,12 +257,7 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
         const double least = r->route == LG_ON_ROWS ? LEAST_BY_ROWS : LEAST_BY_MEMBERS;
         r->by_cell[i] = lg_max(least * cell->curvature, lg_min(own, most * cell->curvature));
     }
-    spread_metric(g);
-    const bool is_factored =
-        r->route == LG_ON_SPARSE ? lg_make_sparse_factor(g->factored, r->inverses)
-        : r->route == LG_ON_ROWS ? factor_rows(g)
-                                 : r->route == LG_ON_MEMBERS && factor_members(g);
-    if (!is_factored) {
+    if (!lg_factor_resolvent(g, DRIFT)) {
         measure_steps(g);
     }
     return lg_healthy(g->pool->backend);

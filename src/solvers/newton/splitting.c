@@ -8,15 +8,6 @@
 /* The squared residual stands in for the square of a gradient's largest error, with this margin. */
 static const double MARGIN = 0.7;
 static const double RISE = 2; /* of the squared residual, at which an extrapolation is dropped */
-static const double DAMPING = 1e-9; /* of the blend's equations, over their diagonal */
-
-static double *image_of(const lg_grouped *g, const lg_solution *s, int64_t age) {
-    return s->images + age * lg_round_up(g->size, 8);
-}
-
-static double *residual_of(const lg_grouped *g, const lg_solution *s, int64_t age) {
-    return s->residuals + age * lg_round_up(g->size, 8);
-}
 
 static void take_prox(const lg_grouped *g, lg_solution *s) {
     double *factors = s->room;
@@ -53,7 +44,8 @@ static void find_z(const lg_grouped *g, lg_solution *s) {
 static void begin(const lg_grouped *g, lg_solution *s) {
     if (s->metric != g->resolvent.serial) {
         find_z(g, s);
-        s->known = 0;
+        s->history.known = 0;
+        s->history.image_length = s->history.residual_length = g->size;
         s->metric = g->resolvent.serial;
     }
     memcpy(s->base, s->w, (size_t)g->size * sizeof *s->w);
@@ -74,11 +66,10 @@ LG_VECTORISED static void offer(const lg_grouped *g, lg_solution *s) {
     }
 }
 
-/* Adds this iterate to the history, over the oldest. */
-LG_VECTORISED static void remember(const lg_grouped *g, lg_solution *s, int64_t age) {
+LG_VECTORISED static void remember(const lg_grouped *g, lg_solution *s) {
     const lg_resolvent *r = &g->resolvent;
     const double *solved = lg_column(g->first, s->place);
-    double *image = image_of(g, s, age), *residual = residual_of(g, s, age);
+    double *image = lg_next_image(&s->history), *residual = lg_next_residual(&s->history);
     for (int64_t at = 0; at < g->size; at += g->cells.units) {
 #pragma omp simd
         for (int64_t i = at; i < at + g->cells.units; i++) {
@@ -87,84 +78,23 @@ LG_VECTORISED static void remember(const lg_grouped *g, lg_solution *s, int64_t 
             residual[i] = r->roots[i - at] * step;
         }
     }
-    for (int64_t other = 0; other < lg_imin(s->known + 1, LG_MEMORY); other++) {
-        const double *earlier = residual_of(g, s, other);
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (int64_t i = 0; i < g->size; i++) {
-            sum += residual[i] * earlier[i];
-        }
-        s->products[age][other] = s->products[other][age] = sum;
-    }
-}
-
-/* The shares, which add up to 1, of the blend with the least residual. */
-static bool find_shares(const lg_solution *s, int64_t count, double *shares) {
-    double m[LG_MEMORY][LG_MEMORY], total = 0;
-    memcpy(m, s->products, sizeof m);
-    for (int64_t i = 0; i < count; i++) {
-        m[i][i] *= 1 + DAMPING;
-        shares[i] = 1;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        for (int64_t j = 0; j < count; j++) {
-            const double factor = j == i ? 0 : m[j][i] / m[i][i];
-            for (int64_t k = i; k < count; k++) {
-                m[j][k] -= factor * m[i][k];
-            }
-            shares[j] -= factor * shares[i];
-        }
-    }
-    for (int64_t i = 0; i < count; i++) {
-        total += shares[i] /= m[i][i];
-    }
-    for (int64_t i = 0; i < count; i++) {
-        shares[i] /= total;
-    }
-    return isfinite(total) && total > 0;
-}
-
-/* As differences from one image, since the shares can be large. */
-LG_VECTORISED static void blend(const lg_grouped *g, lg_solution *s, int64_t age, int64_t count) {
-    double shares[LG_MEMORY] = {0};
-    const double *images[LG_MEMORY], *last = image_of(g, s, age);
-    const bool blends = count > 1 && find_shares(s, count, shares);
-    for (int64_t k = 0; k < LG_MEMORY; k++) {
-        images[k] = blends && k < count ? image_of(g, s, k) : last;
-        shares[k] = blends ? shares[k] : 0;
-    }
-#pragma omp simd
-    for (int64_t i = 0; i < g->size; i++) {
-        double change = 0;
-#pragma GCC unroll 8
-        for (int64_t k = 0; k < LG_MEMORY; k++) {
-            change += shares[k] * (images[k][i] - last[i]);
-        }
-        s->z[i] = last[i] + change;
-    }
 }
 
 static void advance(const lg_grouped *g, lg_solution *s) {
-    const int64_t age = s->known % LG_MEMORY;
-    remember(g, s, age);
-    const double squares = s->products[age][age];
+    const bool is_resumed = s->history.known > 0;
+    const double accepted = s->history.accepted;
+    remember(g, s);
+    const double squares = lg_extrapolate(&s->history, RISE, s->z);
     if (s->steps++ == 0) {
-        const double own = (s->known > 0 ? s->accepted : squares) * pow(s->wanted, 2);
+        const double own = (is_resumed ? accepted : squares) * pow(s->wanted, 2);
         const double usual = pow(s->wanted * s->error * s->lambda / g->sensitivity, 2);
-        s->wanted = MARGIN * (s->known > 0 || g->sensitivity == 0 ? own : lg_min(squares, usual));
-    }
-    if (s->known > 1 && !(squares <= RISE * s->accepted)) {
-        blend(g, s, (s->known - 1) % LG_MEMORY, 1);
-        s->known = 0;
-    } else {
-        s->accepted = squares;
-        blend(g, s, age, lg_imin(++s->known, LG_MEMORY));
+        s->wanted = MARGIN * (is_resumed || g->sensitivity == 0 ? own : lg_min(squares, usual));
     }
     take_prox(g, s);
 }
 
 static bool goes_on(const lg_solution *s) {
-    return !s->is_done && !s->is_polishing && (s->steps == 0 || !(s->accepted < s->wanted));
+    return lg_is_splitting(s) && (s->steps == 0 || !(s->history.accepted < s->wanted));
 }
 
 bool lg_split(lg_grouped *g) {

@@ -274,6 +274,7 @@ static bool solve_model(lg_newton *n, lg_points *points, bool certifies) {
                             .is_rough = points->target > tol || (has_groups && !certifies),
                             .is_guess = !certifies && points->standings->steps == 0,
                             points->bends,
+                            .is_answer = is_whole && points->target <= tol,
                             .has_bends = certifies && points->bends.data};
     points->bends.data = certifies ? NULL : points->bends.data;
     lg_enter_phase(n->job, LASSOGRID_PHASE_SOLVE);
