@@ -427,6 +427,28 @@ Test(groups, columns_of_very_different_scales_need_no_standardising) {
     }
 }
 
+/* So many are active that the factor is one of the rows. Two columns are twins. */
+Test(groups, are_optimal_where_their_features_far_outnumber_the_rows) {
+    enum { ROWS = 12, WIDE = 60 };
+    if (on_cuda()) {
+        cr_skip_test("only the CPU reweighs");
+    }
+    FOR_EACH_GROUPED(model) {
+        drawn d = draw_model(model, 0, ROWS, WIDE);
+        int64_t labels[WIDE];
+        for (int j = 0; j < WIDE; j++) {
+            labels[j] = j / 10;
+        }
+        memcpy(column_of(&d.p.x, WIDE - 1), column_of(&d.p.x, 0), ROWS * sizeof(double));
+        d.p.options.feature_groups = d.p.options.joint ? NULL : labels;
+        d.p.options.l1_ratio = model % 2 ? 1 : 0.5;
+        d.p.options.tol = 1e-8;
+        d.p.options.min_ratio = 0.05;
+        lassogrid_result_free(solve_optimally(&d.p, 2, d.label));
+        free_drawn(&d);
+    }
+}
+
 /* The first group has more columns than X has rows, or they are all the levels of a factor. */
 Test(groups, need_not_have_full_rank) {
     enum { ROWS = 20, WIDE = 30 };

@@ -162,6 +162,24 @@ static void finish_intercepts(const lg_newton *n, const double *w, double *inter
     }
 }
 
+/* Centring a group's classes lowers its penalty. The table is in the user's units by now. */
+static double centred_objective(const lg_newton *n, const lg_standing *s, lg_matrix table,
+                                double norm) {
+    const lg_problem *problem = n->problem;
+    const double before = s->measures.l1 + 0.5 * s->measures.ridge;
+    double after =
+        norm * problem->options->l1_ratio * sqrt((double)problem->rows) / problem->y_norm;
+    for (int64_t k = 0; lg_has_ridge(problem) && k < table.cols; k++) {
+        for (int64_t i = 0; i < table.rows; i++) {
+            const int32_t j = n->listed[i];
+            after +=
+                0.5 * problem->ridge[j] * pow(lg_column(table, k)[i] / problem->weight_unit[j], 2);
+        }
+    }
+    return before > 0 ? s->sums.loss + (s->objective - s->sums.loss) * after / before
+                      : s->objective;
+}
+
 bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
                        const lg_standing *s) {
     const lg_problem *problem = n->problem;
@@ -210,6 +228,8 @@ bool lg_add_newton_row(lg_newton *n, lassogrid_result *result, const double *w,
             s->measures.l1 / share * problem->y_norm / sqrt((double)problem->rows);
     } else if (n->set.has_groups) {
         lg_count_group_norms(n, result, row);
+        result->objective[row] = lg_max(0, centred_objective(n, s, table, result->l1_norm[row])) *
+                                 problem->objective_unit;
     }
     result->most_nonzeros = lg_imax(result->most_nonzeros, lg_nonzeros_at(result, row));
     return true;

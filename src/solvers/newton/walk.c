@@ -330,7 +330,8 @@ bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambda
         count > 1 ? log(lambdas[0] / lambdas[count - 1]) / (double)(count - 1) : INFINITY;
     /* On a card, groups of a wide, dense X depend on a factor that serves several λ. */
     const bool needs_windows = n->set.has_groups && n->problem->rows < n->problem->cols &&
-                               lg_traits_of(n->problem->x).has_cheap_blocks && n->pool.backend->rates.has_own_memory;
+                               lg_traits_of(n->problem->x).has_cheap_blocks &&
+                               n->pool.backend->rates.has_own_memory;
     const bool leaps = fall > COARSE && !needs_windows;
     bool going = true;
     while (going && k.left > 0) {
