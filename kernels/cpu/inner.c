@@ -40,7 +40,7 @@ typedef struct {
     const double *later; /* a column to fetch meanwhile */
 } tile;
 
-LG_INLINE void add_rows(const tile *t, int64_t row, const double *mask, vector sums[TILE]) {
+LG_INLINE void add_rows(const tile *t, int across, int64_t row, const double *mask, vector sums[TILE]) {
     vector a[DOWN];
     __builtin_prefetch(t->later + row, 0, 2);
     UNROLLED for (int i = 0; i < DOWN; i++) {
@@ -52,23 +52,23 @@ LG_INLINE void add_rows(const tile *t, int64_t row, const double *mask, vector s
             a[i] *= load(mask);
         }
     }
-    UNROLLED for (int j = 0; j < ACROSS; j++) {
+    UNROLLED for (int j = 0; j < across; j++) {
         const vector b = in_register(load(t->b[j] + row));
         UNROLLED for (int i = 0; i < DOWN; i++) { sums[j * DOWN + i] += a[i] * b; }
     }
 }
 
 /* The last vector overlaps the one before, and the rows that it repeats are masked. */
-LG_INLINE void multiply_tile(const tile *t, int64_t depth, double products[TILE]) {
+LG_INLINE void multiply_tile(const tile *t, int across, int64_t depth, double products[TILE]) {
     vector sums[TILE] = {{0}};
     int64_t row = 0;
     for (; row + LANES <= depth; row += LANES) {
-        add_rows(t, row, NULL, sums);
+        add_rows(t, across, row, NULL, sums);
     }
     if (row < depth) {
-        add_rows(t, depth - LANES, last_lanes(depth - row), sums);
+        add_rows(t, across, depth - LANES, last_lanes(depth - row), sums);
     }
-    UNROLLED for (int i = 0; i < TILE; i += 4) { sum_four(sums + i, products + i); }
+    UNROLLED for (int i = 0; i < DOWN * across; i += 4) { sum_four(sums + i, products + i); }
 }
 
 /* Columns that are still to be fetched, one in every few tiles so that memory keeps up. */
@@ -100,7 +100,13 @@ __attribute__((noinline)) static void add_strip(lg_matrix c, double alpha, lg_ma
             __builtin_prefetch(lg_column(c, j) + top + DOWN - 1);
         }
         double products[TILE];
-        multiply_tile(&t, b.rows, products);
+        if (DOWN % 2 == 0 && c.cols <= 2) {
+            multiply_tile(&t, 2, b.rows, products);
+        } else if (c.cols <= 4) {
+            multiply_tile(&t, 4, b.rows, products);
+        } else {
+            multiply_tile(&t, ACROSS, b.rows, products);
+        }
         for (int64_t j = 0; j < c.cols; j++) {
             double *restrict to = lg_column(c, j) + top;
             const int64_t count = lg_imin(c.rows, j + below + 1) - top;
@@ -155,8 +161,9 @@ void LG_ISA(lg_inner)(lg_matrix c, double alpha, lg_matrix a, lg_matrix b, int64
         const int64_t height = BLOCK / lg_imax(rows.count, LANES) / DOWN * DOWN;
         for (int64_t top = 0; top < c.rows; top += height) {
             const lg_matrix some = lg_part(a, rows.first, top, rows.count, 0);
-            for (int64_t left = 0; left < c.cols; left += ACROSS) {
-                const int64_t width = lg_imin(ACROSS, c.cols - left);
+            for (int64_t left = 0, width = 0; left < c.cols; left += width) {
+                const int64_t rest = c.cols - left; /* two strips of 4 beat one of 6 and one of 2 */
+                width = rest > ACROSS && rest <= 8 ? 4 : lg_imin(ACROSS, rest);
                 const int64_t bottom = lg_imin(lg_imin(top + height, c.rows), left + width + below);
                 add_strip(lg_part(c, top, left, bottom - top, width), alpha, some,
 

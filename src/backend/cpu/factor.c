@@ -5,6 +5,7 @@
 
 /* Columns that one thread factors, before the team takes them out of the rest. */
 enum { CORNER = 192 };
+enum { SHARED_ROWS = 512 }; /* of a factor, whose quarter is worth sharing out */
 
 static int64_t factor_corner(lg_backend *backend, lg_matrix a, double min_pivot) {
     const int64_t factored = lg_host_cholesky(a);
@@ -58,7 +59,30 @@ static void solve_part(void *job, int part, int parts) {
     }
 }
 
+/* Few columns neither fill a panel nor can be shared out, unlike the products beside the diagonal. */
+static void solve_by_halves(lg_backend *backend, lg_matrix factor, bool transposed, lg_matrix b) {
+    const int64_t half = lg_round_up(b.rows / 2, 8), rest = b.rows - half;
+    const lg_matrix top = lg_rows(b, 0, half), bottom = lg_rows(b, half, rest);
+    const lg_matrix first = lg_part(factor, 0, 0, half, half);
+    const lg_matrix beside = lg_part(factor, 0, half, half, rest);
+    const lg_matrix corner = lg_part(factor, half, half, rest, rest);
+    if (transposed) {
+        lg_cpu_solve(backend, first, true, top);
+        lg_cpu_subtract_inner(backend, bottom, beside, top);
+        lg_cpu_solve(backend, corner, true, bottom);
+    } else {
+        lg_cpu_solve(backend, corner, false, bottom);
+        lg_cpu_subtract_product(backend, top, beside, NULL, bottom);
+        lg_cpu_solve(backend, first, false, top);
+    }
+}
+
 void lg_cpu_solve(lg_backend *backend, lg_matrix factor, bool transposed, lg_matrix b) {
+    const bool is_shared = backend->config.threads > 1 && b.rows > SHARED_ROWS;
+    if (b.cols <= (is_shared ? LG_GROUP : LG_GROUP / 2) && b.rows > CORNER && lg_healthy(backend)) {
+        solve_by_halves(backend, factor, transposed, b);
+        return;
+    }
     lg_cpu *cpu = lg_cpu_of(backend);
     const double flops = (double)b.rows * (double)b.rows * (double)b.cols;
     const int64_t lanes = cpu->kernels->lanes;
