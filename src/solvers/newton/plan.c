@@ -9,7 +9,7 @@ static const double AIM = 0.1; /* the blends' gap, over tol */
 /* A variable joins if it is forecast to come within this share of its penalty, for each unit of
  * span. */
 static const double MARGIN = 0.05, GROUP_MARGIN = 0.02;
-static const double STAGE = 1.4; /* the shortest fall on the way to a lone λ */
+static const double STAGE = 1.4, GROUP_STAGE = 0.7; /* the shortest fall on the way to a lone λ */
 enum {
     FEW_VIOLATORS = 32,
     ROWS_EACH = 25
@@ -148,7 +148,9 @@ static const double *tighten_at(lg_newton *n, double lambda) {
 double lg_plan_stage(lg_newton *n, double lambda) {
     const double *tightness = tighten_at(n, lambda);
     const double fall = tightness ? log(n->now.lambda / lambda) : 0;
-    const int stages = (int)ceil(fall / STAGE);
+    const int stages = (int)ceil(
+        fall /
+        (n->set.has_groups && lg_traits_of(n->problem->x).has_cheap_blocks ? GROUP_STAGE : STAGE));
     const int64_t most = lg_imin(lg_most_admitted(n), FEW_VIOLATORS + n->problem->rows / ROWS_EACH);
     double ratio = 1;
     for (int left = stages; left > 1; left--, ratio *= exp(fall / stages)) {

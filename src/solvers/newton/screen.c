@@ -122,7 +122,9 @@ int64_t lg_most_admitted(const lg_newton *n) {
     }
     const int64_t growth =
         (lg_bears_many(&n->model) ? 4 : 2) * members * active / lg_imax(1, w.rows);
-    const int64_t by_pass = (int64_t)sqrt(PASS_SHARE * (double)n->problem->cols);
+    const int64_t by_pass = n->set.has_groups && !lg_bears_many(&n->model)
+                                ? 0
+                                : (int64_t)sqrt(PASS_SHARE * (double)n->problem->cols);
     return lg_imax(lg_imax(FEWEST_ADMITTED, by_pass), lg_imax(members / 2, growth));
 }
 
