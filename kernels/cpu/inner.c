@@ -40,7 +40,8 @@ typedef struct {
     const double *later; /* a column to fetch meanwhile */
 } tile;
 
-LG_INLINE void add_rows(const tile *t, int across, int64_t row, const double *mask, vector sums[TILE]) {
+LG_INLINE void add_rows(const tile *t, int across, int64_t row, const double *mask,
+                        vector sums[TILE]) {
     vector a[DOWN];
     __builtin_prefetch(t->later + row, 0, 2);
     UNROLLED for (int i = 0; i < DOWN; i++) {

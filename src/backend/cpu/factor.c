@@ -59,7 +59,8 @@ static void solve_part(void *job, int part, int parts) {
     }
 }
 
-/* Few columns neither fill a panel nor can be shared out, unlike the products beside the diagonal. */
+/* Few columns neither fill a panel nor can be shared out, unlike the products beside the diagonal.
+ */
 static void solve_by_halves(lg_backend *backend, lg_matrix factor, bool transposed, lg_matrix b) {
     const int64_t half = lg_round_up(b.rows / 2, 8), rest = b.rows - half;
     const lg_matrix top = lg_rows(b, 0, half), bottom = lg_rows(b, half, rest);

@@ -146,7 +146,7 @@ bool lg_fetch_operand(lg_grouped *g, int which);
 /* resolvent.c. Opening it leaves `by_cell` to be set, and factoring returns whether that worked. */
 lg_resolvent_route lg_resolvent_route_of(const lg_grouped *g);
 bool lg_open_resolvent(lg_grouped *g);
-bool lg_factor_resolvent(lg_grouped *g, double drift);
+bool lg_factor_resolvent(lg_grouped *g);
 /* Both, for the splitting. Λ is about the penalty's curvature at this solution. */
 bool lg_make_resolvent(lg_grouped *g, const lg_solution *s);
 /* first = (H + Λ)⁻¹·first. By steps, `second` is an estimate of that, which this improves. */

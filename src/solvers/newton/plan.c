@@ -8,7 +8,7 @@ static const double ITERATED = 6, SCREENED = 0.2;
 static const double AIM = 0.1; /* the blends' gap, over tol */
 /* A variable joins if it is forecast to come within this share of its penalty, for each unit of
  * span. */
-static const double MARGIN = 0.05, GROUP_MARGIN = 0.02;
+static const double MARGIN = 0.05, GROUP_MARGIN = 0.02, REWEIGHTING_MARGIN = 0.08;
 static const double STAGE = 1.4, GROUP_STAGE = 0.7; /* the shortest fall on the way to a lone λ */
 enum {
     FEW_VIOLATORS = 32,
@@ -101,6 +101,14 @@ static void drop_idle(lg_newton *n, const double *tightness, double likely) {
     lg_thin_variables(&n->set, n->marks);
 }
 
+/* Idle groups slow the splitting. Reweighting bears them, and a late one costs it a new factor. */
+static double margin_of(const lg_newton *n) {
+    enum { LARGE_FACTOR = 250 };
+    const lg_grouped *g = &n->model.grouped;
+    const bool is_dear = g->reweighting.lambda > 0 && g->resolvent.factor.rows > LARGE_FACTOR;
+    return !n->set.has_groups ? MARGIN : is_dear ? REWEIGHTING_MARGIN : GROUP_MARGIN;
+}
+
 bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t count) {
     n->model.bears_many = lg_bears_many(&n->model) && !plan->is_narrow;
     const int64_t most = most_entrants(n);
@@ -115,8 +123,7 @@ bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t cou
         plan->span = lg_max(LEAST_SPAN, 0.6 * lg_min(plan->span, lg_planned_span(plan)));
         place_anchors(plan, n, grid, count);
     }
-    const double likely =
-        1 - (n->set.has_groups ? GROUP_MARGIN : MARGIN) * lg_min(1, 0.1 + lg_planned_span(plan));
+    const double likely = 1 - margin_of(n) * lg_min(1, 0.1 + lg_planned_span(plan));
     if (plan->is_fresh) {
         drop_idle(n, tightness, likely);
     }

@@ -23,7 +23,10 @@ static bool can_factor_rows(const lg_variables *set) {
 
 bool lg_prefers_rows(const lg_variables *set) {
     const double rows = (double)set->problem->rows, units = (double)lg_count_units(set);
-    return 2 * lg_member_entries(set) + rows * rows < units * units && can_factor_rows(set);
+    /* The host's factors of the members outweigh their products. */
+    const double weight = set->pool.backend->rates.has_own_memory ? 1 : 1.6;
+    return 2 * lg_member_entries(set) + rows * rows < weight * units * units &&
+           can_factor_rows(set);
 }
 
 lg_resolvent_route lg_resolvent_route_of(const lg_grouped *g) {
@@ -76,7 +79,7 @@ static bool factor_members(lg_grouped *g) {
 
 /* A cell keeps the Λ that the sums have for it, up to one factor for all, if that is near its own.
  * Returns that factor of the sums. */
-static double keep_metric(const lg_grouped *g, double drift) {
+static double keep_metric(const lg_grouped *g) {
     const lg_resolvent *r = &g->resolvent;
     double total = 0, weight = 0, factor = 1;
     for (int pass = 0; pass < 2; pass++) {
@@ -86,7 +89,7 @@ static double keep_metric(const lg_grouped *g, double drift) {
             if (pass == 0 && isnormal(ratio) && !lg_is_free(&g->cells.cells[i])) {
                 total += log(ratio);
                 weight++;
-            } else if (pass == 1 && ratio < drift && ratio > 1 / drift &&
+            } else if (pass == 1 && ratio < DRIFT && ratio > 1 / DRIFT &&
                        !(g->shifts && g->shifts[u] > 0)) {
                 r->by_cell[i] /= ratio;
             }
@@ -118,7 +121,7 @@ static lg_selection list_changes(const lg_grouped *g, double factor, double sign
 }
 
 /* Brings Z·Λ⁻¹·Zᵀ up to date on the host, and leaves a copy in `out`. */
-static bool sum_rows(lg_grouped *g, double drift, lg_matrix out, double *room) {
+static bool sum_rows(lg_grouped *g, lg_matrix out, double *room) {
     lg_resolvent *r = &g->resolvent;
     const int64_t cols = g->set->problem->cols, size = out.rows * out.rows;
     const bool is_new = !r->summed;
@@ -128,7 +131,7 @@ static bool sum_rows(lg_grouped *g, double drift, lg_matrix out, double *room) {
     }
     memset(r->summed, 0, is_new ? (size_t)cols * sizeof(double) : 0);
     const lg_matrix sums = lg_dense(r->summed + cols, out.rows, out.rows);
-    double factor = keep_metric(g, drift);
+    double factor = keep_metric(g);
     const int64_t changes =
         list_changes(g, factor, 1, room).count + list_changes(g, factor, -1, room).count;
     factor = 4 * changes < 3 * list_changes(g, 0, 1, room).count && !is_new ? factor : 0;
@@ -153,13 +156,13 @@ static bool sum_rows(lg_grouped *g, double drift, lg_matrix out, double *room) {
 }
 
 /* D⁻¹ + Z·Λ⁻¹·Zᵀ, for Woodbury's identity. */
-static bool factor_rows(lg_grouped *g, double drift) {
+static bool factor_rows(lg_grouped *g) {
     lg_resolvent *r = &g->resolvent;
     const lg_variables *set = g->set;
     const int64_t rows = set->problem->rows;
     double *room = lg_host_room(g->pool, &r->host_room, rows * rows + 2 * set->problem->cols, 8);
     const lg_matrix sums = lg_dense(room, rows, rows);
-    if (!room || !sum_rows(g, drift, sums, room + rows * rows)) {
+    if (!room || !sum_rows(g, sums, room + rows * rows)) {
         return false;
     }
     const double *roots = lg_roots_of(&set->loss->host_rows).data;
@@ -230,12 +233,11 @@ bool lg_open_resolvent(lg_grouped *g) {
     return true;
 }
 
-/* On the rows, a cell may keep a Λ that is within a factor of `drift` of its own. */
-bool lg_factor_resolvent(lg_grouped *g, double drift) {
+bool lg_factor_resolvent(lg_grouped *g) {
     const lg_resolvent *r = &g->resolvent;
     spread_metric(g);
     return r->route == LG_ON_SPARSE ? lg_make_sparse_factor(g->factored, r->inverses)
-           : r->route == LG_ON_ROWS ? factor_rows(g, drift)
+           : r->route == LG_ON_ROWS ? factor_rows(g)
                                     : r->route == LG_ON_MEMBERS && factor_members(g);
 }
 
@@ -257,7 +259,7 @@ bool lg_make_resolvent(lg_grouped *g, const lg_solution *s) {
         const double least = r->route == LG_ON_ROWS ? LEAST_BY_ROWS : LEAST_BY_MEMBERS;
         r->by_cell[i] = lg_max(least * cell->curvature, lg_min(own, most * cell->curvature));
     }
-    if (!lg_factor_resolvent(g, DRIFT)) {
+    if (!lg_factor_resolvent(g)) {
         measure_steps(g);
     }
     return lg_healthy(g->pool->backend);

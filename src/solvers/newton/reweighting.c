@@ -23,7 +23,6 @@ static const double DAMPING = 1e-9, OWN_DAMPING = 1e-4, TWIN_DAMPING = 1e-2, TWI
 static const double ROUNDING = 1e-15;
 static const double SMALL = 0.03; /* of λ: a length that so much would undo is not settled */
 static const double RATE = 0.3;   /* by which a step should multiply the squared residual */
-static const double DRIFT = 1.1;  /* a Λ within this factor of its own serves a cell */
 static const double RISE = 4;     /* of the squared residual, at which a step is dropped */
 static const double MARGIN = 1.2; /* between an estimate and the aim */
 static const double SPREAD = 3;   /* of the gradient that a dropped weight leaves, over its own */
@@ -104,7 +103,7 @@ static bool factor_at(lg_grouped *g, const lg_solution *s) {
         g->resolvent.by_cell[i] = lg_max(least * cell->curvature,
                                          lg_min(own, is_on_rows(g) ? own : MOST * cell->curvature));
     }
-    return lg_factor_resolvent(g, DRIFT);
+    return lg_factor_resolvent(g);
 }
 
 /* Each has norm 1, or is 0. Leaves their ‖v‖ in `units`. */

@@ -12,7 +12,7 @@ static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are w
 static const double BEYOND = 2.5, NEAR_BEYOND = 1.1;
 /* A grid that falls by more than the first, in log λ, is taken in leaps. Once one has overshot,
  * they divide λ by at most the second. */
-static const double COARSE = 1.2, SAFE_LEAP = 5;
+static const double COARSE = 1.2, GROUP_COARSE = 0.5, SAFE_LEAP = 5;
 enum { MOST_STEPS = 30 };
 /* The grid's λ are taken so many at once, or so many bytes of fits; on a card, so many times more.
  */
@@ -328,11 +328,11 @@ bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambda
     walk k = {n, result, lambdas, count, lg_first_plan(n->request->tol), isinf(n->now.lambda), 0};
     const double fall =
         count > 1 ? log(lambdas[0] / lambdas[count - 1]) / (double)(count - 1) : INFINITY;
+    const bool is_dense_grouped = n->set.has_groups && lg_traits_of(n->problem->x).has_cheap_blocks;
     /* On a card, groups of a wide, dense X depend on a factor that serves several λ. */
-    const bool needs_windows = n->set.has_groups && n->problem->rows < n->problem->cols &&
-                               lg_traits_of(n->problem->x).has_cheap_blocks &&
+    const bool needs_windows = is_dense_grouped && n->problem->rows < n->problem->cols &&
                                n->pool.backend->rates.has_own_memory;
-    const bool leaps = fall > COARSE && !needs_windows;
+    const bool leaps = fall > (is_dense_grouped ? GROUP_COARSE : COARSE) && !needs_windows;
     bool going = true;
     while (going && k.left > 0) {
         going = leaps ? leap(&k) : k.is_stuck ? solve_alone(&k, k.grid[0]) : take_window(&k);
