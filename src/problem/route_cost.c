@@ -12,6 +12,7 @@ enum { CACHED_ROWS = 20000 }; /* whose lanes stay near a core */
  * feature and for their number cubed. */
 static const double SWEEP_LINEAR = 5e-5, SWEEP_CUBIC = 2e-11, ELASTIC_SWEEP = 1.5;
 static const double SPARSE_SWEEP[] = {1.2e-5, 1e-8, 1.8e-11}; /* by powers, from the first */
+static const double TALL_SWEEP = 0.6;                         /* as few features leave */
 static const double SPARSE_ENTRY = 1e-9, LANE_ENTRY = 1.3e-9, LANE_COLUMN = 1.5e-8;
 static const double DENSE_ENTRY = 2e-10, DENSE_LANE_ENTRY = 6e-10;
 static const double CHECK_LINE = 2e-9; /* for each λ, and each row or column of X */
@@ -125,6 +126,7 @@ static double sweep_seconds(const lg_problem *problem, double active) {
     const double passes = 2 * log2(1 + active / 100) * lg_check_seconds(problem, LANES);
     return gram + passes +
            (lg_has_ridge(problem) ? ELASTIC_SWEEP : 1) *
+               (is_sparse(problem) && problem->cols <= problem->rows ? TALL_SWEEP : 1) *
                (is_sparse(problem)
                     ? active *
                           (SPARSE_SWEEP[0] + active * (SPARSE_SWEEP[1] + active * SPARSE_SWEEP[2]))
@@ -145,7 +147,7 @@ static double descent_seconds(const lg_problem *problem, double active, int64_t 
     const double pass = lg_descent_pass_seconds(problem, working * column_entries(problem),
                                                 (int64_t)working, batch > 1 ? LANES : 1);
     return (CHECKS * lg_check_seconds(problem, batch) + (by_dual ? DUAL_PASSES : PASSES) * pass) *
-           (double)count / (double)batch;
+           (count < left ? (double)count / (double)batch : ceil((double)count / (double)batch));
 }
 
 /* Whether descent is the cheaper as far as the λ `to`, and at least for the next of the grid. */

@@ -47,7 +47,8 @@ typedef struct {
     lg_columns32 z;
     bool is_packed; /* z has this working set */
     lg_correction blocks[LG_MOST_BLOCKS];
-    double seconds; /* spent so far, at nominal rates */
+    double most_seconds; /* that the batch may still take, if the sweep is not to be the cheaper */
+    double seconds;      /* spent so far, at nominal rates */
 
     lg_buffer feature_room, w_rooms[2], gradient_room, whole_room, residual_rooms[2], score_room;
     lg_buffer term_room, scratch_room, ridge_room, equal_room, leader_room, by_column_room,

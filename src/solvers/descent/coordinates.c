@@ -2,7 +2,7 @@
  * their steps, and each lane goes as far that way as lowers its objective. */
 #include "solvers/descent/correction.h"
 
-enum { MEMORY = LG_SPARE_BY_COLUMN, SHARES = 4 };
+enum { MEMORY = LG_SPARE_BY_COLUMN - 1, SHARES = 4, SLIDING_PASSES = 2 * MEMORY };
 /* A step is the relaxation over the curvature. That adapts by at most this much in a cycle, as the
  * squared difference of the last two steps is a small or a large share of the last. */
 static const float ADAPTING = 0.15F;
@@ -12,7 +12,9 @@ static const float ROUNDING = 3e-6F;
 /* Columns do not wait for each other's changes to the centring, until their squared means add up to
  * this. */
 static const float MOST_HIDDEN = 0.02F;
-static const double DAMPING = 1e-6; /* of the steps' Gram matrix, for its rounding */
+static const double LONGEST_LEAP = 1e12; /* in steps */
+static const float LONGEST_SLIDE = 4;    /* over the way so far */
+static const double DAMPING = 1e-6;      /* of the steps' Gram matrix, for its rounding */
 
 typedef struct {
     float step[LG_LANES], delta[LG_LANES]; /* squared norms */
@@ -113,8 +115,12 @@ static void blend_lane(float gram[MEMORY][MEMORY][LG_LANES], int lane,
         }
         fit[i] /= lower[i][i];
     }
+    bool is_sound = true; /* tiny steps underflow */
+    for (int i = 0; i < MEMORY - 1; i++) {
+        is_sound = is_sound && fabs(fit[i]) < LONGEST_LEAP;
+    }
     for (int i = 1; i < MEMORY; i++) {
-        multiples[i][lane] = fabs(fit[0]) < FLT_MAX ? (float)-fit[i - 1] : 0;
+        multiples[i][lane] = is_sound ? (float)-fit[i - 1] : 0;
     }
 }
 
@@ -175,16 +181,12 @@ static void adapt_relaxation(lg_correction *c, unsigned open,
     c->relaxation = below(above(c->relaxation + ADAPTING * votes / lanes, 1), c->most_relaxation);
 }
 
-LG_INLINE void extrapolate(lg_correction *c, unsigned open, int width, bool bounded) {
-    float gram[MEMORY][MEMORY][LG_LANES], multiples[MEMORY][LG_LANES];
-    float rise[SHARES][LG_LANES] = {{0}}, slope[LG_LANES], bend[LG_LANES], shares[LG_LANES];
+/* Each lane takes the best of some shares of this blend of the steps. */
+LG_INLINE void leap(lg_correction *c, float multiples[MEMORY][LG_LANES], float *shares, int width,
+                    bool bounded) {
+    float rise[SHARES][LG_LANES] = {{0}}, slope[LG_LANES], bend[LG_LANES];
     const int64_t rows = lg_lane_rows(c->z->rows);
     float *fit = c->by_row + rows * width;
-    multiply_steps(c, gram, width);
-    adapt_relaxation(c, open, gram);
-    for (int k = 0; k < width; k++) {
-        blend_lane(gram, k, multiples);
-    }
     plan_leap(c, multiples, rise, width, bounded);
     lg_lanes_fit(c->z, c->by_column, fit, width);
     lg_lanes_inner(c->z, fit, c->by_row, slope, width);
@@ -197,6 +199,18 @@ LG_INLINE void extrapolate(lg_correction *c, unsigned open, int width, bool boun
             least = below(change, least);
         }
     }
+    add_shares(c->delta, c->by_column, shares, c->z->count, width);
+    add_shares(c->by_row, fit, shares, rows, width);
+}
+
+LG_INLINE void extrapolate(lg_correction *c, unsigned open, int width, bool bounded) {
+    float gram[MEMORY][MEMORY][LG_LANES], multiples[MEMORY][LG_LANES], shares[LG_LANES];
+    multiply_steps(c, gram, width);
+    adapt_relaxation(c, open, gram);
+    for (int k = 0; k < width; k++) {
+        blend_lane(gram, k, multiples);
+    }
+    leap(c, multiples, shares, width, bounded);
     for (int k = 0; k < width; k++) {
         c->unseen[0][k] = c->unseen[MEMORY][k];
         for (int i = 1; i < MEMORY && shares[k] > 0; i++) {
@@ -204,8 +218,19 @@ LG_INLINE void extrapolate(lg_correction *c, unsigned open, int width, bool boun
                 shares[k] * multiples[i][k] * (c->unseen[i + 1][k] - c->unseen[i][k]);
         }
     }
-    add_shares(c->delta, c->by_column, shares, c->z->count, width);
-    add_shares(c->by_row, fit, shares, rows, width);
+}
+
+/* Among columns that are dependent, or nearly, weights slide a long way at a steady pace.
+ * Anderson's method sees too little of that, so this carries on the way that they have come since
+ * `mark`. */
+LG_INLINE void slide(lg_correction *c, const float *mark, int width, bool bounded) {
+    const int64_t length = c->z->count * width;
+    float multiples[MEMORY][LG_LANES] = {{0}}, shares[LG_LANES];
+    for (int64_t i = 0; i < length; i++) {
+        c->by_column[length + i] = c->delta[i] - mark[i];
+    }
+    LG_EACH_LANE(k, width) { multiples[1][k] = LONGEST_SLIDE; }
+    leap(c, multiples, shares, width, bounded);
 }
 
 /* Takes the lanes that have gained enough out of `open`, which has a bit for each. */
@@ -240,6 +265,12 @@ LG_INLINE void descend(lg_correction *c, int width, bool bounded) {
         }
         if (turn == MEMORY - 1) {
             extrapolate(c, open, width, bounded);
+        }
+        float *mark = c->by_column + MEMORY * length;
+        if (c->passes == SLIDING_PASSES) {
+            memcpy(mark, c->delta, (size_t)length * sizeof *mark);
+        } else if (c->passes % SLIDING_PASSES == 0) {
+            slide(c, mark, width, bounded);
         }
     }
 }

@@ -3,8 +3,8 @@
 
 #include "problem/route_cost.h"
 
-/* Ridge terms keep twins active together, and long steps set those swinging. */
-static const float FIRST_RELAXATION = 1.15F, MOST_RELAXATION = 1.8F, MOST_WITH_RIDGE = 1.2F;
+/* Long steps set near twins swinging, and ridge terms keep more of those active together. */
+static const float FIRST_RELAXATION = 1.15F, MOST_RELAXATION = 1.35F, MOST_WITH_RIDGE = 1.2F;
 
 /* Lanes past the block's end repeat its last λ. */
 LG_INLINE void state_terms(const lg_descent *d, const lg_correction *c, lg_range own, int width) {

@@ -11,7 +11,7 @@
 enum { LG_IF_POSITIVE, LG_IF_NEGATIVE, LG_TO_ZERO, LG_TO_LOWER, LG_TO_UPPER, LG_BOUNDED_LINES };
 
 /* Vectors of lanes that a method may use as it likes, by column and by row. */
-enum { LG_SPARE_BY_COLUMN = 8, LG_SPARE_BY_ROW = 4 };
+enum { LG_SPARE_BY_COLUMN = 9, LG_SPARE_BY_ROW = 4 };
 
 typedef struct {
     const lg_columns32 *z;

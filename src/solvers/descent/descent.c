@@ -21,7 +21,9 @@ enum { ROUGH_PASSES = 12, TRIAL_PASSES = 24, MOST_PASSES = 128, MOST_STALLS = 4 
 static const double WIDEST = 5;
 /* Within this factor, the path is nearly a line. */
 static const double STRAIGHT = 1.25;
-static const double LEAST_PROGRESS = 1e-3;
+static const double LEAST_PROGRESS = 1e-3, CROWDED = 0.85;
+/* Stalls often end abruptly, so a batch is not given up for more passes than this times its own. */
+static const double MOST_GROWTH = 4;
 /* A sparse factor is looked for again once it could be so many times as large. */
 static const double RETRY = 10;
 /* A gradient this near its penalty, as a share of it, is tied. */
@@ -78,7 +80,15 @@ static bool improve(lg_descent *d, const double *gains, double distance, bool is
         d->refused_work = plan.factor_work;
     }
     if (plan.is_direct) {
-        return lg_solve_directly(d, is_rough);
+        /* Near the rows, the homotopy changes the support far more often than a sweep would. */
+        const bool is_crowded = !lg_has_ridge(problem) &&
+                                d->points[0].measures.nonzeros > CROWDED * (double)problem->rows;
+        return !is_crowded && lg_solve_directly(d, is_rough);
+    }
+    const double pass =
+        lg_descent_pass_seconds(problem, d->z.entries, d->z.count, d->count > 1 ? LG_LANES : 1);
+    if (!is_rough && lg_min(likely, MOST_GROWTH * (double)passes) * pass > d->most_seconds) {
+        return false;
     }
     const int64_t trial = (int64_t)TRIAL_PASSES * (d->count > 1 ? 2 : 1);
     const int64_t most = is_rough ? ROUGH_PASSES : lg_imin(lg_imax(trial, passes), MOST_PASSES);
@@ -219,6 +229,9 @@ bool lg_descend_path(lg_job *job, const lg_request *request, lassogrid_result *r
         plan_batch(&d, count - done, active);
         const double before = d.seconds;
         extrapolate(&d);
+        d.most_seconds = d.count == 1 ? INFINITY
+                                      : lg_most_sweep_seconds(d.problem, active) * (double)d.count /
+                                            (double)(count - done);
         going = solve_batch(&d, request->tol) &&
                 !(is_cold && d.count == 1 && lg_is_few((int64_t)d.points[0].measures.nonzeros) &&
                   has_tie(&d)) &&

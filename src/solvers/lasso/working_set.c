@@ -132,9 +132,9 @@ LG_VECTORISED static bool should_take_all(const lg_sweep *sweep, double horizon)
     const demand d = lg_is_general(sweep->problem) ? count_as(sweep, horizon, true)
                                                    : count_as(sweep, horizon, false);
     /* The Gram matrix of a sparse X is dear, and another method may yet take the path over. */
-    const bool may_leave =
-        sweep->problem->copy.start && sweep->handover->least_active < INT64_MAX &&
-        sweep->at.point.measures.nonzeros < (double)sweep->handover->least_active;
+    const bool may_leave = sweep->problem->copy.start &&
+                           sweep->handover->least_active < INT64_MAX &&
+                           lg_is_few((int64_t)sweep->at.point.measures.nonzeros);
     return lg_take_all_features(&sweep->backend->rates, &sweep->size, d.working,
                                 may_leave ? 0 : d.likely, sweep->windows);
 }
