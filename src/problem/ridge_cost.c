@@ -45,6 +45,10 @@ static double step_on_data(const lg_rates *rates, const lg_ridge_size *size, dou
     return fuses ? lambdas * pass_seconds(rates, size, 2) : 2 * pass_seconds(rates, size, lambdas);
 }
 
+double lg_ridge_gradient_seconds(const lg_rates *rates, const lg_ridge_size *size) {
+    return 2 * pass_seconds(rates, size, 1);
+}
+
 bool lg_ridge_steps_on_gram(const lg_rates *rates, const lg_ridge_size *size) {
     return size->has_gram && size->cols <= size->rows &&
            product_seconds(rates, pow((double)size->cols, 2), 1) < step_on_data(rates, size, 1);
@@ -64,7 +68,10 @@ double lg_fewest_ridge_steps(const lg_ridge_size *size, double lambda) {
     const double side = side_of(size), shift = lg_min(lambda * side, LG_HUGE);
     const double root = sqrt(side / (double)lg_imax(size->rows, size->cols));
     const double condition = (pow(1 + root, 2) + shift) / (pow(1 - root, 2) + shift);
-    return lg_min(lg_min(side, WORTH_TRYING), 2 + DIGITS / log1p(2 / (sqrt(condition) - 1)));
+    /* A copy's rounding stirs the null space of a wide X. */
+    const double times = size->is_coarse && size->cols > size->rows ? 3 : 1;
+    return times *
+           lg_min(lg_min(side, WORTH_TRYING), 2 + DIGITS / log1p(2 / (sqrt(condition) - 1)));
 }
 
 static double forming_seconds(const lg_rates *rates, const lg_ridge_size *size) {
@@ -92,8 +99,12 @@ double lg_ridge_budget(const lg_rates *rates, const lg_ridge_size *size, int64_t
                              ? 2 * pass_seconds(rates, size, lg_min((double)lambdas, USUAL_NODES))
                              : 0;
     const double trifle = size->has_gram ? pass_seconds(rates, size, 1) : 0;
+    /* Making a copy costs about as much as a gradient, and so does correcting it. */
+    const double copy = size->is_coarse && !lg_ridge_steps_on_gram(rates, size)
+                            ? 2 * lg_ridge_gradient_seconds(rates, size)
+                            : 0;
     return (direct_seconds(rates, size, factors) - trifle - TRIFLING_SECONDS) / (double)targets -
-           check;
+           check - copy;
 }
 
 bool lg_ridge_factors_pay(lg_backend *backend, const lg_ridge_size *size, int64_t lambdas,

@@ -19,6 +19,9 @@ typedef struct {
 /* One step of conjugate gradients, for so many λ side by side. */
 double lg_ridge_step_seconds(const lg_rates *rates, const lg_ridge_size *size, int64_t lambdas);
 
+/* A gradient from X itself. */
+double lg_ridge_gradient_seconds(const lg_rates *rates, const lg_ridge_size *size);
+
 /* Whether steps cost less on the columns' Gram matrix, if it is there, than on X. */
 bool lg_ridge_steps_on_gram(const lg_rates *rates, const lg_ridge_size *size);
 

@@ -170,11 +170,12 @@ bool lg_leave_sweep(const lg_problem *problem, const lg_outlook *outlook) {
 
 bool lg_may_factor_ridge(const lg_problem *problem, int64_t count) {
     enum { FEW = 8, LONG_ROW = 6 };
-    /* Long rows with a sparse factor are a band's, on which Krylov methods take many steps. */
-    const bool is_like_band = problem->cols <= 2 * problem->rows &&
-                              lg_traits_of(problem->x).entries >= LONG_ROW * (double)problem->rows;
+    /* Long rows with a sparse factor are a band's, on which Krylov methods take many steps. A wide
+     * X's factor is dear, since every column is active. */
+    const bool is_like_band = lg_traits_of(problem->x).entries >= LONG_ROW * (double)problem->rows;
     return is_sparse(problem) && !problem->backend->rates.has_own_memory &&
            problem->targets->cols == 1 && problem->cols >= FEWEST_ACTIVE &&
+           problem->cols <= 2 * problem->rows &&
            count <= (is_like_band ? LG_MOST_SPARSE_FACTORS : FEW);
 }
 

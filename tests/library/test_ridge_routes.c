@@ -156,7 +156,7 @@ Test(ridge_routes, krylov_methods_take_every_option) {
 
 /* Its steps read a copy in 16 bits, whose own answer has a gap near 1e-9. */
 Test(ridge_routes, one_lambda_on_dense_data_is_corrected_against_x) {
-    enum { LONG = 701, SHORT = 419 };
+    enum { LONG = 1001, SHORT = 803 };
     if (on_cuda()) {
         cr_skip_test("a GPU decomposes so small a matrix");
     }
@@ -168,11 +168,14 @@ Test(ridge_routes, one_lambda_on_dense_data_is_corrected_against_x) {
     }
     for (int form = 0; form < 3; form++) {
         problem p = random_problem(CORRELATED, form ? LONG : SHORT, form ? SHORT : LONG, 4);
+        for (int64_t at = 0; form == 2 && at < LONG * SHORT; at++) { /* an outlying eigenvalue */
+            ((double *)p.x.data)[at] += sin((double)(at % LONG));
+        }
         p.options.l1_ratio = 0;
         p.options.weights = form == 1 ? weights : NULL;
         p.options.penalty_factor = form == 1 ? factors : NULL;
         p.options.threads = 1 + form / 2;
-        set_grid(&p, VALUES(2), 1);
+        set_grid(&p, VALUES(form ? 2 : 20), 1);
         cr_assert_gt(solve_and_judge(&p, p, 1e-13), 0, "form %d", form);
         free_problem(&p);
     }

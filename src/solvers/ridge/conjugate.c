@@ -13,6 +13,10 @@ enum { GROUP = 8 }; /* a product with more costs about as much for each */
  * the copy is too coarse, and the caller goes on without it. */
 static const double CLEARANCE = 10;
 enum { MOST_RENEWALS = 8 };
+/* The first directions hold any outlying eigenvalues, which the copy's rounding would bring back
+ * again and again. They are kept if the first one's curvature is so many times the usual. */
+static const double OUTLYING = 8;
+enum { MOST_KEPT = 32 };
 
 /* One λ's system and vectors. */
 typedef struct {
@@ -28,6 +32,7 @@ typedef struct {
     double drift_squares; /* in units of the copy's coarseness */
     bool is_stale;
     int renewals;
+    lg_matrix early; /* those directions, each above its image, with a curvature of 1 */
 } search;
 
 /* Judges the descent, and finds the next direction but not its image. */
@@ -67,11 +72,60 @@ static void add_drift(search *s, double length, double fit_squares) {
                         (double)ridge->all.problem->rows;
 }
 
-static void renew(search *s) {
-    lg_find_true_gradient(s->krylov, s->lambda, s->w, s->descent_image, s->descent);
-    for (int64_t j = 0; j < s->krylov->ridge->all.count; j++) {
-        s->descent[j] *= s->inverse[j];
+/* Takes out of a direction, and its image, their shares of the early ones. */
+static void conjugate_to_early(search *s, int64_t rows) {
+    const int64_t count = s->early.rows - rows;
+    const lg_matrix early = s->early;
+    double shares[MOST_KEPT] = {0}, *pull = lg_column(early, MOST_KEPT);
+    for (int64_t j = 0; j < count; j++) {
+        pull[j] = s->lambda * s->krylov->penalties[j] * s->direction[j];
     }
+    memcpy(pull + count, s->image, (size_t)rows * sizeof *pull);
+    lg_add_dots(shares, -1, early.data, early.rows, early.cols, early.ld, pull);
+    lg_add_mix(s->direction, 1, early.data, count, early.cols, early.ld, shares, 1);
+    lg_add_mix(s->image, 1, early.data + count, rows, early.cols, early.ld, shares, 1);
+    s->penalty = 0;
+    for (int64_t j = 0; j < count; j++) {
+        s->penalty += s->lambda * s->krylov->penalties[j] * s->direction[j] * s->direction[j];
+    }
+}
+
+static void keep_early(search *s, int64_t rows, double fit_squares) {
+    lg_krylov *krylov = s->krylov;
+    const int64_t count = krylov->ridge->all.count, length = count + rows;
+    const double usual =
+        lg_dot(count, s->direction, s->direction) * (1 + (double)count / (double)rows);
+    if (krylov->steps == 1 && fit_squares > OUTLYING * usual) {
+        double *room = lg_host_room(krylov->pool, &krylov->kept_room, (MOST_KEPT + 1) * length, 8);
+        s->early = lg_dense(room, length, 0);
+    }
+    if (s->early.data && s->early.cols < MOST_KEPT) {
+        double *own = lg_column(s->early, s->early.cols++);
+        memcpy(own, s->direction, (size_t)count * sizeof *own);
+        memcpy(own + count, s->image, (size_t)rows * sizeof *own);
+        lg_rescale(length, 1 / sqrt(fit_squares + s->penalty), own);
+    }
+}
+
+/* No later direction could mend what the true gradient has of the early ones, so it steps along
+ * those at once. */
+static void renew(search *s, int64_t rows) {
+    const int64_t count = s->krylov->ridge->all.count;
+    const lg_matrix early = s->early;
+    double shares[MOST_KEPT] = {0}, *move = early.data ? lg_column(early, MOST_KEPT) : NULL;
+    lg_find_true_gradient(s->krylov, s->lambda, s->w, s->descent_image, s->descent);
+    if (move) {
+        memset(move, 0, (size_t)early.rows * sizeof *move);
+        lg_add_dots(shares, 1, early.data, count, early.cols, early.ld, s->descent);
+        lg_add_mix(move, 1, early.data, count + rows, early.cols, early.ld, shares, 1);
+        lg_axpy(count, 1, move, s->w);
+    }
+    for (int64_t j = 0; j < count; j++) {
+        const double pull = move ? s->lambda * s->krylov->penalties[j] * move[j] : 0;
+        s->descent[j] = (s->descent[j] - pull) * s->inverse[j];
+    }
+    lg_add_product(s->krylov, move ? move + count : s->image, move ? -1 : 0, s->inverse, s->descent,
+                   s->descent_image);
     s->drift_squares = 0;
     s->renewals++;
 }
@@ -85,6 +139,9 @@ LG_VECTORISED static void take_step(search *s, int64_t image_length) {
     for (int64_t i = 0; i < image_length; i++) {
         image[i] = descent_image[i] + kept * image[i];
     }
+    if (s->early.data) {
+        conjugate_to_early(s, image_length);
+    }
     const double fit_squares = lg_fit_squares(s->krylov, direction, image);
     const double curvature = fit_squares + s->penalty;
     if (!(curvature > 0) || s->renewals > MOST_RENEWALS) { /* the gap will tell */
@@ -97,12 +154,15 @@ LG_VECTORISED static void take_step(search *s, int64_t image_length) {
         w[j] += length * direction[j];
         descent[j] -= pull * (inverse[j] * penalties[j]) * direction[j];
     }
-    if (s->is_stale) {
-        renew(s);
-    } else if (s->krylov->coarseness > 0) {
+    if (s->krylov->coarseness > 0) {
+        keep_early(s, image_length, fit_squares);
         add_drift(s, length, fit_squares);
     }
-    lg_add_product(s->krylov, image, s->is_stale ? 0 : -length, inverse, descent, s->descent_image);
+    if (s->is_stale) {
+        renew(s, image_length);
+    } else {
+        lg_add_product(s->krylov, image, -length, inverse, descent, s->descent_image);
+    }
     turn(s);
 }
 

@@ -106,6 +106,7 @@ void lg_find_true_gradient(lg_krylov *krylov, double lambda, double *w, double *
     for (int64_t j = 0; j < all.count; j++) {
         gradient[j] -= lambda * w[j] * krylov->penalties[j];
     }
+    krylov->spent += lg_ridge_gradient_seconds(&krylov->pool->backend->rates, &krylov->ridge->size);
 }
 
 /* No eigenvalue of K + λI is below λ, so u's relative error is at most residual/size. */

@@ -31,7 +31,8 @@ typedef struct {
     double began; /* what had been spent when the present method did */
     double least_excess;
     lg_milestone older, newer;
-    lg_buffer feature_room, vector_room, share_room, in_room, out_room, fit_room, zero_room;
+    lg_buffer feature_room, vector_room, share_room, in_room, out_room, fit_room, zero_room,
+        kept_room;
 } lg_krylov;
 
 /* Improves the staged weights w, given their gradients with the penalty's, which are lost. Returns

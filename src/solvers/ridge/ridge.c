@@ -166,11 +166,11 @@ static bool try_krylov(lg_ridge *copy, const lg_request *request, const lg_ridge
     const double step = lg_ridge_step_seconds(rates, &copy->size, 1);
     copy->has_fallback = can_decompose(ridge);
     copy->accuracy = lg_min(ACCURACY, 1e-2 * sqrt(request->tol));
-    copy->budget = copy->has_fallback ? lg_ridge_budget(rates, &ridge->size, options->n_lambdas,
+    copy->budget = copy->has_fallback ? lg_ridge_budget(rates, &copy->size, options->n_lambdas,
                                                         factors, ridge->sharers)
                                       : step * (double)options->max_iter;
     const bool is_hopeful = least >= ridge->least_lambda &&
-                            step * lg_fewest_ridge_steps(&ridge->size, least) < copy->budget;
+                            step * lg_fewest_ridge_steps(&copy->size, least) < copy->budget;
     return (is_hopeful || !copy->has_fallback) && lg_prepare_krylov(copy);
 }
 
