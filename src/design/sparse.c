@@ -179,10 +179,10 @@ static bool drop_entries(const lg_sparse *staged, const lg_backend_config *confi
     return true;
 }
 
-/* Whether the column's mean exceeds its standard deviation, so that centring it afterwards would
- * cancel more than one bit. Its entries then hold over half of the weight. */
-static bool is_far_from_zero(const lg_sparse *s, int64_t col, double largest_weight) {
-    if (2 * largest_weight * (double)lg_column_entries(s, col) < (double)s->rows) {
+/* Whether the column's mean has over this share of its squares. Its entries then hold over that
+ * share of the weight. */
+static bool is_far_from_zero(const lg_sparse *s, int64_t col, double largest_weight, double share) {
+    if (largest_weight * (double)lg_column_entries(s, col) < share * (double)s->rows) {
         return false;
     }
     double sum = 0, squares = 0;
@@ -191,7 +191,7 @@ static bool is_far_from_zero(const lg_sparse *s, int64_t col, double largest_wei
         sum += root * weighted;
         squares += weighted * weighted;
     }
-    return 2 * sum * sum > squares * (double)s->rows;
+    return sum * sum > share * squares * (double)s->rows;
 }
 
 /* Moves the columns, last first, to later starts. Those that grow gain a 0 in each weighted row. */
@@ -214,8 +214,9 @@ static void spread_columns(lg_sparse *s, const int64_t *start) {
     }
 }
 
-/* Gives the columns that are far from zero an entry in every weighted row. */
-static bool fill_columns(lg_sparse *s, int64_t weighted_rows, double largest_weight,
+/* Gives the columns that are far from zero an entry in every weighted row. Those would lose over a
+ * bit to centring afterwards; or, where only their deviation is wanted, over four of that. */
+static bool fill_columns(lg_sparse *s, int64_t weighted_rows, double largest_weight, bool centred,
                          lassogrid_error *error) {
     int64_t *start = lg_allocate(error, s->cols + 1, sizeof *start);
     if (!start) {
@@ -223,7 +224,7 @@ static bool fill_columns(lg_sparse *s, int64_t weighted_rows, double largest_wei
     }
     start[0] = 0;
     for (int64_t j = 0; j < s->cols; j++) {
-        const bool is_filled = is_far_from_zero(s, j, largest_weight);
+        const bool is_filled = is_far_from_zero(s, j, largest_weight, centred ? 0.5 : 0.95);
         start[j + 1] = start[j] + (is_filled ? weighted_rows : lg_column_entries(s, j));
     }
     if (start[s->cols] > s->start[s->cols]) {
@@ -390,7 +391,7 @@ bool lg_stage_sparse(lg_sparse *staged, const lassogrid_matrix *x, const lg_weig
     }
     const bool is_clean = !may_repeat && found.zeros == 0 && job.weighted_rows == x->rows;
     return (is_clean || drop_entries(staged, config)) &&
-           fill_columns(staged, job.weighted_rows, root * root, config->error) &&
+           fill_columns(staged, job.weighted_rows, root * root, job.centred, config->error) &&
            scale_columns(&job, config);
 }
 
