@@ -17,7 +17,7 @@ static const double SPARSE_ENTRY = 1e-9, LANE_ENTRY = 1.3e-9, LANE_COLUMN = 1.5e
 static const double DENSE_ENTRY = 2e-10, DENSE_LANE_ENTRY = 6e-10;
 static const double CHECK_LINE = 2e-9; /* for each λ, and each row or column of X */
 static const double GRAM_ENTRY = 8e-9, GRAM_PAIR = 1e-9; /* of sparse columns' dense Gram matrix */
-static const double DIRECT_SQUARE = 2e-9;
+static const double DIRECT_SQUARE = 2e-9, DIRECT_CUBIC = 6e-11;
 /* A lone λ by a sparse factor: for each entry of its columns, and in each step for each column and
  * each multiplication. */
 static const double FACTOR_ENTRY = 3e-8, FACTOR_STEPS = 15, STEP_COLUMN = 1.2e-7,
@@ -70,7 +70,10 @@ bool lg_descends_first(const lg_problem *problem, int64_t count) {
                          : !lg_has_ridge(problem) ? problem->cols <= problem->rows
                          : problem->has_gram && problem->cols <= SMALL_GRAM ? ELASTIC_LAMBDAS
                                                                             : 1;
-    return count <= most && lg_is_few(problem->unpenalised) && can_descend(problem);
+    /* Bounds keep twins in, and descent would share a weight out among them. */
+    const bool has_twins = is_sparse(problem) && !lg_has_ridge(problem) &&
+                           (problem->options->lower || problem->options->upper);
+    return count <= most && !has_twins && lg_is_few(problem->unpenalised) && can_descend(problem);
 }
 
 int64_t lg_descent_candidates(const lg_problem *problem, int64_t active, int64_t count) {
@@ -96,7 +99,7 @@ double lg_direct_seconds(const lg_problem *problem, const int32_t *features, int
         GRAM_ENTRY * (entries + 0.5 * rows) + GRAM_PAIR * 0.5 * entries * entries / rows;
     return fresh *
                (is_sparse(problem) ? lg_min(paired, dense + SPARSE_ENTRY * rows * size) : dense) +
-           size * size * (DIRECT_SQUARE + SWEEP_CUBIC * size);
+           size * size * (DIRECT_SQUARE + DIRECT_CUBIC * size);
 }
 
 lg_round_plan lg_plan_round(const lg_problem *problem, const int32_t *features, int64_t count,
@@ -254,7 +257,8 @@ double lg_descent_allowance(const lg_problem *problem, int64_t active) {
 
 double lg_most_sweep_seconds(const lg_problem *problem, int64_t active) {
     const double saved = 0.8; /* of the way here, by a sweep that is resumed */
-    const double share = 0.5; /* near the end, few features are left to screen */
+    /* Near the end few features are left to screen, which TALL_SWEEP has counted. */
+    const double share = is_sparse(problem) && problem->cols <= problem->rows ? 1 : 0.5;
     return share * (buying_seconds(problem, most_active(problem), 1) -
                     saved * sweep_seconds(problem, lg_min((double)active, most_active(problem))));
 }

@@ -73,11 +73,14 @@ static bool improve(lg_descent *d, const double *gains, double distance, bool is
                                    : lg_plan_round(problem, d->features, d->working,
                                                    d->direct.gram.cols, d->count, likely);
     if (plan.factor_work > RETRY * d->refused_work) {
-        if (lg_solve_by_factor(problem, d->features, d->w, d->lambdas, plan.factor_work,
-                               d->points)) {
+        const lg_factor_outcome outcome =
+            lg_solve_by_factor(problem, d->features, d->w, d->lambdas, plan.factor_work, d->points);
+        d->refused_work = outcome == LG_STALLED     ? INFINITY
+                          : outcome == LG_TOO_DENSE ? plan.factor_work
+                                                    : d->refused_work;
+        if (outcome != LG_TOO_DENSE) {
             return true;
         }
-        d->refused_work = plan.factor_work;
     }
     if (plan.is_direct) {
         /* Near the rows, the homotopy changes the support far more often than a sweep would. */
@@ -226,15 +229,16 @@ bool lg_descend_path(lg_job *job, const lg_request *request, lassogrid_result *r
             break;
         }
         d.lambdas = lambdas + done;
-        plan_batch(&d, count - done, active);
+        /* Ties are looked for one λ at a time. */
+        const bool may_tie = is_cold && lg_is_few(active) && !lg_has_ridge(d.problem);
+        plan_batch(&d, may_tie ? 1 : count - done, active);
         const double before = d.seconds;
         extrapolate(&d);
         d.most_seconds = d.count == 1 ? INFINITY
                                       : lg_most_sweep_seconds(d.problem, active) * (double)d.count /
                                             (double)(count - done);
         going = solve_batch(&d, request->tol) &&
-                !(is_cold && d.count == 1 && lg_is_few((int64_t)d.points[0].measures.nonzeros) &&
-                  has_tie(&d)) &&
+                !(may_tie && lg_is_few((int64_t)d.points[0].measures.nonzeros) && has_tie(&d)) &&
                 add_rows(&d, request, result) && !lg_has_enough(request, result);
         lg_save_rows(job, result, result->count);
         active = (int64_t)d.points[d.count - 1].measures.nonzeros;

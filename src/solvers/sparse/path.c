@@ -21,6 +21,7 @@ typedef struct {
     lg_matrix w;      /* the features' weights */
     int32_t *slots;   /* by place: its row there */
     lg_point *points;
+    bool has_stalled[LG_MOST_STEPPERS];
     lg_buffer slot_room, weight_room;
 } walk;
 
@@ -105,23 +106,27 @@ static bool prepare(walk *t, const int32_t *listed, int64_t count, int64_t threa
 static void solve_part(void *job, int part, int parts) {
     walk *t = job;
     lg_stepper *s = &t->team.each[part];
-    for (int64_t i = part; i < t->w.cols; i += parts) {
+    for (int64_t i = part; i < t->w.cols && !t->has_stalled[part]; i += parts) {
         start_at(t, s, lg_column(t->w, i));
-        lg_solve_by_steps(s, lg_column(t->team.terms, LG_TERM_LINEAR), t->lambdas[i], EXACT);
+        t->has_stalled[part] =
+            !lg_solve_by_steps(s, lg_column(t->team.terms, LG_TERM_LINEAR), t->lambdas[i], EXACT);
         spread_weights(t, s, lg_column(t->w, i));
         t->points[i].iterations += s->steps;
         t->points[i].method = LASSOGRID_METHOD_NEWTON;
     }
 }
 
-bool lg_solve_by_factor(const lg_problem *problem, const int32_t *features, lg_matrix w,
-                        const double *lambdas, double most_work, lg_point *points) {
+lg_factor_outcome lg_solve_by_factor(const lg_problem *problem, const int32_t *features,
+                                     lg_matrix w, const double *lambdas, double most_work,
+                                     lg_point *points) {
     walk t = {problem, .pool = {problem->backend, NULL}, .lambdas = lambdas, .w = w,
               .points = points};
     const bool is_open = prepare(&t, features, w.rows, w.cols, most_work);
     lg_run(is_open ? t.team.count : 0, solve_part, &t);
     lg_release_pool(&t.pool);
-    return is_open;
+    return !is_open                                            ? LG_TOO_DENSE
+           : memchr(t.has_stalled, true, sizeof t.has_stalled) ? LG_STALLED
+                                                               : LG_SOLVED;
 }
 
 static bool begin_path(walk *t, const double *w, int64_t lambdas) {

@@ -11,8 +11,10 @@ bool lg_factor_path(lg_job *job, const lg_request *request, lassogrid_result *re
                     const double *w, const double *lambdas, int64_t count);
 
 /* Solves at each λ on the listed features alone, from its column of w, and adds to its point's
- * iterations. False, with no error, if their factor would take over `most_work`. */
-bool lg_solve_by_factor(const lg_problem *problem, const int32_t *features, lg_matrix w,
-                        const double *lambdas, double most_work, lg_point *points);
+ * iterations. Their factor is too dense if it would take over `most_work`; then w is as it was. */
+typedef enum { LG_SOLVED, LG_STALLED, LG_TOO_DENSE } lg_factor_outcome;
+lg_factor_outcome lg_solve_by_factor(const lg_problem *problem, const int32_t *features,
+                                     lg_matrix w, const double *lambdas, double most_work,
+                                     lg_point *points);
 
 #endif

@@ -11,7 +11,7 @@
 /* A window reaches so many times as far as the band on each side of a kink, and has a length of at
  * most about so many such margins. */
 enum { MARGIN = 4, MOST_MARGINS = 6, MOST_WINDOW_STEPS = 20 };
-/* So many steps over a band are taken without proof that they lower the objective. */
+/* So many steps over a band may raise the objective a little. */
 enum { MOST_BOLD_STEPS = 20 };
 enum { MOST_STEPS = 200, MOST_HALVINGS = 20 };
 static const double ROUNDINGS = 16;
@@ -159,9 +159,11 @@ LG_VECTORISED static double fall_of_move(const lg_stepper *s) {
     return fall;
 }
 
-/* Takes the step back near where a kink stopped it, which windows will see to. */
-static void withdraw_near_kinks(const lg_stepper *s) {
+/* Takes the step back near where a kink stopped it, which windows will see to. That may lose up to
+ * half of what this λ has gained; or else it returns false, and leaves `step` as it was. */
+static bool withdraw_near_kinks(const lg_stepper *s) {
     const int64_t head = s->gram->head, reach = MARGIN / 2 * s->gram->band;
+    const double *whole = memcpy(s->shift, s->step, (size_t)head * sizeof *s->step);
     for (int64_t k = 0; k < head; k++) {
         for (int64_t i = lg_imax(k - reach, 0);
              s->was_stopped[k] && i < lg_imin(k + reach + 1, head); i++) {
@@ -169,6 +171,8 @@ static void withdraw_near_kinks(const lg_stepper *s) {
         }
     }
     move(s, 1);
+    memcpy(s->step, whole, (size_t)head * sizeof *s->step);
+    return fall_of_move(s) >= -0.5 * s->fallen;
 }
 
 /* Returns whether it met no kink, and so needed no test. */
@@ -184,14 +188,12 @@ static bool take_step(lg_stepper *s) {
     }
     const bool is_whole = move(s, 1);
     int halvings = 0;
-    for (bool fits = is_whole; !fits && !(fall_of_move(s) >= 0) && halvings < MOST_HALVINGS;) {
-        if (is_bold) {
-            withdraw_near_kinks(s);
-            break;
-        }
-        halvings++;
-        fits = move(s, halvings < MOST_HALVINGS ? ldexp(1, -halvings) : 0);
+    for (bool fits = is_whole || fall_of_move(s) >= 0 || (is_bold && withdraw_near_kinks(s));
+         !fits;) {
+        const bool is_last = ++halvings == MOST_HALVINGS;
+        fits = move(s, is_last ? 0 : ldexp(1, -halvings)) || is_last || fall_of_move(s) >= 0;
     }
+    s->fallen += s->gram->band > 0 ? fall_of_move(s) : 0;
     s->damping = halvings > 0 || s->factor.weak > 0 ? MOST_DAMPING
                  : is_whole                         ? 0
                                                     : EASING * s->damping;
@@ -248,6 +250,7 @@ bool lg_solve_by_steps(lg_stepper *s, const double *linear, double lambda, doubl
     s->linear = linear;
     s->lambda = lambda;
     s->slack = slack;
+    s->fallen = 0;
     s->span = (lg_range){0, s->gram->size};
     s->damping = s->is_eventful ? MOST_DAMPING : 0;
     find_gradient(s);

@@ -11,6 +11,7 @@ typedef struct {
     const double *linear;
     lg_sparse_factor factor;
     double lambda, slack, damping;
+    double fallen;    /* the objective, by the steps at this λ over a band */
     int64_t steps;    /* that the last λ took */
     bool is_eventful; /* a kink stopped its first step */
     lg_range span;    /* the places that a step may move: all, or a window of a band */
