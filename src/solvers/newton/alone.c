@@ -2,7 +2,14 @@
  * and the refits, and takes over wherever a window fails. */
 #include "solvers/newton/plan.h"
 
-enum { MOST_STEPS = 200, MOST_HALVINGS = 50, FEW_HALVINGS = 20, MOST_IDLE = 4, MOST_STALE = 2 };
+enum {
+    MOST_STEPS = 200,
+    MOST_HALVINGS = 50,
+    FEW_HALVINGS = 20,
+    MOST_IDLE = 4,
+    MOST_STALE = 2,
+    MANY_STEPS = 16
+};
 static const double RISE = 1e-12; /* of the objective, that rounding may cause */
 /* A step that runs away may have met a singular model, so the next has more curvature. */
 static const double LEAST_DAMPING = 1e-12, DAMPING_STEP = 10;
@@ -208,6 +215,9 @@ static bool solve(lg_newton *n, double lambda, bool is_final, bool *has_overshot
             continue;
         }
         n->model.damping /= DAMPING_STEP;
+        if (step >= MANY_STEPS && n->model.is_factored && n->set.width > 1) {
+            lg_tire_of_route(&n->model); /* which has no Hessian to polish with */
+        }
         const bool ends =
             has_ended(n, point, old, objective, &p) || (lambda > 0 && step == most - 1);
         const bool is_near = lambda > 0 && point->standings->sums.gap < NEAR * objective;

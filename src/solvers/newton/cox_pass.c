@@ -189,13 +189,22 @@ LG_VECTORISED static void weigh_part(void *job, int part, int parts) {
     }
 }
 
-LG_VECTORISED static void bend_part(void *job, int part, int parts) {
-    const passing *p = job;
-    const workspace w = workspace_at(p->loss, p->room, part);
-    const lg_range cols = lg_share(p->pass.fits.cols, 1, part, parts);
-    for (int64_t j = cols.first; j < cols.first + cols.count; j++) {
-        bend_fit(p->loss, &w, lg_column(p->pass.fits, j), lg_column(p->pass.fits, j));
+int64_t lg_cox_scratch(const lg_loss *loss) {
+    return loss->rows.family == LASSOGRID_COX ? room_of_thread(loss) : 0;
+}
+
+LG_VECTORISED void lg_bend_cox_here(const lg_loss *loss, lg_matrix m, double *scratch) {
+    const workspace w = workspace_at(loss, scratch, 0);
+    for (int64_t j = 0; j < m.cols; j++) {
+        bend_fit(loss, &w, lg_column(m, j), lg_column(m, j));
     }
+}
+
+static void bend_part(void *job, int part, int parts) {
+    const passing *p = job;
+    const lg_range cols = lg_share(p->pass.fits.cols, 1, part, parts);
+    lg_bend_cox_here(p->loss, lg_columns(p->pass.fits, cols.first, cols.count),
+                     p->room + part * room_of_thread(p->loss));
 }
 
 static bool run(lg_loss *loss, lg_task *task, passing job, lg_pass on_device) {

@@ -13,7 +13,9 @@ LG_INLINE void extrapolate_fits(const lg_cycling *b, int64_t output, int lanes) 
     const double *roots = lg_roots_of(&set->loss->host_rows).data;
     const double *d = b->model->coordinates.weights + output * rows;
     double *lines = b->lines + first, *last = b->last_fits + first;
-    const double *rest = b->rest ? b->rest + first : NULL;
+    static const lg_lane_values nothing;
+    const double *rest = b->rest ? b->rest + first : nothing;
+    const int64_t rest_step = b->rest ? lanes : 0;
     lg_output_lines *o = &b->outputs[output];
     lg_lane_values unused;
     double *kept = b->is_returning ? unused : last;
@@ -21,14 +23,11 @@ LG_INLINE void extrapolate_fits(const lg_cycling *b, int64_t output, int lanes) 
     lg_lane_values shift, momentum, pull = {0};
     memcpy(shift, o->shift, sizeof shift);
     memcpy(momentum, b->momentum, sizeof momentum);
-    for (int64_t i = 0; rest && i < rows * lanes; i++) {
-        lines[i] += rest[i];
-    }
     for (int64_t i = 0; i < rows; i++) {
         const double root = roots[i], weight = root * d[i];
 #pragma omp simd
         for (int l = 0; l < lanes; l++) {
-            const double fit = lines[i * lanes + l] + shift[l] * root;
+            const double fit = lines[i * lanes + l] + rest[i * rest_step + l] + shift[l] * root;
             const double ahead = fit + momentum[l] * (fit - last[i * lanes + l]);
             kept[i * kept_step + l] = fit;
             lines[i * lanes + l] = ahead;
@@ -44,12 +43,25 @@ LG_INLINE void extrapolate_fits(const lg_cycling *b, int64_t output, int lanes) 
     }
 }
 
-/* lines = D·fits for the classes, which is p·(fit − its mean by p). */
-LG_INLINE void bend_classes(const lg_cycling *b, int lanes) {
+/* `bent` is D·fit on one line, which becomes that over d. The rest of the fit is kept. */
+LG_INLINE void split_line(const lg_cycling *b, int64_t at, const double *bent, double root,
+                          int lanes, double *pull) {
+    const double d = b->model->coordinates.weights[at], inverse = d > DBL_MIN ? 1 / d : 0;
+    double *line = b->lines + at * lanes, *rest = b->rest + at * lanes;
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        pull[l] += root * bent[l];
+        rest[l] = line[l] - inverse * bent[l];
+        line[l] = inverse * bent[l];
+    }
+}
+
+/* For the classes, D·fit is p·(fit − its mean by p). */
+LG_INLINE void uncouple_classes(const lg_cycling *b, int lanes) {
     const lg_loss_rows *rows = &b->model->set->loss->host_rows;
-    const double *shares = lg_row_curvatures(rows, 0);
+    const double *shares = lg_row_curvatures(rows, 0), *roots = lg_roots_of(rows).data;
     for (int64_t i = 0; i < rows->rows; i++) {
-        lg_lane_values mean = {0};
+        lg_lane_values mean = {0}, bent;
         for (int64_t k = 0; k < rows->outputs; k++) {
             const double share = shares[k * rows->ld + i],
                          *fit = b->lines + (k * rows->rows + i) * lanes;
@@ -59,43 +71,35 @@ LG_INLINE void bend_classes(const lg_cycling *b, int lanes) {
             }
         }
         for (int64_t k = 0; k < rows->outputs; k++) {
-            const int64_t at = (k * rows->rows + i) * lanes;
-            const double share = shares[k * rows->ld + i];
-            double *fit = b->lines + at, *rest = b->rest + at;
+            const int64_t at = k * rows->rows + i;
 #pragma omp simd
             for (int l = 0; l < lanes; l++) {
-                rest[l] = fit[l];
-                fit[l] = share * (fit[l] - mean[l]);
+                bent[l] = shares[k * rows->ld + i] * (b->lines[at * lanes + l] - mean[l]);
             }
+            split_line(b, at, bent, roots[i], lanes, b->outputs[k].pull);
         }
     }
 }
 
 LG_INLINE void uncouple(const lg_cycling *b, int lanes) {
     lg_loss *loss = b->model->set->loss;
-    const int64_t rows = loss->rows.rows;
-    const double *roots = lg_roots_of(&loss->host_rows).data, *d = b->model->coordinates.weights;
+    for (int64_t k = 0; k < loss->rows.outputs; k++) {
+        memset(b->outputs[k].pull, 0, sizeof b->outputs[k].pull);
+    }
     if (loss->rows.family == LASSOGRID_MULTINOMIAL) {
-        bend_classes(b, lanes);
-    } else {
-        lg_from_lines(b->lines, lanes, b->fits);
-        memcpy(b->rest, b->lines, (size_t)(loss->length * lanes) * sizeof(double));
-        lg_bend_loss(loss, b->fits);
-        lg_to_lines(b->fits, lanes, b->lines);
+        uncouple_classes(b, lanes);
+        return;
     }
-    for (int64_t k = 0, at = 0; k < loss->rows.outputs; k++) {
-        lg_lane_values pull = {0};
-        for (int64_t i = 0; i < rows; i++, at++) {
-            const double inverse = d[at] > DBL_MIN ? 1 / d[at] : 0, root = roots[i];
-#pragma omp simd
-            for (int l = 0; l < lanes; l++) {
-                pull[l] += root * b->lines[at * lanes + l];
-                b->lines[at * lanes + l] *= inverse;
-                b->rest[at * lanes + l] -= b->lines[at * lanes + l];
-            }
+    lg_from_lines(b->lines, lanes, b->fits);
+    lg_bend_cox_here(loss, b->fits, b->scratch);
+    lg_lane_values pull = {0}, bent;
+    for (int64_t i = 0; i < loss->rows.rows; i++) {
+        for (int l = 0; l < lanes; l++) {
+            bent[l] = lg_column(b->fits, lg_imin(l, b->count - 1))[i];
         }
-        memcpy(b->outputs[k].pull, pull, sizeof pull);
+        split_line(b, i, bent, lg_roots_of(&loss->host_rows).data[i], lanes, pull);
     }
+    memcpy(b->outputs->pull, pull, sizeof pull);
 }
 
 /* From here on they follow each step exactly. */
@@ -332,7 +336,13 @@ LG_VECTORISED static lg_tally cycle_lanes(const lg_cycling *b, int64_t number) {
     return b->count > 1 ? take_cycle(b, number, LG_LANES) : take_cycle(b, number, 1);
 }
 
-lg_tally lg_take_cycle(const lg_cycling *b, int64_t number) { return cycle_lanes(b, number); }
+lg_tally lg_take_cycle(const lg_cycling *b, int64_t number) {
+    const lg_variables *set = b->model->set;
+    if (set->loss->rows.family == LASSOGRID_MULTINOMIAL && !set->has_groups && !b->is_returning) {
+        lg_centre_classes(b);
+    }
+    return cycle_lanes(b, number);
+}
 
 void lg_end_cycles(lg_cycling *b, lg_matrix w) {
     const lg_variables *set = b->model->set;

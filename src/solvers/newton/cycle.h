@@ -33,8 +33,9 @@ typedef struct {
     bool is_returning;           /* the cycle goes back along the last, as part of the same step */
     double *w, *last_w, *linear; /* lines by slot */
     double *lines, *last_fits;
-    double *rest;  /* if D is coupled, the fits less the lines */
-    double *pulls; /* room for a cell's lines */
+    double *rest;    /* if D is coupled, the fits less the lines */
+    double *scratch; /* Cox's */
+    double *pulls;   /* room for a cell's lines */
     lg_output_lines *outputs;
 } lg_cycling;
 
@@ -58,6 +59,8 @@ LG_INLINE void lg_from_lines(const double *lines, int lanes, lg_matrix m) {
 
 /* Its number sets the order of the steps. */
 lg_tally lg_take_cycle(const lg_cycling *b, int64_t number);
+/* classes.c: for the multinomial without groups, between cycles. */
+void lg_centre_classes(const lg_cycling *b);
 /* Writes the weights and the fits by column. */
 void lg_end_cycles(lg_cycling *b, lg_matrix w);
 

@@ -10,7 +10,7 @@ static const double RISE =
 enum { SHUFFLED_CYCLES = 60 };
 static const double SYMMETRIC_RISE = 100;
 static const double MEMBER_COST = 1e4; /* of a few cycles, in flops of a product */
-enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16, FEWEST_JUDGED = 16 };
+enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16, FEWEST_JUDGED = 16, FEWEST_FOLLOWED = 8 };
 
 typedef struct {
     double run; /* cycles since the momentum was stopped */
@@ -49,32 +49,75 @@ static bool review(lg_cycling *b, const lg_tally *t, int l, double rise, history
 static int64_t room_of(const lg_variables *set, int64_t lanes) {
     const int64_t states =
         set->loss->rows.outputs * (int64_t)(sizeof(lg_output_lines) / sizeof(double));
-    return states + lanes * (4 * set->count + 3 * set->loss->length);
+    const int64_t scratch = lanes > 0 ? lg_round_up(lg_cox_scratch(set->loss), LG_LANES) : 0;
+    return states + lanes * (5 * set->count + 3 * set->loss->length) + scratch;
 }
 
-static void lay_out(lg_cycling *b, const double *lambdas, double *room) {
+/* One thread's λ. */
+typedef struct {
+    lg_cycling cycling;
+    lg_matrix linear, w;
+    double *guesses; /* lines of the weights as they came in */
+    history histories[LG_LANES];
+    int64_t cycles;
+    double least_missed;          /* by the worst lane, after any cycle */
+    double marked, marked_missed; /* those two, when the pace was last judged */
+    bool follows; /* the lines still hold the last bundle's, whose λ were next to these */
+    bool is_done, has_ended;
+} bundle;
+
+static void lay_out(bundle *own, double *room) {
+    lg_cycling *b = &own->cycling;
     const lg_variables *set = b->model->set;
     const int64_t slots = set->count * lg_lanes_of(b), rows = set->loss->length * lg_lanes_of(b);
     b->outputs = memset(room, 0, (size_t)room_of(set, 0) * sizeof *room);
     b->w = room + room_of(set, 0);
-    b->last_w = b->w + slots;
+    own->guesses = b->w + slots;
+    b->last_w = own->guesses + slots;
     b->linear = b->last_w + slots;
     b->pulls = b->linear + slots;
     b->lines = b->pulls + slots;
     b->last_fits = b->lines + rows;
     b->rest = lg_is_coupled(set->loss) ? b->last_fits + rows : NULL;
-    for (int64_t l = 0; l < LG_LANES; l++) {
-        b->lambdas[l] = lambdas[lg_imin(l, b->count - 1)];
+    b->scratch = b->last_fits + 2 * rows;
+}
+
+/* Guesses for neighbouring λ err alike, and most where cycles are slowest. So each weight starts
+ * from its neighbour's solution, moved on as its guess is. `last_w` has the new guesses. */
+LG_VECTORISED static void follow_on(const bundle *own) {
+    const lg_cycling *b = &own->cycling;
+    const lg_variables *set = b->model->set;
+    const int64_t units = lg_count_units(set);
+    for (int64_t slot = 0; slot < set->count; slot++) {
+        const lg_coordinate *c = &b->model->coordinates.by_unit[slot % units];
+        const int64_t k = slot < set->intercepts ? slot : c->output + slot / units;
+        const double offset = slot < set->intercepts ? -1 : c->offset;
+        lg_lane_values steps;
+        for (int64_t l = 0, at = slot * LG_LANES; l < LG_LANES; l++, at++) {
+            b->w[at] = b->w[at] != 0 ? b->w[at] + (b->last_w[at] - own->guesses[at]) : 0;
+            steps[l] = b->w[at] - b->last_w[at];
+            b->outputs[k].shift[l] -= offset * steps[l];
+        }
+        if (slot >= set->intercepts) {
+            lg_scatter_lines(c, steps, LG_LANES, b->lines + k * set->problem->rows * LG_LANES);
+        }
     }
 }
 
-static void begin(const lg_cycling *b, lg_matrix linear, lg_matrix w) {
+static void begin(const bundle *own) {
+    const lg_cycling *b = &own->cycling;
     const int lanes = lg_lanes_of(b);
     const size_t bytes = (size_t)(b->fits.rows * lanes) * sizeof(double);
-    lg_to_lines(w, lanes, b->w);
-    lg_to_lines(linear, lanes, b->linear);
+    const size_t weight_bytes = (size_t)(own->w.rows * lanes) * sizeof(double);
+    lg_to_lines(own->w, lanes, b->last_w);
+    lg_to_lines(own->linear, lanes, b->linear);
     lg_to_lines(b->fits, lanes, b->lines);
-    memcpy(b->last_w, b->w, (size_t)(w.rows * lanes) * sizeof(double));
+    if (own->follows) {
+        follow_on(own);
+    } else {
+        memcpy(b->w, b->last_w, weight_bytes);
+    }
+    memcpy(own->guesses, b->last_w, weight_bytes);
     memcpy(b->last_fits, b->lines, bytes);
     if (b->rest) {
         memset(b->rest, 0, bytes);
@@ -83,17 +126,6 @@ static void begin(const lg_cycling *b, lg_matrix linear, lg_matrix w) {
         memcpy(b->outputs[k].intercept, b->w + k * lanes, (size_t)lanes * sizeof(double));
     }
 }
-
-/* One thread's λ. */
-typedef struct {
-    lg_cycling cycling;
-    lg_matrix linear, w;
-    history histories[LG_LANES];
-    int64_t cycles;
-    double least_missed;          /* by the worst lane, after any cycle */
-    double marked, marked_missed; /* those two, when the pace was last judged */
-    bool is_done, has_ended;
-} bundle;
 
 /* New orders suit a short solve, but a long run of momentum is stable only if every step is the
  * same, and symmetric. */
@@ -130,7 +162,7 @@ static void advance_part(void *job, int part, int parts) {
     bundle *own = (bundle *)job + part;
     lg_cycling *b = &own->cycling;
     if (own->cycles == 0) {
-        begin(b, own->linear, own->w);
+        begin(own);
     }
     for (int turn = 0; turn < CYCLES_PER_POLL && !own->has_ended; turn++) {
         const bool shuffles = own->cycles < SHUFFLED_CYCLES;
@@ -166,11 +198,10 @@ static bool solve_bundles(lg_model *model, bundle *bundles, int count) {
     return is_done;
 }
 
-/* Threads cannot share Cox's scratch, nor weigh the columns as they come to them. */
+/* Threads cannot weigh the columns as they come to them. */
 static int form_team(lg_model *model, int64_t lambdas) {
     const lg_variables *set = model->set;
-    const int64_t bundles =
-        set->loss->rows.family == LASSOGRID_COX ? 1 : (lambdas + LG_LANES - 1) / LG_LANES;
+    const int64_t bundles = (lambdas + LG_LANES - 1) / LG_LANES;
     const int threads =
         lg_team(model->pool.backend->config.threads, MEMBER_COST * (double)(bundles * set->count));
     const int team = (int)lg_imin(lg_imin(bundles, MOST_THREADS), threads);
@@ -182,21 +213,33 @@ static int form_team(lg_model *model, int64_t lambdas) {
     return team;
 }
 
+/* Every `step`th column, from `first` on. */
+static lg_matrix dealt(lg_matrix m, int64_t first, int64_t step) {
+    return (lg_matrix){lg_column(m, first), m.rows, (m.cols - first + step - 1) / step,
+                       m.ld * step};
+}
+
+/* The λ are dealt out in turn, so that each bundle's are next to the last one's. */
 bool lg_cycle_model(lg_model *model, const double *lambdas, lg_matrix linear, lg_matrix w,
                     lg_matrix fits) {
     const int team = form_team(model, w.cols);
     const int64_t each = room_of(model->set, w.cols > 1 ? LG_LANES : 1);
+    const int64_t all = (w.cols + LG_LANES - 1) / LG_LANES;
     double *room = lg_host_room(&model->pool, &model->host_room, team * each, sizeof *room);
     bool is_done = room != NULL;
-    for (int64_t first = 0; first < w.cols && is_done;) {
-        bundle bundles[MOST_THREADS];
+    bundle bundles[MOST_THREADS];
+    for (int64_t next = 0; next < all && is_done;) {
         int count = 0;
-        for (; count < team && first < w.cols; count++, first += LG_LANES) {
-            const int64_t some = lg_imin(LG_LANES, w.cols - first);
-            bundles[count] = (bundle){{model, some, .fits = lg_columns(fits, first, some)},
-                                      .linear = lg_columns(linear, first, some),
-                                      lg_columns(w, first, some)};
-            lay_out(&bundles[count].cycling, lambdas + first, room + count * each);
+        for (; count < team && next < all; count++, next++) {
+            bundle *own = &bundles[count];
+            *own = (bundle){{model, dealt(w, next, all).cols, .fits = dealt(fits, next, all)},
+                            .linear = dealt(linear, next, all),
+                            dealt(w, next, all),
+                            .follows = next >= team && own->cycles >= FEWEST_FOLLOWED};
+            for (int64_t l = 0; l < LG_LANES; l++) {
+                own->cycling.lambdas[l] = lambdas[next + all * lg_imin(l, own->w.cols - 1)];
+            }
+            lay_out(own, room + count * each);
         }
         is_done = solve_bundles(model, bundles, count);
     }

@@ -69,6 +69,9 @@ bool lg_weigh_loss(lg_loss *loss, lg_pass pass, const lg_pass_blends *blends,
 
 double lg_freeze_cox(lg_loss *loss, const double *fit);
 void lg_bend_cox(lg_loss *loss, lg_matrix m);
+/* The same for fits on the host, on this thread, with room for lg_cox_scratch values. */
+void lg_bend_cox_here(const lg_loss *loss, lg_matrix m, double *scratch);
+int64_t lg_cox_scratch(const lg_loss *loss);
 bool lg_weigh_cox(lg_loss *loss, lg_pass pass, const lg_pass_blends *blends,
                   const lg_allowance *allowance, lg_pass_sums *out);
 

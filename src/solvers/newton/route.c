@@ -122,7 +122,9 @@ static double cost_of_hessian(const lg_model *model, double entries) {
                                ? 0.03
                                : 0.012;
     const double solves =
-        (double)((4 * model->anchors + model->answers) * set->width) * (set->has_groups ? 5 : 1);
+        (double)set->width * (set->has_groups
+                                  ? 20 * (double)model->anchors + 1.5 * (double)model->answers
+                                  : (double)(4 * model->anchors + model->answers));
     return (gram + bend * size) * (1 - known * known / (size * size)) +
            size * size * (factors * size + 4 + 0.15 * solves);
 }

@@ -6,6 +6,9 @@
 #include "solvers/newton/plan.h"
 #include "tasks/rounds.h"
 
+/* The share of a window at which curvature is taken. Too much on a row makes its dual point stray.
+ */
+static const double FROZEN_AT = 0.65;
 static const double STALL = 0.15;   /* two steps must multiply a gap by less */
 static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are worth screening */
 /* A weight is settled if it could go so many times its forecast, or as far as the anchors have. */
@@ -57,7 +60,7 @@ static bool open_window(walk *k) {
         return false;
     }
     if (plan->is_fresh) {
-        extrapolate(n, 0.5 * lg_planned_span(plan), anchors->w.data);
+        extrapolate(n, FROZEN_AT * lg_planned_span(plan), anchors->w.data);
         lg_freeze_at(n, lg_columns(anchors->w, 0, 1));
     }
     anchors->target = INFINITY;
