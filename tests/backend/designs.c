@@ -95,7 +95,7 @@ static void check_estimates(lg_design *design, lg_matrix z) {
     }
 }
 
-/* A step with no slope gives Z·w, and one from w = 0 gives Zᵀ·fit. */
+/* A step from w = 0 gives Zᵀ·fit, and then Z times that. */
 static void check_coarse(lg_design *design, lg_matrix z, double size) {
     const int64_t count = z.cols - z.cols / 8;
     const int32_t *features = random_subset(count, z.cols);
@@ -109,9 +109,9 @@ static void check_coarse(lg_design *design, lg_matrix z, double size) {
     add_product(errors, size, chosen, true, fit);
     lg_axpy(count, -1, w.data, errors.data);
     add_product(next, -1, chosen, false, w);
-    const double spread = sqrt((double)z.cols / (double)z.rows), most = 4 * coarseness + 1e-6;
-    cr_assert_leq(lg_norm(count, errors.data),
-                  most * (1 + spread) * size * lg_norm(z.rows, fit.data));
+    /* The errors' Frobenius norm, were each element's the largest that it can be. */
+    const double most = sqrt(3 * (double)z.cols) * coarseness + 1e-6;
+    cr_assert_leq(lg_norm(count, errors.data), most * size * lg_norm(z.rows, fit.data));
     cr_assert_leq(lg_norm(z.rows, next.data), most * lg_norm(count, w.data));
 }
 
