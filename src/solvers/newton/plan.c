@@ -109,6 +109,14 @@ static double margin_of(const lg_newton *n) {
     return !n->set.has_groups ? MARGIN : is_dear ? REWEIGHTING_MARGIN : GROUP_MARGIN;
 }
 
+/* Whether all features should join, so that the squared loss makes no more passes over X. */
+static bool is_tall(const lg_newton *n) {
+    const double cols = (double)n->problem->cols;
+    return lg_is_quadratic(&n->loss) && n->problem->has_gram &&
+           (double)n->problem->rows * ((double)lg_count_units(&n->set) + SCREENED * cols) >
+               ITERATED * cols * cols;
+}
+
 bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t count) {
     n->model.bears_many = lg_bears_many(&n->model) && !plan->is_narrow;
     const int64_t most = most_entrants(n);
@@ -128,13 +136,7 @@ bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t cou
         drop_idle(n, tightness, likely);
     }
     lg_admit_tightest(n, tightness, likely, 2 * most);
-    const double cols = (double)n->problem->cols;
-    /* Then the squared loss makes no more passes over X. */
-    const bool is_tall =
-        lg_is_quadratic(&n->loss) && n->problem->has_gram &&
-        (double)n->problem->rows * ((double)lg_count_units(&n->set) + SCREENED * cols) >
-            ITERATED * cols * cols;
-    if (is_tall || lg_count_outside(n) <= FEW_OUTSIDE + n->set.count / 8) {
+    if (is_tall(n) || lg_count_outside(n) <= FEW_OUTSIDE + n->set.count / 8) {
         lg_admit_all(n, LG_PENALISED);
     }
     return lg_healthy(n->pool.backend);
@@ -178,6 +180,9 @@ void lg_plan_alone(lg_newton *n, double lambda) {
         const int64_t most = lg_most_admitted(n);
         drop_idle(n, tightness, lg_max(1, n->now.lambda / lambda));
         lg_admit_tightest(n, tightness, 1, most);
+        if (is_tall(n)) {
+            lg_admit_all(n, LG_PENALISED);
+        }
     }
 }
 
