@@ -19,6 +19,7 @@ static const double FORCING = 1e-2; /* of the last step's gap, for a model that 
 static const double NEAR = 1e-2, SHORT = 1e-4;
 static const double TIGHT =
     1e-7; /* a tol below this asks for the digits that fresh curvature gives */
+static const double ROWS_SHARE = 1e-3; /* of such a tol, for the rows' gap with groups */
 /* Without a penalty, steps go on until they move η by less than this. */
 static const double SETTLED = 1e-9;
 /* Steps that move η by the first, and meet less than this share of the null curvature, are running
@@ -161,7 +162,10 @@ static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double obje
     lg_standing *s = point->standings;
     const bool is_level = s->objective >= objective - RISE * (objective + n->null_curvature);
     if (point->lambdas[0] > 0) {
-        return lg_is_done(s, (lg_gives_fits(&n->model) ? 1 : 0.3) * n->request->tol) ||
+        const double tol = n->request->tol;
+        const bool lacks_digits = tol < TIGHT && n->set.has_groups && !lg_gives_fits(&n->model) &&
+                                  s->sums.gap > ROWS_SHARE * tol * s->objective;
+        return (lg_is_done(s, (lg_gives_fits(&n->model) ? 1 : 0.3) * tol) && !lacks_digits) ||
                has_stalled(p, s->gap, is_level);
     }
     double length = 0, curvature = 0;

@@ -156,7 +156,8 @@ bool lg_meets_aim(const lg_grouped *g, const lg_solution *s, double margin) {
                                      : margin * s->error <= rough;
     const bool lacks_digits =
         s->is_reweighting && g->aim.goal < TIGHT && margin * s->error > sqrt(g->aim.goal);
-    return (margin * s->missed <= g->aim.goal && !lacks_digits) || (g->aim.is_rough && is_rough_enough);
+    return (margin * s->missed <= g->aim.goal && !lacks_digits) ||
+           (g->aim.is_rough && is_rough_enough);
 }
 
 /* Polishing goes on while it gains. If it falls short, the directions must be better. */

@@ -227,7 +227,12 @@ bool lg_choose_route(lg_model *model) {
     if (model->anchors > 0 || model->is_alone) {
         model->is_led_by_cycles = model->is_cycling;
     }
-    model->set->is_sparing = lg_gives_fits(model) && model->is_alone && model->set->is_in_place;
-    return !lg_gives_fits(model) && !model->is_factored && !model->is_condensed &&
-           is_worth_factoring(model);
+    lg_variables *set = model->set;
+    set->is_sparing = lg_gives_fits(model) && model->is_alone && set->is_in_place;
+    const bool wants_hessian = !lg_gives_fits(model) && !model->is_factored &&
+                               !model->is_condensed && is_worth_factoring(model);
+    /* The squared loss's comes from the design, and leaves a lone λ only a few products with X. */
+    set->is_sparing |= wants_hessian && model->is_alone && set->is_in_place &&
+                       lg_is_quadratic(set->loss) && set->width == 1;
+    return wants_hessian;
 }
