@@ -171,6 +171,20 @@ bool lg_leave_sweep(const lg_problem *problem, const lg_outlook *outlook) {
            descent_pays(problem, outlook, 0);
 }
 
+bool lg_factor_may_pay(const lg_problem *problem, const lg_outlook *o) {
+    /* Where there is a sparse factor, supports change far more often than the sweep's cost allows
+     * for. */
+    const double churn = 3, fall = o->lambda / o->lambdas[o->count - 1], now = (double)o->active;
+    const double then = lg_min(now * (1 + o->growth * log(fall)), most_active(problem));
+    const double look = FACTOR_ENTRY * lg_traits_of(problem->x).entries, look_share = 0.16;
+    const double seconds = look + STEP_COLUMN * 0.5 * (now + then) * (double)o->count;
+    const double saved =
+        sweep_seconds(problem, then) - (o->has_begun ? sweep_seconds(problem, now) : 0);
+    /* The look itself must be cheap beside the sweep. */
+    return is_sparse(problem) && seconds < churn * saved &&
+           look < look_share * sweep_seconds(problem, most_active(problem));
+}
+
 bool lg_may_factor_ridge(const lg_problem *problem, int64_t count) {
     enum { FEW = 8, LONG_ROW = 6 };
     /* Long rows with a sparse factor are a band's, on which Krylov methods take many steps. A wide

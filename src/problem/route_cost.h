@@ -23,6 +23,8 @@ bool lg_leave_sweep(const lg_problem *problem, const lg_outlook *outlook);
 
 /* ---- A sparse factor ---- */
 
+/* Whether a path should leave the sweep to look for one. */
+bool lg_factor_may_pay(const lg_problem *problem, const lg_outlook *outlook);
 /* Whether ridge should look for one, to use at so many λ. Never for more than this. */
 enum { LG_MOST_SPARSE_FACTORS = 200 };
 bool lg_may_factor_ridge(const lg_problem *problem, int64_t count);

@@ -7,8 +7,11 @@
 
 /* Coordinate descent may cost about as much as the factor, which is a pass for so many weights. */
 enum { WEIGHTS_PER_PASS = 6, FEWEST_PASSES = 6 };
-/* A larger working set is not factored while it still lacks features. */
+/* A larger working set is not factored while it lacks features, if the passes do well. */
 enum { MOST_SETTLED_EARLY = 150 };
+static const double FAIR_PROGRESS = 0.1;
+/* Passes over X would be extrapolated, and so gain this many times as fast. */
+static const double ANDERSON_GAIN = 2;
 /* Columns whose pivots are over this are independent by a clear margin. */
 static const double CLEAR_PIVOT = 1e-10;
 
@@ -91,13 +94,16 @@ static lg_small_lasso state_lasso(const lg_descent *d, const int32_t *slots, lg_
 
 /* Until the support holds, unless the weights are converging faster than a factor is found.
  * Returns whether they have converged. */
-static bool approach(const lg_small_lasso *lasso, double lambda, double *w, double *gradient,
-                     lg_point *point) {
-    double before = INFINITY;
+static bool approach(lg_descent *d, const lg_small_lasso *lasso, double *w, double *gradient) {
+    double first = 0, before = INFINITY; /* the longest steps of passes */
     for (int64_t passes = 1;; passes++) {
-        const lg_small_pass made = lg_pass_over_lasso(lasso, lambda, w, gradient);
+        const lg_small_pass made = lg_pass_over_lasso(lasso, d->lambdas[0], w, gradient);
         const int64_t left = FEWEST_PASSES + made.moves / (int)WEIGHTS_PER_PASS - passes;
-        point->iterations++;
+        d->points[0].iterations++;
+        first = passes == 2 ? made.longest : first;
+        if (passes > 2) {
+            d->progress = ANDERSON_GAIN * log(first / made.longest) / (double)(passes - 2);
+        }
         if (made.longest <= lasso->noise || left <= 0 ||
             (made.changes == 0 &&
              made.longest * pow(made.longest / before, (double)left) > lasso->noise)) {
@@ -120,11 +126,10 @@ bool lg_solve_directly(lg_descent *d, bool is_rough) {
     }
     const lg_small_lasso lasso = state_lasso(d, slots, vectors);
     double *w = lg_column(vectors, WEIGHT);
-    const bool has_converged =
-        approach(&lasso, d->lambdas[0], w, lg_column(vectors, GRADIENT), d->points);
+    const bool has_converged = approach(d, &lasso, w, lg_column(vectors, GRADIENT));
     /* Only a factor shows that a lasso has no other solution. */
-    const bool is_enough =
-        (has_converged && lg_has_ridge(d->problem)) || (is_rough && size > MOST_SETTLED_EARLY);
+    const bool is_enough = (has_converged && lg_has_ridge(d->problem)) ||
+                           (is_rough && size > MOST_SETTLED_EARLY && d->progress > FAIR_PROGRESS);
     if (!is_enough && !lg_homotopy_correct(&direct->homotopy, &d->pool, &lasso, d->lambdas[0], w,
                                            lg_column(vectors, STEP))) {
         return false;

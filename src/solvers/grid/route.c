@@ -17,7 +17,6 @@ typedef struct {
     const double *lambdas; /* that are left */
     int64_t count, rows;   /* of those, and of the result when they were counted */
     lg_handover at;        /* with an infinite λ, the sweep must begin from the request's start */
-    bool may_factor;
 } route;
 
 static double stage_weight(const lg_problem *problem, int64_t j, double coefficient) {
@@ -68,14 +67,14 @@ static void try_method(route *r, bool (*method)(lg_job *, const lg_request *, la
 
 /* The sweep must then double the active features before they are tried again. */
 static void leave_sweep(route *r) {
-    if (r->may_factor) {
+    if (r->at.may_factor) {
         try_method(r, lg_factor_path);
     }
-    if (goes_on(r)) {
+    r->at.may_factor = false;
+    if (goes_on(r) && r->at.may_descend) {
         try_method(r, lg_descend_path);
+        r->at.least_active = lg_imax(r->at.least_active, 2 * count_active(r));
     }
-    r->may_factor = false;
-    r->at.least_active = lg_imax(r->at.least_active, 2 * count_active(r));
 }
 
 /* Sets the weights to begin with, and says whether they are no place for the sweep. */
@@ -99,9 +98,8 @@ static bool begin(route *r, bool may_leave) {
     const int64_t active = count_active(r);
     /* A lone guess may need no more than a check. */
     return (guess && r->count == 1) ||
-           (active >= r->at.least_active &&
-            lg_leave_sweep(problem,
-                           &(lg_outlook){r->lambdas[0], active, 0, r->lambdas, r->count, false}));
+           lg_hands_over(problem, &r->at,
+                         &(lg_outlook){r->lambdas[0], active, 0, r->lambdas, r->count, false});
 }
 
 bool lg_route_path(lg_job *job, const lg_request *request, lassogrid_result *result,
@@ -111,14 +109,14 @@ bool lg_route_path(lg_job *job, const lg_request *request, lassogrid_result *res
         request->solver == LASSOGRID_SOLVER_AUTO ? lg_least_to_leave_sweep(problem) : INT64_MAX;
     const bool is_first =
         request->solver == LASSOGRID_SOLVER_AUTO && lg_descends_first(problem, count);
-    route r = {job,
-               request,
-               result,
-               lambdas,
-               count,
-               result->count,
-               {INFINITY, lg_allocate(&job->error, problem->cols, sizeof(double)), least},
-               true};
+    route r = {
+        job,
+        request,
+        result,
+        lambdas,
+        count,
+        result->count,
+        {INFINITY, lg_allocate(&job->error, problem->cols, sizeof(double)), least, true, true}};
     if (r.at.w && begin(&r, least != INT64_MAX || is_first) && !is_first) {
         leave_sweep(&r);
     }

@@ -133,10 +133,10 @@ static bool should_hand_over(lg_sweep *sweep) {
                                                       log(mark->lambda / at->lambda);
         *mark = (lg_outlook){at->lambda, active, .growth = lg_max(growth, 0)};
     }
-    return active >= sweep->handover->least_active && next < sweep->grid_count &&
-           lg_leave_sweep(sweep->problem,
-                          &(lg_outlook){at->lambda, active, mark->growth, sweep->grid + next,
-                                        sweep->grid_count - next, true});
+    return next < sweep->grid_count &&
+           lg_hands_over(sweep->problem, sweep->handover,
+                         &(lg_outlook){at->lambda, active, mark->growth, sweep->grid + next,
+                                       sweep->grid_count - next, true});
 }
 
 /* A window closes early rather than end with a sliver of a leg. */

@@ -21,7 +21,18 @@ typedef struct {
     double lambda;
     double *w;            /* by feature */
     int64_t least_active; /* the sweep keeps the path at least until it has so many features */
+    bool may_factor;      /* a sparse factor has not been looked for yet */
+    bool may_descend;     /* or else the sweep has stopped only for that */
 } lg_handover;
+
+/* Whether another method should be tried from here. Sets may_descend. */
+static inline bool lg_hands_over(const lg_problem *problem, lg_handover *handover,
+                                 const lg_outlook *outlook) {
+    handover->may_descend =
+        outlook->active >= handover->least_active && lg_leave_sweep(problem, outlook);
+    return handover->may_descend || (outlook->active >= handover->least_active &&
+                                     handover->may_factor && lg_factor_may_pay(problem, outlook));
+}
 
 /* Adds a row for each of these staged λ: falling, below λmax and above 0. Where the cost model
  * prefers another method it stops short, and fills in the handover. */
@@ -108,7 +119,7 @@ typedef struct {
     int64_t grid_count, emitted; /* `emitted` of the grid's λ are in the result */
     double last;                 /* the λ where the sweep ends */
 
-    const lg_handover *handover;
+    lg_handover *handover;
     lg_outlook mark; /* where the growth of the support was last measured */
 
     lg_position at;
