@@ -200,6 +200,24 @@ static bool open_target(lg_loss *loss, const lg_problem *problem, int64_t target
     return lg_healthy(loss->pool.backend);
 }
 
+/* With one output, an intercept and no offset, that residual is y less its mean. */
+static void find_linear(lg_loss *loss, const lg_problem *problem) {
+    const lassogrid_options *options = problem->options;
+    const bool is_known =
+        (options->family == LASSOGRID_BINOMIAL || options->family == LASSOGRID_POISSON) &&
+        !options->joint && options->intercept && !options->offset;
+    double squares = 0;
+    for (int64_t i = 0; is_known && i < problem->rows; i++) {
+        const double residual = target_of(loss, 0)[i] - problem->y_centre;
+        squares += weight_of(problem, i) * residual * residual;
+    }
+    loss->linear =
+        is_known ? lg_host_room(&loss->pool, &loss->linear_room, problem->cols, 8) : NULL;
+    for (int64_t j = 0; loss->linear && j < problem->cols; j++) {
+        loss->linear[j] = sqrt(squares) * problem->linear[j];
+    }
+}
+
 static bool open_family(lg_loss *loss, lg_problem *problem, int64_t targets) {
     problem->y_norm = sqrt((double)problem->rows);
     for (int64_t target = 0; target < targets; target++) {
@@ -209,6 +227,7 @@ static bool open_family(lg_loss *loss, lg_problem *problem, int64_t targets) {
                             problem->target + target);
         }
     }
+    find_linear(loss, problem);
     return true;
 }
 

@@ -18,7 +18,9 @@ typedef struct {
 
     /* The squared loss's response never changes. Its η is in units of y's spread. */
     lg_matrix response;
-    double *linear; /* on the host, its product with each column, by variable */
+    /* On the host, by variable: each column's product with the intercepts' residual, which for the
+     * squared loss is that response. NULL where staging has not shown it. */
+    double *linear;
 
     double mean_curvature; /* of D */
 

@@ -1,8 +1,7 @@
 /* The check of the variables outside the working set. Columns have norm 1, so no gradient differs
  * between two dual points by more than their distance. */
+#include "base/order.h"
 #include "solvers/newton/state.h"
-
-#include <stdlib.h>
 
 /* With a violator come those within this share of their penalties. */
 static const double NEARLY = 0.97;
@@ -67,9 +66,13 @@ bool lg_refer_to(lg_newton *n, const lg_points *points) {
         r->lambdas[i] = points->lambdas[picks[i]];
     }
     backend->ops->gather(backend, r->duals, points->duals, NULL, picks);
-    design->ops->correlate(design, NULL, lg_by_output(&n->loss, r->duals),
-                           lg_by_output(&n->loss, gradients));
-    r->gradients = lg_host_view(&n->pool, &r->view_room, gradients);
+    if (n->loss.linear && n->set.count == n->set.intercepts && points->lambdas[0] == 0) {
+        r->gradients = lg_dense(n->loss.linear, total, 1);
+    } else {
+        design->ops->correlate(design, NULL, lg_by_output(&n->loss, r->duals),
+                               lg_by_output(&n->loss, gradients));
+        r->gradients = lg_host_view(&n->pool, &r->view_room, gradients);
+    }
     if (lg_poll(backend)) {
         memset(r->tightness, 0, (size_t)total * sizeof(double));
     }
@@ -80,34 +83,27 @@ bool lg_refer_to(lg_newton *n, const lg_points *points) {
     return lg_healthy(backend);
 }
 
-typedef struct {
-    double tightness;
-    int64_t variable;
-} pick;
-
-static int by_tightness(const void *left, const void *right) {
-    const pick *a = left, *b = right;
-    return a->tightness != b->tightness ? (a->tightness < b->tightness ? 1 : -1)
-                                        : (a->variable > b->variable) - (a->variable < b->variable);
-}
-
+/* They join in their own order, and of those that tie for the last place, the first. */
 void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, int64_t most) {
-    pick *picks = lg_host_room(&n->pool, &n->references.pick_room, n->set.total, sizeof *picks);
+    const int64_t total = n->set.total;
+    double *values = lg_host_room(&n->pool, &n->references.pick_room, total, 8 + sizeof(int32_t));
+    int32_t *picks = (int32_t *)(values + total);
     int64_t count = 0;
-    for (int64_t v = 0; picks && v < n->set.total; v++) {
+    for (int32_t v = 0; values && v < total; v++) {
         if (tightness[v] > threshold && n->set.slot[v] < 0) {
-            picks[count++] = (pick){tightness[v], v};
+            values[count] = -tightness[v];
+            picks[count++] = v;
         }
     }
-    if (picks && count > most) { /* they still join in their own order */
-        qsort(picks, (size_t)count, sizeof *picks, by_tightness);
-        for (int64_t i = 0; i < most; i++) {
-            picks[i].tightness = 0;
-        }
-        qsort(picks, (size_t)most, sizeof *picks, by_tightness);
+    const double last = count > most ? -lg_select_smallest(values, count, most - 1) : threshold;
+    int64_t ties = most;
+    for (int64_t i = 0; i < count; i++) {
+        ties -= tightness[picks[i]] > last;
     }
-    for (int64_t i = 0; i < lg_imin(count, most); i++) {
-        lg_add_group(&n->set, picks[i].variable);
+    for (int64_t i = 0; i < count; i++) {
+        if (tightness[picks[i]] > last || (tightness[picks[i]] == last && ties-- > 0)) {
+            lg_add_group(&n->set, picks[i]);
+        }
     }
     lg_order_slots(&n->set);
 }

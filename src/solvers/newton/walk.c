@@ -15,7 +15,7 @@ static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are w
 static const double BEYOND = 2.5, NEAR_BEYOND = 1.1;
 /* A grid that falls by more than the first, in log λ, is taken in leaps. Once one has overshot,
  * they divide λ by at most the second. */
-static const double COARSE = 1.2, GROUP_COARSE = 0.5, SAFE_LEAP = 5;
+static const double COARSE = 0.9, GROUP_COARSE = 0.5, SAFE_LEAP = 5;
 enum { MOST_STEPS = 30 };
 /* The grid's λ are taken so many at once, or so many bytes of fits; on a card, so many times more.
  */
