@@ -87,9 +87,12 @@ bool lg_refer_to(lg_newton *n, const lg_points *points) {
 void lg_admit_tightest(lg_newton *n, const double *tightness, double threshold, int64_t most) {
     const int64_t total = n->set.total;
     double *values = lg_host_room(&n->pool, &n->references.pick_room, total, 8 + sizeof(int32_t));
+    if (!values) {
+        return;
+    }
     int32_t *picks = (int32_t *)(values + total);
     int64_t count = 0;
-    for (int32_t v = 0; values && v < total; v++) {
+    for (int32_t v = 0; v < total; v++) {
         if (tightness[v] > threshold && n->set.slot[v] < 0) {
             values[count] = -tightness[v];
             picks[count++] = v;

@@ -110,7 +110,7 @@ static inline int64_t lg_count_members(const lg_newton *n) {
                            : set->count;
 }
 
-/* ---- step.c ---- */
+/* ---- points.c ---- */
 
 /* Makes room for so many, with weights of 0 and no steps. */
 bool lg_open_points(lg_newton *n, lg_points *points, int64_t count);
@@ -120,6 +120,8 @@ bool lg_widen_points(lg_newton *n, lg_points *points);
 
 /* Drops the members that are idle in all the anchors, and far from entering by the references. */
 bool lg_trim_anchors(lg_newton *n);
+
+/* ---- step.c ---- */
 
 /* As lg_prepare_model, from the first and last columns of w, with room so many times beyond the
  * last for errors of forecast. */
