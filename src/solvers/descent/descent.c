@@ -24,6 +24,7 @@ static const double STRAIGHT = 1.25;
 static const double LEAST_PROGRESS = 1e-3, CROWDED = 0.85;
 /* Stalls often end abruptly, so a batch is not given up for more passes than this times its own. */
 static const double MOST_GROWTH = 4;
+static const double WHOLE_GAIN = 20; /* in the log of the error, from a cold start */
 /* A sparse factor is looked for again once it could be so many times as large. */
 static const double RETRY = 10;
 /* A gradient this near its penalty, as a share of it, is tied. */
@@ -66,8 +67,10 @@ static bool improve(lg_descent *d, const double *gains, double distance, bool is
     const lg_problem *problem = d->problem;
     const int64_t passes = d->points[0].iterations;
     const double to_gain = log(distance) * (lg_has_ridge(problem) ? 0.5 : 1);
-    const double likely =
-        lg_max(to_gain / lg_max(d->progress, LEAST_PROGRESS), 0.5 * (double)passes);
+    const double by_rate = lg_min(to_gain / lg_max(d->progress, LEAST_PROGRESS),
+                                  MOST_GROWTH * (double)(passes + MOST_PASSES));
+    /* Rates flatter, so the passes so far count too, in proportion to what is left to gain. */
+    const double likely = lg_max(by_rate, (double)passes * lg_min(0.5, to_gain / WHOLE_GAIN));
     const lg_round_plan plan = is_first && d->count > 1
                                    ? (lg_round_plan){0}
                                    : lg_plan_round(problem, d->features, d->working,
@@ -93,9 +96,14 @@ static bool improve(lg_descent *d, const double *gains, double distance, bool is
     if (!is_rough && lg_min(likely, MOST_GROWTH * (double)passes) * pass > d->most_seconds) {
         return false;
     }
+    const bool was_dual = d->by_dual && d->points[0].method == LASSOGRID_METHOD_DESCENT;
+    if (d->count == 1) {
+        d->by_dual = d->by_dual || lg_dual_pays(problem, (int64_t)d->points[0].measures.nonzeros);
+    }
     const int64_t trial = (int64_t)TRIAL_PASSES * (d->count > 1 ? 2 : 1);
     const int64_t most = is_rough ? ROUGH_PASSES : lg_imin(lg_imax(trial, passes), MOST_PASSES);
-    return lg_healthy(problem->backend) && lg_correct_batch(d, gains, (int)most, is_first);
+    return lg_healthy(problem->backend) &&
+           lg_correct_batch(d, gains, (int)most, is_first || !was_dual);
 }
 
 /* Whether a resting weight of a lone λ could as well move, so that there may be other solutions. */
