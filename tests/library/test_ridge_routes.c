@@ -154,6 +154,30 @@ Test(ridge_routes, krylov_methods_take_every_option) {
     }
 }
 
+Test(ridge_routes, one_lambda_on_wide_sparse_data_goes_by_the_rows) {
+    enum { ROWS = 500, COLS = 1200 };
+    if (on_cuda()) {
+        cr_skip_test("a GPU decomposes so small a matrix");
+    }
+    double weights[ROWS];
+    for (int i = 0; i < ROWS; i++) {
+        weights[i] = i % 9;
+    }
+    for (int form = 0; form < 2; form++) {
+        problem p = random_problem(CORRELATED, ROWS, COLS, 5);
+        thin_out(&p, 0.01, 1);
+        problem sparse = p;
+        sparse.x = compress(&p.x, LASSOGRID_CSC);
+        sparse.options.l1_ratio = 0;
+        sparse.options.intercept = form == 0;
+        sparse.options.weights = form == 0 ? weights : NULL;
+        set_grid(&sparse, VALUES(0.05), 1);
+        cr_assert_gt(solve_and_judge(&sparse, p, 1e-12), 0, "form %d", form);
+        free((void *)sparse.x.data);
+        free_problem(&p);
+    }
+}
+
 /* Its steps read a copy in 16 bits, whose own answer has a gap near 1e-9. */
 Test(ridge_routes, one_lambda_on_dense_data_is_corrected_against_x) {
     enum { LONG = 1001, SHORT = 803 };

@@ -84,16 +84,20 @@ static void multiply_by_gram(lg_krylov *krylov, lg_matrix in, lg_matrix out) {
     lg_rescale(out.rows * out.cols, sign, out.data);
 }
 
-bool lg_find_images(lg_krylov *krylov, lg_matrix w, lg_matrix next, bool first) {
+bool lg_count_step(lg_krylov *krylov, int64_t vectors) {
     lg_backend *backend = krylov->pool->backend;
+    krylov->steps++;
+    krylov->spent += lg_ridge_step_seconds(&backend->rates, &krylov->ridge->size, vectors);
+    return lg_poll(backend);
+}
+
+bool lg_find_images(lg_krylov *krylov, lg_matrix w, lg_matrix next, bool first) {
     if (!krylov->holds_fits) {
         multiply_by_gram(krylov, w, next);
     } else if (first) {
         find_first_fits(krylov, w, next);
     }
-    krylov->steps++;
-    krylov->spent += lg_ridge_step_seconds(&backend->rates, &krylov->ridge->size, w.cols);
-    return lg_poll(backend);
+    return lg_count_step(krylov, w.cols);
 }
 
 void lg_find_true_gradient(lg_krylov *krylov, double lambda, double *w, double *room,
@@ -210,12 +214,16 @@ bool lg_iterate_ridge(lg_krylov *krylov, const double *lambdas, lg_matrix w, lg_
     const bool is_coarse = is_first && ridge->size.is_coarse && w.cols == 1 && !ridge->gram.data;
     krylov->coarseness = is_coarse ? design->ops->coarsen(design) : 0;
     const double least = find_least_diagonal(ridge);
-    const int64_t spared = is_first && ridge->free.count == 0
-                               ? count_spared(krylov, least, lambdas[0], w.cols)
-                               : w.cols;
-    const int64_t left =
-        spared < w.cols ? lg_run_lanczos(krylov, lambdas, w, gradients, spared) : w.cols;
-    lg_run_conjugate(krylov, lambdas, lg_columns(w, 0, left), lg_columns(gradients, 0, left),
-                     least);
+    if (is_first && w.cols == 1 && lg_suits_dual(krylov, least)) {
+        lg_run_dual(krylov, lambdas[0], w);
+    } else {
+        const int64_t spared = is_first && ridge->free.count == 0
+                                   ? count_spared(krylov, least, lambdas[0], w.cols)
+                                   : w.cols;
+        const int64_t left =
+            spared < w.cols ? lg_run_lanczos(krylov, lambdas, w, gradients, spared) : w.cols;
+        lg_run_conjugate(krylov, lambdas, lg_columns(w, 0, left), lg_columns(gradients, 0, left),
+                         least);
+    }
     return lg_healthy(krylov->pool->backend) && !(krylov->gave_up && ridge->has_fallback);
 }

@@ -1,6 +1,6 @@
 /* Ridge by Krylov methods, which need only products with Z.
  *
- * They solve (K + λI)·u = b on the columns' side, whatever X's shape. K also has the unpenalised
+ * They solve (K + λI)·u = b on the columns' side, but for dual.c. K also has the unpenalised
  * features here, which get no λ. Vectors hold staged weights, which are u times the factors. They
  * are dense on the host, and λ rise.
  *
@@ -54,6 +54,9 @@ void lg_add_product(lg_krylov *krylov, const double *image, double step, const d
 /* For any w if it is the method's `first`. Returns whether to go on. */
 bool lg_find_images(lg_krylov *krylov, lg_matrix w, lg_matrix next, bool first);
 
+/* Which that does too. */
+bool lg_count_step(lg_krylov *krylov, int64_t vectors);
+
 /* The true gradient at w, with the penalty's. `room` has one value for each row. */
 void lg_find_true_gradient(lg_krylov *krylov, double lambda, double *w, double *room,
                            double *gradient);
@@ -75,5 +78,10 @@ int64_t lg_run_lanczos(lg_krylov *krylov, const double *lambdas, lg_matrix w, lg
  * diagonal, raised to `least`. */
 void lg_run_conjugate(lg_krylov *krylov, const double *lambdas, lg_matrix w, lg_matrix gradients,
                       double least);
+
+/* Conjugate gradients on the rows' side, at one λ and from w = 0. `usual` is about K's mean
+ * eigenvalue there. */
+bool lg_suits_dual(const lg_krylov *krylov, double usual);
+void lg_run_dual(lg_krylov *krylov, double lambda, lg_matrix w);
 
 #endif
