@@ -282,7 +282,7 @@ double lg_likely_descent_seconds(const lg_problem *problem, int64_t active, int6
     const double soon = count > 1 ? 0.5 * ((double)active + most_active(problem)) : (double)active;
     const double usual = 2.6, most = 25, root = sqrt(soon / (double)problem->rows);
     const double hardness =
-        root < 1 ? pow((1 + root) / (1 - root) / usual, is_sparse(problem) ? 1.1 : 1.5) : most;
+        root < 1 ? pow((1 + root) / (1 - root) / usual, is_sparse(problem) ? 0.8 : 1.5) : most;
     return descent_seconds(problem, (double)active, count, count) *
            (lg_has_ridge(problem) ? 1 : lg_max(1, lg_min(most, hardness)));
 }

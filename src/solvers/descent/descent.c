@@ -12,6 +12,8 @@
 static const double ROUGH_GAIN = 0.03, MOST_GAIN = 5e-5, MARGIN = 0.2;
 /* Above this gap more features are likely to turn up, so less is asked. */
 static const double FAR_GAP = 0.1, FAR_GAIN = 3e-3;
+/* And above this, a lone λ keeps more candidates. */
+static const double LONE_FAR_GAP = 0.01;
 static const double GAP = 1e-11, LARGE_GAP = 2e-9, RIDGE_GAP = 1e-14, LARGE_RIDGE_GAP = 1e-11;
 static const double LEAST_SHARE = 1e-4;
 /* Above this, gaps say too little to show that the work has stalled. */
@@ -143,7 +145,7 @@ static bool solve_batch(lg_descent *d, double tol) {
             (round > 0 && !is_worth_going_on(d))) {
             return false;
         }
-        d->is_far = is_rough;
+        d->is_far = is_rough || (d->count == 1 && worst > LONE_FAR_GAP);
         for (int64_t k = 0; is_rough && k < d->count; k++) {
             gains[k] = ROUGH_GAIN;
         }
