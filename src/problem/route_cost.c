@@ -271,8 +271,8 @@ double lg_descent_allowance(const lg_problem *problem, int64_t active) {
 
 double lg_most_sweep_seconds(const lg_problem *problem, int64_t active) {
     const double saved = 0.8; /* of the way here, by a sweep that is resumed */
-    /* Near the end few features are left to screen, which TALL_SWEEP has counted. */
-    const double share = is_sparse(problem) && problem->cols <= problem->rows ? 1 : 0.5;
+    /* Near the end few features are left to screen, which saves most on a dense X. */
+    const double share = is_sparse(problem) ? 0.9 : 0.5;
     return share * (buying_seconds(problem, most_active(problem), 1) -
                     saved * sweep_seconds(problem, lg_min((double)active, most_active(problem))));
 }
