@@ -35,8 +35,8 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
     const double noise = (s->is_direct ? ROUNDING * norm : by_hessian) +
                          (lambda > 0 ? n->problem->twin_error * norm : 0);
     /* The unpenalised gradients should be 0. Moving the dual point until they are is worth a Newton
-     * step in those weights, and changes the other gradients, unless it is only a matter of
-     * rounding. */
+     * step in those weights, and changes the other gradients. The part that may be rounding changes
+     * them only as it would a twin's. */
     const double count =
         sqrt((double)lg_imin(model->unpenalised, model->unpenalised - n->set.intercepts + 1));
     const double loose = sqrt(s->measures.loose),
@@ -44,7 +44,7 @@ static double absolute_gap(const lg_newton *n, double lambda, const lg_standing 
     const double spread = count > 0 ? sqrt(n->set.curvature / model->q.least_pivot) : 0;
     const double curved =
         count > 0 ? 2 * pow(loose + count * (noise + stray), 2) / model->q.least_pivot : 0;
-    const double error = noise + stray + spread * (excess + count * stray);
+    const double error = noise + stray + (loose - excess) + spread * (excess + count * stray);
     if (model->has_dependents) { /* their curvature is unknown, so the weights' own size must serve
                                   */
         if (model->has_near_dependents ||
