@@ -253,6 +253,19 @@ def test_cox_closed_form():
     )
 
 
+@pytest.mark.parametrize("seed", [2, 139, 141])
+def test_cox_recovers_where_a_rare_level_overshoots(seed):
+    rng, rows, levels = np.random.default_rng(seed), 800, 33
+    X = np.hstack([np.eye(levels)[(levels * rng.random(rows) ** 3).astype(int)] for _ in range(3)])
+    eta = X @ (rng.standard_normal(3 * levels) * (rng.random(3 * levels) < 0.1))
+    time = rng.exponential(np.exp(-np.clip(2 * (eta - eta.mean()) / eta.std(), -5, 5)))
+    model = {"family": "cox", "event": rng.random(rows) < 0.3, "standardize": bool(seed % 2)}
+    fine = lassogrid.path(csr_array(X), time, n_lambdas=201, min_ratio=1e-2, **model)
+    coarse = lassogrid.path(csr_array(X), time, fine.lambdas[-1] * np.array([1, 0.5]), **model)
+    assert coarse.converged.all()
+    assert_allclose(coarse.objective[0], fine.objective[-1], rtol=2e-6)
+
+
 def test_survival_by_stratum_and_after_pickling(table):
     fit, times = by_name(table, "cox"), [2, 10]
     risks = fit.predict(table, 0.03)

@@ -165,7 +165,10 @@ static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double obje
         const double tol = n->request->tol;
         const bool lacks_digits = tol < TIGHT && n->set.has_groups && !lg_gives_fits(&n->model) &&
                                   s->sums.gap > ROWS_SHARE * tol * s->objective;
-        return (lg_is_done(s, (lg_gives_fits(&n->model) ? 1 : 0.3) * tol) && !lacks_digits) ||
+        const bool is_far =
+            s->sums.gap > lg_max(SHORT, tol) * s->objective; /* as a floor may hide */
+        return (lg_is_done(s, (lg_gives_fits(&n->model) ? 1 : 0.3) * tol) && !lacks_digits &&
+                !is_far) ||
                has_stalled(p, s->gap, is_level);
     }
     double length = 0, curvature = 0;
@@ -210,24 +213,23 @@ static bool solve(lg_newton *n, double lambda, bool is_final, bool *has_overshot
             return *has_overshot = true;
         }
         if (has_risen(n, point, objective)) {
-            const bool is_sane = lg_is_sane(n, point->standings);
-            if ((damp(n, point, old, objective) > FEW_HALVINGS || !is_sane) &&
-                !n->model.is_cycling) {
+            /* Damping ends the cycles, so they are given more room. */
+            const bool ran_away = !n->model.is_cycling && !lg_is_sane(n, point->standings);
+            if (damp(n, point, old, objective) > FEW_HALVINGS || ran_away) {
                 n->model.damping =
                     lg_max(LEAST_DAMPING * n->set.curvature, DAMPING_STEP * n->model.damping);
             }
             continue;
         }
         n->model.damping /= DAMPING_STEP;
-        if (step >= MANY_STEPS && n->model.is_factored && n->set.width > 1) {
-            lg_tire_of_route(&n->model); /* which has no Hessian to polish with */
-        }
+        n->model.splitting_creeps |=
+            step >= MANY_STEPS && n->set.has_groups && point->target <= n->request->tol;
         const bool ends =
             has_ended(n, point, old, objective, &p) || (lambda > 0 && step == most - 1);
         const bool is_near = lambda > 0 && point->standings->sums.gap < NEAR * objective;
         if (!is_final && (ends || is_near)) {
             is_screened = lg_count_outside(n) == 0 || lg_refer_to(n, point);
-        } else if (ends || (is_near && is_growing)) {
+        } else if (ends || (is_near && (is_growing || step % MANY_STEPS == MANY_STEPS - 1))) {
             is_growing = lg_admit_violators(n, point);
             is_screened = ends && !is_growing;
             p = (progress){INFINITY, 0};

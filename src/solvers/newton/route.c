@@ -5,6 +5,7 @@
 static const double FIRST_ROUGH = 8, FIRST_FINAL = 16;
 /* Cycles may cost so many times the next best route before they give up. */
 static const double PATIENCE = 1.5;
+enum { SMALL = 150 }; /* members, whose Hessian costs next to nothing and gives exact steps */
 /* The share of a condensed window's cost that is left if cycles find its anchors. */
 static const double LATE_SHARE = 0.5;
 
@@ -129,19 +130,17 @@ static double cost_of_hessian(const lg_model *model, double entries) {
            size * size * (factors * size + 4 + 0.15 * solves);
 }
 
-/* On a dense X, products with many λ are faster than their cycles, and conjugate gradients bear
- * wide ridge's few strong directions better. Cycles are slow to centre a group's classes, which
- * rows.c would then do at a cost to the objective's digits. */
+/* On a dense X, products with many λ are faster than their cycles. Cycles are slow to centre a
+ * group's classes, which rows.c would then do at a cost to the objective's digits. */
 static bool may_cycle(const lg_model *model) {
     const lg_variables *set = model->set;
-    const bool is_wide_ridge =
-        set->problem->options->l1_ratio == 0 && set->count > set->problem->rows;
     const bool is_centred_later = set->has_groups &&
                                   set->loss->rows.family == LASSOGRID_MULTINOMIAL &&
                                   (set->shared > 1 || set->loss->rows.outputs == 2);
-    return !is_centred_later && !model->is_unpenalised &&
+    const bool is_tiny = !is_dense(set) && lg_imax(set->count, set->problem->rows) <= SMALL;
+    return !is_centred_later && !is_tiny && !model->is_unpenalised &&
            model->damping + model->free_damping == 0 && !model->has_dependents &&
-           (!is_dense(set) || (model->is_alone && !set->has_groups && !is_wide_ridge));
+           (!is_dense(set) || (model->is_alone && !set->has_groups));
 }
 
 /* The kernel costs a product for every few dozen rows, and each λ would take dozens. */
@@ -149,11 +148,10 @@ static bool suits_kernel(const lg_model *model) {
     const lg_variables *set = model->set;
     const lg_problem *problem = set->problem;
     const int64_t most_rows = model->answers > 0 || model->kernel.matrix.data ? 5000 : 1000;
-    const int64_t small = 150; /* such a Hessian costs nothing, and its steps are exact */
     bool suits = problem->options->l1_ratio == 0 && !set->has_groups && is_dense(set) &&
                  !model->pool.backend->rates.has_own_memory && !model->is_unpenalised &&
                  model->damping + model->free_damping == 0 && problem->rows <= most_rows &&
-                 2 * problem->rows <= set->columns && set->count > small;
+                 2 * problem->rows <= set->columns && set->count > SMALL;
     for (int64_t i = set->intercepts; suits && i < set->count; i++) {
         const lg_penalty p = model->q.penalties[i];
         suits = p.l2 > 0 && isinf(p.lower) && isinf(p.upper);
@@ -166,6 +164,15 @@ static double shared_cost(const lg_model *model, double nanoseconds) {
     const double flops_each = 10, loss = 0.5;
     const int team = lg_blas_team(model->pool.backend, flops_each * nanoseconds);
     return nanoseconds / (1 + (1 - loss) * (team - 1));
+}
+
+/* Ridge on a wide X has a few strong directions, and many with only the penalty's curvature.
+ * Conjugate gradients bear both better than cycles do. */
+static bool suits_products(const lg_model *model) {
+    const lg_variables *set = model->set;
+    const int64_t rows = set->problem->rows;
+    return set->problem->options->l1_ratio == 0 && model->is_alone && !set->has_groups &&
+           (is_dense(set) ? set->count > rows : set->columns > lg_imax(2 * rows, SMALL));
 }
 
 static bool may_condense(const lg_model *model) {
@@ -189,10 +196,11 @@ static void weigh_routes(lg_model *model, double entries) {
                                                           !model->is_alone && model->bears_many))
             : INFINITY;
     const double direct = lg_min(dense, lg_min(sparse, condensed));
-    const double affordable = direct / cost_of_cycle(model, entries);
+    const double affordable =
+        model->splitting_creeps ? INFINITY : direct / cost_of_cycle(model, entries);
     const double rough = model->rough_cycles * count_bundles(model->anchors);
     const double final = model->final_cycles * count_bundles(model->answers);
-    const bool condenses = isfinite(condensed) && condensed == direct && sparse > direct;
+    const bool condenses = condensed == direct && affordable < LG_MOST_CYCLES && sparse > direct;
     const bool may_hand_over = model->anchors > 0 && condenses;
     model->most_cycles = lg_min(LG_MOST_CYCLES, PATIENCE * affordable / present_bundles(model));
     model->is_cycling =
@@ -207,9 +215,10 @@ static void weigh_routes(lg_model *model, double entries) {
 bool lg_choose_route(lg_model *model) {
     model->uses_kernel = suits_kernel(model);
     model->is_cycling = model->is_factored = model->is_condensed = model->will_condense = false;
-    const double entries = !model->uses_kernel && (may_cycle(model) || may_condense(model))
-                               ? lg_coordinate_entries(model->set)
-                               : 0;
+    const double entries =
+        !model->uses_kernel && !suits_products(model) && (may_cycle(model) || may_condense(model))
+            ? lg_coordinate_entries(model->set)
+            : 0;
     /* Only forming a sparse route shows what it costs. */
     for (bool is_formed = false, is_planned = false; entries > 0;) {
         weigh_routes(model, entries);
