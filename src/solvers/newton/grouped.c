@@ -2,6 +2,7 @@
 
 /* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
 enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 64, GUESSES_AT_ONCE = 8 };
+enum { LARGE_SET = 2000, FEW_SPLITS = 16 }; /* weights, and steps for each solution */
 enum { MOST_ROUNDS = 400, MOST_IDLE = 7, MOST_REWEIGHTINGS = 4 };
 /* Over √goal: the error from which polishing is tried, and that of a rough solution. The first is
  * large because a blend errs most in the norms of groups that are entering. */
@@ -199,9 +200,15 @@ static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
 
 /* ---- The solve ---- */
 
+/* Its steps are dearer than the splitting's, which on a large set are few unless columns are alike.
+ */
+static bool prefers_reweighting(const lg_grouped *g) {
+    return (g->tires || g->aim.is_alone || g->size < LARGE_SET) && lg_can_reweigh(g);
+}
+
 static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w,
                            int64_t first) {
-    const bool reweighs = lg_can_reweigh(g);
+    const bool reweighs = prefers_reweighting(g);
     const int64_t size = lg_round_up(g->size, 8),
                   variables = reweighs ? lg_round_up(lg_count_reweighted(g), 8) : size,
                   cells = LG_CELL_ROOM * lg_round_up(g->cells.units, 8);
@@ -290,7 +297,7 @@ static int64_t count_in_step(const lg_grouped *g, const double *lambdas, int64_t
     if (g->pool->backend->rates.has_own_memory) {
         return lg_imin(left, LG_MOST_COLUMNS);
     }
-    const bool reweighs = lg_can_reweigh(g);
+    const bool reweighs = prefers_reweighting(g);
     const int64_t columns = g->aim.is_guess && !reweighs ? GUESSES_AT_ONCE : COLUMNS_AT_ONCE;
     const int64_t count = lg_imin(left, lg_imax(FEWEST_AT_ONCE, columns / g->cells.width));
     const double span = reweighs ? log(lambdas[0] / lambdas[count - 1]) : 0;
@@ -309,7 +316,9 @@ bool lg_solve_groups(lg_grouped *g, lg_aim aim, const double *lambdas, lg_matrix
         if (aim.is_guess && first >= 2 && g->count > 0) {
             follow_on(g, lambdas, w, first, count);
         }
+        g->split_steps = 0;
         iterate(g, lambdas, linear, w);
+        g->tires |= g->is_slow || (double)g->split_steps > FEW_SPLITS * (double)count;
         for (int64_t j = 0; !aim.has_bends && j < g->count; j++) {
             leave_bend(g, &g->solutions[j]);
         }

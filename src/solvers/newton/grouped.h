@@ -15,6 +15,7 @@
 typedef struct {
     double objective, goal; /* about the former, and the share of it that a solution may miss */
     bool is_rough;   /* that is judged by the step that is left, since it will not be certified */
+    bool is_alone;   /* one λ, with no neighbours to start from */
     bool is_guess;   /* the weights that come in are a forecast, by falling λ */
     lg_matrix bends; /* on the host, or without data: −H·w, which it leaves there ... */
     bool is_answer;  /* though rough, they are due to be solved in full, on this same model */
@@ -100,7 +101,9 @@ typedef struct {
     lg_reweighting reweighting;
     lg_radial radial;
     bool is_slow; /* the splitting has run out of patience, so rough solutions are polished too */
-    double sensitivity; /* λ × the error over the splitting's residual, as last seen; or 0 */
+    bool tires;   /* it has taken so many steps that reweighting costs less */
+    int64_t split_steps; /* of the solutions in hand, in all */
+    double sensitivity;  /* λ × the error over the splitting's residual, as last seen; or 0 */
 
     int64_t size, count, busy;
     lg_solution *solutions;

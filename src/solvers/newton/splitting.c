@@ -108,6 +108,7 @@ bool lg_split(lg_grouped *g) {
             }
             break;
         }
+        g->split_steps += g->busy;
         lg_for_busy(g, offer);
         if (lg_apply_resolvent(g)) {
             lg_for_busy(g, advance);

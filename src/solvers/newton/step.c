@@ -187,6 +187,7 @@ static bool solve_model(lg_newton *n, lg_points *points, bool certifies) {
     n->model.aim = (lg_aim){lg_min(n->now.standing.objective, known > 0 ? known : INFINITY),
                             share * lg_max(tol, points->target),
                             .is_rough = points->target > tol || (has_groups && !certifies),
+                            .is_alone = n->model.is_alone,
                             .is_guess = !certifies && points->standings->steps == 0,
                             points->bends,
                             .is_answer = is_whole && points->target <= tol,
