@@ -6,7 +6,7 @@
 #include "solvers/descent/correction.h"
 #include "solvers/lasso/homotopy.h"
 
-enum { LG_MOST_BLOCKS = 8, LG_MOST_IN_BATCH = LG_MOST_BLOCKS * LG_LANES };
+enum { LG_MOST_BLOCKS = 8, LG_MOST_IN_BATCH = LG_MOST_BLOCKS * LG_FLOAT_LANES };
 
 /* The Gram matrix of the last working set that was solved directly. */
 typedef struct {
@@ -16,6 +16,14 @@ typedef struct {
     lg_homotopy homotopy;
     lg_buffer gram_rooms[2], slot_room, vector_room;
 } lg_direct;
+
+/* The few features that the last correction moved, at each λ where it moved only a few. */
+typedef struct {
+    int64_t count, most; /* of those λ, and of features for one */
+    int64_t places[LG_MOST_IN_BATCH], sizes[LG_MOST_IN_BATCH];
+    int32_t *features; /* `most` apart, and rising */
+    lg_buffer feature_room, room;
+} lg_movers;
 
 typedef struct {
     const lg_problem *problem;
@@ -38,6 +46,7 @@ typedef struct {
     double progress; /* by which the log of its error fell in each pass of the last correction */
     double refused_work; /* which was too little for a sparse factor */
     lg_direct direct;
+    lg_movers movers;
 
     /* Passes are slow to share a weight out among equal columns, so z has only the first of each.
      */
@@ -65,6 +74,13 @@ bool lg_check_batch(lg_descent *d);
 
 /* Shrinks each λ's error by about its gain, within so many passes. */
 bool lg_correct_batch(lg_descent *d, const double *gains, int most_passes, bool is_first);
+
+/* ---- movers.c ---- */
+
+/* After a correction in so many blocks. */
+bool lg_find_movers(lg_descent *d, int blocks);
+/* After the next check: solves for them, with the others held. Returns whether there were any. */
+bool lg_settle_movers(lg_descent *d);
 
 /* ---- direct.c ---- */
 

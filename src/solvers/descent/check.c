@@ -20,7 +20,7 @@ typedef struct {
 LG_VECTORISED static void score_part(void *context, int part, int parts) {
     const scoring *s = context;
     const lg_problem *problem = s->d->problem;
-    const lg_range own = lg_share(problem->cols, LG_LANES, part, parts);
+    const lg_range own = lg_share(problem->cols, LG_FLOAT_LANES, part, parts);
     const int64_t end = own.first + own.count;
     double *restrict scores = s->scores;
     memset(scores + own.first, 0, (size_t)own.count * sizeof *scores);

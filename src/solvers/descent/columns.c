@@ -159,32 +159,33 @@ LG_INLINE void find_block(const lg_columns32 *z, int64_t first, const float *col
 
 LG_INLINE void correlate_block(const lg_columns32 *z, int64_t first, const float *r, float *out) {
     const float *columns[BLOCK];
-    float sums[BLOCK][LG_LANES] = {{0}};
+    float sums[BLOCK][LG_FLOAT_LANES] = {{0}};
     find_block(z, first, columns);
     for (int64_t i = 0; i < z->rows; i++) {
 #pragma GCC unroll 8
         for (int j = 0; j < BLOCK; j++) {
             const float entry = columns[j][i];
-            LG_EACH_LANE(k, LG_LANES) { sums[j][k] += entry * r[i * LG_LANES + k]; }
+            LG_EACH_LANE(k, LG_FLOAT_LANES) { sums[j][k] += entry * r[i * LG_FLOAT_LANES + k]; }
         }
     }
-    memcpy(out + first * LG_LANES, sums, (size_t)lg_imin(BLOCK, z->count - first) * sizeof *sums);
+    memcpy(out + first * LG_FLOAT_LANES, sums,
+           (size_t)lg_imin(BLOCK, z->count - first) * sizeof *sums);
 }
 
 LG_INLINE void subtract_block(const lg_columns32 *z, int64_t first, const float *w,
                               float *restrict r) {
     const float *columns[BLOCK];
-    float by[BLOCK][LG_LANES] = {{0}};
+    float by[BLOCK][LG_FLOAT_LANES] = {{0}};
     find_block(z, first, columns);
-    memcpy(by, w + first * LG_LANES, (size_t)lg_imin(BLOCK, z->count - first) * sizeof *by);
+    memcpy(by, w + first * LG_FLOAT_LANES, (size_t)lg_imin(BLOCK, z->count - first) * sizeof *by);
     for (int64_t i = 0, rows = z->rows; i < rows; i++) {
-        LG_EACH_LANE(k, LG_LANES) {
-            float rest = r[i * LG_LANES + k];
+        LG_EACH_LANE(k, LG_FLOAT_LANES) {
+            float rest = r[i * LG_FLOAT_LANES + k];
 #pragma GCC unroll 8
             for (int j = 0; j < BLOCK; j++) {
                 rest -= columns[j][i] * by[j][k];
             }
-            r[i * LG_LANES + k] = rest;
+            r[i * LG_FLOAT_LANES + k] = rest;
         }
     }
 }
@@ -195,7 +196,7 @@ LG_VECTORISED void lg_lanes_correlate(const lg_columns32 *z, const float *r, flo
         if (width == 1) {
             lg_column_dot(z, j, r, out + j, 1);
         } else if (z->row) {
-            lg_column_dot(z, j, r, out + j * LG_LANES, LG_LANES);
+            lg_column_dot(z, j, r, out + j * LG_FLOAT_LANES, LG_FLOAT_LANES);
         } else if (j % BLOCK == 0) {
             correlate_block(z, j, r, out);
         }
@@ -211,7 +212,7 @@ LG_VECTORISED void lg_lanes_fit(const lg_columns32 *z, const float *w, float *r,
         if (width == 1 && w[j] != 0) {
             lg_column_subtract(z, j, w + j, r, 1);
         } else if (width > 1 && z->row) {
-            lg_column_subtract(z, j, w + j * LG_LANES, r, LG_LANES);
+            lg_column_subtract(z, j, w + j * LG_FLOAT_LANES, r, LG_FLOAT_LANES);
         } else if (width > 1 && j % BLOCK == 0) {
             subtract_block(z, j, w, r);
         }
@@ -223,11 +224,11 @@ LG_VECTORISED void lg_lanes_fit(const lg_columns32 *z, const float *w, float *r,
 
 LG_VECTORISED void lg_lanes_inner(const lg_columns32 *z, const float *a, const float *b, float *out,
                                   int width) {
-    double sums[LG_LANES] = {0};
-    for (int64_t i = 0; i < lg_lane_rows(z->rows) * width; i += LG_LANES) {
-        LG_EACH_LANE(k, LG_LANES) { sums[k] += a[i + k] * b[i + k]; }
+    double sums[LG_FLOAT_LANES] = {0};
+    for (int64_t i = 0; i < lg_lane_rows(z->rows) * width; i += LG_FLOAT_LANES) {
+        LG_EACH_LANE(k, LG_FLOAT_LANES) { sums[k] += a[i + k] * b[i + k]; }
     }
-    for (int k = width; k < LG_LANES; k++) {
+    for (int k = width; k < LG_FLOAT_LANES; k++) {
         sums[0] += sums[k];
     }
     /* Centring takes away the part along the intercept, and the loop above has added it. */

@@ -1,12 +1,13 @@
 /* The working set's columns in single precision, and their products with vectors of *lanes*: one
  * number for each of `width` λ, side by side. So an entry of a sparse column costs 16 λ one cache
- * line and one instruction. Functions that take a width are compiled for 1 and for LG_LANES. */
+ * line and one instruction. Functions that take a width are compiled for 1 and for LG_FLOAT_LANES.
+ */
 #ifndef LG_DESCENT_COLUMNS_H
 #define LG_DESCENT_COLUMNS_H
 
 #include "problem/problem.h"
 
-enum { LG_LANES = 16, LG_UNROLL = 4 };
+enum { LG_FLOAT_LANES = 16, LG_UNROLL = 4 };
 /* Padding takes them in turn, so that no column waits for the one before. */
 enum { LG_SPARE_ROWS = 31 };
 #define LG_EACH_LANE(k, width) _Pragma("omp simd") for (int k = 0; k < (width); k++)
@@ -37,12 +38,12 @@ bool lg_pack_columns(lg_columns32 *z, lg_pool *pool, const lg_problem *problem,
 /* A vector by rows is a blend of the columns, which if sparse are not centred. The row after the
  * last holds what centring adds, as a multiple of the intercept's column. */
 static inline int64_t lg_lane_rows(int64_t rows) {
-    return lg_round_up(rows + 1 + LG_SPARE_ROWS, (int64_t)2 * LG_LANES);
+    return lg_round_up(rows + 1 + LG_SPARE_ROWS, (int64_t)2 * LG_FLOAT_LANES);
 }
 
 LG_INLINE void lg_sparse_dot(const lg_columns32 *z, int64_t j, const float *r, float *restrict out,
                              int width) {
-    float sums[LG_UNROLL][LG_LANES];
+    float sums[LG_UNROLL][LG_FLOAT_LANES];
     LG_EACH_LANE(k, width) { sums[0][k] = sums[1][k] = sums[2][k] = sums[3][k] = 0; }
     for (int64_t at = z->start[j], end = z->start[j + 1]; at < end; at += LG_UNROLL) {
 #pragma GCC unroll 4
@@ -56,15 +57,15 @@ LG_INLINE void lg_sparse_dot(const lg_columns32 *z, int64_t j, const float *r, f
 
 /* For one λ. Dense columns and vectors are padded with zeros. */
 LG_INLINE float lg_dense_dot(const float *a, const float *b, int64_t length) {
-    float first[LG_LANES] = {0}, second[LG_LANES] = {0}, sum = 0;
-    for (int64_t i = 0; i < length; i += (int64_t)2 * LG_LANES) {
-        LG_EACH_LANE(k, LG_LANES) {
+    float first[LG_FLOAT_LANES] = {0}, second[LG_FLOAT_LANES] = {0}, sum = 0;
+    for (int64_t i = 0; i < length; i += (int64_t)2 * LG_FLOAT_LANES) {
+        LG_EACH_LANE(k, LG_FLOAT_LANES) {
             first[k] += a[i + k] * b[i + k];
-            second[k] += a[i + LG_LANES + k] * b[i + LG_LANES + k];
+            second[k] += a[i + LG_FLOAT_LANES + k] * b[i + LG_FLOAT_LANES + k];
         }
     }
 #pragma omp simd reduction(+ : sum)
-    for (int k = 0; k < LG_LANES; k++) {
+    for (int k = 0; k < LG_FLOAT_LANES; k++) {
         sum += first[k] + second[k];
     }
     return sum;
@@ -85,12 +86,12 @@ LG_INLINE void lg_column_subtract(const lg_columns32 *z, int64_t j, const float 
                                   float *restrict r, int width) {
     const float *value = z->value;
     const int32_t *row = z->row;
-    float by[LG_LANES];
+    float by[LG_FLOAT_LANES];
     LG_EACH_LANE(k, width) { by[k] = step[k]; }
     if (!row && width == 1) {
         const float *column = value + z->start[j];
-        for (int64_t i = 0, length = lg_lane_rows(z->rows); i < length; i += LG_LANES) {
-            LG_EACH_LANE(k, LG_LANES) { r[i + k] -= by[0] * column[i + k]; }
+        for (int64_t i = 0, length = lg_lane_rows(z->rows); i < length; i += LG_FLOAT_LANES) {
+            LG_EACH_LANE(k, LG_FLOAT_LANES) { r[i + k] -= by[0] * column[i + k]; }
         }
         return;
     }

@@ -17,7 +17,7 @@ static const float LONGEST_SLIDE = 4;    /* over the way so far */
 static const double DAMPING = 1e-6;      /* of the steps' Gram matrix, for its rounding */
 
 typedef struct {
-    float step[LG_LANES], delta[LG_LANES]; /* squared norms */
+    float step[LG_FLOAT_LANES], delta[LG_FLOAT_LANES]; /* squared norms */
 } sizes;
 
 /* In three turns of four, a lone λ passes over the weights that are 0. */
@@ -28,7 +28,8 @@ LG_INLINE sizes pass(lg_correction *c, int turn, int width, bool bounded) {
     const float stiffness = 1 / c->relaxation;
     sizes sums = {{0}, {0}};
     /* Small steps would be lost if each were added to the whole of the centring. */
-    float centring[LG_LANES], added[LG_LANES] = {0}, shown[LG_LANES] = {0}, hidden = 0;
+    float centring[LG_FLOAT_LANES], added[LG_FLOAT_LANES] = {0}, shown[LG_FLOAT_LANES] = {0},
+                                    hidden = 0;
     memcpy(centring, z.lag > 0 ? c->unseen[turn] : c->by_row + z.rows * width,
            (size_t)width * sizeof *centring);
     for (int64_t j = 0; j < z.count; j++) {
@@ -40,7 +41,7 @@ LG_INLINE sizes pass(lg_correction *c, int turn, int width, bool bounded) {
             step[0] = 0;
             continue;
         }
-        float pull[LG_LANES], moved[LG_LANES];
+        float pull[LG_FLOAT_LANES], moved[LG_FLOAT_LANES];
         lg_column_dot(&z, j, c->by_row, pull, width);
         LG_EACH_LANE(k, width) {
             pull[k] += curvature * delta[k] + mean * centring[k] + mean * shown[k];
@@ -70,10 +71,10 @@ LG_INLINE sizes pass(lg_correction *c, int turn, int width, bool bounded) {
 
 /* The Gram matrix of the steps' differences and the last step. Slow steps are nearly equal, so
  * their own would round away what tells them apart. */
-LG_INLINE void multiply_steps(const lg_correction *c, float gram[MEMORY][MEMORY][LG_LANES],
+LG_INLINE void multiply_steps(const lg_correction *c, float gram[MEMORY][MEMORY][LG_FLOAT_LANES],
                               int width) {
     const int64_t length = c->z->count * width;
-    float sums[MEMORY * (MEMORY + 1) / 2][LG_LANES] = {{0}}, lines[MEMORY][LG_LANES];
+    float sums[MEMORY * (MEMORY + 1) / 2][LG_FLOAT_LANES] = {{0}}, lines[MEMORY][LG_FLOAT_LANES];
     for (int64_t at = 0; at < length; at += width) {
 #pragma GCC unroll 8
         for (int i = 0; i < MEMORY; i++) {
@@ -96,8 +97,8 @@ LG_INLINE void multiply_steps(const lg_correction *c, float gram[MEMORY][MEMORY]
 
 /* Fits the last step by the differences. The leap takes step i + 1 back as often as the fit uses
  * difference i, or stays put if there is no fit. */
-static void blend_lane(float gram[MEMORY][MEMORY][LG_LANES], int lane,
-                       float multiples[MEMORY][LG_LANES]) {
+static void blend_lane(float gram[MEMORY][MEMORY][LG_FLOAT_LANES], int lane,
+                       float multiples[MEMORY][LG_FLOAT_LANES]) {
     double lower[MEMORY][MEMORY], *fit = lower[MEMORY - 1];
     for (int i = 0; i < MEMORY; i++) {
         for (int j = 0; j <= i; j++) {
@@ -130,8 +131,8 @@ LG_INLINE float below(float value, float ceiling) { return value < ceiling ? val
 
 /* Overwrites the first step with the leap, which leaves weights of 0 alone and keeps within the
  * bounds. Adds up what each share of it does to the columns' own terms. */
-LG_INLINE void plan_leap(const lg_correction *c, float multiples[MEMORY][LG_LANES],
-                         float rise[SHARES][LG_LANES], int width, bool bounded) {
+LG_INLINE void plan_leap(const lg_correction *c, float multiples[MEMORY][LG_FLOAT_LANES],
+                         float rise[SHARES][LG_FLOAT_LANES], int width, bool bounded) {
     const int64_t length = c->z->count * width;
     for (int64_t j = 0; j < c->z->count; j++) {
         const float *terms = c->terms + j * c->lines * width, *delta = c->delta + j * width;
@@ -170,7 +171,7 @@ LG_INLINE void add_shares(float *restrict to, const float *from, const float *sh
 
 /* Steps that repeat themselves should be longer, and steps that swing about shorter. */
 static void adapt_relaxation(lg_correction *c, unsigned open,
-                             float gram[MEMORY][MEMORY][LG_LANES]) {
+                             float gram[MEMORY][MEMORY][LG_FLOAT_LANES]) {
     float votes = 0, lanes = 0;
     for (int k = 0; k < c->width; k++) {
         const float turn = gram[MEMORY - 2][MEMORY - 2][k], step = gram[MEMORY - 1][MEMORY - 1][k];
@@ -182,9 +183,9 @@ static void adapt_relaxation(lg_correction *c, unsigned open,
 }
 
 /* Each lane takes the best of some shares of this blend of the steps. */
-LG_INLINE void leap(lg_correction *c, float multiples[MEMORY][LG_LANES], float *shares, int width,
-                    bool bounded) {
-    float rise[SHARES][LG_LANES] = {{0}}, slope[LG_LANES], bend[LG_LANES];
+LG_INLINE void leap(lg_correction *c, float multiples[MEMORY][LG_FLOAT_LANES], float *shares,
+                    int width, bool bounded) {
+    float rise[SHARES][LG_FLOAT_LANES] = {{0}}, slope[LG_FLOAT_LANES], bend[LG_FLOAT_LANES];
     const int64_t rows = lg_lane_rows(c->z->rows);
     float *fit = c->by_row + rows * width;
     plan_leap(c, multiples, rise, width, bounded);
@@ -204,7 +205,8 @@ LG_INLINE void leap(lg_correction *c, float multiples[MEMORY][LG_LANES], float *
 }
 
 LG_INLINE void extrapolate(lg_correction *c, unsigned open, int width, bool bounded) {
-    float gram[MEMORY][MEMORY][LG_LANES], multiples[MEMORY][LG_LANES], shares[LG_LANES];
+    float gram[MEMORY][MEMORY][LG_FLOAT_LANES], multiples[MEMORY][LG_FLOAT_LANES],
+        shares[LG_FLOAT_LANES];
     multiply_steps(c, gram, width);
     adapt_relaxation(c, open, gram);
     for (int k = 0; k < width; k++) {
@@ -225,7 +227,7 @@ LG_INLINE void extrapolate(lg_correction *c, unsigned open, int width, bool boun
  * `mark`. */
 LG_INLINE void slide(lg_correction *c, const float *mark, int width, bool bounded) {
     const int64_t length = c->z->count * width;
-    float multiples[MEMORY][LG_LANES] = {{0}}, shares[LG_LANES];
+    float multiples[MEMORY][LG_FLOAT_LANES] = {{0}}, shares[LG_FLOAT_LANES];
     for (int64_t i = 0; i < length; i++) {
         c->by_column[length + i] = c->delta[i] - mark[i];
     }

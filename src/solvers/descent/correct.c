@@ -9,8 +9,8 @@ static const float FIRST_RELAXATION = 1.15F, MOST_RELAXATION = 1.35F, MOST_WITH_
 /* Lanes past the block's end repeat its last λ. */
 LG_INLINE void state_terms(const lg_descent *d, const lg_correction *c, lg_range own, int width) {
     const bool general = lg_is_general(d->problem);
-    int64_t offsets[LG_LANES];
-    double lambdas[LG_LANES];
+    int64_t offsets[LG_FLOAT_LANES];
+    double lambdas[LG_FLOAT_LANES];
     for (int k = 0; k < width; k++) {
         offsets[k] = (own.first + lg_imin(k, own.count - 1)) * d->w.ld;
         lambdas[k] = d->lambdas[own.first + lg_imin(k, own.count - 1)];
@@ -67,7 +67,7 @@ LG_VECTORISED static void correct_block(void *context, int part, int parts) {
     lg_descent *d = context;
     lg_correction *c = &d->blocks[part];
     const lg_range own = lg_share(d->count, 1, part, parts);
-    c->width == 1 ? state_terms(d, c, own, 1) : state_terms(d, c, own, LG_LANES);
+    c->width == 1 ? state_terms(d, c, own, 1) : state_terms(d, c, own, LG_FLOAT_LANES);
     (d->by_dual ? lg_correct_by_dual : lg_correct_by_coordinates)(c);
     apply(d, c, own, c->width);
 }
@@ -126,7 +126,8 @@ static float *lane_room(lg_descent *d, lg_buffer *room, int64_t count) {
 
 bool lg_correct_batch(lg_descent *d, const double *gains, int most_passes, bool is_first) {
     const lassogrid_options *options = d->problem->options;
-    const int width = d->count == 1 ? 1 : LG_LANES, blocks = (int)((d->count + width - 1) / width);
+    const int width = d->count == 1 ? 1 : LG_FLOAT_LANES,
+              blocks = (int)((d->count + width - 1) / width);
     const int lines = options->lower || options->upper ? LG_BOUNDED_LINES : LG_TO_LOWER;
     const int64_t line = d->working * width, by_column = (lines + 1 + LG_SPARE_BY_COLUMN) * line;
     const int64_t by_row = LG_SPARE_BY_ROW * lg_lane_rows(d->problem->rows) * width;
@@ -173,5 +174,5 @@ bool lg_correct_batch(lg_descent *d, const double *gains, int most_passes, bool 
         }
     }
     d->seconds += passes * lg_descent_pass_seconds(d->problem, d->z.entries, d->z.count, width);
-    return true;
+    return lg_find_movers(d, blocks);
 }

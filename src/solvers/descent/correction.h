@@ -1,5 +1,5 @@
-/* The correction δ to the working set's weights at up to LG_LANES λ, found in single precision. Its
- * linear terms are exact gradients less penalties, so its errors shrink with it. */
+/* The correction δ to the working set's weights at up to LG_FLOAT_LANES λ, found in single
+ * precision. Its linear terms are exact gradients less penalties, so its errors shrink with it. */
 #ifndef LG_CORRECTION_H
 #define LG_CORRECTION_H
 
@@ -19,8 +19,8 @@ typedef struct {
     int lines; /* LG_TO_LOWER or LG_BOUNDED_LINES */
     float *terms;
     const float *ridge; /* by column */
-    float lambda[LG_LANES];
-    float gain[LG_LANES]; /* by which each lane's error should shrink */
+    float lambda[LG_FLOAT_LANES];
+    float gain[LG_FLOAT_LANES]; /* by which each lane's error should shrink */
     int most_passes;
     bool goes_on; /* from the last correction at these λ, whose room by rows is as it was left */
 
@@ -28,7 +28,7 @@ typedef struct {
 
     /* What it has yet to see along the intercept's column, before each pass of a cycle and after.
      */
-    float unseen[LG_SPARE_BY_COLUMN + 1][LG_LANES];
+    float unseen[LG_SPARE_BY_COLUMN + 1][LG_FLOAT_LANES];
 
     float *delta;
     float gained; /* by which the slowest lane's steps shrank, or 0 if that is not known */
@@ -54,8 +54,8 @@ LG_INLINE float lg_best_delta(const float *terms, bool bounded, int width, float
 /* Calls f(c, width, bounded) with both as constants. */
 #define LG_FOR_SHAPE_OF(c, f)                                                                      \
     ((c)->width == 1            ? f(c, 1, (c)->lines > LG_TO_LOWER)                                \
-     : (c)->lines > LG_TO_LOWER ? f(c, LG_LANES, true)                                             \
-                                : f(c, LG_LANES, false))
+     : (c)->lines > LG_TO_LOWER ? f(c, LG_FLOAT_LANES, true)                                       \
+                                : f(c, LG_FLOAT_LANES, false))
 
 /* By coordinate descent. Dense columns take one λ. */
 void lg_correct_by_coordinates(lg_correction *c);

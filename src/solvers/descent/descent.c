@@ -18,7 +18,7 @@ static const double GAP = 1e-11, LARGE_GAP = 2e-9, RIDGE_GAP = 1e-14, LARGE_RIDG
 static const double LEAST_SHARE = 1e-4;
 /* Above this, gaps say too little to show that the work has stalled. */
 static const double ROUGH_GAP = 1e-4;
-enum { ROUGH_PASSES = 12, TRIAL_PASSES = 24, MOST_PASSES = 128, MOST_STALLS = 4 };
+enum { ROUGH_PASSES = 12, TRIAL_PASSES = 24, MOST_PASSES = 64, MOST_STALLS = 4 };
 /* The λ of a batch all start from one answer, so they stay within this factor of each other. */
 static const double WIDEST = 5;
 /* Within this factor, the path is nearly a line. */
@@ -70,7 +70,7 @@ static bool improve(lg_descent *d, const double *gains, double distance, bool is
     const int64_t passes = d->points[0].iterations;
     const double to_gain = log(distance) * (lg_has_ridge(problem) ? 0.5 : 1);
     const double by_rate = lg_min(to_gain / lg_max(d->progress, LEAST_PROGRESS),
-                                  MOST_GROWTH * (double)(passes + MOST_PASSES));
+                                  MOST_GROWTH * (double)(passes + 2 * (int64_t)MOST_PASSES));
     /* Rates flatter, so the passes so far count too, in proportion to what is left to gain. */
     const double likely = lg_max(by_rate, (double)passes * lg_min(0.5, to_gain / WHOLE_GAIN));
     const lg_round_plan plan = is_first && d->count > 1
@@ -79,7 +79,8 @@ static bool improve(lg_descent *d, const double *gains, double distance, bool is
                                                    d->direct.gram.cols, d->count, likely);
     if (plan.factor_work > RETRY * d->refused_work) {
         const lg_factor_outcome outcome =
-            lg_solve_by_factor(problem, d->features, d->w, d->lambdas, plan.factor_work, d->points);
+            lg_solve_by_factor(problem, (lg_subproblem){d->features, d->w, d->gradients},
+                               d->lambdas, plan.factor_work, d->points);
         d->refused_work = outcome == LG_STALLED     ? INFINITY
                           : outcome == LG_TOO_DENSE ? plan.factor_work
                                                     : d->refused_work;
@@ -93,8 +94,11 @@ static bool improve(lg_descent *d, const double *gains, double distance, bool is
                                 d->points[0].measures.nonzeros > CROWDED * (double)problem->rows;
         return !is_crowded && lg_solve_directly(d, is_rough);
     }
-    const double pass =
-        lg_descent_pass_seconds(problem, d->z.entries, d->z.count, d->count > 1 ? LG_LANES : 1);
+    if (!is_rough && lg_settle_movers(d)) {
+        return true;
+    }
+    const double pass = lg_descent_pass_seconds(problem, d->z.entries, d->z.count,
+                                                d->count > 1 ? LG_FLOAT_LANES : 1);
     if (!is_rough && lg_min(likely, MOST_GROWTH * (double)passes) * pass > d->most_seconds) {
         return false;
     }
@@ -131,6 +135,7 @@ static bool solve_batch(lg_descent *d, double tol) {
     }
     const bool is_shared = d->w.cols < d->count;
     d->is_far = is_shared;
+    d->movers.count = 0;
     for (int round = 0, stalls = 0; lg_check_batch(d); round++) {
         const bool is_measured = round > 0 || !is_shared;
         const bool is_rough = !is_measured || !d->is_complete;

@@ -41,8 +41,8 @@ LG_INLINE void follow(const dual *d, const float *steps, float *restrict along,
 
 /* Newton's method on the slope, which falls, kept within the bracket so far. */
 LG_INLINE void search(const dual *d, float *steps, int width, bool bounded) {
-    float slope[LG_LANES], squares[LG_LANES], low[LG_LANES], high[LG_LANES];
-    float along[LG_LANES], bend[LG_LANES];
+    float slope[LG_FLOAT_LANES], squares[LG_FLOAT_LANES], low[LG_FLOAT_LANES], high[LG_FLOAT_LANES];
+    float along[LG_FLOAT_LANES], bend[LG_FLOAT_LANES];
     lg_lanes_inner(d->c->z, d->direction, d->excess, slope, width);
     lg_lanes_inner(d->c->z, d->direction, d->direction, squares, width);
     for (int k = 0; k < width; k++) {
@@ -111,8 +111,9 @@ static dual begin(const lg_correction *c) {
 LG_INLINE void ascend(lg_correction *c, int width, bool bounded) {
     const dual d = begin(c);
     const int64_t rows = lg_lane_rows(c->z->rows);
-    float ones[LG_LANES], steps[LG_LANES] = {0}, first[LG_LANES] = {0}, before[LG_LANES] = {0};
-    float now[LG_LANES], shared[LG_LANES], reach[LG_LANES], keep[LG_LANES];
+    float ones[LG_FLOAT_LANES], steps[LG_FLOAT_LANES] = {0}, first[LG_FLOAT_LANES] = {0},
+                                before[LG_FLOAT_LANES] = {0};
+    float now[LG_FLOAT_LANES], shared[LG_FLOAT_LANES], reach[LG_FLOAT_LANES], keep[LG_FLOAT_LANES];
     follow(&d, steps, now, shared, width, bounded);
     for (c->passes = 1;; c->passes++) {
         find_excess(&d);

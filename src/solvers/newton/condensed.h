@@ -17,8 +17,8 @@ typedef struct {
     lg_buffer rest_room, side_room;
 } lg_condensed;
 
-/* On one core, going by the last plan, as lg_factored_nanoseconds. If it may split, that is the
- * cost in as many windows as would suit it. */
+/* On one core, going by the last plan, and otherwise as lg_factored_nanoseconds. If it may split,
+ * that is the cost in as many windows as would suit it. */
 double lg_condensed_nanoseconds(const lg_condensed *c, const lg_variables *set,
                                 const lg_quadratic *q, double entries, int64_t anchors,
                                 int64_t answers, bool may_split);

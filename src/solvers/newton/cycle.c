@@ -177,11 +177,9 @@ LG_INLINE void move_to(const lg_cycling *b, const lg_coordinate *c, int64_t slot
 /* Counts violations whose squares are given, of a penalty with these terms. */
 LG_INLINE void count_violations(const double *squares, double l1, double l2, int lanes,
                                 lg_tally *t) {
-    const double by_l1 = l1 > 0 ? 1 / (l1 * l1) : 0, by_l2 = l2 > 0 ? 1 / l2 : 0;
-    const double is_free = l1 + l2 > 0 ? 0 : 1;
+    const double by_l2 = l2 > 0 ? 1 / l2 : 0, is_free = l1 + l2 > 0 ? 0 : 1;
 #pragma omp simd
     for (int l = 0; l < lanes; l++) {
-        t->ratio[l] = lg_max(t->ratio[l], by_l1 * squares[l]);
         t->fenchel[l] += by_l2 * squares[l];
         t->loose[l] += is_free * squares[l];
     }
@@ -193,12 +191,14 @@ LG_INLINE void step_weight(const lg_cycling *b, int64_t slot, int lanes, lg_tall
     lg_lane_values next, squares;
     find_pull(b, c, slot, c->output, lanes, next);
     const double *w = b->w + slot * lanes, curvature = c->curvature;
+    const double by_l1 = p.l1 > 0 ? 1 / (p.l1 * p.l1) : 0;
 #pragma omp simd
     for (int l = 0; l < lanes; l++) {
         const double cut = b->lambdas[l] * p.l1, inverse = 1 / (curvature + b->lambdas[l] * p.l2);
         const double shrunk = next[l] - lg_max(-cut, lg_min(cut, next[l]));
         next[l] = lg_max(p.lower, lg_min(p.upper, shrunk * inverse));
         squares[l] = (curvature * (next[l] - w[l])) * (curvature * (next[l] - w[l]));
+        t->ratio[l] = lg_max(t->ratio[l], by_l1 * squares[l]);
     }
     count_violations(squares, p.l1, p.l2, lanes, t);
     move_to(b, c, slot, c->output, next, lanes, t);
@@ -235,29 +235,73 @@ LG_INLINE void improve_norms(const lg_cycling *b, const lg_cell *cell, int lanes
     }
 }
 
-LG_INLINE void step_cell(const lg_cycling *b, const lg_cell *cell, int lanes, lg_tally *t) {
+/* Sums over a cell, with g its gradient less the ridge term's. */
+typedef struct {
+    lg_lane_values norm, pull; /* ‖v‖, and g's dual norm */
+    lg_lane_values along;      /* g·w */
+    lg_lane_values bend;       /* the curvature along w, times its square */
+} cell_sums;
+
+/* Leaves its pulls in their room. */
+LG_INLINE cell_sums survey_cell(const lg_cycling *b, const lg_cell *cell, int lanes) {
     const lg_cells *cells = &b->model->grouped.cells;
     lg_coordinate *by_unit = b->model->coordinates.by_unit;
-    lg_lane_values norms = {0}, squares = {0};
-    double *next = b->pulls;
+    cell_sums s = {{0}, {0}, {0}, {0}};
+    double *pull = b->pulls;
     for (int64_t u = cell->first; u < cell->end; u++) {
-        for (int64_t k = 0, slot = u; k < cells->width; k++, slot += cells->units, next += lanes) {
-            find_pull(b, &by_unit[u], slot, by_unit[u].output + k, lanes, next);
+        for (int64_t k = 0, slot = u; k < cells->width; k++, slot += cells->units, pull += lanes) {
+            find_pull(b, &by_unit[u], slot, by_unit[u].output + k, lanes, pull);
+            const double square = cells->squares[u], inverse = cells->inverses[u];
+            const double curvature = by_unit[u].curvature, ridge = cell->ridge * square;
 #pragma omp simd
             for (int l = 0; l < lanes; l++) {
-                norms[l] += cells->squares[u] * b->w[slot * lanes + l] * b->w[slot * lanes + l];
+                const double w = b->w[slot * lanes + l];
+                const double bent = (curvature + b->lambdas[l] * ridge) * w, g = pull[l] - bent;
+                s.norm[l] += square * w * w;
+                s.pull[l] += inverse * g * g;
+                s.along[l] += g * w;
+                s.bend[l] += bent * w;
             }
         }
     }
 #pragma omp simd
     for (int l = 0; l < lanes; l++) {
-        norms[l] = cell->kink > 0 ? sqrt(norms[l]) : 1;
+        s.norm[l] = sqrt(s.norm[l]);
+        s.pull[l] = sqrt(s.pull[l]);
+    }
+    return s;
+}
+
+/* The next weights are `kept` × the present ones, or else the best. In a radial cycle, a group
+ * changes only its norm, unless it is so small that the penalty holds its direction. */
+LG_INLINE void plan_cell(const lg_cycling *b, const lg_cell *cell, const cell_sums *s, int lanes,
+                         double *kept, lg_tally *t) {
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        const double norm = s->norm[l], excess = s->pull[l] - b->lambdas[l];
+        const double violation = lg_max(excess, -s->bend[l] / (norm + DBL_MIN));
+        const bool is_radial = b->is_radial[l] * cell->kink * s->bend[l] > b->lambdas[l] * norm;
+        t->ratio[l] = lg_max(t->ratio[l], cell->kink * violation * violation);
+        t->skew[l] += cell->kink * (norm * s->pull[l] - s->along[l]);
+        kept[l] = is_radial ? 1 + violation * norm / (s->bend[l] + DBL_MIN) : 0;
+    }
+}
+
+LG_INLINE void step_cell(const lg_cycling *b, const lg_cell *cell, int lanes, lg_tally *t) {
+    const lg_cells *cells = &b->model->grouped.cells;
+    const lg_coordinate *by_unit = b->model->coordinates.by_unit;
+    const cell_sums sums = survey_cell(b, cell, lanes);
+    lg_lane_values norms, kept, squares = {0};
+    plan_cell(b, cell, &sums, lanes, kept, t);
+#pragma omp simd
+    for (int l = 0; l < lanes; l++) {
+        norms[l] = cell->kink > 0 ? sums.norm[l] : 1;
     }
     /* With one curvature, the first step is exact. */
     for (int step = 0; cell->kink > 0 && step < (cell->end - cell->first > 1 ? 2 : 1); step++) {
         improve_norms(b, cell, lanes, norms);
     }
-    next = b->pulls;
+    double *next = b->pulls;
     for (int64_t u = cell->first; u < cell->end; u++) {
         const double curvature = by_unit[u].curvature;
         lg_lane_values factors;
@@ -265,11 +309,12 @@ LG_INLINE void step_cell(const lg_cycling *b, const lg_cell *cell, int lanes, lg
         for (int l = 0; l < lanes; l++) {
             const double bend = cells->squares[u] * (cell->kink + cell->ridge * norms[l]);
             factors[l] = norms[l] / (curvature * norms[l] + b->lambdas[l] * bend);
+            factors[l] = kept[l] > 0 ? 0 : factors[l];
         }
         for (int64_t k = 0, slot = u; k < cells->width; k++, slot += cells->units, next += lanes) {
 #pragma omp simd
             for (int l = 0; l < lanes; l++) {
-                next[l] *= factors[l];
+                next[l] = factors[l] * next[l] + kept[l] * b->w[slot * lanes + l];
             }
             move_to(b, &by_unit[u], slot, by_unit[u].output + k, next, lanes, t);
 #pragma omp simd

@@ -16,10 +16,12 @@ typedef struct {
     lg_lane_values last_intercept;
 } lg_output_lines;
 
-/* Sums over a cycle's steps. A step's *violation* is its size times its curvature. */
+/* Sums over a cycle's steps. A step's *violation* is its size times its curvature. A group's is
+ * only what it has along the gradient, but for the ridge terms' bound. */
 typedef struct {
     lg_lane_values gain;    /* twice the objective's fall, about */
-    lg_lane_values ratio;   /* the largest violation over its l1 term */
+    lg_lane_values ratio;   /* the square of the largest violation over its l1 term */
+    lg_lane_values skew;    /* the gap's terms for the angles between groups and their gradients */
     lg_lane_values fenchel; /* Σ violation²/l2 */
     lg_lane_values loose;   /* Σ violation², over the unpenalised */
     lg_lane_values turn;    /* above 0 if the cycle undid some of its momentum */
@@ -30,6 +32,7 @@ typedef struct {
     int64_t count;  /* of λ; spare lanes repeat the last */
     lg_matrix fits; /* by column */
     lg_lane_values lambdas, momentum;
+    lg_lane_values is_radial;    /* 1 if groups keep their directions, or 0 */
     bool is_returning;           /* the cycle goes back along the last, as part of the same step */
     double *w, *last_w, *linear; /* lines by slot */
     double *lines, *last_fits;

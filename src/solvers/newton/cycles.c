@@ -9,12 +9,16 @@ static const double RISE =
 /* After so many cycles the order is fixed, and only a far greater rise stops it. */
 enum { SHUFFLED_CYCLES = 60 };
 static const double SYMMETRIC_RISE = 100;
+/* Of the gap that is allowed: the skew from which cycles are radial, and up to which they stay so.
+ */
+static const double RADIAL_SKEW = 0.4, MOST_SKEW = 0.8;
 static const double MEMBER_COST = 1e4; /* of a few cycles, in flops of a product */
 enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16, FEWEST_JUDGED = 16, FEWEST_FOLLOWED = 8 };
 
 typedef struct {
     double run; /* cycles since the momentum was stopped */
     double first_gain, least_gain;
+    double relapses; /* from radial cycles */
 } history;
 
 /* As the certificate has it, but for the rows' part. */
@@ -25,24 +29,42 @@ static double missed_of(const lg_cycling *b, const lg_tally *t, int l) {
     const double loose = t->loose[l] * model->set->curvature / model->q.least_pivot;
     const double reach =
         model->set->has_groups ? model->grouped.cells.reach : 1 / problem->min_penalty;
-    const double by_kinks = (sqrt(t->ratio[l]) + sqrt(loose) * reach) / lambda;
+    const double by_kinks =
+        (sqrt(t->ratio[l]) + sqrt(loose) * reach) / lambda + t->skew[l] / objective;
     const double stiffness = problem->stiffness * (double)model->set->loss->rows.outputs;
     const double by_ridge = (0.5 * t->fenchel[l] + loose * stiffness) / (lambda * objective);
     return lg_min(problem->options->l1_ratio > 0 ? by_kinks : LG_HUGE,
-                  lg_has_ridge(problem) ? by_ridge : LG_HUGE);
+                  lg_has_ridge(problem) && b->is_radial[l] == 0 ? by_ridge : LG_HUGE);
 }
 
-/* Sets a lane's next momentum, and returns whether it has reached the aim. */
-static bool review(lg_cycling *b, const lg_tally *t, int l, double rise, history *h) {
+/* Errors in the groups' directions are the slowest to go, and the gap has only their squares. So
+ * once those are small, cycles are radial. Returns whether a lane changes its kind of cycle. */
+static bool choose_steps(lg_cycling *b, const lg_tally *t, int l, history *h) {
+    const lg_model *model = b->model;
+    if (model->aim.is_rough || !model->set->has_groups || !model->grouped.cells.has_kinks) {
+        return false;
+    }
+    const double skew = t->skew[l] / (model->aim.goal * model->aim.objective);
+    const bool changes =
+        b->is_radial[l] > 0 ? skew > MOST_SKEW : skew < RADIAL_SKEW * exp(-h->relapses);
+    h->relapses += changes * b->is_radial[l];
+    b->is_radial[l] = changes ? 1 - b->is_radial[l] : b->is_radial[l];
+    return changes;
+}
+
+/* Sets a lane's next steps and momentum, and returns whether it has reached the aim. */
+static bool review(lg_cycling *b, const lg_tally *t, int l, double missed, double rise,
+                   history *h) {
     const lg_aim aim = b->model->aim;
     const double gain = t->gain[l];
+    const bool restarts = choose_steps(b, t, l, h) || t->turn[l] > 0;
     h->first_gain = h->first_gain > 0 ? h->first_gain : gain;
-    h->run = t->turn[l] > 0 || (h->run > 0 && gain > rise * h->least_gain) ? 0 : h->run + 1;
+    h->run = restarts || (h->run > 0 && gain > rise * h->least_gain) ? 0 : h->run + 1;
     h->least_gain = h->run > 1 ? lg_min(h->least_gain, gain) : gain;
     b->momentum[l] = h->run / (h->run + 3);
     const double enough = lg_max(FORCING * h->first_gain, ROUGH_SHARE * aim.goal * aim.objective);
     /* Weights that have run away are for the caller to deal with. */
-    return !isfinite(gain) || (aim.is_rough && gain <= enough) || missed_of(b, t, l) <= aim.goal;
+    return !isfinite(gain) || (aim.is_rough && gain <= enough) || missed <= aim.goal;
 }
 
 /* In doubles, for bundles of so many lanes. */
@@ -171,8 +193,10 @@ static void advance_part(void *job, int part, int parts) {
         own->is_done = true;
         double missed = 0;
         for (int l = 0; l < lg_lanes_of(b); l++) {
-            own->is_done &= review(b, &t, l, shuffles ? RISE : SYMMETRIC_RISE, &own->histories[l]);
-            missed = lg_max(missed, missed_of(b, &t, l));
+            const double its = missed_of(b, &t, l);
+            own->is_done &=
+                review(b, &t, l, its, shuffles ? RISE : SYMMETRIC_RISE, &own->histories[l]);
+            missed = lg_max(missed, its);
         }
         own->least_missed = own->cycles > 1 ? lg_min(own->least_missed, missed) : missed;
         own->has_ended = own->is_done || is_hopeless(own);

@@ -7,12 +7,15 @@
  * one has been formed, it may well be in vain. */
 double lg_factored_nanoseconds(const lg_factored *f, const lg_variables *set, double entries,
                                int64_t anchors, int64_t answers) {
-    const double least = 1e4, unknown = 3, width = (double)set->width, own = entries / width;
+    const double least = 1e4, unknown = anchors + answers > 1 ? 3 : 1.5, width = (double)set->width,
+                 own = entries / width;
     const double gram = lg_sparse_gram_nanoseconds(set, own);
-    const double each = !set->has_groups ? 120 + 2 * f->work
+    const double each = !set->has_groups ? 80 + 2 * f->work
                         : anchors > 1    ? 100 + 5 * sqrt(f->work)
                                          : width * (250 + 50 * sqrt(f->work));
-    const double solves = (double)(2 * anchors + answers) * width;
+    const int64_t team = lg_imin(set->pool.backend->config.threads, LG_MOST_STEPPERS);
+    const int64_t sharers = set->has_groups ? 1 : lg_imin(team, (anchors + answers + 1) / 2);
+    const double solves = (double)(2 * anchors + answers) * width / (0.3 + 0.7 * (double)sharers);
     return (f->work > 0 ? 1 : unknown) *
            (least + gram + (double)lg_count_units(set) * (f->work + solves * each));
 }

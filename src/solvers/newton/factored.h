@@ -22,7 +22,7 @@ static inline double lg_sparse_gram_nanoseconds(const lg_variables *set, double 
     return entries * (8 + 0.6 * entries / (double)set->problem->rows);
 }
 
-/* On one core, going by the last factor: for the members' entries, so many λ to iterate and so many
+/* Going by the last factor: for the members' entries, so many λ to iterate and so many
  * more to answer. */
 double lg_factored_nanoseconds(const lg_factored *f, const lg_variables *set, double entries,
                                int64_t anchors, int64_t answers);

@@ -189,8 +189,11 @@ static void weigh_routes(lg_model *model, double entries) {
     const double sparse = may_factor ? lg_factored_nanoseconds(&model->factored, set, entries,
                                                                model->anchors, model->answers)
                                      : INFINITY;
+    /* A band's weights come and go too often for one homotopy. */
+    const bool has_windows =
+        isfinite(sparse) && model->factored.gram.band > 0 && set->problem->options->l1_ratio > 0;
     const double condensed =
-        may_condense(model)
+        may_condense(model) && !has_windows
             ? shared_cost(model, lg_condensed_nanoseconds(&model->condensed, set, &model->q,
                                                           entries, model->anchors, model->answers,
                                                           !model->is_alone && model->bears_many))

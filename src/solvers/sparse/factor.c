@@ -3,7 +3,8 @@
 #include "backend/host_algebra.h"
 #include "base/vectors.h"
 
-static const double DENSE_SHARE = 0.1; /* what a multiplication in a dense product counts for */
+static const double DENSE_SHARE = 0.1;  /* what a multiplication in a dense product counts for */
+static const double BAND_SHARE = 0.125; /* and a column of a band, for its length squared */
 
 /* Sets `end` to the length of each column of the whole factor. `path` holds the parents. */
 static bool count_columns(lg_sparse_factor *f, double most_work) {
@@ -11,7 +12,11 @@ static bool count_columns(lg_sparse_factor *f, double most_work) {
     int32_t *parent = f->path;
     const int64_t width = gram->border.cols;
     f->whole_work = DENSE_SHARE * 0.5 * (double)(gram->size * width * width);
-    for (int32_t k = 0; k < gram->head && f->whole_work <= most_work; k++) {
+    for (int32_t k = 0; k < gram->head && gram->band > 0; k++) {
+        f->end[k] = gram->bottom[k] - k;
+        f->whole_work += (double)f->end[k] * (BAND_SHARE * (double)f->end[k] + (double)width);
+    }
+    for (int32_t k = 0; k < gram->head && gram->band == 0 && f->whole_work <= most_work; k++) {
         int64_t work = 0;
         f->end[k] = 0;
         f->seen[k] = k;
@@ -57,7 +62,11 @@ bool lg_open_sparse_factor(lg_sparse_factor *f, lg_pool *pool, const lg_sparse_g
         f->inverse[k] = f->sums[k] = 0;
         f->shift[k] = NAN;
     }
-    f->value = lg_host_room(pool, &f->entry_room, entries + 1, sizeof(double) + sizeof(int32_t));
+    entries += LG_LANES + 1; /* a band's last vector may run over */
+    if (gram->band > 0 && entries > INT32_MAX) {
+        return false;
+    }
+    f->value = lg_host_room(pool, &f->entry_room, entries, sizeof(double) + sizeof(int32_t));
     double *dense = lg_host_room(pool, &f->border_room, (size + 2 * width) * width, sizeof *dense);
     if (!f->value || !dense) {
         return false;
@@ -122,6 +131,10 @@ static void add_row(lg_sparse_factor *f, int32_t k, double cut) {
 }
 
 static void factor_head(lg_sparse_factor *f, lg_range places, double cut) {
+    if (f->gram->band > 0) {
+        lg_factor_band(f, places, cut);
+        return;
+    }
     for (int64_t i = 0; i < f->count && places.count < f->gram->head; i++) {
         f->inverse[f->members[i]] = 0;
     }

@@ -7,7 +7,7 @@
 #include "solvers/sparse/gram.h"
 
 typedef struct {
-    const lg_sparse_gram *gram;
+    _Alignas(64) const lg_sparse_gram *gram; /* since each thread writes to its own */
     /* Column k of the head's L runs from start[k] to end[k], by rising row. Its first row is its
      * parent in the elimination tree. There is room for the factor of all the places. */
     int64_t *start, *end;
@@ -36,6 +36,10 @@ bool lg_open_sparse_factor(lg_sparse_factor *factor, lg_pool *pool, const lg_spa
 /* Factors the matrix with `shift` added to its diagonal. It leaves out the places whose shift is
  * infinite, and those whose pivot is not over `cut`. */
 void lg_factor_sparse(lg_sparse_factor *factor, const double *shift, double cut);
+
+/* band.c: that, for these places of a head that is a band, and the shift that it has. Members whose
+ * pivots are not over `cut` stay in the list. */
+void lg_factor_band(lg_sparse_factor *factor, lg_range places, double cut);
 
 /* The place after k on the way to the root of its tree, or −1. */
 static inline int32_t lg_parent_place(const lg_sparse_factor *factor, int64_t k) {

@@ -1,9 +1,7 @@
 #include "solvers/sparse/gram.h"
 
 #include "problem/route_cost.h"
-
-/* A column is in the border if it meets one in so many of the others, and there is room. */
-enum { BORDER_SPARSITY = 8, MOST_IN_BORDER = 128 };
+#include "solvers/sparse/order.h"
 
 /* The strict upper triangle, by the columns as they were listed. */
 typedef struct {
@@ -69,10 +67,10 @@ static double estimate_entries(const triangle *t, double *least_work) {
     }
     for (int64_t bit = 0; bit < samples; bit++) {
         met += degrees[bit];
-        dense += degrees[bit] * BORDER_SPARSITY > t->count;
+        dense += degrees[bit] * LG_BORDER_SPARSITY > t->count;
     }
     const double each = (double)t->count / (double)lg_imax(samples, 1);
-    const double border = lg_min((double)(dense + 1) * each, MOST_IN_BORDER);
+    const double border = lg_min((double)(dense + 1) * each, LG_MOST_IN_BORDER);
     for (int64_t bit = 0; bit < samples; bit++) {
         in_head += lg_imax(degrees[bit] - (int64_t)border, 0);
     }
@@ -157,56 +155,7 @@ static bool form_triangle(triangle *t, const lg_problem *problem) {
     return fill_triangle(t);
 }
 
-static bool is_dense(const triangle *t, int64_t degree) {
-    return degree * BORDER_SPARSITY > t->count;
-}
-
-/* As in lg_sparse_gram, for the columns that are not dense, in the given order. */
-static int64_t measure_band(const triangle *t, const int64_t *degree) {
-    int64_t entries = t->count, envelope = 0;
-    for (int64_t k = 0; k < t->count; k++) {
-        int64_t first = k;
-        for (int64_t at = t->start[k]; at < t->start[k + 1] && !is_dense(t, degree[k]); at++) {
-            const bool counts = !is_dense(t, degree[t->other[at]]);
-            first = counts ? lg_imin(first, t->other[at]) : first;
-            entries += counts;
-        }
-        envelope += k - first;
-    }
-    return envelope > 0 && envelope <= 2 * entries ? (envelope + t->count - 1) / t->count : 0;
-}
-
-/* A band keeps the given order. Otherwise columns with few neighbours come first, in classes that
- * are a factor of 2 wide. */
-static void order_columns(lg_sparse_gram *gram, const triangle *t, int64_t *degree,
-                          int32_t *place) {
-    enum { CLASSES = 64 };
-    int32_t next[CLASSES + 1] = {0};
-    for (int64_t k = 0; k < t->count; k++) {
-        degree[k] = 1 + t->start[k + 1] - t->start[k];
-        for (int64_t at = t->start[k]; at < t->start[k + 1]; at++) {
-            degree[t->other[at]]++;
-        }
-    }
-    int64_t dense = 0;
-    for (int64_t k = 0; k < t->count; k++) {
-        dense += is_dense(t, degree[k]);
-    }
-    gram->head = t->count - lg_imin(dense, MOST_IN_BORDER);
-    gram->band = dense <= MOST_IN_BORDER ? measure_band(t, degree) : 0;
-    for (int64_t k = 0; k < t->count; k++) {
-        place[k] = gram->band > 0 ? is_dense(t, degree[k]) : ilogb((double)degree[k]);
-        next[place[k] + 1]++;
-    }
-    for (int i = 0; i < CLASSES; i++) {
-        next[i + 1] += next[i];
-    }
-    for (int64_t k = 0; k < t->count; k++) {
-        place[k] = next[place[k]]++;
-    }
-}
-
-/* The head's entries, by columns but in no order. */
+/* The head's entries, by columns but in no order. A band needs none of this. */
 typedef struct {
     int64_t *end;
     int32_t *place;
@@ -217,6 +166,8 @@ static inline void put(const lg_sparse_gram *gram, const unsorted *u, int64_t ro
                        double value) {
     if (col >= gram->head) {
         lg_column(gram->border, col - gram->head)[row] = value;
+    } else if (row < gram->head && gram->band > 0) {
+        gram->value[gram->middle[col] + row - col] = value;
     } else if (row < gram->head) {
         u->place[u->end[col]] = (int32_t)row;
         u->value[u->end[col]++] = value;
@@ -292,27 +243,53 @@ static void sort_head(const lg_sparse_gram *gram, const unsorted *u, const int64
     }
 }
 
-static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
-    const int64_t size = gram->size = t->count + 1, entries = 2 * t->start[t->count] + size;
-    int64_t *degree = lg_host_room(&t->pool, &t->row_room, size, 16 + sizeof(int32_t));
-    unsorted u = {degree, NULL,
-                  lg_host_room(&t->pool, &t->by_row_room, entries, 8 + sizeof(int32_t))};
-    gram->start = lg_host_room(pool, &gram->place_room, size, 16 + sizeof(int32_t));
+/* Vectors begin at multiples of their length where they can, so that one column's loads follow the
+ * last one's stores without delay. */
+static bool open_band(lg_sparse_gram *gram, lg_pool *pool) {
+    gram->start[0] = 0;
+    for (int64_t k = 0; k < gram->head; k++) {
+        const int64_t end = lg_round_up(gram->bottom[k] + 1, LG_LANES);
+        const int64_t length = end - gram->top[k] / LG_LANES * LG_LANES;
+        gram->middle[k] = gram->start[k] + k - (lg_imin(end, gram->size) - length);
+        gram->start[k + 1] = gram->start[k] + length;
+    }
+    const int64_t entries = gram->start[gram->head];
+    gram->value = lg_host_room(pool, &gram->entry_room, entries, sizeof(double));
+    return gram->value && memset(gram->value, 0, (size_t)entries * sizeof(double));
+}
+
+static bool open_head(lg_sparse_gram *gram, lg_pool *pool, triangle *t, unsorted *u) {
+    const int64_t entries = 2 * t->start[t->count] + gram->size;
+    u->value = lg_host_room(&t->pool, &t->by_row_room, entries, 8 + sizeof(int32_t));
     gram->value = lg_host_room(pool, &gram->entry_room, entries, 8 + sizeof(int32_t));
-    if (!degree || !u.value || !gram->start || !gram->value) {
+    if (!u->value || !gram->value) {
+        return false;
+    }
+    u->place = (int32_t *)(u->value + entries);
+    gram->place = (int32_t *)(gram->value + entries);
+    return true;
+}
+
+static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
+    const int64_t size = gram->size = t->count + 1;
+    int64_t *degree = lg_host_room(&t->pool, &t->row_room, size, 16 + 4 * sizeof(int32_t));
+    gram->start = lg_host_room(pool, &gram->place_room, size, 16 + 3 * sizeof(int32_t));
+    if (!degree || !gram->start) {
         return false;
     }
     int64_t *first = degree + size;
     int32_t *place = (int32_t *)(first + size);
-    u.place = (int32_t *)(u.value + entries);
     gram->middle = gram->start + size;
     gram->features = (int32_t *)(gram->middle + size);
-    gram->place = (int32_t *)(gram->value + entries);
-    order_columns(gram, t, degree, place);
+    gram->top = gram->features + size;
+    gram->bottom = gram->top + size;
+    lg_order_columns(gram, &(lg_meetings){t->count, t->start, t->other}, degree, place);
     const int64_t width = size - gram->head;
     gram->border =
         lg_dense(lg_host_room(pool, &gram->border_room, size * width, sizeof(double)), size, width);
-    if (!gram->border.data) {
+    unsorted u = {.end = degree};
+    if (!gram->border.data ||
+        !(gram->band > 0 ? open_band(gram, pool) : open_head(gram, pool, t, &u))) {
         return false;
     }
     for (int64_t k = 0, at = 0; k < t->count; at += degree[k++]) {
@@ -320,7 +297,9 @@ static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
     }
     memcpy(u.end, first, (size_t)t->count * sizeof *first);
     spread_entries(gram, t, place, &u);
-    sort_head(gram, &u, first);
+    if (gram->band == 0) {
+        sort_head(gram, &u, first);
+    }
     return true;
 }
 
@@ -337,9 +316,21 @@ bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *
 
 LG_VECTORISED void lg_subtract_gram_product(const lg_sparse_gram *gram, const double *w,
                                             double *restrict out) {
-    for (int64_t k = 0; k < gram->head; k++) {
-        if (w[k] != 0) {
-            lg_subtract_column(gram, k, w[k], out);
+    enum { AT_ONCE = 1024, AHEAD = 6 };
+    for (int64_t first = 0; first < gram->head; first += AT_ONCE) {
+        int32_t moving[AT_ONCE];
+        int count = 0;
+        for (int32_t k = (int32_t)first; k < lg_imin(first + AT_ONCE, gram->head); k++) {
+            moving[count] = k;
+            count += w[k] != 0;
+        }
+        for (int i = 0; i < count; i++) {
+            const int32_t later = moving[i + AHEAD < count ? i + AHEAD : i];
+            __builtin_prefetch(gram->value + gram->start[later]);
+            __builtin_prefetch(gram->value + gram->start[later] + LG_LANES);
+            __builtin_prefetch(gram->value + gram->middle[later]);
+            __builtin_prefetch(gram->value + gram->start[later + 1] - 1);
+            lg_subtract_column(gram, moving[i], w[moving[i]], out);
         }
     }
     for (int64_t k = gram->head; k < gram->size; k++) {

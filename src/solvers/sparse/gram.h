@@ -7,14 +7,18 @@
 #ifndef LG_SPARSE_GRAM_H
 #define LG_SPARSE_GRAM_H
 
+#include "base/lanes.h"
 #include "problem/problem.h"
 
 typedef struct {
-    int64_t size, head; /* places */
-    int64_t band;       /* if the head is a band, how far a column reaches up on average; or 0 */
-    double scale;       /* of its entries */
-    int32_t *features;  /* by place; −1 for the intercept */
-    /* The head, in columns whose places rise. Column k has its diagonal entry at middle[k]. */
+    int64_t size, head;    /* places */
+    int64_t band;          /* if the head is a band, how far a column reaches up on average; or 0 */
+    double scale;          /* of its entries */
+    int32_t *features;     /* by place; −1 for the intercept */
+    bool has_islands;      /* the head falls into parts that meet only the border */
+    int32_t *top, *bottom; /* by place: the first and last in its island, or its part of a band */
+    /* The head, in columns whose places rise. Column k has its diagonal entry at middle[k]. A
+     * band's list no places: they are adjacent, and filled out with zeros to whole vectors. */
     int64_t *start, *middle;
     int32_t *place;
     double *value;
@@ -41,20 +45,23 @@ static inline double lg_gram_diagonal(const lg_sparse_gram *gram, int64_t k) {
 /* out −= step × column k; but only on the head, if the column is there. */
 LG_INLINE void lg_subtract_column(const lg_sparse_gram *gram, int64_t k, double step,
                                   double *restrict out) {
-    const bool is_head = k < gram->head;
-    const int64_t length = is_head ? gram->start[k + 1] - gram->start[k] : gram->size;
-    const double *value =
-        is_head ? gram->value + gram->start[k] : lg_column(gram->border, k - gram->head);
-    const int32_t *place = gram->place + (is_head ? gram->start[k] : 0);
-    if (!is_head || place[length - 1] - place[0] == length - 1) {
-        out += is_head ? place[0] : 0;
-        for (int64_t i = 0; i < length; i++) {
-            out[i] -= step * value[i];
+    if (k >= gram->head) {
+        const double *column = lg_column(gram->border, k - gram->head);
+        for (int64_t i = 0; i < gram->size; i++) {
+            out[i] -= step * column[i];
         }
         return;
     }
-    for (int64_t i = 0; i < length; i++) {
-        out[place[i]] -= step * value[i];
+    const int64_t end = gram->start[k + 1], shift = k - gram->middle[k];
+    const double *value = gram->value;
+    if (gram->band > 0) {
+        for (int64_t at = gram->start[k]; at < end; at += LG_LANES) {
+            *(lg_lanes *)(out + (at + shift)) -= step * *(const lg_lanes *)(value + at);
+        }
+        return;
+    }
+    for (int64_t at = gram->start[k]; at < end; at++) {
+        out[gram->place[at]] -= step * value[at];
     }
 }
 

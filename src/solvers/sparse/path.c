@@ -16,10 +16,11 @@ typedef struct {
     lg_sparse_gram gram;
     lg_steppers team;
     const double *lambdas;
-    int64_t next;     /* the λ of the first thread */
-    lg_matrix before; /* each one's answer before its last */
-    lg_matrix w;      /* the features' weights */
-    int32_t *slots;   /* by place: its row there */
+    int64_t next;                /* the λ of the first thread */
+    lg_matrix before;            /* each one's answer before its last */
+    lg_matrix w;                 /* the features' weights */
+    lg_matrix gradients, linear; /* at those, if some are held; and each thread's linear terms */
+    int32_t *slots;              /* by place: its row there */
     lg_point *points;
     bool has_stalled[LG_MOST_STEPPERS];
     lg_buffer slot_room, weight_room;
@@ -107,22 +108,27 @@ static void solve_part(void *job, int part, int parts) {
     walk *t = job;
     lg_stepper *s = &t->team.each[part];
     for (int64_t i = part; i < t->w.cols && !t->has_stalled[part]; i += parts) {
+        double *linear = lg_column(t->linear, part);
         start_at(t, s, lg_column(t->w, i));
-        t->has_stalled[part] =
-            !lg_solve_by_steps(s, lg_column(t->team.terms, LG_TERM_LINEAR), t->lambdas[i], EXACT);
+        for (int64_t k = 0; k < t->gram.size; k++) {
+            linear[k] = k < t->gram.size - 1 ? -lg_column(t->gradients, i)[t->slots[k]] : 0;
+        }
+        lg_subtract_gram_product(&t->gram, s->w, linear);
+        lg_rescale(t->gram.size, -1, linear);
+        t->has_stalled[part] = !lg_solve_by_steps(s, linear, t->lambdas[i], EXACT);
         spread_weights(t, s, lg_column(t->w, i));
         t->points[i].iterations += s->steps;
         t->points[i].method = LASSOGRID_METHOD_NEWTON;
     }
 }
 
-lg_factor_outcome lg_solve_by_factor(const lg_problem *problem, const int32_t *features,
-                                     lg_matrix w, const double *lambdas, double most_work,
-                                     lg_point *points) {
-    walk t = {problem, .pool = {problem->backend, NULL}, .lambdas = lambdas, .w = w,
-              .points = points};
-    const bool is_open = prepare(&t, features, w.rows, w.cols, most_work);
-    lg_run(is_open ? t.team.count : 0, solve_part, &t);
+lg_factor_outcome lg_solve_by_factor(const lg_problem *problem, lg_subproblem part,
+                                     const double *lambdas, double most_work, lg_point *points) {
+    walk t = {problem,     .pool = {problem->backend, NULL}, .lambdas = lambdas,
+              .w = part.w, .gradients = part.gradients,      .points = points};
+    const bool is_open = prepare(&t, part.features, t.w.rows, t.w.cols, most_work);
+    t.linear = lg_device_room(&t.pool, &t.weight_room, t.gram.size, is_open ? t.team.count : 0);
+    lg_run(is_open && t.linear.data ? t.team.count : 0, solve_part, &t);
     lg_release_pool(&t.pool);
     return !is_open                                            ? LG_TOO_DENSE
            : memchr(t.has_stalled, true, sizeof t.has_stalled) ? LG_STALLED

@@ -10,11 +10,17 @@
 bool lg_factor_path(lg_job *job, const lg_request *request, lassogrid_result *result,
                     const double *w, const double *lambdas, int64_t count);
 
-/* Solves at each λ on the listed features alone, from its column of w, and adds to its point's
- * iterations. Their factor is too dense if it would take over `most_work`; then w is as it was. */
+/* Some features, by rising number, with any others held. w and its gradients have a column for each
+ * λ. */
+typedef struct {
+    const int32_t *features;
+    lg_matrix w, gradients;
+} lg_subproblem;
+
+/* Solves it from w, and adds to each point's iterations. Its factor is too dense if it would take
+ * over `most_work`; then w is as it was. */
 typedef enum { LG_SOLVED, LG_STALLED, LG_TOO_DENSE } lg_factor_outcome;
-lg_factor_outcome lg_solve_by_factor(const lg_problem *problem, const int32_t *features,
-                                     lg_matrix w, const double *lambdas, double most_work,
-                                     lg_point *points);
+lg_factor_outcome lg_solve_by_factor(const lg_problem *problem, lg_subproblem part,
+                                     const double *lambdas, double most_work, lg_point *points);
 
 #endif

@@ -26,6 +26,15 @@ LG_INLINE lg_penalty penalty_at(const lg_stepper *s, int64_t k) {
 
 LG_INLINE bool is_in_window(const lg_stepper *s) { return s->span.count < s->gram->size; }
 
+static bool has_windows(const lg_stepper *s) { return s->gram->band > 0 || s->gram->has_islands; }
+
+/* Its island, or else so many times the band's reach on each side. */
+static lg_range around(const lg_sparse_gram *gram, int64_t k, int64_t reaches) {
+    const int64_t first = gram->has_islands ? gram->top[k] : lg_imax(k - reaches * gram->band, 0);
+    const int64_t last = gram->has_islands ? gram->bottom[k] : k + reaches * gram->band;
+    return (lg_range){first, lg_imin(last + 1, gram->head) - first};
+}
+
 static void find_gradient(const lg_stepper *s) {
     memcpy(s->gradient, s->linear, (size_t)s->gram->size * sizeof *s->gradient);
     lg_subtract_gram_product(s->gram, s->w, s->gradient);
@@ -162,12 +171,13 @@ LG_VECTORISED static double fall_of_move(const lg_stepper *s) {
 /* Takes the step back near where a kink stopped it, which windows will see to. That may lose up to
  * half of what this λ has gained; or else it returns false, and leaves `step` as it was. */
 static bool withdraw_near_kinks(const lg_stepper *s) {
-    const int64_t head = s->gram->head, reach = MARGIN / 2 * s->gram->band;
+    const int64_t head = s->gram->head;
     const double *whole = memcpy(s->shift, s->step, (size_t)head * sizeof *s->step);
     for (int64_t k = 0; k < head; k++) {
-        for (int64_t i = lg_imax(k - reach, 0);
-             s->was_stopped[k] && i < lg_imin(k + reach + 1, head); i++) {
-            s->step[i] = 0;
+        if (s->was_stopped[k]) {
+            const lg_range near = around(s->gram, k, MARGIN / 2);
+            memset(s->step + near.first, 0, (size_t)near.count * sizeof *s->step);
+            k = s->gram->has_islands ? s->gram->bottom[k] : k;
         }
     }
     move(s, 1);
@@ -177,7 +187,7 @@ static bool withdraw_near_kinks(const lg_stepper *s) {
 
 /* Returns whether it met no kink, and so needed no test. */
 static bool take_step(lg_stepper *s) {
-    const bool is_bold = s->gram->band > 0 && !is_in_window(s) && s->steps < MOST_BOLD_STEPS;
+    const bool is_bold = has_windows(s) && !is_in_window(s) && s->steps < MOST_BOLD_STEPS;
     if (!is_bold || s->steps == 0) { /* or else windows have let features enter */
         descend(s);
     }
@@ -193,7 +203,7 @@ static bool take_step(lg_stepper *s) {
         const bool is_last = ++halvings == MOST_HALVINGS;
         fits = move(s, is_last ? 0 : ldexp(1, -halvings)) || is_last || fall_of_move(s) >= 0;
     }
-    s->fallen += s->gram->band > 0 ? fall_of_move(s) : 0;
+    s->fallen += has_windows(s) ? fall_of_move(s) : 0;
     s->damping = halvings > 0 || s->factor.weak > 0 ? MOST_DAMPING
                  : is_whole                         ? 0
                                                     : EASING * s->damping;
@@ -228,12 +238,14 @@ static bool settle_windows(lg_stepper *s) {
         if (!s->was_stopped[k]) {
             continue;
         }
-        const int64_t first = lg_imax(k - margin, 0);
+        const int64_t first = around(s->gram, k, MARGIN).first;
         for (int64_t next = k;
              next < lg_imin(lg_imin(k + margin, first + MOST_MARGINS * margin), head); next++) {
             k = s->was_stopped[next] ? next : k;
         }
-        s->span = (lg_range){first, lg_imin(k + 1 + margin, head) - first};
+        const lg_range last = around(s->gram, k, MARGIN);
+        s->span = (lg_range){first, last.first + last.count - first};
+        k = s->gram->has_islands ? s->gram->bottom[k] : k;
         s->damping = MOST_DAMPING;
         for (int step = 0; step < MOST_WINDOW_STEPS; step++) {
             if (take_step(s) && mark_entrants(s, s->was_stopped + s->gram->size) == 0) {
@@ -258,7 +270,7 @@ bool lg_solve_by_steps(lg_stepper *s, const double *linear, double lambda, doubl
         memset(s->was_stopped, 0, (size_t)s->gram->size);
         const bool is_whole = take_step(s);
         s->is_eventful = s->steps == 0 ? !is_whole : s->is_eventful;
-        if (s->gram->band > 0 && settle_windows(s)) {
+        if (has_windows(s) && settle_windows(s)) {
             s->damping = 0;
             find_border_gradient(s);
         }
@@ -273,7 +285,8 @@ bool lg_solve_by_steps(lg_stepper *s, const double *linear, double lambda, doubl
 /* Returns its size in bytes, or 0 if it could not be opened. */
 static double open_stepper(lg_stepper *s, lg_pool *pool, double most_work) {
     double **vectors[] = {&s->w, &s->gradient, &s->from_gradient, &s->step, &s->shift, &s->from};
-    const int64_t listed = sizeof vectors / sizeof *vectors, size = s->gram->size;
+    const int64_t listed = sizeof vectors / sizeof *vectors;
+    const int64_t size = lg_round_up(s->gram->size, LG_LANES);
     double *room = lg_open_sparse_factor(&s->factor, pool, s->gram, most_work)
                        ? lg_host_room(pool, &s->room, (listed + 1) * size, sizeof *room)
                        : NULL;
