@@ -79,6 +79,9 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     n->references.duals.cols = 0;
     lg_expect_solves(&n->model, 1, 0);
     point->target = FORCING * (last->steps > 0 ? lg_min(1, last->sums.gap / last->objective) : 1);
+    if (lg_is_quadratic(&n->loss) && n->candidates > 0 && lg_count_outside(n) == 0) {
+        point->target = 0; /* since the model will not change */
+    }
     if (point->target <= n->request->tol) {
         lg_expect_answers(&n->model);
     }

@@ -12,6 +12,7 @@ static const double SYMMETRIC_RISE = 100;
 /* Of the gap that is allowed: the skew from which cycles are radial, and up to which they stay so.
  */
 static const double RADIAL_SKEW = 0.4, MOST_SKEW = 0.8;
+static const double FAR = 30; /* times the goal; nearer than that, whole steps will soon do */
 static const double MEMBER_COST = 1e4; /* of a few cycles, in flops of a product */
 enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16, FEWEST_JUDGED = 16, FEWEST_FOLLOWED = 8 };
 
@@ -39,14 +40,15 @@ static double missed_of(const lg_cycling *b, const lg_tally *t, int l) {
 
 /* Errors in the groups' directions are the slowest to go, and the gap has only their squares. So
  * once those are small, cycles are radial. Returns whether a lane changes its kind of cycle. */
-static bool choose_steps(lg_cycling *b, const lg_tally *t, int l, history *h) {
+static bool choose_steps(lg_cycling *b, const lg_tally *t, int l, double missed, history *h) {
     const lg_model *model = b->model;
     if (model->aim.is_rough || !model->set->has_groups || !model->grouped.cells.has_kinks) {
         return false;
     }
     const double skew = t->skew[l] / (model->aim.goal * model->aim.objective);
-    const bool changes =
-        b->is_radial[l] > 0 ? skew > MOST_SKEW : skew < RADIAL_SKEW * exp(-h->relapses);
+    const bool changes = b->is_radial[l] > 0 ? skew > MOST_SKEW
+                                             : skew < RADIAL_SKEW * exp(-h->relapses) &&
+                                                   missed > FAR * model->aim.goal;
     h->relapses += changes * b->is_radial[l];
     b->is_radial[l] = changes ? 1 - b->is_radial[l] : b->is_radial[l];
     return changes;
@@ -57,7 +59,7 @@ static bool review(lg_cycling *b, const lg_tally *t, int l, double missed, doubl
                    history *h) {
     const lg_aim aim = b->model->aim;
     const double gain = t->gain[l];
-    const bool restarts = choose_steps(b, t, l, h) || t->turn[l] > 0;
+    const bool restarts = choose_steps(b, t, l, missed, h) || t->turn[l] > 0;
     h->first_gain = h->first_gain > 0 ? h->first_gain : gain;
     h->run = restarts || (h->run > 0 && gain > rise * h->least_gain) ? 0 : h->run + 1;
     h->least_gain = h->run > 1 ? lg_min(h->least_gain, gain) : gain;

@@ -3,13 +3,18 @@
 #include "problem/kinks.h"
 #include "problem/route_cost.h"
 
+/* The squared loss's lasts as long as the set does. */
+static bool is_formed(const lg_factored *f, const lg_variables *set) {
+    return lg_is_quadratic(set->loss) && f->members == set->count && f->thinnings == set->thinnings;
+}
+
 /* Forming the matrix; and then a few factors for each solve or, with groups, some splitting. Until
  * one has been formed, it may well be in vain. */
 double lg_factored_nanoseconds(const lg_factored *f, const lg_variables *set, double entries,
                                int64_t anchors, int64_t answers) {
     const double least = 1e4, unknown = anchors + answers > 1 ? 3 : 1.5, width = (double)set->width,
                  own = entries / width;
-    const double gram = lg_sparse_gram_nanoseconds(set, own);
+    const double gram = is_formed(f, set) ? 0 : lg_sparse_gram_nanoseconds(set, own);
     const double each = !set->has_groups ? 80 + 2 * f->work
                         : anchors > 1    ? 100 + 5 * sqrt(f->work)
                                          : width * (250 + 50 * sqrt(f->work));
@@ -38,6 +43,11 @@ static bool form_gram(lg_factored *f, lg_pool *pool, const lg_variables *set) {
 
 void lg_prepare_factored(lg_factored *f, lg_pool *pool, const lg_variables *set,
                          const lg_penalty *penalties, int64_t lambdas) {
+    if (is_formed(f, set)) {
+        return;
+    }
+    f->members = set->count;
+    f->thinnings = set->thinnings;
     f->work = INFINITY;
     if (!form_gram(f, pool, set) ||
         !lg_open_steppers(&f->team, pool, &f->gram, set->has_groups ? 1 : lambdas,
@@ -47,7 +57,7 @@ void lg_prepare_factored(lg_factored *f, lg_pool *pool, const lg_variables *set,
     const int64_t size = f->gram.size;
     const lg_sparse *z = &set->problem->copy;
     f->threads = (int)lg_imin(pool->backend->config.threads, LG_MOST_STEPPERS);
-    const int64_t columns = set->has_groups ? LG_LANES * f->threads : f->team.count;
+    const int64_t columns = set->has_groups ? 2 * LG_LANES * f->threads : f->team.count;
     f->offsets = lg_host_room(pool, &f->place_room, (2 + columns) * size, sizeof(double));
     if (!f->offsets) {
         return;
@@ -82,6 +92,23 @@ LG_INLINE void place_sides(const lg_factored *f, lg_matrix by_unit, int lanes, d
     }
 }
 
+LG_INLINE void place_weights(const lg_factored *f, lg_matrix by_unit, int lanes, double *lines) {
+    const int64_t last = f->gram.size - 1;
+    const double *columns[LG_LANES];
+    double intercepts[LG_LANES];
+    for (int l = 0; l < lanes; l++) {
+        columns[l] = lg_column(by_unit, lg_imin(l, by_unit.cols - 1));
+        intercepts[l] = f->units[last] >= 0 ? columns[l][0] : 0;
+    }
+    for (int64_t k = 0; k < last; k++) {
+        for (int l = 0; l < lanes; l++) {
+            lines[k * lanes + l] = columns[l][f->units[k]];
+            intercepts[l] -= f->offsets[k] * lines[k * lanes + l];
+        }
+    }
+    memcpy(lines + last * lanes, intercepts, (size_t)lanes * sizeof *lines);
+}
+
 LG_INLINE void take_weights(const lg_factored *f, const double *lines, int lanes,
                             lg_matrix by_unit) {
     const int64_t last = f->gram.size - 1;
@@ -108,15 +135,8 @@ static void solve_part(void *context, int part, int parts) {
     job *j = context;
     const lg_factored *f = j->f;
     lg_stepper *s = &j->f->team.each[part];
-    const int64_t last = f->gram.size - 1;
-    const double *w = lg_column(j->w, part);
     double *linear = f->scratch + part * f->gram.size;
-    double intercept = f->units[last] >= 0 ? w[0] : 0;
-    for (int64_t k = 0; k < last; k++) {
-        s->w[k] = w[f->units[k]];
-        intercept -= f->offsets[k] * s->w[k];
-    }
-    s->w[last] = intercept;
+    place_weights(f, lg_columns(j->w, part, 1), 1, s->w);
     place_sides(f, lg_columns(j->linear, part, 1), 1, linear);
     j->is_solved[part] = lg_solve_by_steps(s, linear, j->lambdas[part], j->slack);
     take_weights(f, s->w, 1, lg_columns(j->w, part, 1));
@@ -150,7 +170,7 @@ static void apply_part(void *context, int part, int parts) {
     const job *j = context;
     const lg_factored *f = j->f;
     const lg_range some = lg_share(j->w.cols, LG_LANES, part, parts);
-    double *lines = f->scratch + part * LG_LANES * f->gram.size;
+    double *lines = f->scratch + 2 * f->gram.size * LG_LANES * part;
     for (int64_t done = 0; done < some.count; done += LG_LANES) {
         const lg_matrix sides =
             lg_columns(j->w, some.first + done, lg_imin(LG_LANES, some.count - done));
@@ -163,4 +183,29 @@ static void apply_part(void *context, int part, int parts) {
 void lg_apply_sparse_factor(lg_factored *f, lg_matrix sides) {
     const int64_t bundles = (sides.cols + LG_LANES - 1) / LG_LANES;
     lg_run((int)lg_imin(f->threads, bundles), apply_part, &(job){f, .w = sides});
+}
+
+LG_VECTORISED static void bend_part(void *context, int part, int parts) {
+    const job *j = context;
+    const lg_factored *f = j->f;
+    const int64_t last = f->gram.size - 1;
+    const lg_range some = lg_share(j->w.cols, LG_LANES, part, parts);
+    lg_lanes *x = (lg_lanes *)f->scratch + 2 * f->gram.size * part, *bent = x + f->gram.size;
+    for (int64_t first = some.first; first < some.first + some.count; first += LG_LANES) {
+        const int64_t count = lg_imin(LG_LANES, some.first + some.count - first);
+        place_weights(f, lg_columns(j->w, first, count), LG_LANES, (double *)x);
+        lg_multiply_gram_lanes(&f->gram, x, bent);
+        for (int64_t l = 0; l < count; l++) {
+            double *out = lg_column(j->linear, first + l);
+            out[0] = -bent[last][l]; /* which a feature's replaces, if there is no intercept */
+            for (int64_t k = 0; k < last; k++) {
+                out[f->units[k]] = f->offsets[k] * bent[last][l] - bent[k][l];
+            }
+        }
+    }
+}
+
+void lg_bend_by_sparse_gram(lg_factored *f, lg_matrix w, lg_matrix out) {
+    const int64_t bundles = (w.cols + LG_LANES - 1) / LG_LANES;
+    lg_run((int)lg_imin(f->threads, bundles), bend_part, &(job){f, .linear = out, .w = w});
 }

@@ -13,7 +13,8 @@ typedef struct {
     int32_t *units;  /* by place; −1 for an intercept that is no member */
     double *offsets; /* by place: the multiple of the roots that centring takes from the column */
     double *scratch; /* by place, for each thread */
-    int threads;     /* that may apply one factor */
+    int64_t members, thinnings; /* of the set, when the squared loss's Gram matrix was formed */
+    int threads;                /* that may apply one factor */
     lg_buffer feature_room, place_room;
 } lg_factored;
 
@@ -41,5 +42,8 @@ bool lg_solve_factored(lg_factored *f, const lg_backend *backend, double slack,
 bool lg_make_sparse_factor(lg_factored *f, const double *inverses);
 /* Solves with that factor in place, for columns by unit on the host. */
 void lg_apply_sparse_factor(lg_factored *f, lg_matrix sides);
+
+/* As lg_negated_bends, likewise. */
+void lg_bend_by_sparse_gram(lg_factored *f, lg_matrix w, lg_matrix out);
 
 #endif

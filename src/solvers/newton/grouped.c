@@ -69,6 +69,16 @@ bool lg_fetch_operand(lg_grouped *g, int which) {
                : lg_healthy(backend);
 }
 
+bool lg_bend_operand(lg_grouped *g) {
+    const lg_matrix w = lg_operand(g, 0, true), out = lg_operand(g, 1, false);
+    if (g->factored) {
+        lg_bend_by_sparse_gram(g->factored, lg_by_unit(g->set, w), lg_by_unit(g->set, out));
+    } else {
+        lg_negated_bends(g->set, w, out);
+    }
+    return lg_fetch_operand(g, 1);
+}
+
 /* ---- Judging ---- */
 
 static void offer_weights(const lg_grouped *g, lg_solution *s) {
@@ -130,8 +140,7 @@ static bool find_gradients(lg_grouped *g, bool are_known) {
         return true;
     }
     lg_for_busy(g, offer_weights);
-    lg_negated_bends(g->set, lg_operand(g, 0, true), lg_operand(g, 1, false));
-    if (!lg_fetch_operand(g, 1)) {
+    if (!lg_bend_operand(g)) {
         return false;
     }
     lg_for_busy(g, take_found);

@@ -145,6 +145,8 @@ void lg_for_busy(lg_grouped *g, void (*step)(const lg_grouped *g, lg_solution *s
 /* The busy columns of `first` (0) or `second` (1) on the device, with their values if `uploads`. */
 lg_matrix lg_operand(lg_grouped *g, int which, bool uploads);
 bool lg_fetch_operand(lg_grouped *g, int which);
+/* second = −H·first. */
+bool lg_bend_operand(lg_grouped *g);
 
 /* resolvent.c. Opening it leaves `by_cell` to be set, and factoring returns whether that worked. */
 lg_resolvent_route lg_resolvent_route_of(const lg_grouped *g);

@@ -111,10 +111,13 @@ static double margin_of(const lg_newton *n) {
 
 /* Whether all features should join, so that the squared loss makes no more passes over X. */
 static bool is_tall(const lg_newton *n) {
-    const double cols = (double)n->problem->cols;
-    return lg_is_quadratic(&n->loss) && n->problem->has_gram &&
-           (double)n->problem->rows * ((double)lg_count_units(&n->set) + SCREENED * cols) >
-               ITERATED * cols * cols;
+    const double cols = (double)n->problem->cols, units = (double)lg_count_units(&n->set);
+    const bool is_band = n->model.is_factored && n->model.factored.gram.band > 0;
+    return lg_is_quadratic(&n->loss) &&
+           (is_band ? lg_traits_of(n->problem->x).entries * (units / cols + SCREENED) >
+                          10 * (cols - units)
+                    : n->problem->has_gram && (double)n->problem->rows * (units + SCREENED * cols) >
+                                                  ITERATED * cols * cols);
 }
 
 bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t count) {

@@ -33,10 +33,14 @@ bool lg_is_worth_polishing(const lg_grouped *g, int64_t solutions) {
     lg_backend *backend = g->pool->backend;
     const bool is_whole = lg_has_whole_hessian(set);
     const double count = (double)count_lengths(&g->cells), length = (double)set->loss->length;
-    const double by_data = 4 * lg_member_entries(set) * (double)set->loss->rows.outputs;
+    const double by_data = g->factored
+                               ? (200 + 8 * sqrt(g->factored->work)) * (double)g->size
+                               : 4 * lg_member_entries(set) * (double)set->loss->rows.outputs;
     const double step =
         lg_min(by_data, is_whole ? 2 * (double)(g->cells.units * g->size) : INFINITY);
-    const double depth = is_whole ? 0 : 2 * length,
+    const double depth = is_whole      ? 0
+                         : g->factored ? 0.5 * by_data / count
+                                       : 2 * length,
                  alone = 4; /* columns that a product is charged */
     const double held = (double)(g->radial.matrix_room.capacity + g->radial.view_room.capacity);
     const double bytes = 8 * count * (2 * count + depth);
@@ -145,6 +149,37 @@ static bool project_hessian(lg_grouped *g, const double *directions) {
     return true;
 }
 
+/* A column for each cell from `first` on, with its direction times the sign. */
+static void spread_directions(const lg_cells *c, const double *directions, int64_t first,
+                              double sign, lg_matrix out) {
+    memset(out.data, 0, (size_t)(out.rows * out.cols) * sizeof(double));
+    for (int64_t j = 0; j < out.cols; j++) {
+        const lg_cell *cell = &c->cells[first + j];
+        for (int64_t u = cell->first; u < cell->end; u++) {
+            lg_column(out, j)[u] = sign * (cell->kink > 0 ? directions[u] : 1);
+        }
+    }
+}
+
+/* By products with a sparse H, a few directions at a time. There is one run. */
+static bool project_sparse(lg_grouped *g, const double *directions) {
+    lg_radial *r = &g->radial;
+    const int64_t count = r->q.count, most = (int64_t)LG_LANES * g->factored->threads;
+    double *room = lg_host_room(g->pool, &r->operand_room, (2 * most + 1) * g->size, sizeof *room);
+    const projecting job = {&g->cells, .directions = directions};
+    for (int64_t first = 0; room && first < count && lg_poll(g->pool->backend); first += most) {
+        const lg_matrix panel = lg_dense(room, g->size, lg_imin(most, count - first));
+        const lg_matrix bent = lg_dense(room + most * g->size, g->size, panel.cols);
+        spread_directions(&g->cells, directions, first, -1, panel);
+        lg_bend_by_sparse_gram(g->factored, panel, bent);
+        for (int64_t j = 0; j < panel.cols; j++) {
+            project(&job, lg_column(bent, j), room + 2 * most * g->size,
+                    lg_column(r->q.hessian, first + j));
+        }
+    }
+    return lg_healthy(g->pool->backend);
+}
+
 /* Without H, it is BᵀDB for the directions' own fits B. */
 static bool project_fits(lg_grouped *g, const double *directions) {
     lg_radial *r = &g->radial;
@@ -158,13 +193,7 @@ static bool project_fits(lg_grouped *g, const double *directions) {
     for (int64_t first = 0; first < count && lg_poll(backend); first += most) {
         const int64_t some = lg_imin(most, count - first),
                       rows = g->cells.cells[first + some - 1].end;
-        memset(values, 0, (size_t)(rows * some) * sizeof *values);
-        for (int64_t j = 0; j < some; j++) {
-            const lg_cell *cell = &g->cells.cells[first + j];
-            for (int64_t u = cell->first; u < cell->end; u++) {
-                values[j * rows + u] = cell->kink > 0 ? directions[u] : 1;
-            }
-        }
+        spread_directions(&g->cells, directions, first, 1, lg_dense(values, rows, some));
         backend->ops->upload(backend, lg_part(panel, 0, 0, rows, some), values);
         lg_negated_fits(set, lg_part(panel, 0, 0, rows, some), lg_columns(fits, first, some));
     }
@@ -178,7 +207,9 @@ static bool find_hessian(lg_grouped *g, const double *directions) {
     lg_radial *r = &g->radial;
     lg_backend *backend = g->pool->backend;
     r->q.hessian = lg_device_room(g->pool, &r->matrix_room, r->q.count, r->q.count);
-    if (!(lg_has_whole_hessian(g->set) ? project_hessian : project_fits)(g, directions) ||
+    if (!(lg_has_whole_hessian(g->set) ? project_hessian
+          : g->factored                ? project_sparse
+                                       : project_fits)(g, directions) ||
         !backend->ops->download(backend, r->q.shifts, lg_diagonal_of(r->q.hessian))) {
         return false;
     }
@@ -232,8 +263,7 @@ bool lg_make_radial(lg_grouped *g, double lambda, lg_matrix w, const double *lin
     double *room = directions + g->size, *ones = room + c->units, *gradient = g->second.data;
     g->busy = 1;
     memcpy(g->first.data, middle, (size_t)g->size * sizeof *middle);
-    lg_negated_bends(g->set, lg_operand(g, 0, true), lg_operand(g, 1, false));
-    lg_fetch_operand(g, 1);
+    lg_bend_operand(g);
     g->busy = busy;
     for (int64_t i = 0; i < g->size; i++) {
         gradient[i] += linear[i];

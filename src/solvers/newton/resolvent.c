@@ -194,8 +194,7 @@ static double find_norm(lg_grouped *g) {
         for (int64_t i = 0; i < g->size; i++) {
             x[i] /= norm;
         }
-        lg_negated_bends(g->set, lg_operand(g, 0, true), lg_operand(g, 1, false));
-        lg_fetch_operand(g, 1);
+        lg_bend_operand(g);
     }
     g->busy = busy;
     return norm;

@@ -13,9 +13,9 @@ static const double STALL = 0.15;   /* two steps must multiply a gap by less */
 static const double SETTLED = 3e-5; /* the gap at which anchors' gradients are worth screening */
 /* A weight is settled if it could go so many times its forecast, or as far as the anchors have. */
 static const double BEYOND = 2.5, NEAR_BEYOND = 1.1;
-/* A grid that falls by more than the first, in log λ, is taken in leaps. Once one has overshot,
- * they divide λ by at most the second. */
-static const double COARSE = 0.9, GROUP_COARSE = 0.5, SAFE_LEAP = 5;
+/* A grid that falls by more than the first or second, in log λ, is taken in leaps. Once one has
+ * overshot, they divide λ by at most the third. */
+static const double COARSE = 0.9, CROWDED_COARSE = 0.5, SAFE_LEAP = 5;
 enum { MOST_STEPS = 30 };
 /* The grid's λ are taken so many at once, or so many bytes of fits; on a card, so many times more.
  */
@@ -327,15 +327,26 @@ static bool take_window(walk *k) {
     return true;
 }
 
+/* Groups, and a wide elastic net's many entrants, keep the windows of a dense X short. */
+static double least_leap(const lg_newton *n) {
+    const lg_problem *problem = n->problem;
+    const bool is_wide = problem->rows < problem->cols,
+               is_elastic = lg_has_ridge(problem) && problem->options->l1_ratio > 0;
+    if (!lg_traits_of(problem->x).has_cheap_blocks) {
+        return COARSE;
+    }
+    if (is_wide &&
+        n->pool.backend->rates.has_own_memory) { /* where a factor must serve several λ */
+        return n->set.has_groups ? INFINITY : COARSE;
+    }
+    return n->set.has_groups || (is_wide && is_elastic) ? CROWDED_COARSE : COARSE;
+}
+
 bool lg_follow_path(lg_newton *n, lassogrid_result *result, const double *lambdas, int64_t count) {
     walk k = {n, result, lambdas, count, lg_first_plan(n->request->tol), isinf(n->now.lambda), 0};
     const double fall =
         count > 1 ? log(lambdas[0] / lambdas[count - 1]) / (double)(count - 1) : INFINITY;
-    const bool is_dense_grouped = n->set.has_groups && lg_traits_of(n->problem->x).has_cheap_blocks;
-    /* On a card, groups of a wide, dense X depend on a factor that serves several λ. */
-    const bool needs_windows = is_dense_grouped && n->problem->rows < n->problem->cols &&
-                               n->pool.backend->rates.has_own_memory;
-    const bool leaps = fall > (is_dense_grouped ? GROUP_COARSE : COARSE) && !needs_windows;
+    const bool leaps = fall > least_leap(n);
     bool going = true;
     while (going && k.left > 0) {
         going = leaps ? leap(&k) : k.is_stuck ? solve_alone(&k, k.grid[0]) : take_window(&k);

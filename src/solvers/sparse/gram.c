@@ -347,3 +347,28 @@ LG_VECTORISED void lg_subtract_gram_product(const lg_sparse_gram *gram, const do
         out[k] -= sum;
     }
 }
+
+LG_VECTORISED void lg_multiply_gram_lanes(const lg_sparse_gram *gram, const lg_lanes *x,
+                                          lg_lanes *restrict out) {
+    for (int64_t k = 0; k < gram->head; k++) {
+        lg_lanes sum = {0};
+        for (int64_t i = gram->top[k]; gram->band > 0 && i <= gram->bottom[k]; i++) {
+            sum += gram->value[gram->middle[k] + i - k] * x[i];
+        }
+        for (int64_t at = gram->start[k]; gram->band == 0 && at < gram->start[k + 1]; at++) {
+            sum += gram->value[at] * x[gram->place[at]];
+        }
+        out[k] = sum;
+    }
+    for (int64_t k = gram->head; k < gram->size; k++) {
+        const double *column = lg_column(gram->border, k - gram->head);
+        lg_lanes sum = {0};
+        for (int64_t i = 0; i < gram->size; i++) {
+            sum += column[i] * x[i];
+        }
+        out[k] = sum;
+        for (int64_t i = 0; i < gram->head; i++) {
+            out[i] += column[i] * x[k];
+        }
+    }
+}

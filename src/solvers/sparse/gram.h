@@ -68,4 +68,7 @@ LG_INLINE void lg_subtract_column(const lg_sparse_gram *gram, int64_t k, double 
 /* out −= the matrix × w. */
 void lg_subtract_gram_product(const lg_sparse_gram *gram, const double *w, double *out);
 
+/* out = the matrix × x, for several vectors that lie side by side. */
+void lg_multiply_gram_lanes(const lg_sparse_gram *gram, const lg_lanes *x, lg_lanes *out);
+
 #endif
