@@ -119,6 +119,12 @@ bool lg_ridge_factors_pay(lg_backend *backend, const lg_ridge_size *size, int64_
            2 * bytes <= (double)backend->ops->available(backend);
 }
 
+double lg_swept_ridge_seconds(const lg_rates *rates, const lg_ridge_size *size, int64_t lambdas) {
+    return factoring_seconds(rates, (double)size->cols, CHOLESKY_FLOPS) *
+               lg_min((double)lambdas, USUAL_NODES) -
+           TRIFLING_SECONDS;
+}
+
 bool lg_estimates_ridge_grid(lg_ridge_size size) {
     const lg_rates core = lg_cpu_rates(1);
     size.has_gram = size.is_streamed = false;

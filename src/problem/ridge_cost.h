@@ -46,4 +46,7 @@ bool lg_estimates_ridge_grid(lg_ridge_size size);
 bool lg_ridge_targets_go_alone(const lg_rates *rates, const lg_ridge_size *size, int64_t targets,
                                int64_t lambdas);
 
+/* The least that the sweep would take over so many λ, by factors of the columns. */
+double lg_swept_ridge_seconds(const lg_rates *rates, const lg_ridge_size *size, int64_t lambdas);
+
 #endif

@@ -22,6 +22,7 @@ enum { POWER_STEPS = 8 };
 static const double ACCURACY = 1e-7;
 /* A Cholesky factor needs λ to be this many times the least. Past the largest, none is needed. */
 static const double FACTOR_CLEARANCE = 1e3, LARGEST_FACTORED = 1e100;
+static const double LEAST_ITERATED = 1e-28; /* the gradients' rounding is too large for less */
 
 bool lg_ridge_has_bounds(const lg_ridge *ridge) {
     const lg_problem *problem = ridge->all.problem;
@@ -154,6 +155,10 @@ static bool suits_factors(const lg_ridge *ridge, const double *lambdas, int64_t 
            lg_ridge_factors_pay(ridge->pool.backend, &ridge->size, count, lambdas[count - 1]);
 }
 
+static double accuracy_of(const lg_request *request) {
+    return lg_min(ACCURACY, 1e-2 * sqrt(request->tol));
+}
+
 /* Gives a copy that iterates, unless that is unlikely to end before its share of a direct method
  * with so many factors. Release its pool in any case. */
 static bool try_krylov(lg_ridge *copy, const lg_request *request, const lg_ridge *ridge,
@@ -165,7 +170,7 @@ static bool try_krylov(lg_ridge *copy, const lg_request *request, const lg_ridge
                            2 * ridge->all.count > request->problem->cols;
     const double step = lg_ridge_step_seconds(rates, &copy->size, 1);
     copy->has_fallback = can_decompose(ridge);
-    copy->accuracy = lg_min(ACCURACY, 1e-2 * sqrt(request->tol));
+    copy->accuracy = accuracy_of(request);
     copy->budget = copy->has_fallback ? lg_ridge_budget(rates, &copy->size, options->n_lambdas,
                                                         factors, ridge->sharers)
                                       : step * (double)options->max_iter;
@@ -292,6 +297,27 @@ static bool add_unbounded_rows(lg_job *job, const lg_request *request, lassogrid
            add_served_rows(job, request, result, ridge);
 }
 
+/* K's rounding hides a λ where a few columns are far stronger than the rest. Conjugate gradients
+ * scale those down, and on a wide X they cost far less than the sweep's factors of the columns. */
+static bool add_hidden_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
+                            const lg_ridge *ridge) {
+    const int64_t count = count_down_to(result, ridge, LEAST_ITERATED);
+    if (count == 0 || !ridge->by_rows || lg_has_enough(request, result)) {
+        return true;
+    }
+    lg_ridge copy = lg_borrow_ridge(ridge, request->problem);
+    copy.is_decomposed = false;
+    copy.factored.count = 0;
+    copy.vectors = (lg_matrix){0};
+    copy.least_lambda = LEAST_ITERATED;
+    copy.has_fallback = true;
+    copy.accuracy = accuracy_of(request);
+    copy.budget = lg_swept_ridge_seconds(&ridge->pool.backend->rates, &ridge->size, count);
+    const bool done = lg_prepare_krylov(&copy) && add_served_rows(job, request, result, &copy);
+    lg_release_pool(&copy.pool);
+    return done;
+}
+
 bool lg_add_ridge_path(lg_job *job, const lg_request *request, lassogrid_result *result,
                        lg_ridge *shared) {
     const lg_problem *problem = request->problem;
@@ -302,7 +328,8 @@ bool lg_add_ridge_path(lg_job *job, const lg_request *request, lassogrid_result 
     }
     const bool serves = !lg_ridge_has_bounds(shared) && request->start.point.lambda > 0;
     return (!serves || (add_sparse_rows(job, request, result, shared) &&
-                        add_unbounded_rows(job, request, result, shared))) &&
+                        add_unbounded_rows(job, request, result, shared) &&
+                        add_hidden_rows(job, request, result, shared))) &&
            sweep_the_rest(job, request, result);
 }
 
