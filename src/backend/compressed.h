@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Uninitialised room for S. Free the matrix whether or not this worked. */
@@ -35,6 +36,11 @@ static inline bool lg_pace(const lg_backend_config *config, int64_t *unpolled, i
 
 static inline int64_t lg_column_entries(const lg_sparse *m, int64_t col) {
     return m->start[col + 1] - m->start[col];
+}
+
+/* The multiple of the root weights, scaled to norm 1, that centring takes from a column. */
+static inline double lg_centring_of(const lg_sparse *z, int64_t col) {
+    return z->offsets[col] * sqrt((double)z->rows);
 }
 
 /* out[i·step] = factor·Z(rows.first + i, col). */

@@ -211,6 +211,16 @@ Test(handover, a_sparse_factor_finds_the_sweeps_answers) {
     cr_assert_gt(check_patterns(FACTOR), 0.6);
 }
 
+/* The route must count so many solves. Frees the model. */
+static void check_model(route how, drawn *d, problem sparse, int64_t *solves, int64_t fewest) {
+    *solves = 0;
+    lassogrid_result *result = solve_by(how, sparse);
+    cr_assert_geq(*solves, fewest, "%s", d->label);
+    assert_optimal(&d->p, lassogrid_result_solutions(result), 2, d->label);
+    lassogrid_result_free(result);
+    free_drawn(d);
+}
+
 Test(handover, a_sparse_factor_solves_other_families_and_groups) {
     const int models[] = {0, 1, 4, 5, 6, 10, 12}; /* where D is a weight for each row */
     for (int round = 0; round < 14; round++) {
@@ -222,12 +232,7 @@ Test(handover, a_sparse_factor_solves_other_families_and_groups) {
         d.p.options.intercept = round % 4 != 1;
         d.p.options.threads = 1 + round % 2;
         const problem p = patterned(&d.p, (pattern)(round % SCATTERED));
-        factored_solves = 0;
-        lassogrid_result *result = solve_by(FACTOR, p);
-        cr_assert_gt(factored_solves, 2, "%s, round %d", d.label, round);
-        assert_optimal(&d.p, lassogrid_result_solutions(result), 2, d.label);
-        lassogrid_result_free(result);
-        free_drawn(&d);
+        check_model(FACTOR, &d, p, &factored_solves, 3);
     }
 }
 
@@ -243,12 +248,7 @@ Test(handover, sparse_elimination_solves_each_family) {
         d.p.options.ties = round % 8 < 4 ? LASSOGRID_TIES_EFRON : LASSOGRID_TIES_BRESLOW;
         d.p.options.threads = 1 + round % 2;
         const problem p = patterned(&d.p, (pattern)(round / FIRST_GROUPED % SCATTERED));
-        condensed_solves = 0;
-        lassogrid_result *result = solve_by(how, p);
-        cr_assert_gt(condensed_solves, 0, "%s, round %d", d.label, round);
-        assert_optimal(&d.p, lassogrid_result_solutions(result), 2, d.label);
-        lassogrid_result_free(result);
-        free_drawn(&d);
+        check_model(how, &d, p, &condensed_solves, 1);
     }
 }
 

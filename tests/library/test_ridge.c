@@ -155,6 +155,22 @@ Test(ridge, the_sweep_takes_over_where_one_column_swamps_the_rest) {
     free_problem(&p);
 }
 
+Test(ridge, a_wide_x_needs_no_sweep_where_one_column_swamps_the_rest) {
+    enum { ROWS = 40, COLS = 600, LAMBDAS = 3 };
+    problem p = ridge_of(random_problem(CORRELATED, ROWS, COLS, 1));
+    for (int i = 0; i < ROWS; i++) {
+        ((double *)p.x.data)[i] *= 1e8;
+    }
+    p.options.standardize = false;
+    p.options.device = "cpu";
+    set_grid(&p, VALUES(10, 3, 1), LAMBDAS);
+    assert_certified(&p, LAMBDAS, "swamped");
+    lassogrid_result *result = solve(&p);
+    cr_assert_eq(lassogrid_result_report(result)->solved_by[LASSOGRID_METHOD_RIDGE], LAMBDAS);
+    lassogrid_result_free(result);
+    free_problem(&p);
+}
+
 /* One entry in each row and column, so that each coefficient is x·y/(x² + nλ). */
 Test(ridge, too_large_to_decompose) {
     enum { SIDE = 10001 };

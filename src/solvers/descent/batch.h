@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     int64_t count, most; /* of those λ, and of features for one */
     int64_t places[LG_MOST_IN_BATCH], sizes[LG_MOST_IN_BATCH];
+    bool have_settled; /* since the last check */
     int32_t *features; /* `most` apart, and rising */
     lg_buffer feature_room, room;
 } lg_movers;

@@ -43,7 +43,7 @@ static bool pack_sparse(lg_columns32 *z, lg_pool *pool, const lg_sparse *s,
             z->value[at] = 0;
         }
         z->start[j + 1] = at;
-        z->mean[j] = (float)(s->offsets[feature] * sqrt((double)z->rows));
+        z->mean[j] = (float)lg_centring_of(s, feature);
     }
     z->entries = (double)at;
     return true;

@@ -141,8 +141,10 @@ static bool solve_batch(lg_descent *d, double tol) {
         const bool is_rough = !is_measured || !d->is_complete;
         const double target = target_gap(d, tol),
                      worst = is_rough ? 1 : plan_gains(d, target, gains);
-        stalls = is_rough || worst < 0.5 * least ? 0 : stalls + 1;
-        least = stalls == 0 && !is_rough ? worst : least;
+        /* Settling the movers upsets the other gradients for a while. */
+        stalls = is_rough || worst < 0.5 * least ? 0 : stalls + !d->movers.have_settled;
+        least = !is_rough && worst < 0.5 * least ? worst : least;
+        d->movers.have_settled = false;
         if (!is_rough && (worst <= target || (worst <= tol && stalls > 1))) {
             return true;
         }

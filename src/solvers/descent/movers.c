@@ -87,10 +87,9 @@ static bool settle(lg_descent *d, int64_t place, int32_t *features, int64_t size
 
 bool lg_settle_movers(lg_descent *d) {
     lg_movers *m = &d->movers;
-    bool any = false;
     for (int64_t i = 0; i < m->count; i++) {
-        any |= settle(d, m->places[i], m->features + i * m->most, m->sizes[i]);
+        m->have_settled |= settle(d, m->places[i], m->features + i * m->most, m->sizes[i]);
     }
     m->count = 0;
-    return any;
+    return m->have_settled;
 }

@@ -28,10 +28,10 @@ typedef struct {
 /* Whether another method should be tried from here. Sets may_descend. */
 static inline bool lg_hands_over(const lg_problem *problem, lg_handover *handover,
                                  const lg_outlook *outlook) {
-    handover->may_descend =
-        outlook->active >= handover->least_active && lg_leave_sweep(problem, outlook);
-    return handover->may_descend || (outlook->active >= handover->least_active &&
-                                     handover->may_factor && lg_factor_may_pay(problem, outlook));
+    const bool has_many = outlook->active >= handover->least_active;
+    handover->may_descend = has_many && lg_leave_sweep(problem, outlook);
+    return handover->may_descend ||
+           (has_many && handover->may_factor && lg_factor_may_pay(problem, outlook));
 }
 
 /* Adds a row for each of these staged λ: falling, below λmax and above 0. Where the cost model

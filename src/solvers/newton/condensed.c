@@ -63,8 +63,9 @@ bool lg_plan_condensed(lg_condensed *c, const lg_variables *set, const lg_quadra
     }
     c->is_eliminated = false;
     c->is_planned = lg_plan_elimination(&c->elimination, q->pool, whole->signs);
-    c->settled = whole->count - count_open(q);
-    c->core = c->elimination.left - count_open(q);
+    const int64_t open = count_open(q);
+    c->settled = whole->count - open;
+    c->core = c->elimination.left - open;
     return c->is_planned;
 }
 

@@ -58,7 +58,7 @@ static lg_coordinate coordinate_of(const lg_variables *set, int64_t unit) {
         c.rows = z->row + z->start[j];
         c.values = z->value + z->start[j];
         c.count = (int32_t)lg_column_entries(z, j);
-        c.offset = z->offsets[j] * sqrt((double)z->rows);
+        c.offset = lg_centring_of(z, j);
         if (is_run(z, j)) {
             c.first = *c.rows;
             c.rows = NULL;

@@ -67,7 +67,7 @@ void lg_prepare_factored(lg_factored *f, lg_pool *pool, const lg_variables *set,
     for (int64_t k = 0; k < size; k++) {
         const int32_t j = f->gram.features[k];
         f->units[k] = j < 0 ? (int32_t)set->intercepts - 1 : set->slot[j];
-        f->offsets[k] = j < 0 ? 0 : z->offsets[j] * sqrt((double)z->rows);
+        f->offsets[k] = j < 0 ? 0 : lg_centring_of(z, j);
         lg_put_penalty(f->team.terms, k, j < 0 ? lg_plain_penalty(0) : penalties[f->units[k]]);
     }
     f->work = f->team.each->factor.whole_work / (double)size;

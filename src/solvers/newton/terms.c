@@ -1,5 +1,7 @@
 #include "solvers/newton/terms.h"
 
+#include "solvers/newton/coordinates.h"
+
 static bool is_cox(const lg_variables *set) { return set->loss->rows.family == LASSOGRID_COX; }
 
 static bool has_classes(const lg_variables *set) {
@@ -102,10 +104,8 @@ bool lg_find_terms(lg_elimination *e, lg_pool *pool, const lg_variables *set) {
     const lg_loss_rows *loss = &set->loss->host_rows;
     const int64_t rows = loss->rows, units = lg_count_units(set), times = set->loss->sets.terms;
     const int64_t outputs = loss->outputs, copies = 1 + has_classes(set);
-    int64_t entries = rows * (set->intercepts + is_cox(set)) + 4 * times;
-    for (int64_t unit = set->intercepts; unit < units; unit++) {
-        entries += lg_column_entries(z, set->feature[lg_column_of(set, unit)]);
-    }
+    const int64_t entries =
+        rows * (set->intercepts + is_cox(set)) + 4 * times + (int64_t)lg_coordinate_entries(set);
     if (!lg_open_elimination(e, pool, lg_count_term_variables(set),
                              rows * (outputs + copies - 1) + 2 * times, copies * entries)) {
         return false;
@@ -132,10 +132,8 @@ bool lg_find_terms(lg_elimination *e, lg_pool *pool, const lg_variables *set) {
     return true;
 }
 
-/* The multiple of the roots that centring takes from a unit's column. */
 static double offset_of(const lg_variables *set, int64_t unit) {
-    const lg_sparse *z = &set->problem->copy;
-    return z->offsets[set->feature[lg_column_of(set, unit)]] * sqrt((double)z->rows);
+    return lg_centring_of(&set->problem->copy, set->feature[lg_column_of(set, unit)]);
 }
 
 /* The last class has no intercept. Raising it is lowering all the others. */

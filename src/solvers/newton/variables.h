@@ -112,8 +112,8 @@ bool lg_keeps_columns(lg_variables *set);
 void lg_add_variable(lg_variables *set, int64_t variable);
 void lg_add_group(lg_variables *set, int64_t leader); /* without groups, the variable */
 void lg_order_slots(lg_variables *set);
-/* Drops the members for which `stays` is false. It is by variable,
- * or NULL for all but the intercepts. */
+/* Drops the members for which `stays` is false. It is by variable, or NULL for all but the
+ * intercepts. */
 void lg_thin_variables(lg_variables *set, const bool *stays);
 
 /* fits = −Z·w, for the leading w.rows slots. */

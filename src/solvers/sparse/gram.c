@@ -182,7 +182,7 @@ typedef struct {
 static products multiply_own(const triangle *t, int32_t j) {
     const lg_sparse *s = t->s;
     if (!t->by_row) {
-        const double mean = s->offsets[j] * sqrt((double)s->rows);
+        const double mean = lg_centring_of(s, j);
         return (products){1 + mean * mean, mean};
     }
     const double *weights = t->by_row->weights, *roots = t->by_row->roots;

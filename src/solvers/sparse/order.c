@@ -1,6 +1,7 @@
 #include "solvers/sparse/order.h"
 
-enum { FEWEST_IN_BAND = 32 };             /* which leave room for any column's whole vectors */
+enum { FEWEST_IN_BAND = 32 }; /* which leave room for any column's whole vectors */
+enum { FAR_RARITY = 32 };
 static const double MOST_IN_ISLAND = 0.9; /* of the head; or else islands save nothing */
 
 static bool is_many(const lg_meetings *m, int64_t columns) {
@@ -8,9 +9,10 @@ static bool is_many(const lg_meetings *m, int64_t columns) {
 }
 
 /* Gives each column that stays in the band the first that it meets there, and the others −1. Those
- * are the dense ones, and any that reach far back. Returns the band's entries, or 0. */
+ * are the dense ones, and a few that reach far back, as the ends of a ring do. Returns the band's
+ * entries, or 0. */
 static int64_t find_reaches(const lg_meetings *m, const int64_t *degree, int32_t *first) {
-    int64_t entries = 0, in_border = 0;
+    int64_t entries = 0, in_border = 0, far = 0;
     for (int32_t k = 0; k < m->count && in_border <= LG_MOST_IN_BORDER; k++) {
         int32_t least = k, met = 1;
         for (int64_t at = m->start[k]; at < m->start[k + 1]; at++) {
@@ -20,9 +22,10 @@ static int64_t find_reaches(const lg_meetings *m, const int64_t *degree, int32_t
         }
         first[k] = is_many(m, degree[k]) || is_many(m, k - least) ? -1 : least;
         in_border += first[k] < 0;
+        far += first[k] < 0 && !is_many(m, degree[k]);
         entries += first[k] < 0 ? 0 : met;
     }
-    return in_border <= LG_MOST_IN_BORDER ? entries : 0;
+    return in_border <= LG_MOST_IN_BORDER && far * FAR_RARITY <= m->count ? entries : 0;
 }
 
 /* Keeps the given order, if that is a band with few holes. */

@@ -19,7 +19,7 @@ typedef struct {
     int64_t next;                /* the λ of the first thread */
     lg_matrix before;            /* each one's answer before its last */
     lg_matrix w;                 /* the features' weights */
-    lg_matrix gradients, linear; /* at those, if some are held; and each thread's linear terms */
+    lg_matrix gradients, linear; /* a subproblem's, and each thread's linear terms for it */
     int32_t *slots;              /* by place: its row there */
     lg_point *points;
     bool has_stalled[LG_MOST_STEPPERS];

@@ -1,8 +1,8 @@
 /* Each λ alternates a pass of coordinate descent, which lets features enter, with a Newton step on
  * those that move, cut off at their kinks. A step is halved until it lowers the objective.
  *
- * In a band, the few kinks that a step meets hardly affect each other. So the same steps settle
- * each on a window around it, before the next step over all the places. */
+ * In a band, or among islands, the few kinks that a step meets hardly affect each other. So the
+ * same steps settle each on a window around it, before the next step over all the places. */
 #include "solvers/sparse/steps.h"
 
 #include "base/vectors.h"
@@ -11,7 +11,7 @@
 /* A window reaches so many times as far as the band on each side of a kink, and has a length of at
  * most about so many such margins. */
 enum { MARGIN = 4, MOST_MARGINS = 6, MOST_WINDOW_STEPS = 20 };
-/* So many steps over a band may raise the objective a little. */
+/* So many steps that have windows may raise the objective a little. */
 enum { MOST_BOLD_STEPS = 20 };
 enum { MOST_STEPS = 200, MOST_HALVINGS = 20 };
 static const double ROUNDINGS = 16;
@@ -270,8 +270,9 @@ bool lg_solve_by_steps(lg_stepper *s, const double *linear, double lambda, doubl
         memset(s->was_stopped, 0, (size_t)s->gram->size);
         const bool is_whole = take_step(s);
         s->is_eventful = s->steps == 0 ? !is_whole : s->is_eventful;
+        const bool was_hard = s->damping == MOST_DAMPING;
         if (has_windows(s) && settle_windows(s)) {
-            s->damping = 0;
+            s->damping = was_hard ? MOST_DAMPING : 0;
             find_border_gradient(s);
         }
     }

@@ -11,10 +11,10 @@ typedef struct {
     const double *linear;
     lg_sparse_factor factor;
     double lambda, slack, damping;
-    double fallen;    /* the objective, by the steps at this λ over a band */
+    double fallen;    /* the objective, by the steps at this λ, if they have windows */
     int64_t steps;    /* that the last λ took */
     bool is_eventful; /* a kink stopped its first step */
-    lg_range span;    /* the places that a step may move: all, or a window of a band */
+    lg_range span;    /* the places that a step may move: all, or a window */
     double *w, *gradient, *step, *shift;
     double *from, *from_gradient; /* by moving place: where a step began */
     uint8_t *was_stopped;         /* by a kink, in the last step over all; and as much room again */
