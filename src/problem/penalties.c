@@ -35,6 +35,7 @@ static void stage_general(lg_problem *problem, int64_t j, double unit, double ri
     problem->penalty[j] = excluded ? LG_EXCLUDED : problem->penalty[j] * options->l1_ratio;
     problem->lower[j] = excluded ? -INFINITY : lower / problem->weight_unit[j];
     problem->upper[j] = excluded ? INFINITY : upper / problem->weight_unit[j];
+    problem->has_caps |= isnormal(problem->lower[j]) || isnormal(problem->upper[j]);
     problem->stiffness += problem->ridge[j] > 0 ? 0.5 / problem->ridge[j] : 0;
     problem->unpenalised += problem->penalty[j] + problem->ridge[j] == 0;
 }
@@ -58,6 +59,7 @@ bool lg_stage_penalties(lg_problem *problem) {
     problem->min_penalty = LG_EXCLUDED;
     problem->stiffness = problem->twin_error = problem->inverse_norm = 0;
     problem->unpenalised = 0;
+    problem->has_caps = false;
     for (int64_t j = 0; j < cols; j++) {
         const double scale = problem->scale[j];
         const double unit = options->standardize && options->intercept

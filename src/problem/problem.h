@@ -57,6 +57,7 @@ typedef struct {
      * orthogonal to them. 0 if there are none. */
     double inverse_norm;
     int64_t unpenalised;
+    bool has_caps; /* bounds other than 0, at which a weight counts as active but does not move */
 
     /* The way back to the user's units. */
     double y_centre, y_norm;

@@ -137,8 +137,14 @@ static double sweep_seconds(const lg_problem *problem, double active) {
                sqrt(problem->backend->config.threads);
 }
 
+/* Whether no more features can be active than there are rows. */
+static bool is_limited_by_rows(const lg_problem *problem) {
+    return !lg_has_ridge(problem) && !(problem->has_caps && is_sparse(problem));
+}
+
 static double most_active(const lg_problem *problem) {
-    return (double)(lg_has_ridge(problem) ? problem->cols : lg_imin(problem->cols, problem->rows));
+    return (double)(is_limited_by_rows(problem) ? lg_imin(problem->cols, problem->rows)
+                                                : problem->cols);
 }
 
 /* For so many λ, about the point where so many features are active. */
@@ -284,7 +290,7 @@ double lg_likely_descent_seconds(const lg_problem *problem, int64_t active, int6
     const double hardness =
         root < 1 ? pow((1 + root) / (1 - root) / usual, is_sparse(problem) ? 0.8 : 1.5) : most;
     return descent_seconds(problem, (double)active, count, count) *
-           (lg_has_ridge(problem) ? 1 : lg_max(1, lg_min(most, hardness)));
+           (is_limited_by_rows(problem) ? lg_max(1, lg_min(most, hardness)) : 1);
 }
 
 bool lg_outgrows_gram(const lg_problem *problem, int64_t working) {

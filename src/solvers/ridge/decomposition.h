@@ -25,6 +25,7 @@ typedef struct lg_ridge {
     /* For Krylov methods: the relative error to reach in u, and the nominal seconds to allow. */
     bool iterates;
     double accuracy, budget;
+    bool is_at_floor;  /* no method rounds less, so each λ is a node and any answer stands */
     bool has_fallback; /* so they should give up if they are slow, or short of `tol` */
 
     /* The Cholesky factors of K + λI at a few λ, on the device. */

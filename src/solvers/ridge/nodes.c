@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-enum { SAMPLES = 512 };             /* of the eigenvalues' range: several between any two s_k */
-enum { FEW = 8, FEW_SAMPLES = 32 }; /* so few λ are all nodes, so no bound rests on the samples */
+enum { SAMPLES = 512 };    /* of the eigenvalues' range: several between any two s_k */
+enum { FEW_SAMPLES = 32 }; /* where all λ are nodes, so that no bound rests on the samples */
 static const double BETWEEN_SAMPLES = 4;
 
 static int64_t largest(const long double *values, int64_t count) {
@@ -37,7 +37,7 @@ static void find_barycentric(lg_nodes *nodes, const long double *eigenvalues) {
 void lg_choose_nodes(lg_nodes *nodes, const double *lambdas, int64_t count,
                      lg_eigenvalue_range range, double tolerance) {
     const double low = range.low, high = range.high, least = range.has_zero ? 0 : low;
-    const int64_t sampled = count > FEW ? SAMPLES : FEW_SAMPLES;
+    const int64_t sampled = count > LG_FEW_NODES ? SAMPLES : FEW_SAMPLES;
     double samples[SAMPLES] = {0};
     long double by_sample[SAMPLES], eigenvalues[LG_MOST_NODES];
     for (int64_t i = 0; i < sampled; i++) { /* closer towards the ends, as the s_k are */
@@ -63,7 +63,8 @@ void lg_choose_nodes(lg_nodes *nodes, const double *lambdas, int64_t count,
         row = largest(nodes->by_lambda, count);
         sample = largest(by_sample, sampled);
         nodes->by_eigenvalue = BETWEEN_SAMPLES * fabsl(by_sample[sample]);
-        if (fabsl(nodes->by_lambda[row]) * nodes->by_eigenvalue <= (count > FEW ? tolerance : 0)) {
+        if (fabsl(nodes->by_lambda[row]) * nodes->by_eigenvalue <=
+            (count > LG_FEW_NODES ? tolerance : 0)) {
             break;
         }
     }

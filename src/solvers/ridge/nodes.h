@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { LG_FEW_NODES = 8 }; /* so few λ are all nodes */
 enum { LG_MOST_NODES = 128, LG_NODE_SPAN = 1024 /* λ that one set of nodes may serve */ };
 
 typedef struct {

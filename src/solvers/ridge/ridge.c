@@ -310,7 +310,7 @@ static bool add_hidden_rows(lg_job *job, const lg_request *request, lassogrid_re
     copy.factored.count = 0;
     copy.vectors = (lg_matrix){0};
     copy.least_lambda = LEAST_ITERATED;
-    copy.has_fallback = true;
+    copy.has_fallback = copy.is_at_floor = true;
     copy.accuracy = accuracy_of(request);
     copy.budget = lg_swept_ridge_seconds(&ridge->pool.backend->rates, &ridge->size, count);
     const bool done = lg_prepare_krylov(&copy) && add_served_rows(job, request, result, &copy);

@@ -100,7 +100,8 @@ static bool solve_nodes(writing *w, int64_t rows) {
 static bool falls_back(const writing *w, double tol) {
     bool falls = false;
     for (int64_t k = 0; w->ridge->has_fallback && k < w->span->nodes.count; k++) {
-        falls = falls || !lg_is_close_enough(&w->span->fits[k], tol);
+        const lg_node_fit *fit = &w->span->fits[k];
+        falls |= w->ridge->is_at_floor ? !isfinite(fit->error) : !lg_is_close_enough(fit, tol);
     }
     return falls;
 }
@@ -231,7 +232,9 @@ bool lg_add_ridge_rows(lg_job *job, const lg_request *request, lassogrid_result 
                        const lg_ridge *ridge, int64_t count) {
     writing w = {.ridge = ridge, .result = result, .pool = {ridge->pool.backend, NULL}};
     /* Only exact zeros could keep a row under max_nonzeros, so then rows go one by one. */
-    const int64_t at_once = ridge->all.count > request->max_nonzeros ? 1 : count;
+    const int64_t at_once = ridge->all.count > request->max_nonzeros ? 1
+                            : ridge->is_at_floor                     ? LG_FEW_NODES
+                                                                     : count;
     bool going = order_features(&w);
     for (int64_t done = 0; going && done < count && !lg_has_enough(request, result);) {
         const int64_t wanted = lg_imin(at_once, count - done), rows = take_span(&w, wanted);

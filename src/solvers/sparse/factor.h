@@ -7,7 +7,7 @@
 #include "solvers/sparse/gram.h"
 
 typedef struct {
-    _Alignas(64) const lg_sparse_gram *gram; /* since each thread writes to its own */
+    const lg_sparse_gram *gram;
     /* Column k of the head's L runs from start[k] to end[k], by rising row. Its first row is its
      * parent in the elimination tree. There is room for the factor of all the places. */
     int64_t *start, *end;

@@ -316,9 +316,9 @@ bool lg_form_sparse_gram(lg_sparse_gram *gram, lg_pool *pool, const lg_problem *
 
 LG_VECTORISED void lg_subtract_gram_product(const lg_sparse_gram *gram, const double *w,
                                             double *restrict out) {
-    enum { AT_ONCE = 1024, AHEAD = 6 };
+    enum { AT_ONCE = 512, AHEAD = 6 };
     for (int64_t first = 0; first < gram->head; first += AT_ONCE) {
-        int32_t moving[AT_ONCE];
+        int32_t moving[AT_ONCE] = {0};
         int count = 0;
         for (int32_t k = (int32_t)first; k < lg_imin(first + AT_ONCE, gram->head); k++) {
             moving[count] = k;
