@@ -64,7 +64,8 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     memcpy(old->data, point->w.data, (size_t)count * sizeof(double));
     memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
     const lg_standing *last = point->standings;
-    const bool is_stale = *stale_steps < (lg_has_whole_hessian(&n->set) ? MOST_STALE : 1) &&
+    const bool is_stale = !n->model.has_paused &&
+                          *stale_steps < (lg_has_whole_hessian(&n->set) ? MOST_STALE : 1) &&
                           n->request->tol >= TIGHT && point->lambdas[0] > 0 && last->sums.gap > 0 &&
                           last->sums.gap < SHORT * last->objective;
     *stale_steps = is_stale ? *stale_steps + 1 : 0;
@@ -172,7 +173,7 @@ static bool has_ended(lg_newton *n, lg_points *point, lg_matrix old, double obje
             s->sums.gap > lg_max(SHORT, tol) * s->objective; /* as a floor may hide */
         return (lg_is_done(s, (lg_gives_fits(&n->model) ? 1 : 0.3) * tol) && !lacks_digits &&
                 !is_far) ||
-               has_stalled(p, s->gap, is_level);
+               has_stalled(p, s->gap, is_level && !n->model.has_paused);
     }
     double length = 0, curvature = 0;
     const bool is_perfect = s->objective < PERFECT * n->null_loss &&
@@ -202,6 +203,7 @@ static bool solve(lg_newton *n, double lambda, bool is_final, bool *has_overshot
         point->w.data[i] = n->now.w[n->set.variable[i]];
     }
     n->model.is_unpenalised = lambda == 0;
+    n->model.pauses = 0;
     progress p = {INFINITY, 0};
     bool is_screened = false, is_growing = true;
     int stale_steps = 0;

@@ -12,7 +12,8 @@ static const double SYMMETRIC_RISE = 100;
 /* Of the gap that is allowed: the skew from which cycles are radial, and up to which they stay so.
  */
 static const double RADIAL_SKEW = 0.4, MOST_SKEW = 0.8;
-static const double FAR = 30; /* times the goal; nearer than that, whole steps will soon do */
+static const double FAR = 30; /* times the goal; nearer than that, cycles go on as they are */
+static const double FIRST_PAUSE = 30, PAUSE_GROWTH = 1.25; /* in cycles */
 static const double MEMBER_COST = 1e4; /* of a few cycles, in flops of a product */
 enum { CYCLES_PER_POLL = 8, MOST_THREADS = 16, FEWEST_JUDGED = 16, FEWEST_FOLLOWED = 8 };
 
@@ -87,7 +88,7 @@ typedef struct {
     double least_missed;          /* by the worst lane, after any cycle */
     double marked, marked_missed; /* those two, when the pace was last judged */
     bool follows; /* the lines still hold the last bundle's, whose λ were next to these */
-    bool is_done, has_ended;
+    bool is_done, has_paused, has_ended;
 } bundle;
 
 static void lay_out(bundle *own, double *room) {
@@ -181,6 +182,15 @@ static bool is_hopeless(bundle *own) {
                               pace * most < log(own->least_missed / model->aim.goal));
 }
 
+/* A lone λ's model is the less true the further its weights slide, and rows that have lost their
+ * curvature let them slide for thousands of cycles. So it is renewed, ever less often. */
+static bool is_due_to_pause(const bundle *own) {
+    const lg_model *model = own->cycling.model;
+    return model->is_alone && !lg_is_quadratic(model->set->loss) &&
+           (double)own->cycles >= FIRST_PAUSE * pow(PAUSE_GROWTH, model->pauses) &&
+           own->least_missed > FAR * model->aim.goal;
+}
+
 static void advance_part(void *job, int part, int parts) {
     (void)parts;
     bundle *own = (bundle *)job + part;
@@ -201,7 +211,8 @@ static void advance_part(void *job, int part, int parts) {
             missed = lg_max(missed, its);
         }
         own->least_missed = own->cycles > 1 ? lg_min(own->least_missed, missed) : missed;
-        own->has_ended = own->is_done || is_hopeless(own);
+        own->has_paused = !own->is_done && is_due_to_pause(own);
+        own->has_ended = own->is_done || own->has_paused || is_hopeless(own);
         if (own->has_ended) {
             lg_end_cycles(b, own->w);
         }
@@ -218,7 +229,9 @@ static bool solve_bundles(lg_model *model, bundle *bundles, int count) {
     }
     bool is_done = true;
     for (int i = 0; i < count; i++) {
-        is_done &= bundles[i].is_done;
+        is_done &= bundles[i].is_done || bundles[i].has_paused;
+        model->has_paused = bundles[i].has_paused;
+        model->pauses += bundles[i].has_paused;
         model->cycles += (double)bundles[i].cycles;
     }
     return is_done;

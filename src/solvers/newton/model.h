@@ -36,6 +36,8 @@ typedef struct {
     int64_t anchors, answers;          /* that the present curvature is for */
     double cycles, most_cycles;        /* taken for those so far, and allowed in one solve */
     double rough_cycles, final_cycles; /* that a bundle of each usually takes */
+    int pauses;                        /* of a lone λ's cycles, for a new model */
+    bool has_paused;                   /* in the last solve */
     bool splitting_creeps;             /* on these groups, so cycles are taken if they can be */
     bool is_led_by_cycles;             /* they found the anchors */
     bool will_condense;                /* now, or for the answers */

@@ -267,6 +267,8 @@ static void judge_by_fits(lg_newton *n, lg_points *points, bool certifies) {
     }
     if (certifies) {
         lg_judge_points(n, points, true);
+    }
+    if (certifies && !n->model.has_paused) {
         learn_caution(n, points);
     }
 }
@@ -276,6 +278,7 @@ bool lg_take_step(lg_newton *n, lg_points *points, const lg_points *source, bool
     const bool is_fixed = lg_is_quadratic(&n->loss);
     const bool is_own = source == points && !is_fixed;
     const lg_matrix from = is_fixed ? n->loss.response : is_own ? points->both : source->responses;
+    n->model.has_paused = false;
     const bool has_fits = lg_gives_fits(&n->model) && solve_with_fits(n, points, from, certifies);
     if (!has_fits && lg_is_too_wide(&n->model)) {
         lg_cut_points(points, 0);
