@@ -311,7 +311,8 @@ static lg_span reduce(lg_sweep *sweep, const lg_plan *plan) {
                                plan->open, true);
     span.end = lg_max(span.end, sweep->window.end);
     const double ridge_lambda = lg_has_ridge(sweep->problem) ? lg_plan_ridge(sweep, &span.end) : 0;
-    if (ridge_lambda > 0) { /* which may have cut the span short, so that fewer need be open */
+    /* That may have cut the span short, so that fewer need be open. A GPU would pay in launches. */
+    if (ridge_lambda > 0 && !sweep->backend->rates.has_own_memory) {
         const double length = span.from / span.end - 1;
         span.horizon = lg_min(span.horizon, length / lg_min(1, sweep->leg_trust.reach));
     }
