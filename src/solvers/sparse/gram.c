@@ -283,7 +283,11 @@ static bool arrange(lg_sparse_gram *gram, lg_pool *pool, triangle *t) {
     gram->features = (int32_t *)(gram->middle + size);
     gram->top = gram->features + size;
     gram->bottom = gram->top + size;
-    lg_order_columns(gram, &(lg_meetings){t->count, t->start, t->other}, degree, place);
+    lg_ordering order = {.top = gram->top, .bottom = gram->bottom};
+    lg_order_columns(&order, &(lg_meetings){t->count, t->start, t->other}, degree, place);
+    gram->head = order.head;
+    gram->band = order.band;
+    gram->has_islands = order.has_islands;
     const int64_t width = size - gram->head;
     gram->border =
         lg_dense(lg_host_room(pool, &gram->border_room, size * width, sizeof(double)), size, width);

@@ -1,5 +1,9 @@
 #include "solvers/sparse/order.h"
 
+#include "base/support.h"
+
+#include <string.h>
+
 enum { FEWEST_IN_BAND = 32 }; /* which leave room for any column's whole vectors */
 enum { FAR_RARITY = 32 };
 static const double MOST_IN_ISLAND = 0.9; /* of the head; or else islands save nothing */
@@ -29,7 +33,7 @@ static int64_t find_reaches(const lg_meetings *m, const int64_t *degree, int32_t
 }
 
 /* Keeps the given order, if that is a band with few holes. */
-static bool order_as_band(lg_sparse_gram *gram, const lg_meetings *m, const int64_t *degree,
+static bool order_as_band(lg_ordering *order, const lg_meetings *m, const int64_t *degree,
                           int32_t *place) {
     int32_t *first = place + m->count, head = 0;
     const int64_t entries = m->count < FEWEST_IN_BAND ? 0 : find_reaches(m, degree, first);
@@ -43,17 +47,17 @@ static bool order_as_band(lg_sparse_gram *gram, const lg_meetings *m, const int6
         if (first[k] < 0) {
             place[k] = --border;
         } else {
-            gram->top[place[k]] = top = place[first[k]] < top ? place[first[k]] : top;
+            order->top[place[k]] = top = place[first[k]] < top ? place[first[k]] : top;
             envelope += place[k] - top;
         }
     }
-    gram->head = head;
-    gram->band = envelope > 0 && envelope <= 2 * entries ? (envelope + head - 1) / head : 0;
-    return gram->band > 0;
+    order->head = head;
+    order->band = envelope > 0 && envelope <= 2 * entries ? (envelope + head - 1) / head : 0;
+    return order->band > 0;
 }
 
 /* Columns with few neighbours come first, in classes that are a factor of 2 wide. */
-static void order_by_degree(lg_sparse_gram *gram, const lg_meetings *m, const int64_t *degree,
+static void order_by_degree(lg_ordering *order, const lg_meetings *m, const int64_t *degree,
                             int32_t *place) {
     enum { CLASSES = 64 };
     int32_t next[CLASSES + 1] = {0};
@@ -63,7 +67,7 @@ static void order_by_degree(lg_sparse_gram *gram, const lg_meetings *m, const in
         place[k] = CLASSES - 1 - __builtin_clzll((unsigned long long)degree[k]);
         next[place[k] + 1]++;
     }
-    gram->head = m->count - lg_imin(dense, LG_MOST_IN_BORDER);
+    order->head = m->count - lg_imin(dense, LG_MOST_IN_BORDER);
     for (int i = 0; i < CLASSES; i++) {
         next[i + 1] += next[i];
     }
@@ -98,8 +102,8 @@ static void find_islands(const lg_meetings *m, const int32_t *place, int32_t hea
 }
 
 /* Brings each island's places together, in the same order. */
-static void gather_islands(lg_sparse_gram *gram, const lg_meetings *m, int32_t *place) {
-    const int32_t head = (int32_t)gram->head;
+static void gather_islands(lg_ordering *order, const lg_meetings *m, int32_t *place) {
+    const int32_t head = (int32_t)order->head;
     int32_t *root = place + m->count, *next = memset(root + head, 0, (size_t)head * sizeof *root);
     int32_t *moved = next + head, largest = 0;
     find_islands(m, place, head, root);
@@ -112,8 +116,8 @@ static void gather_islands(lg_sparse_gram *gram, const lg_meetings *m, int32_t *
         first += size;
         largest = size > largest ? size : largest;
         for (int32_t i = next[k]; i < first; i++) {
-            gram->top[i] = next[k];
-            gram->bottom[i] = first - 1;
+            order->top[i] = next[k];
+            order->bottom[i] = first - 1;
         }
     }
     for (int32_t k = 0; k < head; k++) {
@@ -122,26 +126,26 @@ static void gather_islands(lg_sparse_gram *gram, const lg_meetings *m, int32_t *
     for (int64_t k = 0; k < m->count; k++) {
         place[k] = place[k] < head ? moved[place[k]] : place[k];
     }
-    gram->has_islands = largest < MOST_IN_ISLAND * head;
+    order->has_islands = largest < MOST_IN_ISLAND * head;
 }
 
-void lg_order_columns(lg_sparse_gram *gram, const lg_meetings *m, int64_t *degree, int32_t *place) {
+void lg_order_columns(lg_ordering *order, const lg_meetings *m, int64_t *degree, int32_t *place) {
     for (int64_t k = 0; k < m->count; k++) {
         degree[k] = 1 + m->start[k + 1] - m->start[k];
         for (int64_t at = m->start[k]; at < m->start[k + 1]; at++) {
             degree[m->other[at]]++;
         }
     }
-    gram->has_islands = false;
-    if (!order_as_band(gram, m, degree, place)) {
-        order_by_degree(gram, m, degree, place);
-        gather_islands(gram, m, place);
+    order->has_islands = false;
+    if (!order_as_band(order, m, degree, place)) {
+        order_by_degree(order, m, degree, place);
+        gather_islands(order, m, place);
         return;
     }
-    for (int32_t k = 0, last = 0; k < gram->head; k++) {
-        while (last + 1 < gram->head && gram->top[last + 1] <= k) {
+    for (int32_t k = 0, last = 0; k < order->head; k++) {
+        while (last + 1 < order->head && order->top[last + 1] <= k) {
             last++;
         }
-        gram->bottom[k] = last;
+        order->bottom[k] = last;
     }
 }

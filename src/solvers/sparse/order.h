@@ -2,7 +2,8 @@
 #ifndef LG_SPARSE_ORDER_H
 #define LG_SPARSE_ORDER_H
 
-#include "solvers/sparse/gram.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* A column is in the border if it meets one in so many of the others, and there is room. */
 enum { LG_BORDER_SPARSITY = 8, LG_MOST_IN_BORDER = 128 };
@@ -14,8 +15,15 @@ typedef struct {
     const int32_t *other;
 } lg_meetings;
 
-/* Sets the head, the band and the islands, for which `gram` has room. Writes how many each column
+/* As in lg_sparse_gram. */
+typedef struct {
+    int64_t head, band;
+    bool has_islands;
+    int32_t *top, *bottom;
+} lg_ordering;
+
+/* Sets the head, the band and the islands, for which `order` has room. Writes how many each column
  * meets, with itself, and its place. `place` has room for four numbers for each. */
-void lg_order_columns(lg_sparse_gram *gram, const lg_meetings *m, int64_t *degree, int32_t *place);
+void lg_order_columns(lg_ordering *order, const lg_meetings *m, int64_t *degree, int32_t *place);
 
 #endif
