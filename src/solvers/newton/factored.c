@@ -166,11 +166,20 @@ bool lg_make_sparse_factor(lg_factored *f, const double *inverses) {
     return f->team.each->factor.weak == 0;
 }
 
+/* A thread's room for two bundles of columns, side by side. */
+static lg_lanes *lanes_of(const lg_factored *f, int part) {
+    return (lg_lanes *)f->scratch + 2 * f->gram.size * part;
+}
+
+static int threads_for(const lg_factored *f, int64_t columns) {
+    return (int)lg_imin(f->threads, (columns + LG_LANES - 1) / LG_LANES);
+}
+
 static void apply_part(void *context, int part, int parts) {
     const job *j = context;
     const lg_factored *f = j->f;
     const lg_range some = lg_share(j->w.cols, LG_LANES, part, parts);
-    double *lines = f->scratch + 2 * f->gram.size * LG_LANES * part;
+    double *lines = (double *)lanes_of(f, part);
     for (int64_t done = 0; done < some.count; done += LG_LANES) {
         const lg_matrix sides =
             lg_columns(j->w, some.first + done, lg_imin(LG_LANES, some.count - done));
@@ -181,8 +190,7 @@ static void apply_part(void *context, int part, int parts) {
 }
 
 void lg_apply_sparse_factor(lg_factored *f, lg_matrix sides) {
-    const int64_t bundles = (sides.cols + LG_LANES - 1) / LG_LANES;
-    lg_run((int)lg_imin(f->threads, bundles), apply_part, &(job){f, .w = sides});
+    lg_run(threads_for(f, sides.cols), apply_part, &(job){f, .w = sides});
 }
 
 LG_VECTORISED static void bend_part(void *context, int part, int parts) {
@@ -190,7 +198,7 @@ LG_VECTORISED static void bend_part(void *context, int part, int parts) {
     const lg_factored *f = j->f;
     const int64_t last = f->gram.size - 1;
     const lg_range some = lg_share(j->w.cols, LG_LANES, part, parts);
-    lg_lanes *x = (lg_lanes *)f->scratch + 2 * f->gram.size * part, *bent = x + f->gram.size;
+    lg_lanes *x = lanes_of(f, part), *bent = x + f->gram.size;
     for (int64_t first = some.first; first < some.first + some.count; first += LG_LANES) {
         const int64_t count = lg_imin(LG_LANES, some.first + some.count - first);
         place_weights(f, lg_columns(j->w, first, count), LG_LANES, (double *)x);
@@ -206,6 +214,5 @@ LG_VECTORISED static void bend_part(void *context, int part, int parts) {
 }
 
 void lg_bend_by_sparse_gram(lg_factored *f, lg_matrix w, lg_matrix out) {
-    const int64_t bundles = (w.cols + LG_LANES - 1) / LG_LANES;
-    lg_run((int)lg_imin(f->threads, bundles), bend_part, &(job){f, .linear = out, .w = w});
+    lg_run(threads_for(f, w.cols), bend_part, &(job){f, .linear = out, .w = w});
 }
