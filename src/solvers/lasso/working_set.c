@@ -10,6 +10,10 @@ static const double MOST_ADMITTED = 0.2;
 /* The last window provides for this multiple of its length, for the forecast's error. */
 static const double PAST_THE_END = 1.5;
 
+/* With more for each active feature, columns are so alike that most never enter, though all seem
+ * about to. */
+enum { CANDIDATES_EACH = 10 };
+
 /* Where passes are cheap, more and shorter windows save on the Gram matrix and on lost legs. */
 static const double CHEAP_PASS_CANDIDATES = 0.6;
 /* Iterations on X pay for every candidate and every point that is lost, so windows are cautious. */
@@ -132,11 +136,12 @@ LG_VECTORISED static bool should_take_all(const lg_sweep *sweep, double horizon)
     const demand d = lg_is_general(sweep->problem) ? count_as(sweep, horizon, true)
                                                    : count_as(sweep, horizon, false);
     /* The Gram matrix of a sparse X is dear, and another method may yet take the path over. */
+    const int64_t active = (int64_t)sweep->at.point.measures.nonzeros;
     const bool may_leave = sweep->problem->copy.start &&
-                           sweep->handover->least_active < INT64_MAX &&
-                           lg_is_few((int64_t)sweep->at.point.measures.nonzeros);
+                           sweep->handover->least_active < INT64_MAX && lg_is_few(active);
+    const bool are_alike = CANDIDATES_EACH * active < d.working;
     return lg_take_all_features(&sweep->backend->rates, &sweep->size, d.working,
-                                may_leave ? 0 : d.likely, sweep->windows);
+                                may_leave || are_alike ? 0 : d.likely, sweep->windows);
 }
 
 static bool has_cheap_passes(const lg_sweep *sweep) {

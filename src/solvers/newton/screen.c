@@ -8,6 +8,8 @@ static const double NEARLY = 0.97;
 /* Members whose square is so many times the columns have a Hessian that costs less than a pass. */
 static const double PASS_SHARE = 6;
 enum { FEWEST_ADMITTED = 64, FEWEST_REFERENCES = 4 };
+/* Groups of dense columns soon make a dear Hessian, so those count by their features. */
+enum { FEWEST_GROUPS = 3, FEWEST_IN_GROUPS = 40 };
 
 lg_blend lg_blend_at(const double *lambdas, int64_t count, double lambda) {
     int32_t to = count > 1;
@@ -124,7 +126,11 @@ int64_t lg_most_admitted(const lg_newton *n) {
     const int64_t by_pass = n->set.has_groups && !lg_bears_many(&n->model)
                                 ? 0
                                 : (int64_t)sqrt(PASS_SHARE * (double)n->problem->cols);
-    return lg_imax(lg_imax(FEWEST_ADMITTED, by_pass), lg_imax(members / 2, growth));
+    const int64_t fewest =
+        n->set.has_groups && lg_traits_of(n->problem->x).has_cheap_blocks
+            ? lg_imax(FEWEST_GROUPS, FEWEST_IN_GROUPS * n->set.groups.count / n->problem->cols)
+            : FEWEST_ADMITTED;
+    return lg_imax(lg_imax(fewest, by_pass), lg_imax(members / 2, growth));
 }
 
 /* Takes the points' own gradients of one output's variables that the margin does not clear. A
