@@ -202,6 +202,11 @@ bool lg_may_factor_ridge(const lg_problem *problem, int64_t count) {
            count <= (is_like_band ? LG_MOST_SPARSE_FACTORS : FEW);
 }
 
+double lg_sparse_ridge_seconds(const lg_problem *problem) {
+    const double looks = 2.5; /* for the factor too */
+    return looks * FACTOR_ENTRY * lg_traits_of(problem->x).entries;
+}
+
 /* A wide X has few of its columns active, and a step visits only those. */
 static double wideness(const lg_problem *problem) {
     return lg_min(lg_max(1, (double)problem->cols / (double)problem->rows), MOST_WIDENESS);

@@ -28,6 +28,8 @@ bool lg_factor_may_pay(const lg_problem *problem, const lg_outlook *outlook);
 /* Whether ridge should look for one, to use at so many λ. Never for more than this. */
 enum { LG_MOST_SPARSE_FACTORS = 200 };
 bool lg_may_factor_ridge(const lg_problem *problem, int64_t count);
+/* What that takes at a few λ, or finding that there is none. */
+double lg_sparse_ridge_seconds(const lg_problem *problem);
 /* The most entries that are worth having in the triangle of some columns' Gram matrix, which takes
  * so many multiplications; or −1 if it is not worth forming. */
 int64_t lg_most_gram_entries(const lg_problem *problem, int64_t entries, double multiplications);

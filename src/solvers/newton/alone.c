@@ -64,9 +64,11 @@ static bool step_afresh(lg_newton *n, lg_points *point, lg_matrix *old, double *
     memcpy(old->data, point->w.data, (size_t)count * sizeof(double));
     memcpy(lg_column(*old, 1), point->w.data, (size_t)count * sizeof(double));
     const lg_standing *last = point->standings;
-    const bool is_stale = !n->model.has_paused &&
-                          *stale_steps < (lg_has_whole_hessian(&n->set) ? MOST_STALE : 1) &&
-                          n->request->tol >= TIGHT && point->lambdas[0] > 0 && last->sums.gap > 0 &&
+    const int most_stale = lg_gives_fits(&n->model) || n->model.is_factored ? 0
+                           : lg_has_whole_hessian(&n->set)                  ? MOST_STALE
+                                                                            : 1;
+    const bool is_stale = *stale_steps < most_stale && n->request->tol >= TIGHT &&
+                          point->lambdas[0] > 0 && last->sums.gap > 0 &&
                           last->sums.gap < SHORT * last->objective;
     *stale_steps = is_stale ? *stale_steps + 1 : 0;
     if (!is_stale) {

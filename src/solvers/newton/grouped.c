@@ -3,6 +3,8 @@
 /* Columns in a product: enough to fill a core's kernels, and no more, for its cache. */
 enum { FEWEST_AT_ONCE = 4, COLUMNS_AT_ONCE = 64, GUESSES_AT_ONCE = 8 };
 enum { LARGE_SET = 2000, FEW_SPLITS = 16 }; /* weights, and steps for each solution */
+/* Of the cells, over the multiplications in a step of the splitting; and once that has tired. */
+static const double MOST_CUBE = 30, TIRED_CUBE = 1000;
 enum { MOST_ROUNDS = 400, MOST_IDLE = 7, MOST_REWEIGHTINGS = 4 };
 /* Over √goal: the error from which polishing is tried, and that of a rough solution. The first is
  * large because a blend errs most in the norms of groups that are entering. */
@@ -210,9 +212,13 @@ static void decide(const lg_grouped *g, lg_solution *s, bool may_polish) {
 /* ---- The solve ---- */
 
 /* Its steps are dearer than the splitting's, which on a large set are few unless columns are alike.
- */
+ * Ridge terms can bring in far more cells than there are rows, and it factors a matrix of those. */
 static bool prefers_reweighting(const lg_grouped *g) {
-    return (g->tires || g->aim.is_alone || g->size < LARGE_SET) && lg_can_reweigh(g);
+    const double step = (double)(lg_imin(g->set->problem->rows, g->cells.units) * g->size);
+    const bool is_crowded =
+        lg_has_ridge(g->set->problem) &&
+        pow((double)g->cells.count, 3) > step * (g->tires ? TIRED_CUBE : MOST_CUBE);
+    return (g->tires || g->aim.is_alone || g->size < LARGE_SET) && !is_crowded && lg_can_reweigh(g);
 }
 
 static void open_solutions(lg_grouped *g, const double *lambdas, lg_matrix linear, lg_matrix w,

@@ -1,6 +1,8 @@
 /* The constants were tuned on the race's workloads for these families. */
 #include "solvers/newton/plan.h"
 
+#include "base/order.h"
+
 static const double FIRST_SPAN = 0.4, LEAST_SPAN = 0.02, MOST_SPAN = 2.5, LONGEST_STRIDE = 0.5;
 static const double GROUP_STRIDE = 1.3; /* over ⁴√tol: it keeps blends near enough to be polished */
 /* For each λ: about how many products with H, and with all of X. */
@@ -9,6 +11,9 @@ static const double AIM = 0.1; /* the blends' gap, over tol */
 /* A variable joins if it is forecast to come within this share of its penalty, for each unit of
  * span. */
 static const double MARGIN = 0.05, GROUP_MARGIN = 0.02, REWEIGHTING_MARGIN = 0.08;
+static const double PER_ENTRANT = 1.3, PER_ACTIVE = 0.1; /* candidates, at most */
+enum { FEW_CANDIDATES = 12 };
+static const double MOST_IDLE = 0.6;                /* of a set whose Hessian is worth keeping */
 static const double STAGE = 1.4, GROUP_STAGE = 0.7; /* the shortest fall on the way to a lone λ */
 enum {
     FEW_VIOLATORS = 32,
@@ -87,7 +92,8 @@ static void drop_idle(lg_newton *n, const double *tightness, double likely) {
         idle += !n->marks[v];
     }
     if (lg_is_quadratic(&n->loss) &&
-        (16 * idle <= set->count || n->problem->rows > 4 * set->count)) {
+        (16 * idle <= set->count ||
+         (n->problem->rows > 4 * set->count && (double)idle <= MOST_IDLE * (double)set->count))) {
         return;
     }
     for (int64_t i = set->intercepts; i < set->count; i++) {
@@ -107,6 +113,23 @@ static double margin_of(const lg_newton *n) {
     const lg_grouped *g = &n->model.grouped;
     const bool is_dear = g->reweighting.lambda > 0 && g->resolvent.factor.rows > LARGE_FACTOR;
     return !n->set.has_groups ? MARGIN : is_dear ? REWEIGHTING_MARGIN : GROUP_MARGIN;
+}
+
+/* Where columns are alike, thousands stay near their penalties and never enter. So the candidates
+ * are kept in proportion to the entrants. */
+static double raise_threshold(lg_newton *n, const double *tightness, double threshold,
+                              int64_t entrants) {
+    double *negated =
+        lg_host_room(&n->pool, &n->references.pick_room, n->set.total, sizeof *negated);
+    int64_t count = 0, active = 0;
+    for (int64_t v = 0; negated && v < n->set.total; v++) {
+        negated[count] = -tightness[v];
+        count += (int)(tightness[v] > threshold) & (int)(n->now.w[v] == 0);
+        active += (int)(tightness[v] > threshold) & (int)(n->now.w[v] != 0);
+    }
+    const int64_t most =
+        FEW_CANDIDATES + (int64_t)(PER_ENTRANT * (double)entrants + PER_ACTIVE * (double)active);
+    return count > most ? -lg_select_smallest(negated, count, most) : threshold;
 }
 
 /* Whether all features should join, so that the squared loss makes no more passes over X. */
@@ -130,11 +153,13 @@ bool lg_plan_window(lg_plan *plan, lg_newton *n, const double *grid, int64_t cou
     if (!tightness || lg_count_outside(n) == 0) {
         return tightness != NULL;
     }
-    while (forecast(plan, n, tightness) > most && plan->span > LEAST_SPAN) {
+    int64_t entrants = 0;
+    while ((entrants = forecast(plan, n, tightness)) > most && plan->span > LEAST_SPAN) {
         plan->span = lg_max(LEAST_SPAN, 0.6 * lg_min(plan->span, lg_planned_span(plan)));
         place_anchors(plan, n, grid, count);
     }
-    const double likely = 1 - margin_of(n) * lg_min(1, 0.1 + lg_planned_span(plan));
+    const double margin = margin_of(n) * lg_min(1, 0.1 + lg_planned_span(plan));
+    const double likely = raise_threshold(n, tightness, 1 - margin, entrants);
     if (plan->is_fresh) {
         drop_idle(n, tightness, likely);
     }

@@ -6,6 +6,7 @@ static const double FIRST_ROUGH = 8, FIRST_FINAL = 16;
 /* Cycles may cost so many times the next best route before they give up. */
 static const double PATIENCE = 1.5;
 enum { SMALL = 150 }; /* members, whose Hessian costs next to nothing and gives exact steps */
+static const double CACHED = 2e6; /* entries of a dense X */
 /* The share of a condensed window's cost that is left if cycles find its anchors. */
 static const double LATE_SHARE = 0.5;
 
@@ -95,7 +96,7 @@ void lg_tire_of_route(lg_model *model) {
 /* These two are in nanoseconds, as measured on one core. */
 static double cost_of_cycle(const lg_model *model, double entries) {
     const lg_variables *set = model->set;
-    const double entry = is_dense(set)     ? 0.35
+    const double entry = is_dense(set)     ? (entries > CACHED ? 0.7 : 0.35)
                          : model->is_alone ? 1.2
                                            : 1.6,
                  member = set->has_groups ? 40 : 20, least = 1500;

@@ -160,9 +160,9 @@ static double accuracy_of(const lg_request *request) {
 }
 
 /* Gives a copy that iterates, unless that is unlikely to end before its share of a direct method
- * with so many factors. Release its pool in any case. */
+ * with so many factors, or before a `rival` that takes so long. Release its pool in any case. */
 static bool try_krylov(lg_ridge *copy, const lg_request *request, const lg_ridge *ridge,
-                       double least, int64_t factors) {
+                       double least, int64_t factors, double rival) {
     const lassogrid_options *options = request->problem->options;
     const lg_rates *rates = &ridge->pool.backend->rates;
     *copy = lg_borrow_ridge(ridge, request->problem);
@@ -174,6 +174,8 @@ static bool try_krylov(lg_ridge *copy, const lg_request *request, const lg_ridge
     copy->budget = copy->has_fallback ? lg_ridge_budget(rates, &copy->size, options->n_lambdas,
                                                         factors, ridge->sharers)
                                       : step * (double)options->max_iter;
+    copy->has_fallback |= rival < INFINITY;
+    copy->budget = lg_min(copy->budget, rival);
     const bool is_hopeful = least >= ridge->least_lambda &&
                             step * lg_fewest_ridge_steps(&copy->size, least) < copy->budget;
     return (is_hopeful || !copy->has_fallback) && lg_prepare_krylov(copy);
@@ -191,7 +193,7 @@ bool lg_share_ridge(lg_job *job, const lg_request *request, lg_ridge *ridge, dou
     lg_buffer room = {0};
     lg_node_fit fit = {.error = INFINITY};
     ridge->sharers = targets;
-    if (try_krylov(&copy, request, ridge, least, factors)) {
+    if (try_krylov(&copy, request, ridge, least, factors, INFINITY)) {
         double *w = lg_host_room(&copy.pool, &room, ridge->all.count, sizeof *w);
         if (w) {
             lg_solve_nodes(&copy, &least, lg_dense(w, ridge->all.count, 1), &fit);
@@ -255,15 +257,34 @@ static bool is_factored(const lassogrid_result *result, const lg_ridge *ridge) {
     return has_all;
 }
 
-/* Gives each λ a sparse factor, if X has one and they are few enough. */
+/* Returns whether another method should take the λ that are left. */
+static bool add_krylov_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
+                            const lg_ridge *ridge, double rival) {
+    double lambdas[LG_MOST_FACTORS];
+    const double least =
+        result->lambdas[result->count + count_down_to(result, ridge, DBL_MIN) - 1] /
+        ridge->lambda_unit;
+    lg_ridge copy;
+    if (try_krylov(&copy, request, ridge, least, list_factored(result, ridge, lambdas), rival)) {
+        add_served_rows(job, request, result, &copy);
+    }
+    lg_release_pool(&copy.pool);
+    return lg_healthy(ridge->pool.backend) && copy.has_fallback &&
+           !lg_has_enough(request, result) && count_down_to(result, ridge, DBL_MIN) > 0;
+}
+
+/* Gives each λ a sparse factor, if X has one and they are few enough. Finding that out takes as
+ * long as Krylov methods often do. */
 static bool add_sparse_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
                             const lg_ridge *ridge) {
     const lg_problem *problem = request->problem;
+    if (ridge->is_decomposed ||
+        !lg_may_factor_ridge(problem, count_down_to(result, ridge, DBL_MIN)) ||
+        !add_krylov_rows(job, request, result, ridge, lg_sparse_ridge_seconds(problem))) {
+        return lg_healthy(problem->backend);
+    }
     const int64_t first = result->count, count = count_down_to(result, ridge, DBL_MIN);
     double lambdas[LG_MOST_SPARSE_FACTORS];
-    if (ridge->is_decomposed || !lg_may_factor_ridge(problem, count)) {
-        return true;
-    }
     for (int64_t i = 0; i < count; i++) {
         lambdas[i] = result->lambdas[first + i] / problem->lambda_unit;
     }
@@ -279,15 +300,7 @@ static bool add_unbounded_rows(lg_job *job, const lg_request *request, lassogrid
     if (ridge->is_decomposed || is_factored(result, ridge)) {
         return add_served_rows(job, request, result, ridge);
     }
-    const double least =
-        result->lambdas[count_down_to(result, ridge, DBL_MIN) - 1] / ridge->lambda_unit;
-    lg_ridge copy;
-    if (try_krylov(&copy, request, ridge, least, list_factored(result, ridge, lambdas))) {
-        add_served_rows(job, request, result, &copy);
-    }
-    lg_release_pool(&copy.pool);
-    if (!lg_healthy(ridge->pool.backend) || !copy.has_fallback || lg_has_enough(request, result) ||
-        count_down_to(result, ridge, DBL_MIN) == 0) {
+    if (!add_krylov_rows(job, request, result, ridge, INFINITY)) {
         return lg_healthy(ridge->pool.backend);
     }
     const int64_t factors = list_factored(result, ridge, lambdas);
