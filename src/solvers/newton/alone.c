@@ -8,7 +8,8 @@ enum {
     FEW_HALVINGS = 20,
     MOST_IDLE = 4,
     MOST_STALE = 2,
-    MANY_STEPS = 16
+    MANY_STEPS = 16,
+    MOST_TRIMS = 50 /* after which the set only grows, and so is soon complete */
 };
 static const double RISE = 1e-12; /* of the objective, that rounding may cause */
 /* A step that runs away may have met a singular model, so the next has more curvature. */
@@ -240,7 +241,8 @@ static bool solve(lg_newton *n, double lambda, bool is_final, bool *has_overshot
             is_growing = lg_admit_violators(n, point);
             is_screened = ends && !is_growing;
             p = (progress){INFINITY, 0};
-            if (!lg_widen_points(n, point) || (!ends && !lg_trim_anchors(n))) {
+            if (!lg_widen_points(n, point) ||
+                ((!ends || (is_growing && step < MOST_TRIMS)) && !lg_trim_anchors(n))) {
                 return false;
             }
         }

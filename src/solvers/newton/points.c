@@ -1,6 +1,8 @@
 /* Room for the solutions that are iterated together, as the set changes. */
 #include "solvers/newton/state.h"
 
+#include "base/order.h"
+
 static const double IDLE = 0.95; /* the pull of a member that is dropped, over its penalty */
 enum { FEW_IDLE = 32 };          /* one member in so many is not worth dropping */
 
@@ -47,28 +49,51 @@ bool lg_widen_points(lg_newton *n, lg_points *points) {
     return lg_healthy(n->pool.backend);
 }
 
+static bool is_idle(const lg_newton *n, int32_t variable) {
+    const lg_matrix w = n->anchors.w;
+    bool idle = lg_penalty_of_variable(&n->set, variable).l1 > 0;
+    for (int64_t j = 0; idle && j < w.cols; j++) {
+        idle = lg_column(w, j)[n->set.slot[lg_leader_of(&n->set, variable)]] == 0;
+    }
+    return idle;
+}
+
+/* Marks the members that stay, and counts the others. Where columns are alike, all the idle ones
+ * are near their penalties, so only about as many stay as are active. */
+static int64_t mark_members(lg_newton *n, double *negated) {
+    const lg_variables *set = &n->set;
+    const double *tightness = n->references.tightness;
+    int64_t near = 0, most = FEW_IDLE * set->shared, dropped = 0;
+    for (int64_t i = set->intercepts; i < set->count; i++) {
+        const int32_t v = set->variable[i];
+        const double own = tightness[lg_leader_of(set, v)];
+        n->marks[v] = !is_idle(n, v);
+        negated[near] = -own;
+        near += !n->marks[v] && own > IDLE && own <= 1;
+        most += n->marks[v];
+    }
+    const double least = near > most ? -lg_select_smallest(negated, near, most) : IDLE;
+    for (int64_t i = set->intercepts; i < set->count; i++) {
+        const int32_t v = set->variable[i];
+        n->marks[v] |= tightness[lg_leader_of(set, v)] > least;
+        dropped += !n->marks[v];
+    }
+    return dropped;
+}
+
 bool lg_trim_anchors(lg_newton *n) {
     lg_variables *set = &n->set;
     lg_points *points = &n->anchors;
     const lg_matrix old = points->w;
-    int32_t *variables = lg_host_room(&n->pool, &n->ends_room, old.rows, sizeof *variables);
-    if (!variables || n->references.duals.cols == 0) {
-        return variables != NULL;
+    double *room = lg_host_room(&n->pool, &n->ends_room, old.rows, sizeof *room);
+    if (!room || n->references.duals.cols == 0) {
+        return room != NULL;
     }
-    int64_t idle = 0;
-    for (int64_t i = set->intercepts; i < old.rows; i++) {
-        const int32_t v = variables[i] = set->variable[i], leader = lg_leader_of(set, v);
-        bool stays =
-            n->references.tightness[leader] > IDLE || lg_penalty_of_variable(set, v).l1 == 0;
-        for (int64_t j = 0; !stays && j < old.cols; j++) {
-            stays = lg_column(old, j)[set->slot[leader]] != 0;
-        }
-        n->marks[v] = stays;
-        idle += !stays;
-    }
+    const int64_t idle = mark_members(n, room);
     if (idle * FEW_IDLE <= old.rows) {
         return true;
     }
+    const int32_t *variables = memcpy(room, set->variable, (size_t)old.rows * sizeof *variables);
     lg_thin_variables(set, n->marks);
     points->w = lg_dense(old.data, set->count, old.cols);
     points->linear = lg_dense(points->linear.data, set->count, old.cols);
