@@ -16,8 +16,9 @@ static const double FAR_GAP = 0.1, FAR_GAIN = 3e-3;
 static const double LONE_FAR_GAP = 0.01;
 static const double GAP = 1e-11, LARGE_GAP = 2e-9, RIDGE_GAP = 1e-14, LARGE_RIDGE_GAP = 1e-11;
 static const double LEAST_SHARE = 1e-4;
-/* Above this, gaps say too little to show that the work has stalled. */
-static const double ROUGH_GAP = 1e-4;
+/* Above this, gaps say too little to show that the work has stalled. Nor has it when a slide of the
+ * weights raises the gap so many times. */
+static const double ROUGH_GAP = 1e-4, SETBACK = 100;
 enum { ROUGH_PASSES = 12, TRIAL_PASSES = 24, MOST_PASSES = 64, MOST_STALLS = 4 };
 /* The λ of a batch all start from one answer, so they stay within this factor of each other. */
 static const double WIDEST = 5;
@@ -142,8 +143,9 @@ static bool solve_batch(lg_descent *d, double tol) {
         const double target = target_gap(d, tol),
                      worst = is_rough ? 1 : plan_gains(d, target, gains);
         /* Settling the movers upsets the other gradients for a while. */
-        stalls = is_rough || worst < 0.5 * least ? 0 : stalls + !d->movers.have_settled;
-        least = !is_rough && worst < 0.5 * least ? worst : least;
+        const bool has_changed = worst < 0.5 * least || worst > lg_max(SETBACK * least, tol);
+        stalls = is_rough || has_changed ? 0 : stalls + !d->movers.have_settled;
+        least = !is_rough && has_changed ? worst : least;
         d->movers.have_settled = false;
         if (!is_rough && (worst <= target || (worst <= tol && stalls > 1))) {
             return true;

@@ -185,6 +185,30 @@ static bool withdraw_near_kinks(const lg_stepper *s) {
     return fall_of_move(s) >= -0.5 * s->fallen;
 }
 
+/* The share of the step at which the first weight has just reached a kink. */
+LG_VECTORISED static double share_to_kink(const lg_stepper *s) {
+    double fastest = 1;
+    for (int64_t i = 0; i < count_moving(s); i++) {
+        const int64_t k = moving_place(s, i);
+        const lg_interval piece = lg_smooth_interval(penalty_at(s, k), s->from[i]);
+        const double room = (s->step[k] > 0 ? piece.high : piece.low) - s->from[i];
+        fastest = lg_max(fastest, room != 0 ? s->step[k] / room : 0);
+    }
+    return (1 + 4 * DBL_EPSILON) / fastest;
+}
+
+/* Halving alone would bring a weight ever nearer to its kink and never there. So the last try is
+ * the first kink, up to which the objective falls. */
+static void shorten(const lg_stepper *s) {
+    const double least = share_to_kink(s);
+    for (int halvings = 1; halvings < MOST_HALVINGS && ldexp(1, -halvings) > least; halvings++) {
+        if (move(s, ldexp(1, -halvings)) || fall_of_move(s) >= 0) {
+            return;
+        }
+    }
+    move(s, least);
+}
+
 /* Returns whether it met no kink, and so needed no test. */
 static bool take_step(lg_stepper *s) {
     const bool is_bold = has_windows(s) && !is_in_window(s) && s->steps < MOST_BOLD_STEPS;
@@ -197,16 +221,12 @@ static bool take_step(lg_stepper *s) {
         s->from_gradient[i] = s->gradient[moving_place(s, i)];
     }
     const bool is_whole = move(s, 1);
-    int halvings = 0;
-    for (bool fits = is_whole || fall_of_move(s) >= 0 || (is_bold && withdraw_near_kinks(s));
-         !fits;) {
-        const bool is_last = ++halvings == MOST_HALVINGS;
-        fits = move(s, is_last ? 0 : ldexp(1, -halvings)) || is_last || fall_of_move(s) >= 0;
+    const bool fits = is_whole || fall_of_move(s) >= 0 || (is_bold && withdraw_near_kinks(s));
+    if (!fits) {
+        shorten(s);
     }
     s->fallen += has_windows(s) ? fall_of_move(s) : 0;
-    s->damping = halvings > 0 || s->factor.weak > 0 ? MOST_DAMPING
-                 : is_whole                         ? 0
-                                                    : EASING * s->damping;
+    s->damping = !fits || s->factor.weak > 0 ? MOST_DAMPING : is_whole ? 0 : EASING * s->damping;
     return is_whole;
 }
 
