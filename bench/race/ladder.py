@@ -19,6 +19,7 @@ from .solvers import SOLVERS, Task
 RUNG = 2**0.25  # the ratio of neighbouring sizes
 NEARBY = 3  # the steps on each side whose median is the growth to expect
 GOAL = 2
+CLIMBS = 3  # a rung's best time counts, since a machine's slow spells would look like steps
 LAST_SHARE = 0.01  # of λmax: where every grid ends, so that it does not jump where n passes p
 TRUE_SHARE = 0.05  # of the smaller of n and p
 
@@ -101,7 +102,8 @@ def climb(names: Iterable[str], seconds: Callable[[Callable[[], object]], float]
     rows, worst = [], 0.0
     for name in names:
         ladder = LADDERS[name]
-        times = np.array([seconds(ladder.call(size)) for size in ladder.sizes])
+        climbs = [[seconds(ladder.call(size)) for size in ladder.sizes] for _ in range(CLIMBS)]
+        times = np.min(climbs, axis=0)
         print(
             name,
             *(f"{n}: {t:.3g}" for n, t in zip(ladder.sizes, times, strict=True)),

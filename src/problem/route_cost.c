@@ -62,14 +62,18 @@ int64_t lg_least_to_leave_sweep(const lg_problem *problem) {
 }
 
 bool lg_descends_first(const lg_problem *problem, int64_t count) {
-    /* Up to these, it was measured to beat the sweep: on a sparse X of some width, and on a dense
-     * elastic net whose Gram matrix is small. */
-    enum { SPARSE_LAMBDAS = 5, SOME_WIDTH = 1000, ELASTIC_LAMBDAS = 16, SMALL_GRAM = 200 };
+    /* Up to these, it was measured to beat the sweep: on a sparse X, and on a dense elastic net
+     * whose Gram matrix is small or not formed. */
+    enum { SPARSE_LAMBDAS = 10, WITH_SMALL_GRAM = 16, SMALL_GRAM = 200, WITHOUT_GRAM = 8 };
+    const int64_t elastic = !problem->has_gram            ? WITHOUT_GRAM
+                            : problem->cols <= SMALL_GRAM ? WITH_SMALL_GRAM
+                                                          : 1;
     /* A wide lasso needs many checks on all of X, which the sweep's forecasts save. */
-    const int64_t most = is_sparse(problem) ? (problem->cols >= SOME_WIDTH ? SPARSE_LAMBDAS : 1)
-                         : !lg_has_ridge(problem) ? problem->cols <= problem->rows
-                         : problem->has_gram && problem->cols <= SMALL_GRAM ? ELASTIC_LAMBDAS
-                                                                            : 1;
+    const int64_t most =
+        is_sparse(problem)
+            ? (lg_has_ridge(problem) || !lg_is_few(problem->cols) ? SPARSE_LAMBDAS : 1)
+        : lg_has_ridge(problem) ? elastic
+                                : problem->cols <= problem->rows;
     /* Bounds keep twins in, and descent would share a weight out among them. */
     const bool has_twins = is_sparse(problem) && !lg_has_ridge(problem) &&
                            (problem->options->lower || problem->options->upper);

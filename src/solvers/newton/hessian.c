@@ -226,6 +226,9 @@ bool lg_extend_hessian(lg_variables *set, int64_t count) {
                                                set->hessian);
     } else if (set->loss->rows.outputs > 1 && is_at_hand) {
         extend_for_outputs(set, known);
+    } else if (family == LASSOGRID_MULTINOMIAL && set->problem->copy.start &&
+               !backend->rates.has_own_memory) {
+        lg_extend_for_sparse_classes(set, known);
     } else if (is_single && (is_at_hand || !traits.has_cheap_blocks)) {
         extend_for_rows(set, known);
     } else {

@@ -1,10 +1,13 @@
 #include "solvers/newton/loss.h"
 
+#include "base/vectors.h"
 #include "design/rows.h"
 #include "families/multinomial.h"
 #include "families/response.h"
 
 #define REFUSE(...) lg_fail(loss->pool.backend->config.error, LASSOGRID_INVALID, __VA_ARGS__)
+
+static const double ROW_COST = 60; /* of its curvature, in flops of a product */
 
 static double *field_of(const lg_loss *loss, int64_t field) {
     return (double *)lg_row_field(&loss->host_rows, field);
@@ -276,6 +279,20 @@ LG_VECTORISED static double freeze_run(const lg_loss_rows *rows, const double *f
     return sum;
 }
 
+typedef struct {
+    const lg_loss_rows *rows;
+    const double *fit;
+    double *sums; /* by run, so that their total does not depend on the threads */
+} freezing;
+
+static void freeze_part(void *job, int part, int parts) {
+    const freezing *f = job;
+    const lg_range own = lg_share(f->rows->rows, LG_RUN, part, parts);
+    for (int64_t first = own.first, end = first + own.count; first < end; first += LG_RUN) {
+        f->sums[first / LG_RUN] = freeze_run(f->rows, f->fit, first, lg_imin(LG_RUN, end - first));
+    }
+}
+
 void lg_freeze_loss(lg_loss *loss, lg_matrix fit) {
     lg_backend *backend = loss->pool.backend;
     const lg_loss_rows rows = loss->host_rows;
@@ -284,16 +301,18 @@ void lg_freeze_loss(lg_loss *loss, lg_matrix fit) {
         loss->mean_curvature = values ? lg_freeze_cox(loss, values) : 0;
         return;
     }
-    double sum = 0;
-    for (int64_t first = 0; first < rows.rows; first += LG_RUN) {
-        sum += freeze_run(&rows, values, first, lg_imin(LG_RUN, rows.rows - first));
+    const int64_t runs = (rows.rows + LG_RUN - 1) / LG_RUN;
+    freezing job = {&rows, values, lg_host_room(&loss->pool, &loss->scratch_room, runs, 8)};
+    if (!job.sums) {
+        return;
     }
+    lg_run(lg_team(backend->config.threads, ROW_COST * (double)loss->length), freeze_part, &job);
     if (backend->rates.has_own_memory) {
         const lg_matrix frozen = {(double *)lg_row_curvatures(&loss->rows, 0), rows.rows,
                                   rows.outputs, loss->rows.ld};
         backend->ops->upload(backend, frozen, lg_row_curvatures(&rows, 0));
     }
-    loss->mean_curvature = sum / (double)rows.outputs;
+    loss->mean_curvature = lg_sum_of_sizes(runs, job.sums) / (double)rows.outputs;
 }
 
 void lg_bend_loss(lg_loss *loss, lg_matrix m) {

@@ -20,16 +20,25 @@ static double cost_of_factor(const lg_variables *set) {
            (least + 4 * lg_member_entries(set) * (outputs + by_memory));
 }
 
+/* Of conjugate gradients, beside ridge's. With more weights than rows a factor gains less, and the
+ * products are few where ridge terms are most of the penalty. */
+static double slowdown_by_kinks(const lg_variables *set) {
+    const double usual = 4, least = 0.3, per_ratio = 8, ratio = set->problem->options->l1_ratio;
+    const bool is_wide = !set->has_groups && set->count > set->loss->length &&
+                         !set->pool.backend->rates.has_own_memory;
+    return ratio == 0 ? 1 : is_wide ? lg_max(least, lg_min(usual, per_ratio * ratio)) : usual;
+}
+
 /* A window takes a few factors, or else some hundreds of products with each of its anchors. One
  * step of ridge takes one, or about as many products as the last did. */
 static bool is_worth_factoring(lg_model *model) {
-    const double products = 5000, with_kinks = 4, matrices = 4, fewest = 15;
+    const double products = 5000, matrices = 4, fewest = 15;
     const lg_variables *set = model->set;
     lg_backend *backend = model->pool.backend;
     const bool is_ridge = set->problem->options->l1_ratio == 0;
     const double size = (double)model->q.count;
     const double flops = products * lg_member_entries(set) * (double)set->loss->rows.outputs *
-                         (is_ridge ? 1 : with_kinks);
+                         slowdown_by_kinks(set);
     const double held = (double)(set->hessian_room.buffer.capacity + model->q.factor_room.capacity);
     const bool can = model->is_unpenalised ||
                      (size * size * size < flops &&
@@ -107,17 +116,28 @@ static double cost_of_cycle(const lg_model *model, double entries) {
     return least + entry * entries + row * (double)set->loss->length + member * (double)set->count;
 }
 
+/* The members' entries, and those of the roots in each class, meet the features' in their rows. */
+static double cost_of_classes(const lg_variables *set, double entries) {
+    const double size = (double)set->count, rows = (double)set->problem->rows;
+    const double in_row = entries * (double)set->columns / (size * rows);
+    return count_bundles(set->loss->rows.outputs) *
+           ((entries + (double)set->loss->length) * (3 + 0.4 * in_row) + 2 * size * size);
+}
+
 /* Forming what is not known of it, a factor or two, and the solves with those. A sparse X has many
  * small weights, which come and go, and cost several factors more. */
 static double cost_of_hessian(const lg_model *model, double entries) {
     const lg_variables *set = model->set;
     const double size = (double)lg_count_units(set), known = (double)set->hessian.cols;
     const double rows = (double)set->problem->rows, own = entries / (double)set->width;
-    const bool by_products = set->loss->rows.family == LASSOGRID_COX ||
-                             (!is_dense(set) && set->loss->rows.outputs > set->width);
+    const bool by_classes = !is_dense(set) && set->loss->rows.family == LASSOGRID_MULTINOMIAL;
+    const bool by_products =
+        set->loss->rows.family == LASSOGRID_COX ||
+        (!is_dense(set) && set->loss->rows.outputs > set->width && !by_classes);
     const double bend = by_products ? 4 * (double)set->loss->length : 0;
     const double gram = is_dense(set) ? 0.02 * rows * size * size
                         : by_products ? 0.2 * own * size
+                        : by_classes  ? cost_of_classes(set, own)
                                       : lg_sparse_gram_nanoseconds(set, own) + 3 * size * size;
     const double factors = set->problem->options->l1_ratio > 0 && !is_dense(set) &&
                                    !set->has_groups && model->anchors > 0

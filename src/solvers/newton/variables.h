@@ -129,6 +129,9 @@ static inline bool lg_has_whole_hessian(const lg_variables *set) {
     return set->hessian.cols == lg_count_units(set);
 }
 
+/* class_hessian.c: sets the upper triangle from column `known` on. All on the host. */
+void lg_extend_for_sparse_classes(lg_variables *set, int64_t known);
+
 /* out = −H·w for all the members, through X where the Hessian is not whole or costs more. */
 void lg_negated_bends(lg_variables *set, lg_matrix w, lg_matrix out);
 
