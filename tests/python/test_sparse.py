@@ -16,6 +16,23 @@ def counts(rows, cols):
     return X, X[:, :3] @ [3, -2, 1] + rng.standard_normal(rows)
 
 
+@pytest.mark.parametrize("classes", [3, 8, 11])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_tall_multinomial_has_the_dense_answer_in_as_few_steps(classes, intercept):
+    """A wrong Hessian would show in one or the other. Eight classes fill a vector."""
+    rng = np.random.default_rng(classes)
+    X = rng.poisson(0.3, (1500, 12)).astype(float)
+    scores = X @ rng.standard_normal((12, classes)) + rng.gumbel(size=(1500, classes))
+    options = {"family": "multinomial", "intercept": intercept, "weights": rng.integers(0, 3, 1500)}
+    options |= {"l1_ratio": 0.5, "n_lambdas": 12, "min_ratio": 0.02, "tol": 1e-11, "threads": 2}
+    dense, fit = (lassogrid.path(m, scores.argmax(1), **options) for m in (X, sparse.csc_array(X)))
+    assert_allclose(fit.objective, dense.objective, rtol=1e-10)
+    assert_allclose(
+        sparse.hstack(fit.coef).toarray(), sparse.hstack(dense.coef).toarray(), atol=1e-4
+    )
+    assert fit.iterations.sum() <= 1.3 * dense.iterations.sum()
+
+
 def wide_indices(X):
     matrix = sparse.csr_array(X)
     matrix.indices, matrix.indptr = matrix.indices.astype("i8"), matrix.indptr.astype("i8")

@@ -27,6 +27,8 @@ static const double STRAIGHT = 1.25;
 static const double LEAST_PROGRESS = 1e-3, CROWDED = 0.85;
 /* Stalls often end abruptly, so a batch is not given up for more passes than this times its own. */
 static const double MOST_GROWTH = 4;
+/* Sparse columns that slow the passes also change the sweep's support so many times as often. */
+static const double CHURN = 3;
 static const double WHOLE_GAIN = 20; /* in the log of the error, from a cold start */
 /* A sparse factor is looked for again once it could be so many times as large. */
 static const double RETRY = 10;
@@ -100,7 +102,8 @@ static bool improve(lg_descent *d, const double *gains, double distance, bool is
     }
     const double pass = lg_descent_pass_seconds(problem, d->z.entries, d->z.count,
                                                 d->count > 1 ? LG_FLOAT_LANES : 1);
-    if (!is_rough && lg_min(likely, MOST_GROWTH * (double)passes) * pass > d->most_seconds) {
+    const double allowed = (problem->copy.start ? CHURN : 1) * d->most_seconds;
+    if (!is_rough && lg_min(likely, MOST_GROWTH * (double)passes) * pass > allowed) {
         return false;
     }
     const bool was_dual = d->by_dual && d->points[0].method == LASSOGRID_METHOD_DESCENT;
