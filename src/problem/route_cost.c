@@ -39,6 +39,10 @@ enum { FEWEST_IN_BASIS = 200 };
 
 static bool is_sparse(const lg_problem *problem) { return problem->copy.start != NULL; }
 
+static bool has_bounds(const lg_problem *problem) {
+    return problem->options->lower || problem->options->upper;
+}
+
 static double column_entries(const lg_problem *problem) {
     return lg_traits_of(problem->x).entries / (double)problem->cols;
 }
@@ -51,7 +55,8 @@ static bool can_descend(const lg_problem *problem) {
     /* At worst descent copies X in single precision, and has some dozens of lanes for each line. */
     const double bytes = 8 * traits.entries + 1200 * (double)(problem->rows + problem->cols);
     return !backend->rates.has_own_memory && !traits.is_serial && !traits.is_remote &&
-           problem->options->l1_ratio > 0 && bytes < (double)backend->ops->available(backend);
+           (problem->options->l1_ratio > 0 || has_bounds(problem)) &&
+           bytes < (double)backend->ops->available(backend);
 }
 
 int64_t lg_least_to_leave_sweep(const lg_problem *problem) {
@@ -75,8 +80,7 @@ bool lg_descends_first(const lg_problem *problem, int64_t count) {
         : lg_has_ridge(problem) ? elastic
                                 : problem->cols <= problem->rows;
     /* Bounds keep twins in, and descent would share a weight out among them. */
-    const bool has_twins = is_sparse(problem) && !lg_has_ridge(problem) &&
-                           (problem->options->lower || problem->options->upper);
+    const bool has_twins = is_sparse(problem) && !lg_has_ridge(problem) && has_bounds(problem);
     return count <= most && !has_twins && lg_is_few(problem->unpenalised) && can_descend(problem);
 }
 

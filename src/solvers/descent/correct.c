@@ -35,6 +35,23 @@ LG_INLINE void state_terms(const lg_descent *d, const lg_correction *c, lg_range
     }
 }
 
+/* Another method may have moved a leader alone. It takes its copies' mean weight, which keeps the
+ * fit. Their own are spoilt until `apply`. */
+static void share_out(const lg_descent *d, double *w) {
+    for (int64_t slot = 0; slot < d->working; slot++) {
+        const int32_t leader = d->leader[slot];
+        if (leader != slot) {
+            w[slot] = leader < 0 ? -w[slot] - w[~leader] : w[slot] - w[leader];
+        }
+    }
+    for (int64_t slot = 0; slot < d->working; slot++) {
+        const int32_t leader = d->leader[slot] < 0 ? ~d->leader[slot] : d->leader[slot];
+        if (leader != slot) {
+            w[leader] += w[slot] / d->copies[leader];
+        }
+    }
+}
+
 /* A weight that was taken to a kink goes there exactly. */
 LG_INLINE void apply(const lg_descent *d, const lg_correction *c, lg_range own, int width) {
     for (int64_t j = 0; j < d->z.count; j++) {
@@ -67,6 +84,9 @@ LG_VECTORISED static void correct_block(void *context, int part, int parts) {
     lg_descent *d = context;
     lg_correction *c = &d->blocks[part];
     const lg_range own = lg_share(d->count, 1, part, parts);
+    for (int64_t k = 0; k < own.count && d->z.count < d->working; k++) {
+        share_out(d, lg_column(d->w, own.first + k));
+    }
     c->width == 1 ? state_terms(d, c, own, 1) : state_terms(d, c, own, LG_FLOAT_LANES);
     (d->by_dual ? lg_correct_by_dual : lg_correct_by_coordinates)(c);
     apply(d, c, own, c->width);
@@ -75,7 +95,7 @@ LG_VECTORISED static void correct_block(void *context, int part, int parts) {
 /* Packs the columns that lead others or only themselves. */
 static bool pack_leaders(lg_descent *d) {
     const lg_problem *problem = d->problem;
-    if (!d->first_equal && d->count > 1 && problem->copy.start && lg_has_ridge(problem)) {
+    if (!d->first_equal && problem->copy.start && lg_has_ridge(problem)) {
         d->first_equal = lg_host_room(&d->pool, &d->equal_room, problem->cols, sizeof(int32_t));
         if (!d->first_equal || !lg_find_equals(problem, d->first_equal)) {
             return false;

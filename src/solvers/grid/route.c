@@ -95,7 +95,8 @@ static bool begin(route *r, bool may_leave) {
     for (int64_t j = 0; !is_resumed && j < problem->cols; j++) {
         r->at.w[j] = guess ? stage_weight(problem, j, guess[j]) : start->w ? start->w[j] : 0;
     }
-    const int64_t active = count_active(r);
+    /* Only bounds hold any of ridge's weights at 0. */
+    const int64_t active = problem->options->l1_ratio == 0 ? problem->cols / 2 : count_active(r);
     /* A lone guess may need no more than a check. */
     return (guess && r->count == 1) ||
            lg_hands_over(problem, &r->at,

@@ -188,12 +188,21 @@ static double shared_cost(const lg_model *model, double nanoseconds) {
 }
 
 /* Ridge on a wide X has a few strong directions, and many with only the penalty's curvature.
- * Conjugate gradients bear both better than cycles do. */
+ * Conjugate gradients bear both better than cycles do. So it is with a slight l1 term, if X is
+ * dense and far wider. */
 static bool suits_products(const lg_model *model) {
+    const double slight = 0.05;
+    enum { FAR_WIDER = 4 };
     const lg_variables *set = model->set;
     const int64_t rows = set->problem->rows;
-    return set->problem->options->l1_ratio == 0 && model->is_alone && !set->has_groups &&
-           (is_dense(set) ? set->count > rows : set->columns > lg_imax(2 * rows, SMALL));
+    const double ratio = set->problem->options->l1_ratio;
+    if (!model->is_alone || set->has_groups) {
+        return false;
+    }
+    if (ratio > 0) {
+        return ratio <= slight && is_dense(set) && set->count > FAR_WIDER * set->loss->length;
+    }
+    return is_dense(set) ? set->count > rows : set->columns > lg_imax(2 * rows, SMALL);
 }
 
 static bool may_condense(const lg_model *model) {

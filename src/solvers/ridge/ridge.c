@@ -260,10 +260,12 @@ static bool is_factored(const lassogrid_result *result, const lg_ridge *ridge) {
 /* Returns whether another method should take the λ that are left. */
 static bool add_krylov_rows(lg_job *job, const lg_request *request, lassogrid_result *result,
                             const lg_ridge *ridge, double rival) {
+    const int64_t count = count_down_to(result, ridge, DBL_MIN);
+    if (count == 0) {
+        return false;
+    }
+    const double least = result->lambdas[result->count + count - 1] / ridge->lambda_unit;
     double lambdas[LG_MOST_FACTORS];
-    const double least =
-        result->lambdas[result->count + count_down_to(result, ridge, DBL_MIN) - 1] /
-        ridge->lambda_unit;
     lg_ridge copy;
     if (try_krylov(&copy, request, ridge, least, list_factored(result, ridge, lambdas), rival)) {
         add_served_rows(job, request, result, &copy);
