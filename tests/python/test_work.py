@@ -1,4 +1,6 @@
-"""Jobs whose wrong route costs many times the flops or steps of the right one. Each limit lies between."""
+"""Jobs whose wrong route takes many times the work of the right one. Each limit lies between."""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -65,8 +67,8 @@ def test_ridge_with_bounds_needs_no_dense_factor(count):
 )
 def test_words_that_always_occur_together_do_not_hold_up_a_lone_lambda(real_data, options, share):
     data = real_data("sms_spam")
-    lambdas = share * lassogrid.path(data.X, data.y, n_lambdas=1).lambdas
-    fit = lassogrid.path(data.X, data.y, lambdas, threads=1, device="cpu", max_iter=3000, **options)
+    path = partial(lassogrid.path, data.X, data.y, threads=1, device="cpu", quiet=True)
+    fit = path(share * path(n_lambdas=1).lambdas, max_iter=3000, **options)
     assert fit.report.solved_by["descent"] == 1
     assert fit.gap[0] < 1e-10
 
