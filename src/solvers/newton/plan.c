@@ -129,7 +129,7 @@ static double raise_threshold(lg_newton *n, const double *tightness, double thre
     }
     const int64_t most =
         FEW_CANDIDATES + (int64_t)(PER_ENTRANT * (double)entrants + PER_ACTIVE * (double)active);
-    return count > most ? -lg_select_smallest(negated, count, most) : threshold;
+    return negated && count > most ? -lg_select_smallest(negated, count, most) : threshold;
 }
 
 /* Whether all features should join, so that the squared loss makes no more passes over X. */
