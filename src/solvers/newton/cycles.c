@@ -1,9 +1,9 @@
 /* The model by coordinate descent, with Nesterov's momentum from one cycle to the next. */
 #include "solvers/newton/cycle.h"
 
-/* A rough solve ends when a cycle gains this share of what its first did, or that of its goal. A
- * lone λ's next model is truer, so it ends sooner. */
-static const double FORCING = 0.03, LONE_FORCING = 0.1, ROUGH_SHARE = 0.3;
+/* A rough solve ends when a cycle gains the first share of what its first did, or the second of its
+ * goal. */
+static const double FORCING = 0.03, ROUGH_SHARE = 0.3;
 static const double RISE =
     2; /* of a cycle's gain over the least before, which stops the momentum */
 /* After so many cycles the order is fixed, and only a far greater rise stops it. */
@@ -65,8 +65,7 @@ static bool review(lg_cycling *b, const lg_tally *t, int l, double missed, doubl
     h->run = restarts || (h->run > 0 && gain > rise * h->least_gain) ? 0 : h->run + 1;
     h->least_gain = h->run > 1 ? lg_min(h->least_gain, gain) : gain;
     b->momentum[l] = h->run / (h->run + 3);
-    const double enough = lg_max((b->model->is_alone ? LONE_FORCING : FORCING) * h->first_gain,
-                                 ROUGH_SHARE * aim.goal * aim.objective);
+    const double enough = lg_max(FORCING * h->first_gain, ROUGH_SHARE * aim.goal * aim.objective);
     /* Weights that have run away are for the caller to deal with. */
     return !isfinite(gain) || (aim.is_rough && gain <= enough) || missed <= aim.goal;
 }
